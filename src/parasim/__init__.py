@@ -1,0 +1,46 @@
+"""ParaSim: how long does this parallel program take on that network, with which collective algorithm?
+
+The names exported here are the public interface. They load on first use, so that the command line starts fast.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from parasim.errors import DeadlockError, InputError, ParaSimWarning
+
+if TYPE_CHECKING:
+    from parasim import workloads
+    from parasim.api import load, simulate, translate
+    from parasim.engines.result import Result
+
+__version__ = "0.1.0"
+__all__ = [
+    "DeadlockError",
+    "InputError",
+    "ParaSimWarning",
+    "Result",
+    "load",
+    "simulate",
+    "translate",
+    "workloads",
+]
+
+_SUBPACKAGES = {"workloads"}
+_HOME_OF = {
+    "Result": "engines.result",
+    "load": "api",
+    "simulate": "api",
+    "translate": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUBPACKAGES:
+        return import_module(f"parasim.{name}")
+    if name in _HOME_OF:
+        return getattr(import_module(f"parasim.{_HOME_OF[name]}"), name)
+    raise AttributeError(f"module 'parasim' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

@@ -1,0 +1,43 @@
+"""What ParaSim raises and warns of, and the wording that its messages share."""
+
+import difflib
+import warnings
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+
+class ParaSimError(Exception):
+    """A failure whose message tells the user all there is to know: shown without a traceback."""
+
+
+class InputError(ParaSimError, ValueError):
+    """Bad input. The message names the file, line or key, and what is allowed."""
+
+
+class DeadlockError(ParaSimError, RuntimeError):
+    """The program cannot finish. The message says which ranks wait for what."""
+
+
+class ParaSimWarning(UserWarning):
+    """The result stands, but rests on something that the user should know."""
+
+
+def warn(message: str) -> None:
+    warnings.warn(message, ParaSimWarning, stacklevel=3)
+
+
+def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
+    """The error for a name that is not among the allowed ones, with the nearest of them."""
+    names = list(allowed)
+    nearest = difflib.get_close_matches(str(given).lower(), names, n=1)
+    suggestion = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    return InputError(f"unknown {what} {given!r}.{suggestion} Allowed: {', '.join(names)}")
+
+
+@contextmanager
+def located(place: object) -> Iterator[None]:
+    """Put `place` (a file, a key) in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None

@@ -1,0 +1,75 @@
+"""Reading files as people save them, and writing them whole or not at all."""
+
+import codecs
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from parasim.errors import InputError
+
+PathLike = str | os.PathLike[str]
+
+
+def read_bytes(path: PathLike) -> bytes:
+    try:
+        return Path(path).read_bytes()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot read it: {getattr(error, 'strerror', error)}") from None
+
+
+def read_text(path: PathLike) -> str:
+    """The file's text with plain line ends, from UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
+    data = read_bytes(path)
+    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
+    except UnicodeDecodeError:
+        text = data.decode("cp1252", errors="replace")
+    if "\0" in text:
+        raise InputError(f"{path}: not a text file")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def read_json(path: PathLike) -> Any:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        for key, value in pairs:
+            if members.setdefault(key, value) != value:
+                raise InputError(f"{path}: the key {key!r} appears twice, with different values")
+        return members
+
+    try:
+        return json.loads(read_text(path), object_pairs_hook=without_repeats)
+    except InputError:
+        raise
+    except json.JSONDecodeError as error:
+        raise InputError(
+            f"{path}, line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
+        ) from None
+    except (RecursionError, ValueError) as error:
+        raise InputError(f"{path}: not JSON that can be read: {error}") from None
+
+
+@contextmanager
+def replacing(path: PathLike) -> Iterator[Path]:
+    """A scratch path, with the same extension, that takes the place of `path` if the block succeeds."""
+    target = Path(path)
+    scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield scratch
+            scratch.replace(target)
+        finally:
+            scratch.unlink(missing_ok=True)
+    except OSError as error:
+        raise InputError(f"{path}: cannot write it: {error.strerror}") from None
+
+
+def write_file(path: PathLike, content: str | bytes) -> None:
+    with replacing(path) as scratch:
+        scratch.write_bytes(content.encode() if isinstance(content, str) else content)

@@ -1,0 +1,1 @@
+"""ParaGraph's hierarchical graphs: the data model, its rules and its files."""

@@ -1,0 +1,16 @@
+"""The largest inputs that ParaSim takes. Beyond them it refuses at once, before memory runs out."""
+
+from parasim.errors import InputError
+
+MAX_RANKS = 65_536
+MAX_ROUTERS = 8_192
+MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
+MAX_INSTRUCTIONS = 20_000_000  # in one graph
+MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 100 bytes each
+MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
+MAX_BYTES = 2**53  # of one message: whole numbers stay exact as floats
+
+
+def check_limit(what: str, amount: float, limit: int) -> None:
+    if amount > limit:
+        raise InputError(f"{amount:,.0f} {what} are more than ParaSim's limit of {limit:,}")

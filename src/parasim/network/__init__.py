@@ -1,0 +1,1 @@
+"""Systems: topologies, their routing, and the settings of routers and end points."""

@@ -1,0 +1,1 @@
+"""Lowering graphs to the program of all ranks, and exporting that as per-rank graphs."""
