@@ -1,0 +1,57 @@
+"""Processors: the rates that turn operation counts into seconds, and the speed of their links."""
+
+from dataclasses import dataclass
+
+from parasim.errors import InputError, unknown
+from parasim.units import non_negative, whole_number
+
+
+@dataclass(frozen=True)
+class Processor:
+    """What one rank runs on: a GPU, or one core of a TPU."""
+
+    name: str
+    tflops: float
+    memory_gib_per_s: float
+    link_gbit_per_s: float
+    links: int = 1
+    teratranscendentals_per_s: float | None = None  # as many as `tflops` unless given
+
+    def __post_init__(self) -> None:
+        for rate in ("tflops", "memory_gib_per_s", "link_gbit_per_s", "teratranscendentals_per_s"):
+            what, value = f"{rate} of the processor {self.name!r}", getattr(self, rate)
+            is_default = value is None and rate == "teratranscendentals_per_s"
+            if not is_default and not non_negative(what, value):
+                raise InputError(f"{what} must be more than 0")
+        whole_number(f"links of the processor {self.name!r}", self.links)
+
+    def seconds(self, flops: float = 0, transcendentals: float = 0, bytes_accessed: float = 0) -> float:
+        """The roofline: arithmetic and memory traffic overlap, so the slowest of them sets the time."""
+        return max(
+            flops / (self.tflops * 1e12),
+            transcendentals / ((self.teratranscendentals_per_s or self.tflops) * 1e12),
+            bytes_accessed / (self.memory_gib_per_s * 2**30),
+        )
+
+
+# The figures of the ParaGraph paper's experiments (ICPP 2022). The peak rates are for 16-bit numbers.
+PROCESSORS = {
+    processor.name: processor
+    for processor in (
+        Processor("TPUv2", tflops=23, memory_gib_per_s=350, link_gbit_per_s=496, links=1),
+        Processor("TPUv3", tflops=61.5, memory_gib_per_s=450, link_gbit_per_s=656, links=1),
+        Processor("V100", tflops=125, memory_gib_per_s=900, link_gbit_per_s=200, links=6),
+        Processor("A100", tflops=312, memory_gib_per_s=2039, link_gbit_per_s=200, links=12),
+    )
+}
+
+
+def find_processor(processor: str | Processor) -> Processor:
+    """The built-in processor of that name, in any letter case. A Processor is returned as it is."""
+    if isinstance(processor, Processor):
+        return processor
+    wanted = "".join(filter(str.isalnum, str(processor))).lower()
+    for name, known in PROCESSORS.items():
+        if name.lower() == wanted:
+            return known
+    raise unknown("processor", processor, PROCESSORS)
