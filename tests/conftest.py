@@ -17,3 +17,19 @@ def test_data():
 def reference():
     """Figures measured on the original programs: see the README in that folder."""
     return Path(__file__).parent / "reference"
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch):
+    """Runs `parasim` in this process, in an empty folder, and checks its exit status."""
+    from click.testing import CliRunner
+
+    from parasim.cli.group import group
+
+    def run(*arguments, status=0):
+        outcome = CliRunner().invoke(group, [str(each) for each in arguments], catch_exceptions=False)
+        assert outcome.exit_code == status, outcome.output
+        return outcome
+
+    monkeypatch.chdir(tmp_path)
+    return run

@@ -10,8 +10,9 @@ from parasim.errors import DeadlockError, InputError, ParaSimWarning
 
 if TYPE_CHECKING:
     from parasim import workloads
-    from parasim.api import load, simulate, translate
+    from parasim.api import simulate, translate
     from parasim.engines.result import Result
+    from parasim.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -28,7 +29,7 @@ __all__ = [
 _SUBPACKAGES = {"workloads"}
 _HOME_OF = {
     "Result": "engines.result",
-    "load": "api",
+    "load": "loading",
     "simulate": "api",
     "translate": "api",
 }
