@@ -2,13 +2,42 @@
 
 import click
 
+from parasim.errors import InputError, located
+from parasim.files import is_rank_pattern, rank_path
 from parasim.graph.io import write_graph
+from parasim.graph.ir import Graph
+from parasim.graph.transform import enforce_post_order, extend_data_parallel
 from parasim.loading import load
 
 
 @click.command()
 @click.argument("source")
 @click.argument("target")
-def command(source: str, target: str) -> None:
-    """Write the graph in SOURCE to TARGET, a .pb or .textproto file."""
-    write_graph(load(source), target)
+@click.option("--post-order", is_flag=True, help="Add dependencies so that nothing runs concurrently.")
+@click.option("--ranks", type=int, help="Extend a data-parallel graph to this many ranks.")
+def command(source: str, target: str, post_order: bool, ranks: int | None) -> None:
+    """Write the workload in SOURCE to TARGET, a .pb or .textproto file.
+
+    For a file a rank, put %d in both names.
+    """
+    convert(source, target, post_order, ranks)
+
+
+def convert(source: str, target: str, post_order: bool = False, ranks: int | None = None) -> None:
+    def transformed(graph: Graph) -> Graph:
+        with located(source):
+            graph = graph if ranks is None else extend_data_parallel(graph, ranks)
+        return enforce_post_order(graph) if post_order else graph
+
+    workload = load(source)
+    if isinstance(workload, Graph) == is_rank_pattern(target):
+        raise InputError(
+            f"{target}: {source} is one graph; `parasim translate` writes a file a rank"
+            if isinstance(workload, Graph)
+            else f"{target}: {source} is a graph a rank, so this name needs %d too"
+        )
+    if isinstance(workload, Graph):
+        write_graph(transformed(workload), target)
+    else:
+        for rank, graph in workload.items():
+            write_graph(transformed(graph), rank_path(target, rank))

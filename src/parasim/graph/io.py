@@ -1,42 +1,71 @@
 """Graph files: ParaGraph's protobuf, binary (`.pb`) or text (`.textproto`)."""
 
+import gc
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
-from google.protobuf import message, text_format
+from google.protobuf.message import DecodeError
 
 from parasim.errors import InputError, located
 from parasim.files import PathLike, read_bytes, read_text, write_file
 from parasim.graph import paragraph_pb2 as pb
 from parasim.graph.ir import Graph, Instruction, Subroutine
+from parasim.graph.text_parser import parse_graph
+from parasim.graph.text_printer import format_graph
 from parasim.graph.validate import validate
+
+GRAPH_EXTENSIONS = (".pb", ".textproto")
 
 
 def read_graph(path: PathLike) -> Graph:
-    proto = pb.GraphProto()
-    try:
-        if _is_binary(path):
-            proto.ParseFromString(read_bytes(path))
-        else:
-            text_format.Parse(read_text(path), proto)
-    except (message.DecodeError, text_format.ParseError) as error:
-        raise InputError(f"{path}: not a ParaGraph graph: {error}") from None
-    graph = Graph(proto.name, _subroutine_of(proto.entry_subroutine), proto.processor_id)
-    with located(path):
+    content = read_bytes(path) if is_binary(path) else read_text(path)
+    with located(path), _garbage_collector_paused():
+        graph = _decode(content) if isinstance(content, bytes) else parse_graph(content)
+        if not graph.entry.instructions:
+            raise InputError("not a ParaGraph graph: it has no entry_subroutine with instructions")
         validate(graph)
     return graph
 
 
 def write_graph(graph: Graph, path: PathLike) -> None:
-    proto = pb.GraphProto(name=graph.name, processor_id=graph.processor_id)
-    _fill(proto.entry_subroutine, graph.entry)
-    write_file(path, proto.SerializeToString() if _is_binary(path) else text_format.MessageToString(proto))
+    write_file(path, _encode(graph) if is_binary(path) else format_graph(graph))
 
 
-def _is_binary(path: PathLike) -> bool:
+def is_binary(path: PathLike) -> bool:
+    """Which of the two encodings the file's extension asks for."""
     extension = Path(path).suffix.lower()
-    if extension not in (".pb", ".textproto"):
+    if extension not in GRAPH_EXTENSIONS:
         raise InputError(f"{path}: a graph file must end in .pb or .textproto")
     return extension == ".pb"
+
+
+@contextmanager
+def _garbage_collector_paused() -> Iterator[None]:
+    """A graph has no reference cycles, and searching it for them while it grows slows reading by a third."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _decode(data: bytes) -> Graph:
+    try:
+        proto = pb.GraphProto.FromString(data)
+    except DecodeError:
+        if b"entry_subroutine" in data:
+            raise InputError("this graph is text, so its name must end in .textproto") from None
+        raise InputError("not a ParaGraph graph, or one that is damaged or cut short") from None
+    return Graph(proto.name, _subroutine_of(proto.entry_subroutine), proto.processor_id)
+
+
+def _encode(graph: Graph) -> bytes:
+    proto = pb.GraphProto(name=graph.name, processor_id=graph.processor_id)
+    _fill(proto.entry_subroutine, graph.entry)
+    return proto.SerializeToString()
 
 
 def _subroutine_of(proto: pb.SubroutineProto) -> Subroutine:

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from parasim.files import PathLike
-from parasim.graph.io import write_graph
+from parasim.errors import InputError
+from parasim.files import PathLike, rank_files, rank_path
+from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 
 
@@ -42,3 +43,22 @@ class RankGraphs(Mapping[int, Graph]):
 
     def __len__(self) -> int:
         return len(self._rank_ids)
+
+
+def read_rank_graphs(pattern: PathLike) -> RankGraphs:
+    """The graphs in the files that fit a pattern such as `graph.%d.pb`."""
+    paths = rank_files(pattern)
+    graphs = []
+    for rank, path in paths.items():
+        graph = read_graph(path)
+        if graph.processor_id != rank:
+            whose = "all ranks" if graph.is_composite else f"rank {graph.processor_id}"
+            raise InputError(f"{path}: this is the graph of {whose}, not that of rank {rank}")
+        peers = {peer for each in graph.entry.walk() for group in each.groups for peer in group}
+        if missing := sorted(peers - paths.keys()):
+            raise InputError(
+                f"{path}: it communicates with rank {missing[0]}, "
+                f"but there is no {rank_path(pattern, missing[0])}"
+            )
+        graphs.append(graph)
+    return RankGraphs.of(graphs)
