@@ -5,6 +5,7 @@ The command `some-name` is the click command called `command` in the module `par
 
 COMMANDS: dict[str, str] = {
     "convert": "Write a graph in another format.",
+    "render": "Draw a graph as a picture.",
 }
 
 # What the workflow's rules call. Not listed in the help, and not part of the public interface.

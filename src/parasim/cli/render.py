@@ -1,0 +1,23 @@
+"""`parasim render`."""
+
+import click
+
+from parasim.errors import InputError
+from parasim.graph import picture
+from parasim.graph.ir import Graph
+from parasim.loading import load
+
+
+@click.command()
+@click.argument("source")
+@click.argument("target")
+@click.option(
+    "--max-boxes", default=picture.DEFAULT_BOXES, help="What does not fit in this many is summed up."
+)
+@click.option("--inside", metavar="NAME", help="Draw only the instruction of this name or id.")
+def command(source: str, target: str, max_boxes: int, inside: str | None) -> None:
+    """Draw the graph in SOURCE to TARGET, a .png, .svg, .pdf or .dot file."""
+    graph = load(source)
+    if not isinstance(graph, Graph):
+        raise InputError(f"{source}: a picture shows one graph; name the file of one rank")
+    picture.render(graph, target, max_boxes, inside)
