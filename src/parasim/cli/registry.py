@@ -4,6 +4,8 @@ The command `some-name` is the click command called `command` in the module `par
 """
 
 COMMANDS: dict[str, str] = {
+    "generate": "Write a generated graph: all-reduce loop, collective, stencil.",
+    "inspect": "Tell what a workload holds.",
     "convert": "Write a graph in another format.",
     "render": "Draw a graph as a picture.",
 }
@@ -12,4 +14,11 @@ COMMANDS: dict[str, str] = {
 HIDDEN_COMMANDS: list[str] = []
 
 # ParaGraph's programs under their own names, in `parasim.cli.paragraph`.
-PARAGRAPH_TOOLS: dict[str, str] = {}
+PARAGRAPH_TOOLS: dict[str, str] = {
+    "graph_converter": "Convert between .pb and .textproto.",
+    "graph_data_parallel_extender": "Change the number of ranks.",
+    "allreduce": "Generate an all-reduce loop.",
+    "mkpg_stencil": "Generate a 27-point stencil.",
+    "stencil": "The same as mkpg_stencil.",
+    "mkss_stencil": "Write a stencil's halo matrix.",
+}

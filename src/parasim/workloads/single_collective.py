@@ -29,7 +29,7 @@ def allreduce(
     ranks, loops = whole_number("ranks", ranks), whole_number("loops", loops)
     limits.check_limit("ranks", ranks, limits.MAX_RANKS)
     size = parse_size(size)
-    elements = size // whole_number("element_bytes", element_bytes)
+    elements = size / whole_number("element_bytes", element_bytes)
 
     # The order of these lines gives the instructions the ids that ParaGraph's generator gives them.
     build = Builder()

@@ -1,0 +1,1 @@
+"""ParaGraph's programs under their own names, with their flags and arguments."""

@@ -1,0 +1,24 @@
+"""`parasim mkss_stencil`."""
+
+from typing import Any
+
+import click
+
+from parasim.cli.output import print_fields
+from parasim.workloads.grid_stencil import stencil_halo
+from parasim.workloads.halo_matrix import write_halo_matrix
+
+
+@click.command()
+@click.option("-v", "--verbosity", default=0, help="Above 0, print the arguments.")
+@click.argument("grid", nargs=3, type=int, metavar="X Y Z")
+@click.argument("face_size")
+@click.argument("edge_size")
+@click.argument("corner_size")
+@click.argument("bytes_per_flit", type=int)
+@click.argument("output")
+def command(verbosity: int, output: str, **settings: Any) -> None:
+    """Write the halo matrix, in flits, of a 27-point stencil on X by Y by Z ranks. Sizes are in bytes."""
+    if verbosity > 0:
+        print_fields(settings)
+    write_halo_matrix(stencil_halo(**settings), output)
