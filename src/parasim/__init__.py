@@ -1,6 +1,6 @@
 """ParaSim: how long does this parallel program take on that network, with which collective algorithm?
 
-The names exported here are the public interface. They load on first use, so that the command line starts fast.
+The names exported here are the public interface. They load on first use, so that commands start fast.
 """
 
 from importlib import import_module

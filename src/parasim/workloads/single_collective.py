@@ -57,8 +57,8 @@ def collective(
 ) -> Graph:
     """One collective, run by each of `groups` at once.
 
-    `size` is the full vector, also for all-gather and reduce-scatter. `reduction_s` is the time to combine two
-    full vectors, and counts only for a collective that reduces. A root is its group's first member.
+    `size` is the full vector, also for all-gather and reduce-scatter. `reduction_s` is the time to combine
+    two full vectors, and counts only for a collective that reduces. A root is its group's first member.
     """
     if opcode not in ir.COLLECTIVE_OPCODES:
         raise unknown("collective", opcode, sorted(ir.COLLECTIVE_OPCODES))

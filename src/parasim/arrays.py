@@ -1,0 +1,21 @@
+"""Array types and small array operations that several parts share."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+IntArray = NDArray[np.integer]
+FloatArray = NDArray[np.float64]
+
+
+def occurrence(values: IntArray) -> IntArray:
+    """For each element, how many equal ones come before it."""
+    order = np.argsort(values, kind="stable")
+    ordered = values[order]
+    earlier = np.empty_like(order)
+    earlier[order] = np.arange(len(values)) - np.searchsorted(ordered, ordered)
+    return earlier
+
+
+def offsets(counts: IntArray) -> IntArray:
+    """Where each of several lists starts when they are laid end to end, and then where the last ends."""
+    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)

@@ -1,0 +1,85 @@
+"""Filling a collective's gap with the messages of its algorithm."""
+
+from collections import defaultdict
+from collections.abc import Hashable, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.errors import InputError, located
+from parasim.graph import ir
+from parasim.graph.ir import Group, Instruction
+from parasim.translation.config import Choice, Translation
+from parasim.translation.program import Kind, Program, ProgramBuilder
+from parasim.translation.schedules import Reduction, lower_schedule
+from parasim.translation.skeleton import Skeleton
+
+
+class Site(NamedTuple):
+    """A collective's gap on each rank, in arrays indexed by rank."""
+
+    enter: IntArray
+    exit: IntArray
+    origin: IntArray
+
+
+class Expander:
+    """Expands collectives into `builder`, and builds each distinct schedule once."""
+
+    def __init__(self, builder: ProgramBuilder, translation: Translation, for_export: bool) -> None:
+        self.builder, self.translation, self.for_export = builder, translation, for_export
+        self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
+        self._pieces: dict[Hashable, Program] = {}
+
+    @property
+    def algorithms(self) -> dict[str, str]:
+        return {opcode: ", ".join(names) for opcode, names in self._names.items()}
+
+    def expand(self, instruction: Instruction, groups: Sequence[Group], site: Site) -> None:
+        groups_of: defaultdict[Program, list[Group]] = defaultdict(list)
+        with located(f"instruction {instruction.name!r}"):
+            reduction = self._reduction(instruction)
+            for group in groups:
+                choice = self.translation.choose(instruction.opcode, group, instruction.bytes_out)
+                if choice is not None:
+                    self._names[instruction.opcode][choice.name] = None
+                    groups_of[self._piece(choice, instruction, group, reduction)].append(group)
+            for piece, alike in groups_of.items():
+                ranks = np.array(alike, np.int32)
+                copies = self.builder.stamp(piece, ranks, origin=site.origin[ranks][:, piece.rank])
+                self.builder.link(site.enter[ranks], copies.entries)
+                self.builder.link(copies.exits, site.exit[ranks])
+
+    def _piece(self, choice: Choice, instruction: Instruction, group: Group, reduction: Reduction) -> Program:
+        key = (choice, instruction.opcode, instruction.bytes_out, reduction)
+        piece = self._pieces.get((key, len(group))) or self._pieces.get((key, group))
+        if piece is None:
+            schedule = choice.schedule(instruction.opcode, group, instruction.bytes_out)
+            piece = lower_schedule(schedule, reduction)
+            self._pieces[key, group if schedule.uses_ranks else len(group)] = piece
+        return piece
+
+    def _reduction(self, instruction: Instruction) -> Reduction:
+        if not instruction.subroutines:
+            return None
+        (subroutine,) = instruction.subroutines
+        times = [each.seconds for each in subroutine.walk() if _takes_time(each)]
+        if instruction.opcode not in ir.REDUCING_OPCODES:
+            if times:
+                raise InputError(f"its subroutine takes time, but a {instruction.opcode} reduces nothing")
+            return None
+        if self.for_export:
+            return 1.0  # the export puts a scaled copy of the whole subroutine at each REDUCE node
+        if not times:
+            return None
+        if len(times) == 1 and all(each.opcode not in ("while", "conditional") for each in subroutine.walk()):
+            return float(times[0])
+        piece = Skeleton(subroutine, origins=[]).piece
+        piece.kind[piece.kind == Kind.DELAY] = Kind.REDUCE
+        piece.kind[np.isin(piece.kind, (Kind.NULL, Kind.ENTER, Kind.EXIT))] = Kind.JOIN
+        return piece
+
+
+def _takes_time(instruction: Instruction) -> bool:
+    return instruction.opcode in ir.TIMED_OPCODES and not instruction.subroutines and instruction.seconds > 0

@@ -1,0 +1,226 @@
+"""The Program as per-rank ParaGraph graphs, for SuperSim and for ParaGraph's other tools."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from parasim.arrays import IntArray, occurrence, offsets
+from parasim.errors import warn
+from parasim.graph import ir
+from parasim.graph.builder import Builder
+from parasim.graph.ir import Graph, Instruction, Subroutine
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.translation.config import Translation
+from parasim.translation.individualise import individualise
+from parasim.translation.lower import lower
+from parasim.translation.program import Kind, Program
+
+_EXPANDABLE = ir.COMMUNICATION_OPCODES - ir.PROTOCOL_OPCODES
+_MOST_OPERANDS = 8
+
+
+def export(
+    graph: Graph | Mapping[int, Graph], translation: Translation, every_rank: bool = False
+) -> RankGraphs:
+    """Translate a valid graph. With `every_rank`, a composite's ranks that never communicate get a graph too."""
+    if isinstance(graph, Graph) and not graph.is_composite:
+        graph = {graph.processor_id: graph}
+    sources = [graph] if isinstance(graph, Graph) else graph.values()
+    program = lower(graph, translation, for_export=True)
+    opcodes = {each.opcode for source in sources for each in source.entry.walk() if _is_open(each)}
+    if left := sorted(opcodes & ir.COLLECTIVE_OPCODES - program.algorithms.keys()):
+        warn(f"the translation config names no algorithm for {', '.join(left)}: left untranslated")
+    index = _ProgramIndex(program, graph)
+
+    def graph_of(rank: int) -> Graph:
+        return _RankWriter(index, rank).write(
+            individualise(graph if isinstance(graph, Graph) else graph[rank], rank)
+        )
+
+    if isinstance(graph, Graph):
+        return RankGraphs(range(graph.ranks) if every_rank else graph.rank_ids, graph_of)
+    return RankGraphs(graph, graph_of)
+
+
+def _is_open(instruction: Instruction) -> bool:
+    return instruction.opcode in _EXPANDABLE and not instruction.is_expanded
+
+
+class _ProgramIndex:
+    """The program's nodes and edges by rank, and the tags of its messages."""
+
+    def __init__(self, program: Program, graph: Graph | Mapping[int, Graph]) -> None:
+        self.program = program
+        self._nodes = _ByRank(program.rank, program.ranks)
+        self._edges = _ByRank(program.rank[program.after], program.ranks)
+        self.tag = np.zeros(len(program), np.int64)
+        place = _post_order(graph) if isinstance(graph, Graph) else None
+        sends = [self._in_post_order(rank, place or _post_order(graph[rank])) for rank in self._senders()]  # type: ignore[index]
+        self._number(np.concatenate([*sends, np.empty(0, np.int64)]))
+
+    def nodes_by_instruction(self, rank: int) -> dict[int, list[int]]:
+        nodes, found = self._nodes[rank], defaultdict(list)
+        for node, origin in zip(nodes.tolist(), self.program.origin[nodes].tolist(), strict=True):
+            if origin >= 0:
+                found[self.program.origins[origin].id].append(node)
+        return found
+
+    def predecessors(self, rank: int) -> dict[int, list[int]]:
+        edges, found = self._edges[rank], defaultdict(list)
+        for before, after in zip(
+            self.program.before[edges].tolist(), self.program.after[edges].tolist(), strict=True
+        ):
+            found[after].append(before)
+        return found
+
+    def _senders(self) -> list[int]:
+        return np.unique(self.program.rank[self.program.kind == Kind.SEND]).tolist()
+
+    def _in_post_order(self, rank: int, place: dict[int, int]) -> IntArray:
+        nodes = self._nodes[rank]
+        sends = nodes[self.program.kind[nodes] == Kind.SEND]
+        places = [place[self.program.origins[origin].id] for origin in self.program.origin[sends].tolist()]
+        return sends[np.argsort(places, kind="stable")]
+
+    def _number(self, sends: IntArray) -> None:
+        """Each pair of ranks counts from 1. A receive that nothing matches comes after the pair's sends."""
+        program = self.program
+        (unmatched,) = np.nonzero((program.kind == Kind.RECV) & (program.partner < 0))
+        source = np.concatenate([program.rank[sends], program.peer[unmatched]]).astype(np.int64)
+        destination = np.concatenate([program.peer[sends], program.rank[unmatched]])
+        self.tag[np.concatenate([sends, unmatched])] = occurrence(source << 32 | destination) + 1
+        matched = sends[program.partner[sends] >= 0]
+        self.tag[program.partner[matched]] = self.tag[matched]
+
+
+class _ByRank:
+    def __init__(self, rank_of: IntArray, ranks: int) -> None:
+        self._order = np.argsort(rank_of, kind="stable")
+        self._start = offsets(np.bincount(rank_of, minlength=ranks))
+
+    def __getitem__(self, rank: int) -> IntArray:
+        return self._order[self._start[rank] : self._start[rank + 1]]
+
+
+def _post_order(graph: Graph) -> dict[int, int]:
+    return {instruction.id: place for place, instruction in enumerate(graph.entry.walk_post_order())}
+
+
+class _RankWriter:
+    """Gives each communication of one rank's graph its messages, by the push protocol."""
+
+    def __init__(self, index: _ProgramIndex, rank: int) -> None:
+        self.program, self.tag = index.program, index.tag
+        self.nodes_of = index.nodes_by_instruction(rank)
+        self.predecessors = index.predecessors(rank)
+        self.build = Builder()
+
+    def write(self, graph: Graph) -> Graph:
+        instructions = list(graph.entry.walk())
+        self.build = Builder(first_id=max(each.id for each in instructions) + 1)
+        by_id = {each.id: each for each in instructions}
+        for instruction in instructions:
+            if instruction.opcode in ("send-start", "recv-done") and not instruction.subroutines:
+                instruction.tag = int(self.tag[self.nodes_of[instruction.id][0]])
+                by_id.get(instruction.bonded_id, instruction).tag = instruction.tag
+            elif _is_open(instruction) and self._is_translated(instruction):
+                self._expand(instruction)
+        _avoid_queueing_twice(graph.entry)
+        return graph
+
+    def _is_translated(self, instruction: Instruction) -> bool:
+        return (
+            instruction.opcode not in ir.COLLECTIVE_OPCODES or instruction.opcode in self.program.algorithms
+        )
+
+    def _expand(self, parent: Instruction) -> None:
+        is_collective = parent.opcode in ir.COLLECTIVE_OPCODES
+        name = f"{parent.name}_{self.program.algorithms[parent.opcode] if is_collective else 'push'}"
+        instructions: list[Instruction] = []
+        if parent.subroutines and not is_collective:
+            instructions.append(
+                self.build.instruction(f"{name}_first", "call", subroutines=parent.subroutines)
+            )
+        first = list(instructions)
+        # What the users of a node wait for. A small join needs no instruction: they wait for its operands.
+        ends_of: dict[int, list[Instruction]] = {}
+        for number, node in enumerate(self.nodes_of[parent.id]):
+            kind = self.program.kind[node]
+            waits = {
+                each.id: each for before in self.predecessors[node] for each in ends_of.get(before, first)
+            }
+            ends_of[node] = list(waits.values())
+            if kind == Kind.SEND or kind == Kind.RECV:
+                instructions += self._push(f"{name}_{number}", node, ends_of[node])
+            elif kind == Kind.REDUCE:
+                copy = _scaled(parent.subroutines[0], self.program.parameter[node], f"_{number}", self.build)
+                instructions.append(
+                    self.build.instruction(
+                        f"{name}_{number}_reduction", "call", ends_of[node], subroutines=(copy,)
+                    )
+                )
+            elif len(waits) > _MOST_OPERANDS:
+                instructions.append(self.build.instruction(f"{name}_{number}_join", "null", ends_of[node]))
+            else:
+                continue
+            ends_of[node] = instructions[-1:]
+        parent.tag = 0
+        if instructions:
+            parent.subroutines = (self.build.subroutine(name, instructions),)
+        else:
+            parent.opcode, parent.groups, parent.subroutines = "null", (), ()
+
+    def _push(self, name: str, node: int, after: list[Instruction]) -> list[Instruction]:
+        is_send = self.program.kind[node] == Kind.SEND
+        verb = "send" if is_send else "recv"
+        shared = {"tag": int(self.tag[node]), "groups": ((int(self.program.peer[node]),),)}
+        start = self.build.instruction(f"{name}_{verb}start", f"{verb}-start", after, **shared)
+        done = self.build.instruction(f"{name}_{verb}done", f"{verb}-done", [start], **shared)
+        start.bonded_id, done.bonded_id = done.id, start.id
+        if is_send:
+            start.bytes_in = float(self.program.bytes[node])
+        else:
+            done.bytes_out = float(self.program.bytes[node])
+        return [start, done]
+
+
+def _scaled(subroutine: Subroutine, share: float, suffix: str, build: Builder) -> Subroutine:
+    """A copy with new ids and all costs multiplied by `share`."""
+    copies = {
+        each.id: build.instruction(
+            each.name + suffix, each.opcode, **{cost: getattr(each, cost) * float(share) for cost in ir.COSTS}
+        )
+        for each in subroutine.instructions
+    }
+    for each in subroutine.instructions:
+        copies[each.id].operand_ids = tuple(copies[operand].id for operand in each.operand_ids)
+        copies[each.id].subroutines = tuple(
+            _scaled(inner, share, suffix, build) for inner in each.subroutines
+        )
+    root_id = copies[subroutine.root_id].id
+    return replace(
+        subroutine, name=subroutine.name + suffix, root_id=root_id, instructions=list(copies.values())
+    )
+
+
+def _avoid_queueing_twice(subroutine: Subroutine) -> None:
+    """ParaGraph's scheduler can abort on a null that finishes at once and so releases a user.
+
+    A free delay does the same job.
+    """
+    nulls = {each.id: each for each in subroutine.instructions if _is_instant(each)}
+    for user in subroutine.instructions:
+        waits_for_more = any(operand not in nulls for operand in user.operand_ids)
+        for null in (nulls[operand] for operand in user.operand_ids if operand in nulls):
+            if null.operand_ids or not waits_for_more:
+                null.opcode, null.seconds = "delay", 0.0
+        for inner in user.subroutines:
+            if all(map(_is_instant, inner.instructions)):
+                inner.instructions[0].opcode, inner.instructions[0].seconds = "delay", 0.0
+            _avoid_queueing_twice(inner)
+
+
+def _is_instant(instruction: Instruction) -> bool:
+    return instruction.opcode == "null" and not instruction.subroutines

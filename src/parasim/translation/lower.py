@@ -1,0 +1,128 @@
+"""Lowering a graph, composite or per rank, to the Program of all ranks."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+
+import numpy as np
+
+from parasim import limits
+from parasim.errors import InputError
+from parasim.graph.ir import Graph, Group, Instruction
+from parasim.translation.config import Translation
+from parasim.translation.expansion import Expander, Site
+from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
+from parasim.translation.skeleton import Gap, MessageEnd, Skeleton
+
+
+def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_export: bool = False) -> Program:
+    """The graph must be valid. A collective that `translation` leaves out stays a gap that nothing crosses."""
+    lowering = _Lowering(translation, for_export)
+    if not isinstance(graph, Graph):
+        program = lowering.lower_rank_graphs(graph)
+    elif graph.is_composite:
+        program = lowering.lower_composite(graph)
+    else:
+        program = lowering.lower_rank_graphs({graph.processor_id: graph})
+    program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
+    lowering.messages.connect(program)
+    if any(origin.executions > 1 for origin in program.origins):
+        limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
+    return program
+
+
+class _Messages:
+    """The graph's own sends and receives. Those of one source, destination and tag match in order."""
+
+    def __init__(self) -> None:
+        self._channels: dict[tuple[int, int, int], tuple[list[int], list[int]]] = defaultdict(
+            lambda: ([], [])
+        )
+        self.unowned: list[int] = []
+
+    def add(self, end: MessageEnd, first_node: int, rank: int, group: Group) -> None:
+        """In every form of group the source comes first and the destination last."""
+        if end.kind == Kind.SEND:
+            self._channels[rank, group[-1], end.instruction.tag][0].append(first_node + end.node)
+        else:
+            self._channels[group[0], rank, end.instruction.tag][1].append(first_node + end.node)
+
+    def connect(self, program: Program) -> None:
+        program.kind[self.unowned] = Kind.JOIN
+        program.bytes[self.unowned] = 0
+        for (source, destination, _), (sends, receives) in self._channels.items():
+            for node in sends:
+                program.peer[node] = destination
+            for node in receives:
+                program.peer[node] = source
+            for send, receive in zip(sends, receives, strict=False):
+                program.partner[send], program.partner[receive] = receive, send
+
+
+class _Lowering:
+    def __init__(self, translation: Translation, for_export: bool) -> None:
+        self.builder = ProgramBuilder()
+        self.expander = Expander(self.builder, translation, for_export)
+        self.messages = _Messages()
+        self.origins: list[Origin] = []
+
+    def lower_composite(self, graph: Graph) -> Program:
+        ranks = np.arange(graph.ranks, dtype=np.int32)
+        skeleton = Skeleton(graph.entry, self.origins)
+        copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
+        first = copies.first_nodes
+        for gap in skeleton.gaps:
+            site = Site(first + gap.enter, first + gap.exit, np.full_like(ranks, gap.origin))
+            self.expander.expand(gap.instruction, gap.instruction.groups, site)
+            outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
+            self.builder.link(site.enter[outsiders], site.exit[outsiders])
+        for end in skeleton.message_ends:
+            owners = [end.instruction.owners(group)[0] for group in end.instruction.groups]
+            for rank, group in zip(owners, end.instruction.groups, strict=True):
+                self.messages.add(end, first[rank], rank, group)
+            self.messages.unowned += (np.delete(first, owners) + end.node).tolist()
+        return self.builder.finish(copies.entries.ravel(), copies.exits.ravel())
+
+    def lower_rank_graphs(self, graphs: Mapping[int, Graph]) -> Program:
+        entries = self.builder.add(Kind.JOIN, np.arange(max(graphs) + 1))
+        exits = entries.copy()
+        # The members of a group meet in their collectives in order, as ranks do on a communicator.
+        meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
+        for rank, graph in graphs.items():
+            skeleton = Skeleton(graph.entry, self.origins)
+            copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
+            first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)
+            for end in skeleton.message_ends:
+                self.messages.add(end, first, rank, end.instruction.groups[0])
+            met: Counter[tuple[Group, int]] = Counter()
+            for gap in skeleton.gaps:
+                key = (gap.instruction.groups[0], gap.instruction.tag)
+                meetings[*key, met[key]][rank] = gap._replace(enter=first + gap.enter, exit=first + gap.exit)
+                met[key] += 1
+        for (group, _, _), gaps in meetings.items():
+            instruction = _agreed(group, gaps, alone=len(graphs) == 1)
+            site = Site(*np.zeros((3, max(group) + 1), np.int32))
+            for rank, gap in gaps.items():
+                site.enter[rank], site.exit[rank], site.origin[rank] = gap.enter, gap.exit, gap.origin
+            self.expander.expand(instruction, [group], site)
+        return self.builder.finish(entries, exits)
+
+
+def _agreed(group: Group, gaps: dict[int, Gap], alone: bool) -> Instruction:
+    """The collective that all members of the group have at this point."""
+
+    def summary(instruction: Instruction) -> str:
+        seconds = sum(each.seconds for subroutine in instruction.subroutines for each in subroutine.walk())
+        reduction = f", reduced in {seconds:g} s" if seconds else ""
+        return f"{instruction.opcode} of {instruction.bytes_out:.16g} bytes{reduction}"
+
+    witness, (instruction, *_) = next(iter(gaps.items()))
+    expected = summary(instruction)
+    for rank in group:
+        found = summary(gaps[rank].instruction) if rank in gaps else "no collective on that group"
+        if found != expected:
+            advice = ". Give the graphs of all ranks, or translate them first" if alone else ""
+            raise InputError(
+                f"instruction {instruction.name!r}: where rank {witness} has this {expected}, "
+                f"rank {rank} has {found}{advice}"
+            )
+    return instruction

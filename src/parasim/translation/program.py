@@ -1,0 +1,175 @@
+"""The Program: the lowered work of all ranks, as columns with a row for each node."""
+
+from __future__ import annotations
+
+import json
+from dataclasses import dataclass, field
+from enum import IntEnum
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from parasim import limits
+from parasim.arrays import FloatArray, IntArray
+from parasim.files import PathLike, replacing
+
+
+class Kind(IntEnum):
+    """What a node does once its predecessors have finished."""
+
+    # These finish at once, outside the rank's queue.
+    JOIN = 0
+    NULL = 1  # a childless null instruction
+    ENTER = 2  # ENTER and EXIT enclose an instruction that has work inside it
+    EXIT = 3
+    MERGE = 4  # needs only one of its predecessors
+    LOOP_END = 5  # goes back to `partner` until it has been reached `parameter` times
+    BRANCH = 6  # releases one successor, by their probabilities; `parameter` keys the draw on all ranks
+    # These wait their turn in the rank's queue, which moves only while a core is free.
+    DELAY = 7  # holds a core for `seconds`
+    REDUCE = 8  # the same, within a collective; `parameter` is its share of the full vector
+    PASS = 9  # send-done and recv-start, which do nothing
+    SEND = 10  # hands `bytes` for `peer` to the network; `partner` is its RECV, or -1
+    RECV = 11  # waits, without a core, for the message of `partner`
+
+
+class Origin(NamedTuple):
+    """The graph's instruction that a node came from."""
+
+    name: str
+    opcode: str
+    id: int
+    parent: int  # the origin of the enclosing instruction, or -1
+    executions: float  # the product of the enclosing loops' counts
+
+
+_COLUMNS: dict[str, tuple[type, int]] = {  # type and default
+    "kind": (np.int8, 0),
+    "rank": (np.int32, 0),
+    "peer": (np.int32, -1),
+    "partner": (np.int32, -1),
+    "origin": (np.int32, -1),
+    "bytes": (np.float64, 0),
+    "seconds": (np.float64, 0),
+    "parameter": (np.float64, 0),
+}
+_ARRAYS = (*_COLUMNS, "before", "after", "entries", "exits")
+
+
+@dataclass(eq=False)
+class Program:
+    """Nodes, and the dependencies within each rank. Loops stay loops.
+
+    A piece of a program (a collective, one rank's skeleton) has the same form, with positions for ranks.
+    """
+
+    kind: IntArray
+    rank: IntArray
+    peer: IntArray
+    partner: IntArray
+    origin: IntArray
+    bytes: FloatArray
+    seconds: FloatArray
+    parameter: FloatArray
+    before: IntArray  # node after[i] waits for node before[i]; a node releases its users in this order
+    after: IntArray
+    entries: IntArray  # the first and the last node of each rank
+    exits: IntArray
+    origins: list[Origin] = field(default_factory=list)
+    algorithms: dict[str, str] = field(default_factory=dict)  # by opcode
+
+    @property
+    def ranks(self) -> int:
+        return len(self.entries)
+
+    def __len__(self) -> int:
+        return len(self.kind)
+
+    def executions(self) -> FloatArray:
+        """How often each node runs; in a conditional's branch, at the most."""
+        return np.array([origin.executions for origin in self.origins] + [1.0])[self.origin]
+
+    def describe(self, node: int) -> str:
+        origin = self.origins[self.origin[node]]
+        return f"{origin.name!r} ({origin.opcode}, id {origin.id})"
+
+    def save(self, path: PathLike) -> None:
+        """For passing between the jobs of one run. This is not a format to keep."""
+        notes = json.dumps({"origins": self.origins, "algorithms": self.algorithms})
+        with replacing(path) as scratch, scratch.open("wb") as file:
+            np.savez(file, notes=notes, **{name: getattr(self, name) for name in _ARRAYS})
+
+    @classmethod
+    def load(cls, path: PathLike) -> Program:
+        with np.load(path) as stored:
+            notes = json.loads(stored["notes"].item())
+            origins = [Origin(*origin) for origin in notes["origins"]]
+            return cls(
+                **{name: stored[name] for name in _ARRAYS}, origins=origins, algorithms=notes["algorithms"]
+            )
+
+
+class Stamped(NamedTuple):
+    """Copies of a piece, a row a copy."""
+
+    first_nodes: IntArray
+    entries: IntArray
+    exits: IntArray
+
+
+class ProgramBuilder:
+    """Collects nodes and edges an array at a time."""
+
+    def __init__(self) -> None:
+        self.size = 0
+        self._chunks: list[tuple[int, tuple[int, ...], dict[str, ArrayLike]]] = []
+        self._before: list[IntArray] = [np.empty(0, np.int32)]
+        self._after: list[IntArray] = [np.empty(0, np.int32)]
+
+    def add(self, kind: Kind, rank: IntArray, **columns: ArrayLike) -> IntArray:
+        """A node on each `rank`. Returns their numbers."""
+        first = self._reserve(len(rank))
+        self._chunks.append((first, rank.shape, {"kind": kind, "rank": rank, **columns}))
+        return np.arange(first, self.size, dtype=np.int32)
+
+    def link(self, before: IntArray, after: IntArray) -> None:
+        self._before.append(before.ravel())
+        self._after.append(after.ravel())
+
+    def stamp(self, piece: Program, ranks: IntArray, **columns: ArrayLike) -> Stamped:
+        """A copy of `piece` for each row of `ranks`, which gives the rank at each of the piece's positions.
+
+        `columns` take the place of the piece's own.
+        """
+        copies = len(ranks)
+        first = self._reserve(copies * len(piece))
+        first_nodes = (first + len(piece) * np.arange(copies, dtype=np.int32))[:, np.newaxis]
+        moved = {
+            "rank": ranks[:, piece.rank],
+            "peer": np.where(piece.peer < 0, -1, ranks[:, piece.peer]),
+            "partner": np.where(piece.partner < 0, -1, first_nodes + piece.partner),
+        }
+        own = {name: getattr(piece, name) for name in _COLUMNS}
+        self._chunks.append((first, (copies, len(piece)), own | moved | columns))
+        self.link(first_nodes + piece.before, first_nodes + piece.after)
+        return Stamped(first_nodes[:, 0], first_nodes + piece.entries, first_nodes + piece.exits)
+
+    def finish(self, entries: IntArray, exits: IntArray) -> Program:
+        table: dict[str, np.ndarray] = {
+            name: np.full(self.size, default, dtype) if default else np.zeros(self.size, dtype)
+            for name, (dtype, default) in _COLUMNS.items()
+        }
+        while self._chunks:
+            first, shape, columns = self._chunks.pop()
+            rows = slice(first, first + shape[0] * (shape[1] if len(shape) > 1 else 1))
+            for name, values in columns.items():
+                table[name][rows].reshape(shape)[...] = values
+        before, after = (np.concatenate(ends, dtype=np.int32) for ends in (self._before, self._after))
+        arrays = table | {"before": before, "after": after, "entries": entries, "exits": exits}
+        return Program(**arrays)  # type: ignore[arg-type]
+
+    def _reserve(self, count: int) -> int:
+        limits.check_limit("instructions over all ranks", self.size + count, limits.MAX_PROGRAM_NODES)
+        self.size += count
+        return self.size - count

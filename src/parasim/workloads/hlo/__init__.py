@@ -1,1 +1,0 @@
-"""XLA's HLO text and its profiles, as graphs."""
