@@ -1,0 +1,218 @@
+"""SuperSim's settings: JSON with includes, references and overrides by pointer."""
+
+import copy
+import json
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import Any
+
+from parasim.errors import InputError, located, unknown
+from parasim.files import PathLike, read_json
+from parasim.units import non_negative, whole_number
+
+END_POINT = "/workload/applications/0/graph_terminal"
+OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0}  # under /parasim
+_SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}
+# SuperSim reads these where they are present, so an override may add them.
+_OPTIONAL_KEYS = {
+    *("file", "log_file", "graph_file", "channel_mode", "input_queue_min", "input_queue_max"),
+    *("congestion_bias", "independent_bias", "non_minimal_weight_func", "credits_min", "credits_max"),
+}
+_INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
+_REFERENCE = re.compile(r"\$&\((.*)\)&\$")
+_MOST_VALUES = 1_000_000  # references and includes that repeat each other grow without bound
+_REQUIRED: Any = object()
+
+
+def read_settings(path: PathLike) -> Any:
+    """The file's JSON with its includes in place, each named relative to the file that holds it."""
+    budget = iter(range(_MOST_VALUES))
+
+    def expanded(value: Any, chain: tuple[Path, ...]) -> Any:
+        if next(budget, None) is None:
+            raise InputError(f"{path}: its includes add up to more than {_MOST_VALUES:,} values")
+        if isinstance(value, dict):
+            return {key: expanded(inner, chain) for key, inner in value.items()}
+        if isinstance(value, list):
+            return [expanded(inner, chain) for inner in value]
+        if not isinstance(value, str) or not (match := _INCLUDE.fullmatch(value)):
+            return value
+        with located(chain[-1]):
+            included = chain[-1].parent / match[1]
+            content = read_json(included)
+            if any(included.samefile(outer) for outer in chain):
+                raise InputError(f"{included} includes itself")
+        return expanded(content, (*chain, included))
+
+    try:
+        return expanded(read_json(path), (Path(path),))
+    except RecursionError:
+        raise InputError(f"{path}: the settings are nested too deeply") from None
+
+
+def parse_override(text: str) -> tuple[str, Any]:
+    """From SuperSim's `/pointer=type=value`, or from `/pointer=value` with the value in JSON or plain text."""
+    pointer, has_value, rest = text.partition("=")
+    kind, has_kind, value = rest.partition("=")
+    if not has_value:
+        raise InputError(f"the override {text!r} must read /pointer=type=value or /pointer=value")
+    if not has_kind:
+        try:
+            return pointer, json.loads(rest)
+        except (ValueError, RecursionError):
+            return pointer, rest
+    with located(f"override {pointer}"):
+        if value.startswith("[") and value.endswith("]"):
+            return pointer, [_typed(kind, item.strip()) for item in value[1:-1].split(",") if item.strip()]
+        return pointer, _typed(kind, value)
+
+
+def _typed(kind: str, text: str) -> Any:
+    readers: dict[str, Any] = {
+        "int": int,
+        "uint": lambda text: whole_number("a uint", int(text), least=0),
+        "float": float,
+        "string": str,
+        "bool": lambda text: {"true": True, "1": True, "false": False, "0": False}[text.lower()],
+        "file": read_settings,
+        "ref": "$&({})&$".format,
+    }
+    if kind not in readers:
+        raise unknown("type", kind, readers)
+    try:
+        return readers[kind](text)
+    except InputError:
+        raise
+    except (ValueError, KeyError):
+        raise InputError(f"{text!r} is not of the type {kind}") from None
+
+
+def resolve(document: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """A copy with our own defaults added, then the overrides applied, then the references replaced."""
+    if not isinstance(document, dict) or not isinstance(document.get("parasim", {}), dict):
+        raise InputError("SuperSim settings must be a JSON object, with keys such as 'network'")
+    for key in document.get("parasim", {}).keys() - OWN_DEFAULTS.keys():
+        raise unknown("setting under /parasim", key, OWN_DEFAULTS)
+    document = copy.deepcopy(document | {"parasim": OWN_DEFAULTS | document.get("parasim", {})})
+    for name, value in overrides.items():
+        with located(f"override {name}"):
+            _assign(document, _pointer_of(name), _as_json(value))
+    return dict(_dereferenced(document))
+
+
+def _pointer_of(name: object) -> str:
+    if isinstance(name, str) and name.startswith("/"):
+        return name
+    if name not in _SHORT_NAMES:
+        raise InputError(f"{unknown('setting', name, _SHORT_NAMES)}, or a JSON pointer that starts with /")
+    return _SHORT_NAMES[str(name)]
+
+
+def _as_json(value: Any) -> Any:
+    try:
+        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
+    except (AttributeError, TypeError, ValueError):
+        raise InputError(f"{value!r} is not a JSON value") from None
+
+
+def _keys(pointer: str) -> list[str]:
+    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+
+
+def _children(value: Any) -> dict[str, Any]:
+    if isinstance(value, list):
+        return {str(index): inner for index, inner in enumerate(value)}
+    return value if isinstance(value, dict) else {}
+
+
+def _assign(document: Any, pointer: str, value: Any) -> None:
+    *path, last = _keys(pointer)
+    holder = document
+    for depth, key in enumerate([*path, last]):
+        if not isinstance(holder, dict | list):
+            raise InputError(f"/{'/'.join(path[:depth])} is {holder!r}, which has no {key!r} in it")
+        may_add = depth == len(path) and isinstance(holder, dict) and key in _OPTIONAL_KEYS
+        if key not in _children(holder) and not may_add:
+            raise unknown(f"key under /{'/'.join(path[:depth])}:", key, _children(holder))
+        if depth < len(path):
+            holder = _children(holder)[key]
+    holder[int(last) if isinstance(holder, list) else last] = value
+
+
+def _dereferenced(document: Any) -> Any:
+    """A reference to a key that does not exist gives null, as in SuperSim."""
+    budget = iter(range(_MOST_VALUES))
+
+    def followed(value: Any) -> Any:
+        while isinstance(value, str) and (match := _REFERENCE.fullmatch(value)):
+            if next(budget, None) is None:
+                raise InputError(f"the reference to {match[1]} leads back to itself")
+            value = document
+            for key in _keys(match[1]):
+                value = _children(followed(value)).get(key)
+        return value
+
+    def resolved(value: Any) -> Any:
+        value = followed(value)
+        if isinstance(value, dict):
+            return {key: resolved(inner) for key, inner in value.items()}
+        return [resolved(inner) for inner in value] if isinstance(value, list) else value
+
+    try:
+        return resolved(document)
+    except RecursionError:
+        raise InputError("a reference in the settings leads back to itself") from None
+
+
+class Reader:
+    """Checked values from resolved settings. Errors name the pointer."""
+
+    def __init__(self, document: Any, prefix: str = "") -> None:
+        self._document, self._prefix = document, prefix
+
+    def under(self, pointer: str) -> "Reader":
+        return Reader(self._document, self._prefix + pointer)
+
+    def get(self, pointer: str, default: Any = _REQUIRED) -> Any:
+        value = self._document
+        for key in _keys(self._prefix + pointer):
+            value = _children(value).get(key)
+        if value is None and default is _REQUIRED:
+            raise InputError(f"{self._prefix}{pointer} is missing")
+        return default if value is None else value
+
+    def integer(self, pointer: str, least: int = 1, most: int = 10**9) -> int:
+        value = whole_number(self._prefix + pointer, self.get(pointer), least)
+        if value > most:
+            raise self.error(pointer, f"must be {most:,} or less")
+        return value
+
+    def integers(self, pointer: str, least: int = 1) -> tuple[int, ...]:
+        values = self.get(pointer)
+        if not isinstance(values, list) or not values:
+            raise self.error(pointer, "must be a list of whole numbers")
+        return tuple(self.integer(f"{pointer}/{index}", least) for index in range(len(values)))
+
+    def number(self, pointer: str) -> float:
+        return non_negative(self._prefix + pointer, self.get(pointer))
+
+    def flag(self, pointer: str, default: Any = _REQUIRED) -> bool:
+        value = self.get(pointer, default)
+        if not isinstance(value, bool):
+            raise self.error(pointer, "must be true or false")
+        return value
+
+    def modelled(self, pointer: str, allowed: Iterable[Any], default: Any = _REQUIRED) -> Any:
+        """The value, which must be one that the embedded engines model."""
+        value, choices = self.get(pointer, default), list(allowed)
+        if value not in choices:
+            raise self.refusal(pointer, " or ".join(map(json.dumps, choices)))
+        return value
+
+    def refusal(self, pointer: str, supported: str) -> InputError:
+        advice = "For other values use `engine: supersim`"
+        return self.error(pointer, f"is not modelled by this engine, which takes {supported}. {advice}")
+
+    def error(self, pointer: str, complaint: str) -> InputError:
+        return InputError(f"{self._prefix}{pointer} = {json.dumps(self.get(pointer, None))} {complaint}")

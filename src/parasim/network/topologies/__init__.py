@@ -1,0 +1,14 @@
+"""The topologies that the embedded engines model, by SuperSim's names."""
+
+from collections.abc import Callable
+
+from parasim.network.settings import Reader
+from parasim.network.topologies import grid, single_router
+from parasim.network.topology import Topology
+
+# Each reads the settings under /network.
+TOPOLOGIES: dict[str, Callable[[Reader], Topology]] = {
+    "torus": grid.torus,
+    "mesh": grid.mesh,
+    "single_router": single_router.single_router,
+}
