@@ -1,1 +1,65 @@
-"""The engines that run a program on a system."""
+"""The engines that run a program on a system. Each is a module with `run(program, system, options)`."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from parasim.errors import InputError, unknown
+from parasim.units import whole_number
+
+if TYPE_CHECKING:
+    from parasim.engines.result import Result
+    from parasim.network.system import System
+    from parasim.translation.program import Program
+
+ENGINES = ("flit",)
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    seed: int = 1
+    progress: bool = False  # show a bar on a terminal, once the run has taken a while
+    trace: bool = False
+    time_limit_s: float | None = None  # of real time
+
+
+def engine_name(engine: object) -> str:
+    name = str(engine).strip().lower()
+    if name not in ENGINES:
+        raise unknown("engine", engine, ENGINES)
+    return name
+
+
+def run_program(
+    program: Program,
+    system: System,
+    engine: str = "flit",
+    seed: int = 1,
+    progress: bool = False,
+    *,
+    trace: bool = False,
+    time_limit_s: float | None = None,
+) -> Result:
+    module = import_module(f"parasim.engines.{engine_name(engine)}")
+    check_fits(program.ranks, system)
+    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s)
+    result: Result = module.run(program, system, options)
+    return result
+
+
+def check_fits(ranks: int, system: System) -> None:
+    if ranks > system.ranks:
+        raise InputError(f"the graph has {ranks} ranks, but {system.name} has only {system.ranks}")
+
+
+def compile_kernels(engine: str = "flit") -> None:
+    """Fill the kernel cache, so that jobs that start together do not each compile."""
+    from parasim.network.system import load_system
+    from parasim.translation.config import Translation
+    from parasim.translation.lower import lower
+    from parasim.workloads import allreduce
+
+    program = lower(allreduce(2, 1), Translation().with_defaults(None))
+    run_program(program, load_system("singlerouter-2"), engine)

@@ -1,0 +1,68 @@
+"""Translating and simulating: the functions of the public interface."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from parasim.engines import check_fits, engine_name, run_program
+from parasim.engines.result import Result
+from parasim.errors import InputError, warn
+from parasim.files import PathLike
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.validate import validate
+from parasim.network.system import System, load_system
+from parasim.translation.config import Translation, load_translation, translation_of_label
+from parasim.translation.export import export
+from parasim.translation.lower import lower
+
+
+def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:
+    """The graph of each rank, with its collectives expanded as the config (ParaGraph's JSON) says."""
+    _check_graph(graph)
+    return export(graph, load_translation(translation))
+
+
+def simulate(
+    graph: Graph | RankGraphs,
+    system: PathLike,
+    algorithm: str | None = None,
+    *,
+    translation: Mapping[str, Any] | PathLike | None = None,
+    engine: str = "flit",
+    seed: int = 1,
+    overrides: Mapping[str, Any] | None = None,
+    progress: bool = False,
+) -> Result:
+    """Run `graph` on `system`: a label such as "torus-4x4c2b4", or the path of SuperSim's settings.
+
+    Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
+    others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON
+    pointers into the settings to new values. The same inputs and `seed` give the same numbers.
+    """
+    _check_graph(graph)
+    engine = engine_name(engine)
+    target = load_system(system, overrides, graph.ranks)
+    check_fits(graph.ranks, target)
+    chosen = _translation(algorithm, translation, target)
+    program = lower(graph, chosen.with_defaults(target.grid))
+    if chosen.choices and program.algorithms and not chosen.choices.keys() & program.algorithms.keys():
+        used = ", ".join(f"{name} for {opcode}" for opcode, name in program.algorithms.items())
+        warn(f"{algorithm or 'the translation'} covers none of the graph's collectives; using {used}")
+    return run_program(program, target, engine, seed, progress)
+
+
+def _translation(
+    algorithm: str | None, config: Mapping[str, Any] | PathLike | None, system: System
+) -> Translation:
+    if algorithm is not None and config is not None:
+        raise InputError("give either `algorithm` or `translation`, not both")
+    if algorithm is not None:
+        return translation_of_label(algorithm, system.grid)
+    return load_translation({} if config is None else config)
+
+
+def _check_graph(graph: object) -> None:
+    if isinstance(graph, Graph):
+        validate(graph)
+    elif not isinstance(graph, RankGraphs):
+        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r}")

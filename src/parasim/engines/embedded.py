@@ -1,0 +1,161 @@
+"""Running a network kernel to its end: pools, progress, time limits, and turning its state into a Result."""
+
+import time
+from collections.abc import Callable
+from typing import NamedTuple, Protocol
+
+import numpy as np
+from tqdm import tqdm
+
+from parasim import limits
+from parasim.arrays import FloatArray, IntArray
+from parasim.engines import RunOptions
+from parasim.engines.kernel.jit import OutOfRoom
+from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
+from parasim.engines.result import Result, Trace
+from parasim.errors import DeadlockError, InputError, ParaSimError, warn
+from parasim.network.hardware import EndPoint
+from parasim.network.system import System
+from parasim.translation.program import Kind, Program
+
+_ROOMS = (1, 8, 64, 512)
+_LONGEST_UNITS = 2**62
+_WAITS_SHOWN = 8
+
+
+class Traffic(NamedTuple):
+    """The message of each SEND node, indexed by node. Its ends are the system's ranks."""
+
+    source: IntArray
+    destination: IntArray
+    flits: IntArray
+
+
+class Network(Protocol):
+    def advance(self, runtime: Runtime) -> bool:
+        """Simulate for about a tenth of a second of real time. Returns whether all is over."""
+
+    def port_flits(self) -> IntArray | FloatArray:
+        """What each port of the fabric has sent."""
+
+
+def run_embedded(
+    engine: str,
+    new_network: Callable[[Traffic, int], Network],
+    program: Program,
+    system: System,
+    options: RunOptions,
+) -> Result:
+    """`new_network(traffic, room)` makes the kernel's state, with pools that `room` scales."""
+    end_point = system.end_point
+    traffic = _traffic(program, end_point)
+    executions = program.executions()
+    _check_duration(program, executions, end_point)
+    trace_rows = int(executions.sum() + executions[program.kind == Kind.RECV].sum()) if options.trace else 0
+    limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
+    deadline = time.monotonic() + (options.time_limit_s or np.inf)
+    for room in _ROOMS:
+        try:
+            runtime = new_runtime(program, end_point, options.seed, trace_rows * room, room)
+            network = new_network(traffic, room)
+            _run_to_end(network, runtime, executions.sum(), options, deadline)
+            break
+        except OutOfRoom:
+            continue
+        except MemoryError:
+            raise InputError("the simulation needs more memory than this machine has") from None
+    else:
+        raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
+
+    tally = runtime.nodes.tally[:-1]
+    _check_all_finished(program, runtime.ranks.finish, tally)
+    (sends,) = np.nonzero(program.kind == Kind.SEND)
+    return Result(
+        finish_s=runtime.ranks.finish / end_point.units_per_second,
+        bytes_sent=np.bincount(
+            program.rank[sends], tally[sends] * program.bytes[sends], program.ranks
+        ).astype(np.float64),
+        compute_s=runtime.ranks.busy / end_point.units_per_second,
+        engine=engine,
+        system=system.name,
+        seed=options.seed,
+        algorithms=program.algorithms,
+        link_bytes=network.port_flits() * np.float64(end_point.bytes_per_flit),
+        trace=_trace(program, runtime, end_point) if options.trace else None,
+    )
+
+
+def _traffic(program: Program, end_point: EndPoint) -> Traffic:
+    flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
+    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    for send in sends[flits[sends] != flits[program.partner[sends]]][:1]:
+        receive = program.partner[send]
+        raise InputError(
+            f"rank {program.rank[send]} sends {program.bytes[send]:.16g} bytes in {program.describe(send)}, but "
+            f"rank {program.rank[receive]} expects {program.bytes[receive]:.16g} in {program.describe(receive)}. "
+            "A send's size is its bytes_in, and a receive's its bytes_out"
+        )
+    for node in np.flatnonzero(program.peer >= program.ranks)[:1]:
+        error = DeadlockError if program.kind[node] == Kind.RECV else InputError
+        raise error(
+            f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
+            "but that rank has no part in the graph"
+        )
+    return Traffic(program.rank, program.peer, flits)
+
+
+def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:
+    longest = np.bincount(program.rank, executions * (program.seconds + end_point.message_overhead_s)).sum()
+    if longest * end_point.units_per_second > _LONGEST_UNITS:
+        raise InputError(
+            f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "
+            f"{end_point.units_per_second:g} units_per_second"
+        )
+
+
+def _run_to_end(
+    network: Network, runtime: Runtime, total: float, options: RunOptions, deadline: float
+) -> None:
+    if network.advance(runtime):
+        return
+    style = "simulating {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(
+        total=total, delay=1, leave=False, disable=None if options.progress else True, bar_format=style
+    ) as bar:
+        while not network.advance(runtime):
+            executed = int(runtime.state.executed[0])
+            bar.update(executed - bar.n)
+            if time.monotonic() > deadline:
+                raise ParaSimError(
+                    f"stopped at the time limit of {options.time_limit_s:g} s, {executed / total:.0%} of the way"
+                )
+
+
+def _check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> None:
+    is_receive = program.kind == Kind.RECV
+    if (finish < 0).any():
+        (waiting,) = np.nonzero(is_receive & (tally < 0))
+        waiting = waiting[np.lexsort([program.rank[waiting], program.partner[waiting] >= 0])]
+        lines = [
+            f"  rank {program.rank[node]} waits for rank {program.peer[node]} in {program.describe(node)}"
+            + (": no send matches it" if program.partner[node] < 0 else "")
+            for node in waiting[:_WAITS_SHOWN]
+        ]
+        if len(waiting) > _WAITS_SHOWN:
+            lines.append(f"  and {len(waiting) - _WAITS_SHOWN} more receives wait")
+        raise DeadlockError(
+            "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
+        )
+    is_stray = (is_receive | (program.kind == Kind.SEND) & (program.partner < 0)) & (tally > 0)
+    for node in np.flatnonzero(is_stray)[:1]:
+        warn(
+            f"{tally[is_stray].sum()} messages were never received, "
+            f"as at {program.describe(node)} on rank {program.rank[node]}"
+        )
+
+
+def _trace(program: Program, runtime: Runtime, end_point: EndPoint) -> Trace:
+    rows = runtime.trace[: runtime.state.traced[0]]
+    runs, arrivals = rows[rows.ready != ARRIVAL], rows[rows.ready == ARRIVAL]
+    times = (runs.ready, runs.started, runs.finished)
+    return Trace(program, end_point.units_per_second, runs.node, *times, arrivals.node, arrivals.finished)

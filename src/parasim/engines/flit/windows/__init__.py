@@ -1,0 +1,5 @@
+"""The fast kernel, for networks in which nothing pushes back, such as the paper's."""
+
+from parasim.engines.flit.windows.network import WindowNetwork, can_simulate
+
+__all__ = ["WindowNetwork", "can_simulate"]

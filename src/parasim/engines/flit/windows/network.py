@@ -1,0 +1,328 @@
+"""The network as a set of ports, simulated a window of cycles at a time.
+
+A flit takes many cycles to cross a router. So within a window that long, nothing that a port sends can affect
+another, and each port can do all of the window's cycles in one tight loop. That is exact if packets are single
+flits, routing is blind to load, and neither credits nor queue space run out.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.embedded import Traffic
+from parasim.engines.flit.windows import queues as fifo
+from parasim.engines.flit.windows.queues import MESSAGE_BITS, MESSAGE_MASK, NO_FLIT, Queues
+from parasim.engines.kernel.draws import below, first_state, next_state
+from parasim.engines.kernel.heap import NEVER
+from parasim.engines.kernel.jit import (
+    OutOfRoom,
+    Records,
+    compiled,
+    inlined,
+    kernel,
+    records,
+    select,
+    unsigned,
+)
+from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
+from parasim.network.fabric import NO_ROUTER, Fabric
+from parasim.network.system import System
+
+_WORK_PER_CALL = 8_000_000  # in flits sent; a node of the program counts as several
+_WORK_PER_NODE = 8
+_MOST_INBOX_ENTRIES = 1 << 27
+
+
+class State(NamedTuple):
+    queues: Queues
+    messages: Records
+    inbox: IntArray  # [router, cycle % horizon, i]: queue << MESSAGE_BITS | message
+    inbox_count: IntArray
+    busy_until: IntArray  # by router: it has nothing to do from this cycle on
+    is_injecting: np.ndarray  # by rank
+    turn: IntArray  # by port: the VC that goes first
+    port_flits: IntArray
+    departures: IntArray  # those of one port in this window: (cycle * 2 + VC) << MESSAGE_BITS | message
+    shares: IntArray  # of one message, by queue of its interface
+    clock: Records
+
+
+def can_simulate(system: System) -> bool:
+    router, fabric = system.router, system.fabric
+    credit_loop = 2 * fabric.port_latency.max() + max(router.crossbar_latency, router.interface_latency) + 1
+    return bool(
+        system.end_point.packet_flits == 1
+        and router.vcs == 2
+        and (fabric.port_speed == 1).all()
+        and router.routing_latency == 1
+        and min(router.input_depth, router.interface_credits) >= credit_loop
+        and np.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
+    )
+
+
+def _window(fabric: Fabric) -> int:
+    return min(int(fabric.port_delay[fabric.port_target != NO_ROUTER].min()), fifo.LONGEST_WINDOW)
+
+
+def _inbox_shape(fabric: Fabric) -> tuple[int, int, int]:
+    horizon = 1 << int(fabric.port_delay.max() + _window(fabric)).bit_length()
+    inputs = np.bincount(fabric.port_target[fabric.port_target != NO_ROUTER])
+    return len(fabric.router_port_start) - 1, horizon, int(inputs.max())
+
+
+class WindowNetwork:
+    def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
+        self.fabric, self.traffic = system.fabric, traffic
+        ports, shape = len(self.fabric.port_target), _inbox_shape(self.fabric)
+        slots = min(room * (len(traffic.flits) + 4096), MESSAGE_MASK)
+        # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
+        fields = (
+            "start",
+            "idle",
+            "window",
+            "cycle_time",
+            "fixes_queue",
+            "random",
+            "active",
+            "slots",
+            "free",
+            "work",
+        )
+        clock = records(1, **dict.fromkeys(fields, np.int64))
+        clock.window, clock.cycle_time, clock.free = _window(self.fabric), system.router.cycle, -1
+        clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
+        self.state = State(
+            queues=fifo.new_queues(2 * ports, slots, room),
+            messages=records(
+                slots,
+                flits_left=np.int64,
+                last=np.int64,
+                router=np.int32,
+                ejection_set=np.int32,
+                node=np.int64,
+            ),
+            inbox=np.empty(shape, np.int64),
+            inbox_count=np.zeros(shape[:2], np.int32),
+            busy_until=np.zeros(shape[0], np.int64),
+            is_injecting=np.zeros(system.ranks, np.bool_),
+            turn=np.zeros(ports, np.int8),
+            port_flits=np.zeros(ports, np.int64),
+            departures=np.empty(fifo.LONGEST_WINDOW, np.int64),
+            shares=np.zeros(2 * self.fabric.interface_ports, np.int64),
+            clock=clock,
+        )
+
+    def advance(self, runtime: Runtime) -> bool:
+        return _advance(self.state, self.fabric, self.traffic, runtime)
+
+    def port_flits(self) -> IntArray:
+        return self.state.port_flits
+
+
+@kernel
+def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -> bool:
+    """Each window: the ranks, then their injection ports, then the routers' ports in the next window."""
+    clock, progress = state.clock[0], runtime.state[0]
+    clock.work = -_WORK_PER_NODE * progress.executed
+    while clock.work + _WORK_PER_NODE * progress.executed < _WORK_PER_CALL:
+        time = next_time(runtime)
+        if time == NEVER and not clock.active:
+            return True
+        cycle = (time - 1) // clock.cycle_time + 1 - clock.idle  # of the first clock edge at or after it
+        if not clock.active and cycle > clock.start:
+            clock.idle += cycle - clock.start
+            cycle = clock.start
+        if cycle < clock.start + clock.window:
+            for index in range(run_instant(runtime)):
+                _submit(state, fabric, traffic, runtime.outbox[index], cycle)
+        else:
+            _inject(state, fabric, runtime)
+            clock.start += clock.window
+            _switch(state, fabric, runtime)
+            clock.work += len(state.is_injecting) // 8 + 8
+    return False
+
+
+@inlined
+def _submit(state: State, fabric: Fabric, traffic: Traffic, node: int, cycle: int) -> None:
+    """Spread the message's flits at random over the ports and VCs of its rank's interface."""
+    clock, shares = state.clock[0], state.shares
+    source, destination, flits = traffic.source[node], traffic.destination[node], traffic.flits[node]
+    slot = _new_slot(state)
+    message = state.messages[slot]
+    message.node, message.flits_left, message.last = node, flits, 0
+    message.router, message.ejection_set = (
+        fabric.router_of_rank[destination],
+        fabric.first_ejection_set + destination,
+    )
+
+    random, together = clock.random, flits if clock.fixes_queue else 1
+    for _ in range(flits // together):
+        random = next_state(random)
+        shares[unsigned(below(random, len(shares)))] += together
+    clock.random = random
+    for index in range(len(shares)):
+        if shares[index]:
+            fifo.push_many(
+                state.queues, source * len(shares) + index, cycle << MESSAGE_BITS | slot, shares[index]
+            )
+            shares[index] = 0
+    state.is_injecting[source] = True
+
+
+@inlined
+def _new_slot(state: State) -> int:
+    """Free slots form a list through their `node`."""
+    clock = state.clock[0]
+    clock.active += 1
+    slot = clock.free
+    if slot >= 0:
+        clock.free = state.messages[slot].node
+        return slot
+    if clock.slots == len(state.messages):
+        raise OutOfRoom
+    clock.slots += 1
+    return clock.slots - 1
+
+
+@compiled
+def _inject(state: State, fabric: Fabric, runtime: Runtime) -> None:
+    for rank in range(len(state.is_injecting)):
+        if state.is_injecting[rank]:
+            has_more = False
+            for port in range(rank * fabric.interface_ports, (rank + 1) * fabric.interface_ports):
+                _forward(state, fabric, port, _serve(state, port))
+                has_more |= _has_flits(state.queues, port)
+            state.is_injecting[rank] = has_more
+
+
+@compiled
+def _switch(state: State, fabric: Fabric, runtime: Runtime) -> None:
+    clock = state.clock[0]
+    for router in range(len(state.busy_until)):
+        if state.busy_until[router] <= clock.start:
+            continue
+        _take_arrivals(state, router)
+        for index in range(fabric.router_port_start[router], fabric.router_port_start[router + 1]):
+            port = fabric.router_ports[index]
+            if not _has_flits(state.queues, port):
+                continue
+            sent = _serve(state, port)
+            if port < fabric.first_link_port:
+                _eject(state, runtime, fabric.port_delay[port], sent)
+            else:
+                _forward(state, fabric, port, sent)
+            if _has_flits(state.queues, port):
+                state.busy_until[router] = max(state.busy_until[router], clock.start + clock.window + 1)
+
+
+@inlined
+def _has_flits(queues: Queues, port: int) -> bool:
+    even, odd = queues.rows[unsigned(2 * port)], queues.rows[unsigned(2 * port + 1)]
+    return (even.head != even.tail) | (odd.head != odd.tail)
+
+
+@inlined
+def _take_arrivals(state: State, router: int) -> None:
+    """Move this window's arrivals to their output queues, in the order of their cycles."""
+    clock, inbox, counts = state.clock[0], state.inbox[router], state.inbox_count[router]
+    for cycle in range(clock.start, min(clock.start + clock.window, state.busy_until[router])):
+        slot, stamp = unsigned(cycle & (len(counts) - 1)), cycle << MESSAGE_BITS
+        for index in range(counts[slot]):
+            arrival = inbox[slot, unsigned(index)]
+            fifo.push(state.queues, arrival >> MESSAGE_BITS, stamp | arrival & MESSAGE_MASK)
+        counts[slot] = 0
+
+
+@inlined
+def _serve(state: State, port: int) -> int:
+    """Send a flit a cycle through the window, from the two VCs in turn. Returns how many went to `departures`."""
+    clock, pool, departures = state.clock[0], state.queues.pool, state.departures
+    turn = state.turn[port] + 0
+    favoured, other = (
+        state.queues.rows[unsigned(2 * port + turn)],
+        state.queues.rows[unsigned(2 * port + 1 - turn)],
+    )
+    fifo.expose(state.queues, favoured, clock.window)
+    fifo.expose(state.queues, other, clock.window)
+    if favoured.head == favoured.tail:
+        favoured, other, turn = other, favoured, 1 - turn
+    now, end, sent = clock.start, clock.start + clock.window, 0
+
+    if other.head == other.tail:
+        head, tail = favoured.head, favoured.tail
+        while head < tail and now < end:
+            entry = pool[unsigned(head)]
+            now = max(now, entry >> MESSAGE_BITS)
+            departures[unsigned(sent)] = (2 * now + turn) << MESSAGE_BITS | entry & MESSAGE_MASK
+            head, now, sent = head + 1, now + 1, sent + 1
+        fifo.drop_to(favoured, head)
+        state.turn[port] = 1 - turn
+    else:
+        pool[favoured.tail] = pool[other.tail] = NO_FLIT
+        first_turn, first, second = turn, favoured.head, other.head
+        while True:
+            first_entry, second_entry = pool[unsigned(first)], pool[unsigned(second)]
+            first_ready, second_ready = first_entry >> MESSAGE_BITS, second_entry >> MESSAGE_BITS
+            now = max(now, min(first_ready, second_ready))
+            if now >= end:
+                break
+            takes_first = first_ready <= now
+            message = select(takes_first, first_entry, second_entry) & MESSAGE_MASK
+            vc = turn ^ (not takes_first)
+            departures[unsigned(sent)] = (2 * now + vc) << MESSAGE_BITS | message
+            first, second = select(takes_first, second, first), select(takes_first, first, second) + 1
+            turn, now, sent = 1 - vc, now + 1, sent + 1
+        fifo.drop_to(favoured, select(turn == first_turn, first, second))
+        fifo.drop_to(other, select(turn == first_turn, second, first))
+        state.turn[port] = turn
+    state.port_flits[port] += sent
+    clock.work += sent
+    return sent
+
+
+@inlined
+def _forward(state: State, fabric: Fabric, port: int, sent: int) -> None:
+    """Route each departure at the next router, and file it there under the cycle from which it may leave."""
+    if not sent:
+        return
+    clock, router, delay = state.clock[0], fabric.port_target[port], fabric.port_delay[port]
+    inbox, counts, random = state.inbox[router], state.inbox_count[router], clock.random
+    even_station, odd_station = fabric.queue_station[2 * port], fabric.queue_station[2 * port + 1]
+    cycle = 0
+    for index in range(sent):
+        departure = state.departures[unsigned(index)]
+        slot, stamp = departure & MESSAGE_MASK, departure >> MESSAGE_BITS
+        message = state.messages[unsigned(slot)]
+        station = select(stamp & 1 == 1, odd_station, even_station)
+        options = fabric.route[unsigned(station), unsigned(message.router)]
+        options = select(options < 0, message.ejection_set, options)
+        first = fabric.set_start[unsigned(options)]
+        random = next_state(random)
+        queue = fabric.options[
+            unsigned(first + below(random, fabric.set_start[unsigned(options + 1)] - first))
+        ]
+        cycle = (stamp >> 1) + delay
+        row = unsigned(cycle & (len(counts) - 1))
+        filed = counts[row]
+        inbox[row, unsigned(filed)] = queue << MESSAGE_BITS | slot
+        counts[row] = filed + 1
+    clock.random = random
+    state.busy_until[router] = max(state.busy_until[router], cycle + 1)
+
+
+@inlined
+def _eject(state: State, runtime: Runtime, delay: int, sent: int) -> None:
+    clock = state.clock[0]
+    for index in range(sent):
+        departure = state.departures[unsigned(index)]
+        slot = departure & MESSAGE_MASK
+        message = state.messages[unsigned(slot)]
+        message.last = select(departure > message.last, departure, message.last)
+        message.flits_left -= 1
+        if not message.flits_left:
+            cycle = (message.last >> MESSAGE_BITS + 1) + delay + clock.idle
+            deliver(runtime, message.node, cycle * clock.cycle_time)
+            message.node, clock.free = clock.free, slot
+            clock.active -= 1

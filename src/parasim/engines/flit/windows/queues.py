@@ -1,0 +1,140 @@
+"""Unbounded queues of flits in one pool, whose memory does not grow with the size of messages.
+
+An entry is `stamp << MESSAGE_BITS | message`. A stamp of 0 or more is the cycle from which one flit may leave.
+A negative stamp stands for that many flits, which are too deep in the queue for their cycles to matter.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+
+MESSAGE_BITS = 24
+MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
+LONGEST_WINDOW = 128  # cycles, and so flits that a queue can send before more are added
+NO_FLIT = 2**62  # an entry that is never ready
+
+_FIRST_CAPACITY = 256
+_REGROUP_ENTRIES = 16_384
+_REGROUP_STRETCHES = 1024
+
+
+class Queues(NamedTuple):
+    """A queue is pool[head:tail], within its region pool[floor:limit + 1]. pool[0] is where free room starts."""
+
+    rows: Records
+    pool: IntArray
+    scratch: IntArray
+    place_of_message: IntArray
+
+
+def new_queues(count: int, messages: int, room: int) -> Queues:
+    rows = records(count, head=np.int64, tail=np.int64, floor=np.int64, limit=np.int64, hidden=np.int64)
+    pool = np.empty(room * (count * 8 * _FIRST_CAPACITY + (1 << 24)), np.int64)
+    pool[0] = 1
+    return Queues(rows, pool, np.empty(LONGEST_WINDOW, np.int64), np.zeros(messages, np.int64))
+
+
+@inlined
+def push(queues: Queues, queue: int, entry: int) -> None:
+    row = queues.rows[unsigned(queue)]
+    if row.tail == row.limit:
+        _make_room(row, queues.pool, queues.place_of_message, 1)
+    queues.pool[unsigned(row.tail)] = entry
+    row.tail += 1
+
+
+@inlined
+def push_many(queues: Queues, queue: int, entry: int, flits: int) -> None:
+    row, singles = queues.rows[unsigned(queue)], min(flits, LONGEST_WINDOW)
+    if row.tail + singles >= row.limit:
+        _make_room(row, queues.pool, queues.place_of_message, singles + 1)
+    tail = row.tail
+    for place in range(tail, tail + singles):
+        queues.pool[unsigned(place)] = entry
+    row.tail += singles
+    if flits > singles:
+        queues.pool[row.tail] = (singles - flits) << MESSAGE_BITS | entry & MESSAGE_MASK
+        row.tail += 1
+        row.hidden += flits - singles - 1
+
+
+@inlined
+def expose(queues: Queues, row: Records, window: int) -> None:
+    """Make the first `window` flits single entries. The gap below the head is there to take them."""
+    if not row.hidden:
+        return
+    pool, scratch, place, found = queues.pool, queues.scratch, row.head, 0
+    while found < window and place < row.tail:
+        entry = pool[unsigned(place)]
+        flits = _flits_in(entry)
+        taken = min(flits, window - found)
+        for index in range(found, found + taken):
+            scratch[unsigned(index)] = max(entry, entry & MESSAGE_MASK)
+        found += taken
+        if taken < flits:
+            pool[unsigned(place)] += taken << MESSAGE_BITS
+        else:
+            place += 1
+    head = place - found
+    for index in range(found):
+        pool[unsigned(head + index)] = scratch[unsigned(index)]
+    row.hidden -= row.head - head
+    row.head = head
+
+
+@inlined
+def drop_to(row: Records, head: int) -> None:
+    """An empty queue starts again at the bottom of its region, which is likely in the cache."""
+    row.head = head
+    if head == row.tail and row.floor:
+        row.head = row.tail = row.floor + LONGEST_WINDOW
+
+
+@inlined
+def _flits_in(entry: int) -> int:
+    return max(-(entry >> MESSAGE_BITS), 1)
+
+
+@compiled
+def _make_room(row: Records, pool: IntArray, place_of_message: IntArray, wanted: int) -> None:
+    if row.tail - row.head > _REGROUP_ENTRIES:
+        _regroup(row, pool, place_of_message)
+    length, capacity = row.tail - row.head, row.limit - row.floor - LONGEST_WINDOW
+    if 2 * (length + wanted) > capacity or row.head < row.floor + LONGEST_WINDOW:
+        capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + wanted))
+        row.floor, row.limit = pool[0], pool[0] + LONGEST_WINDOW + capacity
+        if row.limit >= len(pool):
+            raise OutOfRoom
+        pool[0] = row.limit + 1
+    head, old_head = row.floor + LONGEST_WINDOW, row.head
+    for index in range(length):
+        pool[unsigned(head + index)] = pool[unsigned(old_head + index)]
+    row.head, row.tail = head, head + length
+
+
+@compiled
+def _regroup(row: Records, pool: IntArray, place_of_message: IntArray) -> None:
+    """Within each short stretch of a very long queue, gather each message's flits into one entry.
+
+    This is exact where messages follow each other. Where they interleave, a flit moves by about a stretch.
+    """
+    stretch = (row.tail - row.head + row.hidden) // _REGROUP_STRETCHES
+    start = end = row.head + LONGEST_WINDOW
+    gathered = 0
+    for place in range(start, row.tail):
+        message, flits = pool[place] & MESSAGE_MASK, _flits_in(pool[place])
+        earlier = place_of_message[message]
+        if start <= earlier < end and pool[earlier] & MESSAGE_MASK == message:
+            pool[earlier] = -(_flits_in(pool[earlier]) + flits) << MESSAGE_BITS | message
+        else:
+            pool[end] = pool[place]
+            place_of_message[message] = end
+            end += 1
+        gathered += flits
+        if gathered >= stretch:
+            start, gathered = end, 0
+    row.hidden += row.tail - end
+    row.tail = end

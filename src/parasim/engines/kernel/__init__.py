@@ -1,0 +1,1 @@
+"""What the kernels of all embedded engines share: compilation, random numbers and the graph run time."""

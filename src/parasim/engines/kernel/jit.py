@@ -1,0 +1,101 @@
+"""How kernels are compiled and cached, and the primitives that their hot loops need.
+
+Kernels allocate nothing: they work in arrays that Python hands them, and raise `OutOfRoom` if one is too small.
+That spares them reference counting, which would cost more than their work.
+"""
+
+import hashlib
+import os
+import tempfile
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba import types
+from numba.extending import intrinsic, overload
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+Records = Any  # a NumPy record array, or one of its rows
+
+_PACKAGE = Path(__file__).parents[2]
+_SHARED_SOURCES = [
+    *Path(__file__).parent.glob("*.py"),
+    _PACKAGE / "translation/program.py",  # these two hold constants that kernels compile in
+    _PACKAGE / "network/fabric.py",
+]
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+
+
+class OutOfRoom(Exception):
+    """A pool is full. The run starts again with larger ones, and gives the same numbers."""
+
+
+def kernel(function: Function) -> Function:
+    """A compiled function that Python calls. It may use code of its own folder and of this one."""
+    default = numba.config.CACHE_DIR
+    directory = _cache_directory(Path(function.__code__.co_filename).parent)
+    numba.config.CACHE_DIR = directory or default
+    try:
+        return cast(Function, numba.njit(function, cache=bool(directory), no_cfunc_wrapper=True, **_OPTIONS))
+    finally:
+        numba.config.CACHE_DIR = default
+
+
+def inlined(function: Function) -> Function:
+    """A part of a kernel's hot path."""
+    return cast(Function, numba.njit(function, forceinline=True, **_INTERNAL))
+
+
+def compiled(function: Function) -> Function:
+    """A part of a kernel that is large or seldom runs."""
+    return cast(Function, numba.njit(function, **_INTERNAL))
+
+
+@cache
+def _cache_directory(folder: Path) -> str | None:
+    """Numba notices changes only in a kernel's own file, so the directory is named after all that it uses."""
+    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
+    for source in sorted({*_SHARED_SOURCES, *folder.glob("*.py")}):
+        digest.update(source.read_bytes())
+    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    chosen = os.environ.get("PARASIM_CACHE_DIR") or numba.config.CACHE_DIR or f"{user_cache}/parasim"
+    directory = Path(chosen, f"kernels-{digest.hexdigest()[:16]}")
+    try:
+        directory.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=directory).close()
+    except OSError:
+        return None
+    return str(directory)
+
+
+def records(count: int, **fields: Any) -> Records:
+    """Zeroed rows with named fields. A kernel's single values live in an array of one row."""
+    return np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+
+
+# An index that cannot be negative spares the check for counting from the end.
+unsigned: Callable[[Any], Any] = np.uint64
+
+
+def select(condition: Any, if_true: int, if_false: int) -> int:
+    """A choice without a branch, for conditions that the processor cannot predict."""
+    return if_true if condition else if_false
+
+
+@intrinsic
+def _unpredictable_select(_typing: Any, condition: Any, if_true: Any, if_false: Any) -> Any:
+    def generate(_context: Any, builder: Any, _signature: Any, arguments: Any) -> Any:
+        chosen = builder.select(*arguments)
+        chosen.set_metadata("unpredictable", builder.module.add_metadata([]))
+        return chosen
+
+    return types.int64(types.boolean, types.int64, types.int64), generate
+
+
+@overload(select, inline="always")
+def _select_in_kernels(condition, if_true, if_false):  # type: ignore[no-untyped-def]
+    return lambda condition, if_true, if_false: _unpredictable_select(condition, if_true, if_false)

@@ -1,0 +1,277 @@
+"""The graph run time: cores, each rank's queue, loops, conditionals and the matching of messages.
+
+A network kernel drives it. While `next_time` is early enough it calls `run_instant` and takes the sends in
+`outbox`; when it knows a message's time of arrival, it calls `deliver`.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.engines.kernel import heap
+from parasim.engines.kernel.draws import below, first_state, keyed_fraction, next_state
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned
+from parasim.network.hardware import EndPoint
+from parasim.translation.program import Kind, Program
+
+NO_NODE = -1
+ARRIVAL = -1  # as the `ready` time of a trace row: the row is a message's arrival at its RECV node
+_PAUSE_ITERATIONS = 1024  # a loop that takes no time must still let the kernel return
+_PAUSE_EXECUTIONS = 1 << 22
+
+_MERGE, _LOOP_END, _BRANCH = int(Kind.MERGE), int(Kind.LOOP_END), int(Kind.BRANCH)
+_FIRST_QUEUED, _SEND, _RECV = int(Kind.DELAY), int(Kind.SEND), int(Kind.RECV)
+
+
+class Runtime(NamedTuple):
+    nodes: Records
+    users: IntArray  # those of a node are users[node.first_user : next node's first_user]
+    parameter: FloatArray
+    ranks: Records
+    events: Records  # a heap of nodes whose delay ends or whose message arrives
+    signals: IntArray  # a stack of nodes that have one predecessor fewer to wait for
+    outbox: IntArray  # the SEND nodes of the latest instant
+    state: Records
+    times: Records  # of each node's current execution, when tracing
+    trace: Records
+
+
+def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: int, room: int) -> Runtime:
+    """`room` scales the pools whose need is not known beforehand."""
+    nodes = records(
+        len(program) + 1,
+        duration=np.int64,
+        tally=np.int64,  # a loop's iterations, a branch's draws, a send's messages, a receive's spare ones
+        kind=np.int32,
+        rank=np.int32,
+        partner=np.int32,
+        first_user=np.int32,
+        predecessors=np.int32,
+        signalled=np.int32,
+        next_queued=np.int32,
+    )
+    nodes.kind[:-1], nodes.rank[:-1], nodes.partner[:-1] = program.kind, program.rank, program.partner
+    seconds = program.seconds
+    if end_point.message_overhead_s:
+        seconds = np.where(program.kind == Kind.SEND, end_point.message_overhead_s, seconds)
+    nodes.duration[:-1] = seconds * end_point.units_per_second  # rounds down, as SuperSim does
+
+    ranks = records(program.ranks, **dict.fromkeys(_RANK_FIELDS, np.int64))
+    ranks.first_queued, ranks.exit, ranks.finish = NO_NODE, program.exits, -1
+    state = records(1, **dict.fromkeys(_STATE_FIELDS, np.int64))
+    state.cores, state.shuffles_sends = end_point.cores, end_point.shuffles_sends
+    state.shuffle_state, state.branch_state = first_state(seed, 0), first_state(seed, 1)
+    capacity = room * (len(program) + 2 * _PAUSE_ITERATIONS)
+    runtime = Runtime(
+        nodes=nodes,
+        users=np.empty(len(program.after), np.int32),
+        parameter=np.ascontiguousarray(program.parameter),
+        ranks=ranks,
+        events=heap.new_heap(capacity),
+        signals=np.empty(len(program.after) + 2, np.int32),
+        outbox=np.empty(capacity, np.int32),
+        state=state,
+        times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
+        trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
+    )
+    _prepare(
+        nodes, runtime.users, runtime.events, program.before, program.after, program.entries.astype(np.int32)
+    )
+    return runtime
+
+
+_RANK_FIELDS = ("first_queued", "last_queued", "busy_cores", "busy_since", "busy", "exit", "finish")
+_STATE_FIELDS = (
+    "cores",
+    "shuffles_sends",
+    "shuffle_state",
+    "branch_state",
+    "now",
+    "sends",
+    "executed",
+    "traced",
+)
+
+
+@kernel
+def _prepare(
+    nodes: Records, users: IntArray, events: Records, before: IntArray, after: IntArray, entries: IntArray
+) -> None:
+    """Sort the edges by their first node, keeping their order, and set every rank to start at time 0."""
+    for edge in range(len(before)):
+        nodes[before[edge]].first_user += 1
+        nodes[after[edge]].predecessors += 1
+    for node in range(1, len(nodes)):
+        nodes[node].first_user += nodes[node - 1].first_user
+    for edge in range(len(before) - 1, -1, -1):
+        nodes[before[edge]].first_user -= 1
+        users[nodes[before[edge]].first_user] = after[edge]
+    for entry in entries:
+        heap.push(events, 0, np.int64(entry))  # type: ignore[arg-type]
+
+
+@inlined
+def next_time(runtime: Runtime) -> int:
+    """When a rank next has something to do, or heap.NEVER."""
+    return heap.first_time(runtime.events)
+
+
+@inlined
+def deliver(runtime: Runtime, send: int, time: int) -> None:
+    """The message of node `send` is whole at its destination at `time`. The receive ends a unit later."""
+    receive = runtime.nodes[send].partner
+    if receive != NO_NODE:
+        heap.push(runtime.events, time + 1, receive + 0)
+
+
+@compiled
+def run_instant(runtime: Runtime) -> int:
+    """Do all that happens at `next_time`. Returns how many sends that put into the outbox, in their order."""
+    state = runtime.state[0]
+    state.now, state.sends = next_time(runtime), 0
+    pause = state.executed + _PAUSE_EXECUTIONS
+    while next_time(runtime) == state.now and state.executed < pause:
+        number = heap.pop(runtime.events)
+        rank = runtime.ranks[unsigned(runtime.nodes[unsigned(number)].rank)]
+        finished = _handle_event(runtime, rank, number)
+        while True:
+            if finished != NO_NODE:
+                _finish(runtime, rank, finished)
+            if rank.first_queued == NO_NODE or rank.busy_cores == state.cores:
+                break
+            finished = _start_next(runtime, rank)
+    if state.shuffles_sends and state.sends >= len(runtime.ranks):
+        for last in range(state.sends - 1, 0, -1):
+            state.shuffle_state = next_state(state.shuffle_state)
+            other = below(state.shuffle_state, last + 1)
+            runtime.outbox[last], runtime.outbox[other] = runtime.outbox[other], runtime.outbox[last]
+    return state.sends
+
+
+@inlined
+def _handle_event(runtime: Runtime, rank: Records, number: int) -> int:
+    """Returns the node if this finishes it."""
+    node, now = runtime.nodes[unsigned(number)], runtime.state[0].now
+    if node.kind == _RECV:
+        if len(runtime.trace):
+            _record(runtime, number, ARRIVAL, now)
+        node.tally += 1
+        return number if node.tally == 0 else NO_NODE
+    if node.kind >= _FIRST_QUEUED:
+        rank.busy_cores -= 1
+        if rank.busy_cores == 0:
+            rank.busy += now - rank.busy_since
+        if node.kind == _SEND:
+            _post(runtime, number)
+    return number
+
+
+@inlined
+def _start_next(runtime: Runtime, rank: Records) -> int:
+    """Start the node at the head of the rank's queue. Returns it if it finishes at once."""
+    number, now = rank.first_queued, runtime.state[0].now
+    node = runtime.nodes[unsigned(number)]
+    rank.first_queued = node.next_queued
+    if len(runtime.trace):
+        runtime.times[number].started = now
+    if node.duration:
+        if rank.busy_cores == 0:
+            rank.busy_since = now
+        rank.busy_cores += 1
+        heap.push(runtime.events, now + node.duration, number)
+        return NO_NODE
+    if node.kind == _SEND:
+        _post(runtime, number)
+    elif node.kind == _RECV:
+        node.tally -= 1
+        if node.tally < 0:
+            return NO_NODE
+    return number
+
+
+@inlined
+def _post(runtime: Runtime, send: int) -> None:
+    state = runtime.state[0]
+    if state.sends == len(runtime.outbox):
+        raise OutOfRoom
+    runtime.outbox[unsigned(state.sends)] = send
+    runtime.nodes[unsigned(send)].tally += 1
+    state.sends += 1
+
+
+@inlined
+def _finish(runtime: Runtime, rank: Records, number: int) -> None:
+    """Release the node's users in order, and at once those of any user that takes no turn in the queue."""
+    now, pending = runtime.state[0].now, 0
+    while True:
+        pending = _signal_users(runtime, rank, number, pending)
+        while True:
+            if not pending:
+                return
+            pending -= 1
+            number = runtime.signals[unsigned(pending)] + 0
+            node = runtime.nodes[unsigned(number)]
+            node.signalled += 1
+            if node.signalled < node.predecessors and node.kind != _MERGE:
+                continue
+            node.signalled = 0  # ready for the next iteration of a loop
+            if len(runtime.trace):
+                runtime.times[number].ready = runtime.times[number].started = now
+            if node.kind >= _FIRST_QUEUED:
+                _enqueue(runtime.nodes, rank, number)
+            elif node.kind == _LOOP_END and (node.tally + 1) % _PAUSE_ITERATIONS == 0:
+                heap.push(runtime.events, now, number)
+            else:
+                break
+
+
+@inlined
+def _signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> int:
+    """Count the node as finished and stack the users that it releases. Returns the height of the stack."""
+    node, state = runtime.nodes[unsigned(number)], runtime.state[0]
+    state.executed += 1
+    if len(runtime.trace):
+        _record(runtime, number, runtime.times[number].ready, runtime.times[number].started)
+    if number == rank.exit:
+        rank.finish = state.now
+    first, end = node.first_user + 0, runtime.nodes[unsigned(number + 1)].first_user + 0
+    if node.kind == _LOOP_END:
+        node.tally += 1
+        if node.tally < runtime.parameter[number]:
+            runtime.signals[pending] = node.partner
+            return pending + 1
+        node.tally = 0
+    elif node.kind == _BRANCH:
+        # Every rank draws the same, as the ranks of one program take the same branch.
+        chance = keyed_fraction(state.branch_state, int(runtime.parameter[number]), node.tally)
+        node.tally += 1
+        while first < end - 1 and chance >= runtime.parameter[runtime.users[first]]:
+            chance -= runtime.parameter[runtime.users[first]]
+            first += 1
+        end = first + 1
+    while end > first:
+        end -= 1
+        runtime.signals[unsigned(pending)] = runtime.users[unsigned(end)]
+        pending += 1
+    return pending
+
+
+@inlined
+def _enqueue(nodes: Records, rank: Records, number: int) -> None:
+    nodes[unsigned(number)].next_queued = NO_NODE
+    if rank.first_queued == NO_NODE:
+        rank.first_queued = number
+    else:
+        nodes[unsigned(rank.last_queued)].next_queued = number
+    rank.last_queued = number
+
+
+@inlined
+def _record(runtime: Runtime, number: int, ready: int, started: int) -> None:
+    state = runtime.state[0]
+    if state.traced == len(runtime.trace):
+        raise OutOfRoom
+    row = runtime.trace[state.traced]
+    row.node, row.ready, row.started, row.finished = number, ready, started, state.now
+    state.traced += 1

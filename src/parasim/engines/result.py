@@ -1,0 +1,35 @@
+"""What a simulation gives."""
+
+from dataclasses import dataclass, field
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.translation.program import Program
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """Every execution of a program's nodes, in the order in which they finished. Times are in whole units."""
+
+    program: Program
+    units_per_second: float
+    node: IntArray
+    ready: IntArray
+    started: IntArray
+    finished: IntArray
+    arrival_node: IntArray  # the RECV node of each message, in the order in which they arrived
+    arrival_time: IntArray
+
+
+@dataclass(frozen=True, eq=False)
+class Result:
+    """The arrays have an entry for each rank of the graph."""
+
+    finish_s: FloatArray  # when the rank ended
+    bytes_sent: FloatArray
+    compute_s: FloatArray  # how long at least one of its cores was busy, with reductions too
+    engine: str
+    system: str
+    seed: int
+    algorithms: dict[str, str]  # by opcode: what lowered the graph's collectives
+    link_bytes: FloatArray | None = field(default=None, repr=False)  # in whole flits, by port of the fabric
+    trace: Trace | None = field(default=None, repr=False)
