@@ -67,6 +67,7 @@ def test_halo_matrix_as_people_save_it(tmp_path, text):
         ("0,1\n-1,0", "line 2: '-1' is not a whole number"),
         ("0,1.5\n1,0", "line 1: '1.5' is not a whole number"),
         ("0;1.000\n1;0", "line 1: '1.000' may be in thousands"),
+        ("#N/A,1\n1,0", "line 1: '#N/A' is not"),
         ("a,b\n", "no row of numbers"),
     ],
 )

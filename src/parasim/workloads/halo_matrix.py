@@ -12,6 +12,7 @@ from parasim.files import PathLike, read_text, replacing
 HaloMatrix = list[dict[int, int]]  # matrix[source][destination] is flits; pairs without a message are absent
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]*)?(?:e[+-]?[0-9]+)?", re.IGNORECASE)
+_COMMENT = re.compile(r"\s*#+\s")  # but not a spreadsheet's #N/A
 _MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
@@ -39,9 +40,7 @@ def read_halo_matrix(path: PathLike) -> HaloMatrix:
 
 
 def _rows_with_numbers(text: str) -> list[_Row]:
-    lines = {
-        number: line for number, line in enumerate(text.split("\n"), 1) if not line.lstrip().startswith("#")
-    }
+    lines = {number: line for number, line in enumerate(text.split("\n"), 1) if not _COMMENT.match(line)}
     fullest = max(lines.values(), key=lambda line: line.count("0"), default="")  # a row, not a title
     separator = next((mark for mark in ";\t|," if mark in fullest), None)
     rows = [_Row(number, _cells(line, separator, number)) for number, line in lines.items()]
