@@ -76,7 +76,7 @@ def _without_labels(rows: list[_Row]) -> list[_Row]:
     width = len(rows[-1].cells)
     top, left = rows[0].cells, [row.cells[0] for row in rows]
     has_corner = not _NUMBER.fullmatch(top[0]) and _counts_up(top[1:])
-    if (len(rows) > width and _counts_up(top)) or (len(rows) == width > 1 and has_corner):
+    if (len(rows) > width and _counts_up(top)) or (len(rows) == width > 2 and has_corner):
         rows, left = rows[1:], left[1:]
     if width == len(rows) + 1 and (_counts_up(left) or not any(map(_NUMBER.fullmatch, left))):
         rows = [_Row(row.line, row.cells[1:]) for row in rows]
