@@ -48,7 +48,7 @@ def run_embedded(
 ) -> Result:
     """`new_network(traffic, room)` makes the kernel's state, with pools that `room` scales."""
     end_point = system.end_point
-    traffic = _traffic(program, end_point)
+    traffic = checked_traffic(program, end_point)
     executions = program.executions()
     _check_duration(program, executions, end_point)
     trace_rows = int(executions.sum() + executions[program.kind == Kind.RECV].sum()) if options.trace else 0
@@ -58,7 +58,7 @@ def run_embedded(
         try:
             runtime = new_runtime(program, end_point, options.seed, trace_rows * room, room)
             network = new_network(traffic, room)
-            _run_to_end(network, runtime, executions.sum(), options, deadline)
+            run_to_end(network.advance, runtime, executions.sum(), options, deadline)
             break
         except OutOfRoom:
             continue
@@ -68,7 +68,7 @@ def run_embedded(
         raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
 
     tally = runtime.nodes.tally[:-1]
-    _check_all_finished(program, runtime.ranks.finish, tally)
+    check_all_finished(program, runtime.ranks.finish, tally)
     (sends,) = np.nonzero(program.kind == Kind.SEND)
     return Result(
         finish_s=runtime.ranks.finish / end_point.units_per_second,
@@ -85,7 +85,7 @@ def run_embedded(
     )
 
 
-def _traffic(program: Program, end_point: EndPoint) -> Traffic:
+def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
     flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
     for send in sends[flits[sends] != flits[program.partner[sends]]][:1]:
@@ -113,16 +113,16 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
         )
 
 
-def _run_to_end(
-    network: Network, runtime: Runtime, total: float, options: RunOptions, deadline: float
+def run_to_end(
+    advance: Callable[[Runtime], bool], runtime: Runtime, total: float, options: RunOptions, deadline: float
 ) -> None:
-    if network.advance(runtime):
+    if advance(runtime):
         return
     style = "simulating {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(
         total=total, delay=1, leave=False, disable=None if options.progress else True, bar_format=style
     ) as bar:
-        while not network.advance(runtime):
+        while not advance(runtime):
             executed = int(runtime.state.executed[0])
             bar.update(executed - bar.n)
             if time.monotonic() > deadline:
@@ -131,7 +131,7 @@ def _run_to_end(
                 )
 
 
-def _check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> None:
+def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> None:
     is_receive = program.kind == Kind.RECV
     if (finish < 0).any():
         (waiting,) = np.nonzero(is_receive & (tally < 0))

@@ -205,7 +205,7 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
     """Release the node's users in order, and at once those of any user that takes no turn in the queue."""
     now, pending = runtime.state[0].now, 0
     while True:
-        pending = _signal_users(runtime, rank, number, pending)
+        pending = signal_users(runtime, rank, number, pending)
         while True:
             if not pending:
                 return
@@ -219,7 +219,7 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
             if len(runtime.trace):
                 runtime.times[number].ready = runtime.times[number].started = now
             if node.kind >= _FIRST_QUEUED:
-                _enqueue(runtime.nodes, rank, number)
+                enqueue(runtime.nodes, rank, number)
             elif node.kind == _LOOP_END and (node.tally + 1) % _PAUSE_ITERATIONS == 0:
                 heap.push(runtime.events, now, number)
             else:
@@ -227,7 +227,7 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
 
 
 @inlined
-def _signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> int:
+def signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> int:
     """Count the node as finished and stack the users that it releases. Returns the height of the stack."""
     node, state = runtime.nodes[unsigned(number)], runtime.state[0]
     state.executed += 1
@@ -258,7 +258,7 @@ def _signal_users(runtime: Runtime, rank: Records, number: int, pending: int) ->
 
 
 @inlined
-def _enqueue(nodes: Records, rank: Records, number: int) -> None:
+def enqueue(nodes: Records, rank: Records, number: int) -> None:
     nodes[unsigned(number)].next_queued = NO_NODE
     if rank.first_queued == NO_NODE:
         rank.first_queued = number
