@@ -1,21 +1,46 @@
 """Reading a workload from a file of any format that ParaSim knows."""
 
 from pathlib import Path
+from typing import Any
 
 from parasim.errors import InputError
 from parasim.files import PathLike, is_rank_pattern, read_bytes
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.workloads.hlo.detect import is_hlo, is_profile
 
-_FORMATS = ("a graph (.pb, .textproto)", "a graph a rank (graph.%d.pb)")
+_FORMATS = (
+    "a graph (.pb, .textproto)",
+    "a graph a rank (graph.%d.pb)",
+    "XLA's HLO as text",
+    "an HLO profile (.csv)",
+)
 
 
-def load(path: PathLike) -> Graph | RankGraphs:
-    """The workload in a file, or in a file a rank if the name holds `%d`. The name tells the format."""
+def load(path: PathLike, **options: Any) -> Graph | RankGraphs:
+    """The workload in a file, or in a file a rank if the name holds `%d`.
+
+    The options are for HLO and profiles: `processor`, `ranks`, `trip_counts` and others (docs/hlo.md).
+    """
+    return load_with_details(path, **options)[0]
+
+
+def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraphs, dict[str, Any]]:
+    """The workload, and what its format tells beyond the graph."""
     if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
-        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path)
+        _refuse_options(path, options)
+        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path), {}
+    if is_profile(path) or is_hlo(path):
+        from parasim.workloads.hlo.summary import import_with_details  # its grammar takes a while to compile
+
+        return import_with_details(path, **options)
     raise _unknown_format(path)
+
+
+def _refuse_options(path: PathLike, options: dict[str, Any]) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(f"{path}: only HLO and profiles take options such as {', '.join(given)}")
 
 
 def _unknown_format(path: PathLike) -> InputError:

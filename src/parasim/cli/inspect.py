@@ -5,9 +5,10 @@ from typing import Any
 
 import click
 
+from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.graph.summary import summarize
-from parasim.loading import load
+from parasim.loading import load_with_details
 from parasim.units import format_size, format_time
 
 _COLLECTIVES_SHOWN = 20
@@ -15,17 +16,30 @@ _COLLECTIVES_SHOWN = 20
 
 @click.command()
 @click.argument("source")
+@import_options
 @json_option
-def command(source: str, as_json: bool) -> None:
+def command(source: str, as_json: bool, **options: Any) -> None:
     """Tell what the workload in SOURCE holds: its ranks, the work of one rank, and its collectives."""
-    summary = summarize(load(source))
+    workload, details = load_with_details(source, **options)
+    summary = summarize(workload)
     if as_json:
-        print_json(summary)
+        print_json(summary | details)
     else:
-        _print_summary(summary)
+        _print_summary(summary, _imported_fields(details))
 
 
-def _print_summary(summary: dict[str, Any]) -> None:
+def _imported_fields(details: dict[str, Any]) -> dict[str, str]:
+    fields = {"processor": details["processor"]} if "processor" in details else {}
+    if loops := details.get("loops"):
+        fields["loops"] = ", ".join(f"{each['name']} × {each['simulated_trip_count']:,}" for each in loops)
+    if details.get("overlaps"):
+        fields["overlap"] = "computes while it communicates: simulate it with 2 or more cores a rank"
+    if "traced_communication_s" in details:
+        fields["traced communication"] = format_time(details["traced_communication_s"])
+    return fields
+
+
+def _print_summary(summary: dict[str, Any], more_fields: dict[str, str]) -> None:
     whose = "" if summary["rank"] is None else f" (what follows is of rank {summary['rank']})"
     opcodes = ", ".join(f"{count:,} {opcode}" for opcode, count in summary["opcodes"].items())
     print_fields(
@@ -35,6 +49,7 @@ def _print_summary(summary: dict[str, Any]) -> None:
             "instructions": f"{summary['instructions']:,}: {opcodes}",
             "computation": f"{format_time(summary['compute_s'])}, {summary['flops']:.4g} operations, "
             f"{format_size(summary['bytes_accessed'])} accessed",
+            **more_fields,
         }
     )
     executions: Counter[tuple[str, float, str]] = Counter()

@@ -5,6 +5,7 @@ The command `some-name` is the click command called `command` in the module `par
 
 COMMANDS: dict[str, str] = {
     "generate": "Write a generated graph: all-reduce loop, collective, stencil.",
+    "import": "Turn XLA HLO or a profile into a graph.",
     "inspect": "Tell what a workload holds.",
     "convert": "Write a graph in another format.",
     "render": "Draw a graph as a picture.",

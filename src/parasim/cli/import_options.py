@@ -1,0 +1,83 @@
+"""The flags that say how to read HLO or a profile, for every command that does."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from parasim.errors import InputError
+from parasim.workloads.hlo.options import CHOICES
+from parasim.workloads.processors import PROCESSORS, Processor
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def _numbers(text: str) -> list[float]:
+    try:
+        return [float(each) for each in text.split(",")]
+    except ValueError:
+        raise InputError(f"expected numbers with commas between them, not {text!r}") from None
+
+
+def _named(_context: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any] | None:
+    values: dict[str, Any] = {}
+    for pair in pairs:
+        name, _, text = pair.rpartition("=")
+        if not name:
+            raise InputError(f"{flag.opts[0]} takes {flag.metavar}, not {pair!r}")
+        numbers = _numbers(text)
+        values[name.strip()] = numbers[0] if len(numbers) == 1 else numbers
+    return values or None
+
+
+def _processor(_context: click.Context, _flag: click.Parameter, text: str | None) -> str | Processor | None:
+    if text is None or "," not in text:
+        return text
+    if len(rates := _numbers(text)) != 2:
+        raise InputError(f"--processor takes a name or TFLOPS,GIB_PER_S, not {text!r}")
+    return Processor(text, rates[0], rates[1], link_gbit_per_s=1)  # an import does not use the links
+
+
+def _by_name(flag: str, name: str, metavar: str, wording: str) -> Callable[[Command], Command]:
+    return click.option(
+        flag, name, multiple=True, metavar=metavar, callback=_named, help=f"{wording} Repeatable."
+    )
+
+
+def _choice(name: str, wording: str) -> Callable[[Command], Command]:
+    return click.option(f"--{name}", type=click.Choice(CHOICES[name], case_sensitive=False), help=wording)
+
+
+def import_options(command: Command) -> Command:
+    """Adds the flags. They arrive as the keywords of `parasim.load`, None where not given."""
+    flags = [
+        click.option(
+            "--processor",
+            callback=_processor,
+            help=f"{', '.join(PROCESSORS)}, or TFLOPS,GIB_PER_S. Default: V100; TPUv3 with a profile.",
+        ),
+        click.option("--ranks", type=int, help="Scale a data-parallel program to this many ranks."),
+        click.option("--reduction-traffic", type=float, help="Bytes moved a byte reduced. Default: 3."),
+        _by_name("--trip-count", "trip_counts", "NAME=N", "How often a loop runs."),
+        _by_name("--op-seconds", "op_seconds", "NAME=SECONDS", "The time of an op, opcode or custom call."),
+        _by_name(
+            "--branch-probabilities", "branch_probabilities", "NAME=P,Q", "A conditional's; true first."
+        ),
+        _choice(
+            "loops", "Where trip counts come from. Default: the profile if there is one, else the module."
+        ),
+        click.option("--profile", metavar="CSV", help="A profile to merge into the module."),
+        _choice("compute", "The profile's times (default), or the processor's roofline."),
+        _choice("unprofiled", "Drop the ops that the merged profile lacks (default), or model them."),
+        _choice("recipe", "From a profile alone: a mean step (default), or each row once as in the paper."),
+        click.option(
+            "--keep-occurrences",
+            metavar="N,N,...",
+            callback=lambda _context, _flag, text: None if text is None else _numbers(text),
+            help="From a profile alone: keep only the rows that occur that often.",
+        ),
+        click.option("--step-occurrences", type=int, help="The occurrences of an op that runs once a step."),
+    ]
+    for flag in reversed(flags):
+        command = flag(command)
+    return command

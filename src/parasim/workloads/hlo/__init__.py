@@ -1,0 +1,1 @@
+"""XLA's HLO text and its profiles, as graphs."""

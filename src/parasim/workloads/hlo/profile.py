@@ -1,0 +1,57 @@
+"""The "HLO stats" table of the TensorFlow and XProf profilers: a row for each op that ran."""
+
+from dataclasses import dataclass
+
+from parasim.errors import InputError
+from parasim.files import PathLike
+from parasim.tables import Row, read_table
+from parasim.workloads.hlo.module import Op
+from parasim.workloads.hlo.parser import parse_lone_op
+from parasim.workloads.hlo.work import Work
+
+_COLUMNS = {
+    "text": ("HLO op text", "HLO op", "HLO op expression"),
+    "category": ("Category", "HLO op category"),
+    "occurrences": ("#Occurrences",),
+    "self_us": ("Avg. self time (us)",),
+    "gflops": ("Measured GFLOP/s", "Model GFLOP/s", "Normalized GFLOP/s"),
+    "gibps": ("Measured Memory BW (GiB/s)",),
+}
+_WITHOUT_TEXT = ("", "idle", "unknown")
+_IMPOSSIBLE_GFLOPS = 1e9  # an exaflop on one device: the profiler's way of printing XLA's "unknown"
+
+
+@dataclass(frozen=True, slots=True)
+class ProfileRow:
+    op: Op | None  # None where the profiler could not tell what ran
+    occurrences: int  # over all devices
+    seconds: float  # of one occurrence, without the ops inside it
+    work: Work | None  # from the measured rates, if the row has any
+    category: str = ""
+
+
+def read_profile(path: PathLike) -> list[ProfileRow]:
+    rows = [_parsed(row) for row in read_table(path, _COLUMNS, optional=("category", "gflops", "gibps"))]
+    return [row for row in rows if row.occurrences]
+
+
+def _parsed(row: Row) -> ProfileRow:
+    occurrences, seconds = row.number("occurrences"), row.number("self_us") * 1e-6
+    if not occurrences.is_integer():
+        raise row.error("occurrences", f"expected a whole number, not {row.text('occurrences')!r}")
+    if row.text("text").lower() in _WITHOUT_TEXT:
+        return ProfileRow(None, int(occurrences), seconds, None)
+    try:
+        op = parse_lone_op(row.text("text"), row.line)
+    except InputError as error:
+        raise row.error("text", str(error)) from None
+    has_rates = row.text("gflops") and row.text("gibps") and row.number("gflops") < _IMPOSSIBLE_GFLOPS
+    work = (
+        Work(row.number("gflops") * 1e9, 0, row.number("gibps") * 2**30).times(seconds) if has_rates else None
+    )
+    return ProfileRow(op, int(occurrences), seconds, work, row.text("category").lower())
+
+
+def share_of_time(part: list[ProfileRow], rows: list[ProfileRow]) -> float:
+    spent, whole = (sum(row.occurrences * row.seconds for row in each) for each in (part, rows))
+    return spent / whole if whole else 0.0
