@@ -117,3 +117,8 @@ def test_dlrm_merged_with_each_loop_once_is_the_papers_step(test_data):
     compute_s = sum(each.seconds for each in graph.entry.walk() if each.name != "sum")
     assert compute_s == pytest.approx(1054.986e-6)
     assert [each.bytes_out for each in graph.entry.walk() if each.groups] == [21_087_748]
+
+
+def test_a_profile_without_op_text_is_refused(saved):
+    with pytest.raises(InputError, match="no row holds the text"):
+        load(saved(ROWS[3:]))

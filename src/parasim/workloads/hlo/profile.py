@@ -32,6 +32,8 @@ class ProfileRow:
 
 def read_profile(path: PathLike) -> list[ProfileRow]:
     rows = [_parsed(row) for row in read_table(path, _COLUMNS, optional=("category", "gflops", "gibps"))]
+    if not any(row.op for row in rows):
+        raise InputError(f"{path}: no row holds the text of an HLO op")
     return [row for row in rows if row.occurrences]
 
 
