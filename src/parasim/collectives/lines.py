@@ -41,6 +41,10 @@ def phases(opcode: str) -> list[bool]:
     return {"reduce-scatter": [True], "all-gather": [False], "all-reduce": [True, False]}[opcode]
 
 
+def powers_of_two_below(n: int) -> list[int]:
+    return [2**level for level in range((n - 1).bit_length())]
+
+
 def unidir_ring(schedule: Schedule, lines: Lines, reduce: bool, after: After) -> After:
     members, length = lines.members, lines.length
     twice = np.hstack([members, members])

@@ -9,10 +9,11 @@ from typing import Any
 
 from pydantic import TypeAdapter, ValidationError
 
-from parasim.collectives import grids, rings
+from parasim.collectives import exchanges, grids, knomial, rings, trees
 from parasim.errors import InputError, unknown, warn
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
+_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 # ParaGraph lets a config give these to an algorithm that has no use for them.
 _LAYOUT_OPTIONS = {"dimension_widths", "concentration", "integrated_local_exchange"}
 
@@ -64,6 +65,15 @@ ALGORITHMS = {
         Algorithm("torus-2d", _TWO_PHASE, grids.torus),
         Algorithm("torus-nd", _TWO_PHASE, grids.torus),
         Algorithm("dissemination", ("all-reduce",), rings.dissemination),
+        Algorithm("recursive-doubling", ("all-reduce", "all-gather", "barrier"), knomial.recursive_doubling),
+        Algorithm("halving-doubling", _TWO_PHASE, knomial.halving_doubling),
+        Algorithm("bruck", (*_TWO_PHASE, "all-to-all"), exchanges.bruck),
+        Algorithm("direct", (*_TWO_PHASE, "all-to-all", *_ROOTED), exchanges.direct),
+        Algorithm("pairwise", ("all-to-all",), exchanges.pairwise),
+        Algorithm("binomial-tree", ("all-reduce", *_ROOTED, "barrier"), trees.binomial_tree),
+        Algorithm("double-binary-tree", ("all-reduce", "broadcast", "reduce"), trees.double_binary_tree),
+        Algorithm("chain", ("broadcast", "reduce"), trees.chain),
+        Algorithm("scatter-allgather", ("broadcast", "reduce"), trees.scatter_allgather),
         Algorithm("null", ("all-reduce",), rings.null),
         Algorithm("centralized", ("barrier",), rings.centralized),
     )

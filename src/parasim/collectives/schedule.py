@@ -50,10 +50,12 @@ NOTHING = Part(_ONE_BLOCK, 0, 0, 0)
 
 
 def span(start: ArrayLike, stop: ArrayLike, of: int) -> Part:
-    """Pieces `start` to `stop - 1` of a vector cut into `of` equal pieces."""
+    """Blocks `start` to `stop - 1` of a vector cut into `of` equal blocks. After the last comes block 0."""
     first, last = np.ravel(start), np.ravel(stop)
-    if np.any((first < 0) | (first > last) | (last > of)):
-        raise InputError(f"a part must lie within the {of} pieces of the vector")
+    if not isinstance(of, int | np.integer) or any(e.size and e.dtype.kind != "i" for e in (first, last)):
+        raise InputError("blocks go by whole numbers")
+    if np.any((first < 0) | (first > last) | (first >= of) | (last > first + of)) or of < 1:
+        raise InputError(f"a part must start at a block from 0 to {of - 1}, and be 0 to {of} blocks long")
     return Part(_ONE_BLOCK, 0, first, last, of)
 
 
@@ -83,11 +85,16 @@ def steps_of(after: After) -> tuple[Step, ...]:
     return tuple(dict.fromkeys(step for each in after or () for step in steps_of(each)))
 
 
+def check_message_count(count: int) -> None:
+    limits.check_limit("messages in one collective", count, limits.MAX_PROGRAM_NODES // 2)
+
+
 class Schedule:
     """One collective on one group, as an algorithm builds it, a step at a time for all ranks at once.
 
     Members go by their position in the group. Block `i` of `n` is the share of position `i`: what it holds
-    before an all-gather and after a reduce-scatter. A root is position 0.
+    before an all-gather and after a reduce-scatter. A root is position 0. In an all-to-all, block `k` is what
+    goes `k` positions ahead: a position starts with what it has for that one, and ends with what came as far.
     """
 
     def __init__(self, opcode: str, ranks: Sequence[int], size: float) -> None:
@@ -125,7 +132,7 @@ class Schedule:
             sources, targets = np.broadcast_arrays(sources, targets)
         step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied)
         self._messages += sources.size
-        limits.check_limit("messages in one collective", self._messages, limits.MAX_PROGRAM_NODES // 2)
+        check_message_count(self._messages)
         if sources.size:
             self._check(step)
         self.steps.append(step)

@@ -50,7 +50,7 @@ class Translation:
     def choose(self, opcode: str, group: Group, size: float) -> Choice | None:
         if opcode in self.choices or not self.has_defaults:
             return self.choices.get(opcode)
-        label = default_label(opcode, group, self.grid)
+        label = default_label(opcode, group, size, self.grid)
         if (opcode, label) not in self._defaults:
             self._defaults[opcode, label] = _choice(opcode, config_entry(label, self.grid), label)
         return self._defaults[opcode, label]
