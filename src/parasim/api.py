@@ -14,6 +14,7 @@ from parasim.network.system import System, load_system
 from parasim.translation.config import Translation, load_translation, translation_of_label
 from parasim.translation.export import export
 from parasim.translation.lower import lower
+from parasim.translation.program import Program
 
 
 def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:
@@ -43,12 +44,19 @@ def simulate(
     engine = engine_name(engine)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
-    chosen = _translation(algorithm, translation, target)
-    program = lower(graph, chosen.with_defaults(target.grid))
-    if chosen.choices and program.algorithms and not chosen.choices.keys() & program.algorithms.keys():
-        used = ", ".join(f"{name} for {opcode}" for opcode, name in program.algorithms.items())
-        warn(f"{algorithm or 'the translation'} covers none of the graph's collectives; using {used}")
+    chosen = _translation(algorithm, translation, target).with_defaults(target.grid)
+    program = lower_for_system(graph, chosen, algorithm or "the translation")
     return run_program(program, target, engine, seed, progress)
+
+
+def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:
+    """The program, with a warning if the translation called `name` had no say in it."""
+    program = lower(graph, translation)
+    chosen = translation.choices.keys()
+    if chosen and program.algorithms and not chosen & program.algorithms.keys():
+        used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())
+        warn(f"{name} covers none of the graph's collectives; using {used}")
+    return program
 
 
 def _translation(

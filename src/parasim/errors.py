@@ -29,8 +29,9 @@ def warn(message: str) -> None:
 def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
     """The error for a name that is not among the allowed ones, with the nearest of them."""
     names = list(allowed)
-    nearest = difflib.get_close_matches(str(given).lower(), names, n=1)
-    suggestion = f" Did you mean '{nearest[0]}'?" if nearest else ""
+    by_lower_case = {name.lower(): name for name in names}
+    nearest = difflib.get_close_matches(str(given).lower(), by_lower_case, n=1)
+    suggestion = f" Did you mean '{by_lower_case[nearest[0]]}'?" if nearest else ""
     return InputError(f"unknown {what} {given!r}.{suggestion} Allowed: {', '.join(names)}")
 
 

@@ -4,6 +4,8 @@ The command `some-name` is the click command called `command` in the module `par
 """
 
 COMMANDS: dict[str, str] = {
+    "run": "Run a study: simulate its sweep and draw its figures.",
+    "init": "Copy the config and the templates here, to edit them.",
     "generate": "Write a generated graph: all-reduce loop, collective, stencil.",
     "import": "Turn XLA HLO or a profile into a graph.",
     "inspect": "Tell what a workload holds.",
@@ -12,7 +14,7 @@ COMMANDS: dict[str, str] = {
 }
 
 # What the workflow's rules call. Not listed in the help, and not part of the public interface.
-HIDDEN_COMMANDS: list[str] = []
+HIDDEN_COMMANDS: list[str] = ["job"]
 
 # ParaGraph's programs under their own names, in `parasim.cli.paragraph`.
 PARAGRAPH_TOOLS: dict[str, str] = {

@@ -58,7 +58,10 @@ class System:
 
 
 def load_system(
-    source: PathLike, overrides: Mapping[str, Any] | None = None, ranks: int | None = None
+    source: PathLike,
+    overrides: Mapping[str, Any] | None = None,
+    ranks: int | None = None,
+    template: Path | None = None,
 ) -> System:
     """From a label or the path of SuperSim's JSON. A family of labels takes its shape from `ranks`."""
     if not isinstance(source, str | os.PathLike):
@@ -71,7 +74,10 @@ def load_system(
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
     if is_label(source):
         name = system_label(str(source), ranks)
-        document = json.loads(render_settings(name))
+        try:
+            document = json.loads(render_settings(name, template))
+        except json.JSONDecodeError as error:
+            raise InputError(f"{template}: what it gives for {name} is not JSON: {error}") from None
     else:
         name, document = str(source), read_settings(Path(source))
     with located(name):

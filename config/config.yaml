@@ -1,0 +1,48 @@
+# yaml-language-server: $schema=../workflow/schemas/config.schema.json
+#
+# Each study is a target: `snakemake --cores 2 example` fills results/example/.
+# Every combination of a study's lists is simulated. docs/studies.md describes the keys.
+version: 1
+
+# These hold for every study that does not give its own.
+workloads: [allreduce] # 1 µs of compute, then an all-reduce
+processors: [] # TPUv2, TPUv3, V100, A100 or your own set the link speed. With none, a label has TPUv3's.
+seeds: [1]
+engine: flit
+overrides: {} # such as {/network/router/transfer_latency: 10}
+
+studies:
+  # Copy this one under a name of your own.
+  example:
+    title: All-reduce on a torus
+    sizes: [10kB, 100kB, 1MB]
+    systems: [torus-c2b4] # a family: it takes its grid from the rank count
+    ranks: [8, 32]
+    algorithms: [bidir-ring, torus-sle, torus-ile]
+
+  # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
+  section4_1:
+    figures: section4_1
+    sizes: [50kB, 100kB, 200kB, 500kB, 1MB, 2MB, 5MB, 10MB]
+    algorithms:
+      - ring-2d-grid
+      - mesh-sle-published # the paper's mesh schedules, which lose bytes
+      - mesh-sle
+      - mesh-ile-published
+      - mesh-ile
+      - torus-sle
+      - torus-ile
+    sweeps:
+      figure5:
+        sizes: [10kB, 20kB, 50kB, 100kB, 200kB, 500kB, 1MB, 2MB, 5MB, 10MB]
+        systems: [torus-4x4c2b1, torus-4x4c2b2, torus-4x4c2b4, torus-8x4c1b1, torus-8x4c1b2, torus-8x4c1b4]
+        algorithms: [ring-2d-grid, torus-sle]
+      figure7a:
+        systems: [torus-4x4c2b4]
+      figure7b:
+        systems: [torus-c2b4]
+        ranks: [32, 128, 512]
+        algorithms: [torus-sle, torus-ile]
+      figure8:
+        sizes: [10kB, 10MB]
+        systems: [torus-4x4c2b1, torus-4x4c2b2, torus-4x4c2b4]

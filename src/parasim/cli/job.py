@@ -1,0 +1,63 @@
+"""`parasim job`: what the workflow's rules call. Each imports only what it needs, as there are many jobs."""
+
+from pathlib import Path
+
+import click
+
+_PATH = click.Path(path_type=Path)
+
+
+@click.group()
+def command() -> None:
+    """The jobs of the workflow."""
+
+
+def _add_ordered_job(name: str) -> None:
+    @command.command(name)
+    @click.argument("order")
+    @click.argument("output", type=_PATH)
+    def run(order: str, output: Path) -> None:
+        from parasim.study import jobs
+
+        getattr(jobs, name.replace("-", "_"))(order, output)
+
+
+for _name in ("build-graphs", "render-translation", "render-system", "translate", "simulate"):
+    _add_ordered_job(_name)
+
+
+@command.command("compile")
+@click.argument("engine")
+def compile_engine(engine: str) -> None:
+    from parasim.engines import compile_kernels
+
+    compile_kernels(engine)
+
+
+@command.command()
+@click.argument("output", type=_PATH)
+@click.argument("series", type=_PATH, nargs=-1)
+def aggregate(output: Path, series: tuple[Path, ...]) -> None:
+    from parasim.study import table
+
+    table.aggregate(series, output)
+
+
+@command.command()
+@click.argument("figures")
+@click.argument("title")
+@click.argument("results", type=_PATH)
+def plot(figures: str, title: str, results: Path) -> None:
+    from parasim.report.sheet import draw_figures
+
+    for line in draw_figures(figures, title, results):
+        click.echo(line, err=True)
+
+
+@command.command()
+@click.argument("folder", type=_PATH)
+@click.argument("series", type=_PATH, nargs=-1)
+def conclude(folder: Path, series: tuple[Path, ...]) -> None:
+    from parasim.study import outcome
+
+    click.echo(outcome.conclude(series, folder), err=True)

@@ -1,0 +1,35 @@
+"""The sets of figures that a study can ask for with `figures`.
+
+A new set is a line in FIGURE_SETS, and a module of that name here with a function `draw(table, sheet)`.
+"""
+
+from dataclasses import dataclass
+
+from parasim.errors import unknown
+
+FORMATS = ("png", "pdf")
+
+
+@dataclass(frozen=True)
+class FigureSet:
+    name: str
+    numbers: tuple[str, ...]  # of the figures that `draw` saves
+    tables: tuple[str, ...] = ()  # the other files that it writes
+
+    @property
+    def files(self) -> list[str]:
+        figures = [f"figure{number}.{extension}" for number in self.numbers for extension in FORMATS]
+        return [*figures, "figures.csv", *self.tables]
+
+
+FIGURE_SETS = (
+    FigureSet("sweep", ("1",)),
+    FigureSet("section4_1", ("5", "7", "8"), ("comparison.csv", "comparison_summary.csv")),
+)
+
+
+def find_figure_set(name: str | None) -> FigureSet:
+    by_name = {figure_set.name: figure_set for figure_set in FIGURE_SETS}
+    if (name := name or "sweep") not in by_name:
+        raise unknown("set of figures", name, by_name)
+    return by_name[name]

@@ -1,0 +1,233 @@
+"""Figures 5, 7 and 8 of the ParaGraph paper: ours as lines and bars, the paper's values as marks.
+
+Each figure draws whatever its sweep holds. Series carry the paper's names in figures.csv.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from parasim.report.axes import colour, dashes, marker, size_axis, time_axis, wrapped
+from parasim.report.comparison import FIXED_IN_PAPER, compare, summarise, with_paper
+from parasim.report.crossovers import crossovers
+from parasim.report.selection import split, varying
+from parasim.report.sheet import Sheet, blank_figure
+from parasim.study.table import in_sweep
+from parasim.units import format_size
+
+_PAPER_NAMES = {
+    "ring-2d-grid": "Bidirectional Ring",
+    "mesh-sle-published": "Mesh SLE",
+    "mesh-ile-published": "Mesh ILE",
+    "torus-sle": "Torus SLE",
+    "torus-ile": "Torus ILE",
+}
+_CORRECTED = {"mesh-sle": "mesh-sle-published", "mesh-ile": "mesh-ile-published"}
+_MISPRINTS_OF_7B = {"torus-sle": " (printed as ILE)", "torus-ile": " (printed as SLE)"}
+_SIDES: dict[object, str] = {"ring-2d-grid": "left", "torus-sle": "right", 1e4: "left", 1e7: "right"}
+_TORUS = re.compile(r"torus-([\dx]+)c(\d+)(?:b(\d+))?")
+_LINES_NOTE = "Lines: ParaSim. Open marks: the paper."
+_BARS_NOTE = "Bars: ParaSim, with the standard deviation over ranks. Open marks: the paper."
+
+Panel = tuple[Callable[["_Panel", pd.DataFrame], None], str, str, pd.DataFrame]  # drawer, id, title, rows
+
+
+def draw(table: pd.DataFrame, sheet: Sheet) -> None:
+    compared = compare(table)
+    summary = summarise(compared)
+    sheet.write_table("comparison.csv", compared)
+    sheet.write_table("comparison_summary.csv", summary)
+    for setting, points, median, p90, worst in summary.itertuples(index=False):
+        sheet.remarks.append(
+            f"Error against {points} points of the paper{'' if setting == 'all' else f' ({setting})'}: "
+            f"median {median:.2f}%, 90th percentile {p90:.2f}%, maximum {worst:.2f}%"
+        )
+    table = with_paper(table).dropna(subset="bytes")
+    sheet.save("5", _figure(table, _panels_of_5, sheet, _LINES_NOTE))
+    sheet.save("7", _figure(table, _panels_of_7, sheet, _LINES_NOTE))
+    sheet.save("8", _figure(table, _panels_of_8, sheet, _BARS_NOTE))
+
+
+def _panels_of_5(table: pd.DataFrame) -> Iterator[Panel]:
+    for algorithm, rows in split(in_sweep(table, "figure5"), ["algorithm"]):
+        yield _systems_by_size, f"5-{_SIDES.get(algorithm, algorithm)}", _name(algorithm), rows
+
+
+def _panels_of_7(table: pd.DataFrame) -> Iterator[Panel]:
+    systems = split(in_sweep(table, "figure7a"), ["system"])
+    for system, rows in systems:
+        yield _algorithms_by_size, "7a" if len(systems) == 1 else f"7a {system}", f"(a) {system}", rows
+    if len(rows := in_sweep(table, "figure7b")):
+        yield _scaling_by_size, "7b", "(b) Where one algorithm overtakes the other", rows
+
+
+def _panels_of_8(table: pd.DataFrame) -> Iterator[Panel]:
+    for size, rows in split(in_sweep(table, "figure8"), ["bytes"]):
+        yield (
+            _algorithms_by_ports,
+            f"8-{_SIDES.get(rows['bytes'].iloc[0], size)}",
+            f"All-reduce of {size}",
+            rows,
+        )
+
+
+def _figure(
+    table: pd.DataFrame, panels_of: Callable[[pd.DataFrame], Iterator[Panel]], sheet: Sheet, note: str
+) -> Figure:
+    """A row of panels, and another for each value of a list that the paper holds fixed."""
+    settings = split(table, varying(table, FIXED_IN_PAPER))
+    lines = [(setting, panels) for setting, rows in settings if (panels := list(panels_of(rows)))]
+    if not lines:
+        return blank_figure("The study has no point for this figure.")
+    columns = max(len(panels) for _, panels in lines)
+    figure = Figure(figsize=(max(4.5 * columns, 5.5), 3.7 * len(lines) + 0.2))
+    for line, (setting, panels) in enumerate(lines):
+        for column, (drawer, identifier, title, rows) in enumerate(panels):
+            axes = figure.add_subplot(len(lines), columns, line * columns + column + 1)
+            axes.set_title(wrapped(f"{title}: {setting}" if setting else title, 56))
+            drawer(_Panel(axes, sheet, identifier, setting), rows)
+    figure.supxlabel(note, color="0.3")
+    return figure
+
+
+class _Panel:
+    def __init__(self, axes: Axes, sheet: Sheet, identifier: str, setting: str) -> None:
+        self.axes = axes
+        self._sheet, self._identifier, self._setting = sheet, identifier, setting
+        self.legend: dict[str, Any] = {}
+
+    def record(self, series: str, xs: Any, ys: Any) -> None:
+        self._sheet.record(
+            self._identifier, f"{series}, {self._setting}" if self._setting else series, xs, ys
+        )
+
+    def curve(
+        self, name: str, rows: pd.DataFrame, style: tuple[int, int, int], recorded_as: str = ""
+    ) -> None:
+        """Our line and the paper's marks. `style` numbers its colour, dashes and marker."""
+        times = _means(rows, "bytes")
+        line: dict[str, Any] = {"color": colour(style[0]), "linestyle": dashes(style[1])}
+        mark: dict[str, Any] = {"marker": marker(style[2]), "markerfacecolor": "none"}
+        self.axes.plot(times.index, times["finish_mean_s"], marker="." if len(times) == 1 else "", **line)
+        self.axes.plot(times.index, times["paper_mean_s"], color=line["color"], linestyle="", **mark)
+        self.legend[name] = Line2D([], [], **line, **(mark if times["paper_mean_s"].notna().any() else {}))
+        self.record(recorded_as or name, times.index, times["finish_mean_s"])
+
+    def finish_curves(self, rows: pd.DataFrame) -> None:
+        size_axis(self.axes, rows["bytes"])
+        time_axis(self.axes, rows["finish_mean_s"])
+        self.axes.legend(self.legend.values(), self.legend.keys(), loc="upper left")
+
+
+def _systems_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
+    shapes: dict[str, int] = {}
+    bandwidths: dict[str, int] = {}
+    for system, series in split(rows, ["system"]):
+        shape, bandwidth = _shape_and_bandwidth(system)
+        dash = shapes.setdefault(shape, len(shapes))
+        style = bandwidths.setdefault(bandwidth, len(bandwidths)), dash, dash
+        panel.curve(f"{shape} {bandwidth}".strip(), series, style)
+    panel.finish_curves(rows)
+
+
+def _algorithms_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
+    for algorithm, series in split(rows, ["algorithm"]):
+        index = _colour_of(algorithm, rows)
+        panel.curve(_name(algorithm), series, (index, int(algorithm in _CORRECTED), index))
+    panel.finish_curves(rows)
+
+
+def _scaling_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
+    systems = split(rows, ["system"])
+    grids = [match[1] if (match := _TORUS.fullmatch(system)) else system for system, _ in systems]
+    for index, (system, of_system) in enumerate(systems):
+        grid = grids[index] if grids.count(grids[index]) == 1 else system
+        curves = split(of_system, ["algorithm"])
+        for dash, (algorithm, series) in enumerate(curves):
+            name = f"{grid} {_name(algorithm)}"
+            panel.curve(name, series, (index, dash, dash), name + _MISPRINTS_OF_7B.get(algorithm, ""))
+        if len(curves) > 1:
+            _mark_crossovers(panel, grid, *(_means(series, "bytes") for _, series in curves[:2]), index=index)
+    panel.finish_curves(rows)
+
+
+def _mark_crossovers(
+    panel: _Panel, grid: str, first: pd.DataFrame, second: pd.DataFrame, *, index: int
+) -> None:
+    in_paper = crossovers(first["paper_mean_s"], second["paper_mean_s"])
+    for size, time in crossovers(first["finish_mean_s"], second["finish_mean_s"]):
+        panel.record(f"{grid} crossover", [size], [time])
+        panel.axes.plot(size, time, "*", color=colour(index), ms=11, mec="black", mew=0.6, zorder=4)
+        panel.axes.annotate(
+            _rounded(size) + "".join(f" (paper: {_rounded(theirs)})" for theirs, _ in in_paper),
+            (size, time),
+            xytext=(22, -20),
+            textcoords="offset points",
+            size=7.5,
+            color=colour(index),
+            arrowprops={"arrowstyle": "-", "color": colour(index), "lw": 0.6, "relpos": (0, 1), "shrinkB": 5},
+        )
+
+
+def _algorithms_by_ports(panel: _Panel, rows: pd.DataFrame) -> None:
+    named = {system: _shape_and_bandwidth(system) for system in rows["system"]}
+    has_one_shape = len({shape for shape, _ in named.values()}) == 1
+    labels = {system: (has_one_shape and parts[1]) or " ".join(parts) for system, parts in named.items()}
+    algorithms = split(rows, ["algorithm"])
+    width = 0.84 / len(algorithms)
+    for slot, (algorithm, series) in enumerate(algorithms):
+        times = _means(series, "system")
+        centres = [list(labels).index(system) - 0.42 + (slot + 0.5) * width for system in times.index]
+        shade = colour(_colour_of(algorithm, rows))
+        fill: dict[str, Any] = (
+            {"fc": "white", "hatch": "//////"} if algorithm in _CORRECTED else {"fc": shade}
+        )
+        spread: dict[str, Any] = {"yerr": times["finish_std_s"], "error_kw": {"lw": 0.8, "capsize": 1.5}}
+        bars = panel.axes.bar(
+            centres, times["finish_mean_s"], 0.88 * width, ec=shade, lw=0.8, **fill, **spread
+        )
+        panel.axes.plot(centres, times["paper_mean_s"], "D", color="black", mfc="white", ms=3.2, mew=0.7)
+        panel.legend[_name(algorithm)] = bars[0]
+        panel.record(_name(algorithm), [labels[system] for system in times.index], times["finish_mean_s"])
+    panel.axes.set_xticks(range(len(labels)), [wrapped(label, 12) for label in labels.values()])
+    panel.axes.set_xlabel("Bandwidth of a rank, in links")
+    panel.axes.grid(axis="x", visible=False)
+    panel.axes.margins(y=0.35)  # room for the legend
+    time_axis(panel.axes, rows["finish_mean_s"], from_zero=True)
+    panel.axes.legend(
+        panel.legend.values(), panel.legend.keys(), loc="upper right", ncols=2, handlelength=1.4
+    )
+
+
+def _means(rows: pd.DataFrame, by: str) -> pd.DataFrame:
+    """Over seeds."""
+    return rows.groupby(by, sort=by == "bytes")[["finish_mean_s", "finish_std_s", "paper_mean_s"]].mean()
+
+
+def _name(algorithm: str) -> str:
+    if algorithm in _CORRECTED:
+        return f"{_PAPER_NAMES[_CORRECTED[algorithm]]}, corrected"
+    return _PAPER_NAMES.get(algorithm, algorithm)
+
+
+def _colour_of(algorithm: str, rows: pd.DataFrame) -> int:
+    """A corrected mesh has the colour of the published one."""
+    order = dict.fromkeys(_CORRECTED.get(each, each) for each in [*_PAPER_NAMES, *rows["algorithm"]])
+    return list(order).index(_CORRECTED.get(algorithm, algorithm))
+
+
+def _shape_and_bandwidth(system: str) -> tuple[str, str]:
+    """`4x4 2 cores` and `4x BW`, as the paper has it."""
+    if not (match := _TORUS.fullmatch(system)):
+        return system, ""
+    grid, cores, ports = match.groups("1")
+    return f"{grid} {cores} {'core' if cores == '1' else 'cores'}", f"{ports}x BW"
+
+
+def _rounded(size: float) -> str:
+    return format_size(float(f"{size:.3g}"))

@@ -1,0 +1,1 @@
+"""Studies: from the sweep lists of the config to a table of results."""

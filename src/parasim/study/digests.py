@@ -1,0 +1,65 @@
+"""Digests of what a result depends on. They name the stored results, so a stale one is never found."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterator
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from parasim.errors import InputError
+from parasim.files import PathLike
+
+_PACKAGE = Path(__file__).parent.parent
+_DIGITS = 20
+
+# The sources that decide each stage's output, as patterns under the package.
+GRAPH_SOURCES = ("*.py", "graph/**/*.py", "workloads/**/*.py", "study/workload_kinds/*.py")
+RESULT_SOURCES = (
+    *GRAPH_SOURCES,
+    "collectives/**/*.py",
+    "translation/**/*.py",
+    "network/**/*.py",
+    "engines/**/*.py",
+    "study/stages.py",
+    "study/store.py",
+)
+TABLE_SOURCES = ("study/table.py",)
+FIGURE_SOURCES = ("report/**/*.py", "report/**/*.csv", "report/**/*.mplstyle")
+
+
+def digest(*values: object) -> str:
+    """The digest of plain values: whatever JSON can hold."""
+    return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()[:_DIGITS]
+
+
+def file_digest(path: PathLike) -> str:
+    try:
+        with Path(path).open("rb") as file:
+            return hashlib.file_digest(file, "sha256").hexdigest()
+    except (OSError, ValueError) as error:
+        raise InputError(f"{path}: cannot read it: {getattr(error, 'strerror', error)}") from None
+
+
+@cache
+def source_digest(patterns: tuple[str, ...]) -> str:
+    paths = {path for pattern in patterns for path in _PACKAGE.glob(pattern) if path.name[0] != "."}
+    return digest({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in paths})
+
+
+def settings_digest(settings: Any, folder: Path) -> str:
+    """The digest of settings and of every file that they name, here or in `folder`, their own."""
+    # A name may go on after a colon, as in `algorithms.py:ring`.
+    names = {name for text in _texts_in(settings) if "." in text for name in (text, text.rpartition(":")[0])}
+    paths = [base / name for name in sorted(names) for base in (Path(), folder)]
+    # Unlike Path.is_file, this takes text that cannot be a path.
+    return digest(settings, [file_digest(path) for path in paths if os.path.isfile(path)])  # noqa: PTH113
+
+
+def _texts_in(values: Any) -> Iterator[str]:
+    if isinstance(values, str):
+        yield values
+    elif isinstance(values, dict | list):
+        for value in values.values() if isinstance(values, dict) else values:
+            yield from _texts_in(value)

@@ -1,0 +1,33 @@
+"""Where the workflow keeps its files, from the folder in which it runs.
+
+A generated file has the digest of its content in its name, so changed settings never find an old one.
+"""
+
+from pathlib import Path
+
+from parasim.resources import packaged
+
+CONFIG = "config/config.yaml"
+SCHEMA = "workflow/schemas/config.schema.json"
+SYSTEM_TEMPLATE = "supersim_configs/system.json.j2"
+TRANSLATION_TEMPLATE = "translation_configs/translation.json.j2"
+
+GRAPHS = "graphs/generated/{name}"
+SYSTEM = "supersim_configs/generated/{name}.json"
+TRANSLATION = "translation_configs/generated/{name}.json"
+
+CACHE = "results/.cache"
+KERNELS = CACHE + "/kernels/{engine}.{code}"
+PROGRAMS = CACHE + "/programs/{name}"
+SERIES = CACHE + "/series/{name}.json"
+POINTS = CACHE + "/points"
+FINISHED = CACHE + "/finished/{study}"
+LOCK = CACHE + "/lock"
+
+STUDY = "results/{study}"
+TABLE = STUDY + "/results.csv"
+
+
+def own_or_packaged(relative: str) -> Path:
+    """The user's copy of a file that comes with ParaSim, if the folder has one."""
+    return Path(relative) if Path(relative).exists() else packaged(relative)

@@ -1,0 +1,168 @@
+"""From sweep lists to points and series. All that can be checked without simulating is checked here."""
+
+import itertools
+import json
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from parasim import limits
+from parasim.collectives.grid import Grid
+from parasim.errors import InputError, located, warn
+from parasim.network.labels import is_family, system_label
+from parasim.network.settings import END_POINT, Reader
+from parasim.network.system import System
+from parasim.study import stages
+from parasim.study.config import Study, Sweep
+from parasim.study.digests import RESULT_SOURCES, source_digest
+from parasim.study.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
+from parasim.study.workload_kinds import Workload
+from parasim.workloads.processors import Processor
+
+MAX_POINTS = 1_000_000
+_POINTS_A_JOB = 200  # keeps a job's command line short, and spreads a long series over the cores
+_CLOCKS = [f"/simulator/{part}_cycle_time" for part in ("channel", "router", "interface", "terminal")]
+
+
+@dataclass(frozen=True)
+class _PlannedSystem:
+    recipe: SystemRecipe
+    ranks: int
+    grid: Grid | None
+
+
+class Planner:
+    """It reads each file and template once, so use a new one after an edit."""
+
+    def __init__(self) -> None:
+        self._systems: dict[str, _PlannedSystem] = {}
+        self._translations: dict[tuple[str, Grid | None], TranslationRecipe] = {}
+        self._fingerprints: dict[str, object] = {}
+
+    def series(self, study: Study) -> list[Series]:
+        """The study's points, each once, grouped for jobs."""
+        setups: dict[str, Setup] = {}
+        runs: dict[str, dict[tuple[float | None, int], dict[str, None]]] = {}
+        for part, sweep in study.sweeps.items():
+            with located(f"study {study.name!r}" + (f", sweep {part!r}" if part else "")):
+                for point in self.points(sweep):
+                    name = _claim(point.setup, setups)
+                    runs.setdefault(name, {}).setdefault((point.size, point.seed), {})[part] = None
+        series = []
+        for name, asked in runs.items():
+            ordered = [(size, seed, list(asked[size, seed])) for size, seed in sorted(asked)]
+            for first in range(0, len(ordered), _POINTS_A_JOB):
+                series.append(Series(setups[name], ordered[first : first + _POINTS_A_JOB]))
+        return series
+
+    def points(self, sweep: Sweep) -> Iterator[Point]:
+        """Every combination of the sweep's lists."""
+        workloads = [workload for entry in sweep.workloads for workload in entry]
+        processors: list[Processor | None] = [*sweep.processors] or [None]
+        lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
+        count = len(sweep.sizes or [None]) * len(sweep.seeds)
+        for values in lists:
+            count *= len(values)
+        limits.check_limit("points", count, MAX_POINTS)
+        for workload, processor, overrides, (family, source), algorithm, engine in itertools.product(*lists):
+            system = self._system(source, overrides, processor)
+            columns = {
+                "workload": workload.label(),
+                "system": source,
+                "ranks": system.ranks,
+                "algorithm": algorithm,
+                "processor": processor.name if processor else "",
+                "overrides": " ".join(f"{key}={_text_of(value)}" for key, value in overrides.items()),
+                "system_family": family,
+                "engine_asked": engine,
+            }
+            with located(source):
+                translation = self._translation(algorithm, system.grid)
+            recipe = self._workload(workload, system.ranks, processor)
+            setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
+            for size, seed in itertools.product(_sizes_of(workload, sweep), sweep.seeds):
+                yield Point(setup, size, seed)
+
+    def _workload(self, workload: Workload, ranks: int, processor: Processor | None) -> WorkloadRecipe:
+        options = workload.model_dump(mode="json", exclude={"name"})
+        if (written := json.dumps(options)) not in self._fingerprints:
+            self._fingerprints[written] = workload.fingerprint()
+        rates = asdict(processor) if processor and workload.takes_processor else None
+        key = stages.workload_key(options, ranks, rates, self._fingerprints[written])
+        return WorkloadRecipe(options, ranks, rates, key)
+
+    def _system(self, source: str, overrides: dict[str, Any], processor: Processor | None) -> _PlannedSystem:
+        asked = repr((source, overrides, processor))
+        if asked not in self._systems:
+            with stages.collected_warnings([]):  # each point reports them
+                system = stages.open_system(source, overrides)
+                if processor:
+                    overrides = _with_link_speed(overrides, processor, system)
+                    system = stages.open_system(source, overrides)
+            recipe = SystemRecipe(source, overrides, stages.system_key(source, system))
+            self._systems[asked] = _PlannedSystem(recipe, system.ranks, system.grid)
+        return self._systems[asked]
+
+    def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
+        if (source, grid) not in self._translations:
+            config = stages.translation_config(source, grid)
+            with stages.collected_warnings([]):
+                stages.open_translation(source, config)
+            key = stages.translation_key(source, config, grid)
+            self._translations[source, grid] = TranslationRecipe(source, asdict(grid) if grid else None, key)
+        return self._translations[source, grid]
+
+
+def _claim(setup: Setup, setups: dict[str, Setup]) -> str:
+    """The name under which the table tells this setup from the others."""
+    name = repr([value for column, value in setup.columns.items() if column != "system_family"])
+    if setups.setdefault(name, setup).key != setup.key:
+        raise InputError(f"two different entries are both called {setup}. Give each a `name` of its own")
+    return name
+
+
+def _systems_of(sweep: Sweep) -> list[tuple[str, str]]:
+    """Each system as the config writes it and as it is loaded."""
+    if not sweep.systems:
+        raise InputError("it needs `systems`, such as [torus-4x4c2b4]")
+    families = [source for source in sweep.systems if is_family(source)]
+    if families and not sweep.ranks:
+        raise InputError(f"{families[0]} is a family of systems, so it needs `ranks`, such as [32, 128]")
+    if sweep.ranks and not families:
+        warn(f"`ranks` sizes only families such as torus-c2b4, and {sweep.systems[0]} has a size of its own")
+    return [
+        (source, label)
+        for source in sweep.systems
+        for label in (
+            [system_label(source, ranks) for ranks in sweep.ranks] if source in families else [source]
+        )
+    ]
+
+
+def _sizes_of(workload: Workload, sweep: Sweep) -> list[float | None]:
+    if workload.takes_size and not sweep.sizes:
+        raise InputError(f"the workload {workload.label()} needs `sizes`, such as [10kB, 1MB]")
+    return [*sweep.sizes] if workload.takes_size else [None]
+
+
+def _with_link_speed(overrides: dict[str, Any], processor: Processor, system: System) -> dict[str, Any]:
+    """The overrides, with a flit a cycle at the processor's link speed. The clocks keep their ratios."""
+    if _CLOCKS[0] in overrides:
+        raise InputError(
+            f"both the processor {processor.name} and the override {_CLOCKS[0]} set the link speed"
+        )
+    settings = Reader(system.settings)
+    flit_s = 8 * settings.integer(f"{END_POINT}/bytes_per_flit") / (processor.link_gbit_per_s * 1e9)
+    cycle = flit_s * settings.number(f"{END_POINT}/units_per_second")
+    if abs(round(cycle) - cycle) > 0.01 * cycle:
+        raise InputError(
+            f"a flit of {processor.name} takes {cycle:.3g} time units, and a clock needs a whole number. "
+            f"Raise {END_POINT}/units_per_second"
+        )
+    scale = cycle / settings.number(_CLOCKS[0])
+    clocks = [clock for clock in _CLOCKS if settings.get(clock, None)]
+    return {clock: round(settings.number(clock) * scale) for clock in clocks} | overrides
+
+
+def _text_of(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

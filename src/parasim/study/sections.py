@@ -1,0 +1,74 @@
+"""What all sections of the config share: strict keys, lenient lists, and errors that name their line."""
+
+from typing import Annotated, Any, Self
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+
+from parasim.errors import InputError, unknown
+from parasim.study.yaml_document import Document
+from parasim.units import non_negative, whole_number
+
+NonNegative = Annotated[float, BeforeValidator(lambda value: non_negative("the value", value))]
+Positive = Annotated[NonNegative, Field(gt=0)]
+Count = Annotated[int, BeforeValidator(lambda value: whole_number("the value", value))]
+
+
+class _UnknownKeyError(InputError):
+    def __init__(self, key: str, allowed: list[str]) -> None:
+        super().__init__(str(unknown("key", key, allowed)))
+        self.key = key
+
+
+class Section(BaseModel):
+    """A mapping of the config. A field's docstring becomes its description in the schema."""
+
+    model_config = ConfigDict(
+        extra="forbid",
+        frozen=True,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+        defer_build=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, values: Any) -> Any:
+        if values is None:
+            return {}
+        if not isinstance(values, dict):
+            raise InputError(f"expected lines of `key: value` here, not {values!r:.60}")
+        for key in values:
+            if key not in cls.model_fields:
+                raise _UnknownKeyError(key, list(cls.model_fields))
+        return values
+
+    @classmethod
+    def from_document(cls, document: Document) -> Self:
+        try:
+            return cls.model_validate(document.values)
+        except ValidationError as error:
+            raise InputError("\n".join(_message(each, document) for each in error.errors()[:10])) from None
+
+
+def one_or_many(written_as: Any, may_be_empty: bool = False) -> BeforeValidator:
+    """Annotates a list for which a single value will do. `written_as` is an item's type in the schema."""
+
+    def as_list(value: Any) -> list[Any]:
+        if value is None or value == []:
+            if may_be_empty:
+                return []
+            raise InputError("the list is empty. Give it a value, or remove the key")
+        return value if isinstance(value, list) else [value]
+
+    return BeforeValidator(as_list, json_schema_input_type=written_as | list[written_as])
+
+
+def _message(error: Any, document: Document) -> str:
+    cause = error.get("ctx", {}).get("error")
+    path = [step for step in error["loc"] if step != "[key]"]
+    if isinstance(cause, _UnknownKeyError):
+        path.append(cause.key)
+    if cause is None:
+        is_missing = error["type"] == "missing"
+        cause = "this key is required" if is_missing else f"{error['msg']}, not {error['input']!r:.60}"
+    return f"{document.place(path)}: {cause}"

@@ -1,0 +1,55 @@
+"""The results of single points, kept under their digests and shared by all studies of a folder."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+from parasim.engines.result import Result
+from parasim.files import PathLike, write_file
+from parasim.study import layout
+from parasim.study.points import Point
+from parasim.study.stages import Bench
+
+_FORMAT_VERSION = 1
+
+
+class PointStore:
+    def __init__(self, folder: PathLike = layout.POINTS) -> None:
+        self._folder = Path(folder)
+
+    def stored(self, point: Point) -> dict[str, Any] | None:
+        try:
+            record = json.loads(self._path(point).read_bytes())
+        except (OSError, ValueError):  # a file that a crash of the machine cut short is as good as none
+            return None
+        return record["measured"] if record.get("version") == _FORMAT_VERSION else None
+
+    def row(self, point: Point, bench: Bench | None = None, progress: bool = False) -> dict[str, Any]:
+        """The point's row of results.csv. It is simulated only if it is not stored."""
+        measured = self.stored(point)
+        if measured is None:
+            measured = _measured(*(bench or Bench(point.setup)).simulate(point, progress))
+            write_file(self._path(point), json.dumps({"version": _FORMAT_VERSION, "measured": measured}))
+        return point.columns | measured
+
+    def _path(self, point: Point) -> Path:
+        key = point.key
+        return self._folder / key[:2] / f"{key}.json"
+
+
+def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
+    """The columns that come from a simulation. Means, deviations and extremes are over the ranks."""
+    return {
+        "ranks": len(result.finish_s),
+        "engine": result.engine,
+        "finish_mean_s": float(result.finish_s.mean()),
+        "finish_std_s": float(result.finish_s.std()),
+        "finish_min_s": float(result.finish_s.min()),
+        "finish_max_s": float(result.finish_s.max()),
+        "compute_mean_s": float(result.compute_s.mean()),
+        "sent_mean_bytes": float(result.bytes_sent.mean()),
+        "algorithms_used": "; ".join(
+            f"{opcode}: {name}" for opcode, name in sorted(result.algorithms.items())
+        ),
+        "warnings": "\n".join(warnings),
+    }

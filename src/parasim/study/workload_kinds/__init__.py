@@ -1,0 +1,56 @@
+"""The kinds of workload that a config can name. A new one is a subclass of Workload and a line in KINDS."""
+
+import itertools
+from typing import Any, get_args, get_origin
+
+from parasim.errors import unknown
+from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.study.workload_kinds.base import Workload
+from parasim.study.workload_kinds.graph_file import GraphFile
+from parasim.study.workload_kinds.single_collective import Allreduce, Collective
+
+KINDS: dict[str, type[Workload]] = {
+    "allreduce": Allreduce,
+    "collective": Collective,
+    "file": GraphFile,
+}
+
+
+def workload_of(options: dict[str, Any]) -> Workload:
+    return KINDS[options["kind"]].model_validate(options)
+
+
+def parse_workloads(entry: Any) -> list[Workload]:
+    """The workloads that an entry of the config stands for: one for each combination of its swept options."""
+    options = _spelled_out(entry)
+    fields = KINDS[options["kind"]].model_fields
+    swept = {
+        key: values
+        for key, values in options.items()
+        if isinstance(values, list) and values and key in fields and not _holds_many(fields[key].annotation)
+    }
+    workloads = []
+    for values in itertools.product(*swept.values()):
+        chosen = dict(zip(swept, values, strict=True))
+        if name := options.get("name"):
+            chosen["name"] = " ".join([str(name), *(f"{key}={value}" for key, value in chosen.items())])
+        workloads.append(workload_of(options | chosen))
+    return workloads
+
+
+def _spelled_out(entry: Any) -> dict[str, Any]:
+    """A kind, a collective or a path alone is short for a mapping."""
+    if not isinstance(entry, dict):
+        is_path = isinstance(entry, str) and ("." in entry or "/" in entry)
+        entry = {"path": entry} if is_path else {"kind": entry}
+    given = entry.get("kind", "file" if "path" in entry else "")
+    kind = str(given).lower()
+    if kind in COLLECTIVE_OPCODES:
+        return {"opcode": kind} | entry | {"kind": "collective"}
+    if kind not in KINDS:
+        raise unknown("kind of workload", given, [*KINDS, *sorted(COLLECTIVE_OPCODES)])
+    return entry | {"kind": kind}
+
+
+def _holds_many(annotation: Any) -> bool:
+    return get_origin(annotation) in (list, tuple) or any(map(_holds_many, get_args(annotation)))

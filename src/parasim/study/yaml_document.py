@@ -1,0 +1,111 @@
+"""YAML without its traps: `1e6` is a number, `no` and `010` are text, and a repeated key is an error."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import yaml
+
+from parasim.errors import InputError
+from parasim.files import PathLike, read_text
+
+_MAX_VALUES = 1_000_000  # aliases let a few lines stand for billions
+_MERGE_KEY = "<<"
+_NOTHING = {"", "~", "null", "Null", "NULL"}
+_INTEGER = re.compile(r"[-+]?(0|[1-9](_?\d){0,100})")
+_FLOAT = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
+
+
+@dataclass(frozen=True)
+class Document:
+    """Plain values, and where each came from."""
+
+    source: str
+    values: Any
+    root: yaml.Node | None = None
+
+    def place(self, path: Sequence[str | int]) -> str:
+        """The source, the line and the keys that lead to a value, as a message starts with them."""
+        node, line = self.root, ""
+        for step in path:
+            for mark, node_below in _children(node, step):
+                node, line = node_below, f", line {mark.line + 1}"
+        keys = ".".join(step for step in path if isinstance(step, str))
+        return f"{self.source}{line}: {keys}" if keys else f"{self.source}{line}"
+
+
+def read_document(path: PathLike) -> Document:
+    try:
+        root = yaml.compose(read_text(path), Loader=yaml.BaseLoader)
+        return Document(str(path), None if root is None else _Reader(path).value_of(root), root)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
+        raise InputError(f"{path}{line}: not YAML: {cause}") from None
+    except yaml.YAMLError as error:
+        raise InputError(f"{path}: not YAML: {str(error).splitlines()[0]}") from None
+    except RecursionError:
+        raise InputError(f"{path}: its values are nested too deeply, or contain themselves") from None
+
+
+def typed(values: Any) -> Any:
+    """Numbers and truth values in place of their spellings, which is how `--config` hands them over."""
+    if isinstance(values, dict):
+        return {key: typed(value) for key, value in values.items()}
+    if isinstance(values, list):
+        return [typed(value) for value in values]
+    return _scalar(values) if isinstance(values, str) else values
+
+
+def _scalar(text: str) -> Any:
+    if text in _NOTHING:
+        return None
+    if text.lower() in ("true", "false"):
+        return text.lower() == "true"
+    if _INTEGER.fullmatch(text):
+        return int(text)
+    return float(text) if _FLOAT.fullmatch(text) else text
+
+
+def _children(node: yaml.Node | None, step: str | int) -> list[tuple[yaml.Mark, yaml.Node]]:
+    if isinstance(node, yaml.MappingNode):
+        return [(key.start_mark, value) for key, value in node.value if key.value == step]
+    if isinstance(node, yaml.SequenceNode) and isinstance(step, int):
+        return [(item.start_mark, item) for item in node.value[step : step + 1]]
+    return []
+
+
+class _Reader:
+    def __init__(self, path: PathLike) -> None:
+        self._path = path
+        self._values_read = 0
+
+    def value_of(self, node: yaml.Node) -> Any:
+        self._values_read += 1
+        if self._values_read > _MAX_VALUES:
+            raise self._error(node, f"the file stands for more than {_MAX_VALUES:,} values")
+        if isinstance(node, yaml.MappingNode):
+            return self._mapping_of(node)
+        if isinstance(node, yaml.SequenceNode):
+            return [self.value_of(item) for item in node.value]
+        is_quoted = isinstance(node, yaml.ScalarNode) and node.style
+        return node.value if is_quoted else _scalar(node.value)
+
+    def _mapping_of(self, node: yaml.MappingNode) -> dict[str, Any]:
+        members: dict[str, Any] = {}
+        for key, value in node.value:
+            if not isinstance(key, yaml.ScalarNode):
+                raise self._error(key, "a key must be plain text")
+            if key.value in members:
+                raise self._error(key, f"the key {key.value!r} appears twice")
+            members[key.value] = self.value_of(value)
+        merged = members.pop(_MERGE_KEY, [])
+        for inherited in merged if isinstance(merged, list) else [merged]:
+            if not isinstance(inherited, dict):
+                raise self._error(node, f"{_MERGE_KEY} takes a mapping, or a list of them")
+            members = inherited | members
+        return members
+
+    def _error(self, node: yaml.Node, cause: str) -> InputError:
+        return InputError(f"{self._path}, line {node.start_mark.line + 1}: {cause}")

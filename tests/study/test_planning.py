@@ -1,0 +1,133 @@
+import csv
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+
+import parasim
+from parasim.files import write_file
+from parasim.graph.io import write_graph
+from parasim.network.labels import render_settings
+from parasim.resources import packaged
+from parasim.study import digests, layout
+from parasim.study.config import Settings
+from parasim.study.planning import Planner
+from parasim.study.points import Series
+
+
+def keys(series):
+    return {point.key for each in series for point in each.points}
+
+
+def test_section4_1_holds_every_point_of_the_paper_once(folder):
+    series = Planner().series(Settings.read([packaged(layout.CONFIG)]).study("section4_1"))
+    ours = [(p.columns["system"], p.columns["algorithm"], p.size) for each in series for p in each.points]
+    with (Path(parasim.__file__).parent / "report/reference/paper_section4_1.csv").open() as file:
+        paper = {(row["system"], row["algorithm"], float(row["bytes"])) for row in csv.DictReader(file)}
+    assert len(paper) == 191
+    assert len(ours) == len(set(ours))
+    assert paper == {point for point in ours if point[1] not in ("mesh-sle", "mesh-ile")}
+
+
+@pytest.mark.parametrize(
+    "longer",
+    [
+        {"sizes": ["1kB", "2kB", "3kB", "4kB"]},
+        {"seeds": [2, 1]},
+        {"systems": ["ring-6c1", "ring-4c1"]},
+        {"algorithms": ["bidir-ring", "unidir-ring"]},
+        {"workloads": ["allreduce", {"kind": "allreduce", "loops": 2}]},
+        {"overrides": [{}, {"/network/router/transfer_latency": 10}]},
+        {"processors": ["TPUv3", "A100"]},
+    ],
+)
+def test_a_longer_list_keeps_the_old_points(series_of, longer):
+    old, new = keys(series_of()), keys(series_of(**longer))
+    assert (len(old), len(new)) == (2, 4)
+    assert old < new
+
+
+def test_names_and_spellings_do_not_make_new_points(series_of):
+    renamed = series_of(workloads={"kind": "allreduce", "name": "mine"}, sizes=["2000", "1e3", "1kB"])
+    assert keys(renamed) == keys(series_of())
+    assert len(renamed[0].points) == 2
+
+
+@pytest.mark.parametrize(
+    ("template", "old", "new"),
+    [(layout.SYSTEM_TEMPLATE, "70", "71"), (layout.TRANSLATION_TEMPLATE, '"push"', '"PUSH"')],
+)
+def test_an_edited_template_makes_new_points_and_a_copy_does_not(series_of, template, old, new):
+    before, text = keys(series_of()), packaged(template).read_text()
+    write_file(template, text)
+    assert keys(series_of()) == before
+    write_file(template, text.replace(old, new))
+    assert keys(series_of()).isdisjoint(before)
+
+
+def test_the_content_of_input_files_counts(series_of):
+    def planned(size=1, algorithm="bidir-ring", latency="70"):
+        write_graph(parasim.workloads.allreduce(4, size), "my graph.pb")
+        write_file("how.json", json.dumps({"collective": {"all-reduce": {"algorithm": algorithm}}}))
+        write_file("net.json", render_settings("ring-4c1").replace("70", latency))
+        (key,) = keys(series_of(workloads="my graph.pb", algorithms="how.json", systems="net.json"))
+        return key
+
+    assert planned() == planned()
+    assert len({planned(), planned(size=2), planned(algorithm="unidir-ring"), planned(latency="9")}) == 4
+
+
+def test_a_file_that_settings_name_counts(folder):
+    def key(content):
+        write_file("nets/links.csv", content)
+        return digests.settings_digest({"network": {"file": "links.csv"}}, Path("nets"))
+
+    assert key("a,b") == key("a,b") != key("a,c")
+
+
+@pytest.mark.parametrize(
+    ("edited", "reruns"), [("engines/__init__.py", True), ("errors.py", True), ("report/sweep.py", False)]
+)
+def test_which_code_makes_new_points(series_of, tmp_path, monkeypatch, edited, reruns):
+    before = keys(series_of())
+    copy = shutil.copytree(digests._PACKAGE, tmp_path / "copy", ignore=shutil.ignore_patterns("__pycache__"))
+    (copy / edited).write_text("# edited")
+    monkeypatch.setattr(digests, "_PACKAGE", copy)
+    digests.source_digest.cache_clear()
+    try:
+        assert (keys(series_of()) != before) == reruns
+    finally:
+        digests.source_digest.cache_clear()
+
+
+@pytest.mark.parametrize(("processor", "picoseconds"), [("TPUv3", 1561), ("TPUv2", 2065), ("A100", 5120)])
+def test_a_processor_sets_the_clocks(series_of, processor, picoseconds):
+    (series,) = series_of(processors=processor)
+    assert list(series.setup.system.overrides.values()) == [picoseconds] * 4
+
+
+def test_a_family_is_built_at_each_rank_count(series_of):
+    planned = series_of(systems=["torus-c2b4", "ring-4c1"], ranks=[8, 32])
+    assert [series.setup.columns["ranks"] for series in planned] == [8, 32, 4]
+
+
+def test_a_long_series_is_split_and_survives_json(series_of):
+    planned = series_of(seeds=list(range(150)))
+    assert [len(series.points) for series in planned] == [200, 100]
+    assert Series.from_json(planned[0].to_json()).key == planned[0].key
+
+
+@pytest.mark.parametrize(
+    ("lists", "message"),
+    [
+        ({"systems": "torus-c2b4"}, "needs `ranks`"),
+        ({"workloads": "absent.pb"}, "absent.pb: cannot read it"),
+        ({"overrides": {"/network/router/transfer_latencyy": 1}}, "transfer_latency"),
+        ({"processors": "A100", "overrides": {"/simulator/channel_cycle_time": 9}}, "both the processor"),
+        ({"workloads": [{"kind": "allreduce", "name": "a"}, {"kind": "reduce", "name": "a"}]}, "both called"),
+    ],
+)
+def test_what_cannot_run_is_refused_before_any_job(series_of, lists, message):
+    with pytest.raises(parasim.InputError, match=f"study 'small'.*{message}"):
+        series_of(**lists)

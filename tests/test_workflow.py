@@ -1,0 +1,91 @@
+"""The workflow through the real Snakemake. Each start costs seconds, so there are few."""
+
+import csv
+import os
+import re
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+import parasim
+from parasim.resources import packaged
+
+STUDY = "=1+1 it's <b>$x</b> & {y}"
+CONFIG = """
+studies:
+  "=1+1 it's <b>$x</b> & {y}":
+    workloads: {kind: allreduce, name: "=1+1 $a$ {b} `c`"}
+    systems: ring-4c1
+    algorithms: bidir-ring
+    sizes: [1kB, 2kB]
+  broken: {workloads: absent.pb, systems: ring-4c1}
+"""
+
+
+def run(folder, *arguments, source=Path(parasim.__file__).parents[1]):
+    done = subprocess.run(
+        [sys.executable, "-m", "parasim", *arguments],
+        cwd=folder,
+        env=os.environ | {"PYTHONPATH": str(source)},
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        text=True,
+    )
+    return done.returncode, done.stdout
+
+
+def job_counts(output):
+    return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
+
+
+def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
+    folder = tmp_path / "my études"
+    folder.mkdir()
+    (folder / "mine.yaml").write_text(CONFIG)
+    command = ["run", STUDY, "--cores", "1", "--configfile", "mine.yaml"]
+    code, output = run(folder, *command)
+    assert code == 0, output
+    results = folder / "results" / "=1+1 it's _b_$x__b_ & _y_"
+    with (results / "results.csv").open() as file:
+        rows = list(csv.DictReader(file))
+    assert {row["workload"] for row in rows} == {"'=1+1 $a$ {b} `c`"}
+    for row in rows:
+        graph = parasim.workloads.allreduce(4, row["bytes"])
+        assert (
+            float(row["finish_mean_s"]) == parasim.simulate(graph, "ring-4c1", "bidir-ring").finish_s.mean()
+        )
+    assert [row["bytes"] for row in rows] == ["1000", "2000"]
+
+    (results / "figure1.pdf").unlink()
+    assert job_counts(run(folder, *command, "-n")[1]).keys() == {"plot_sweep", "conclude", "total"}
+    counts = job_counts(run(folder, *command, "-n", "--config", "algorithms=[bidir-ring, unidir-ring]")[1])
+    assert (counts["translate"], counts["simulate"], counts["aggregate"]) == (1, 1, 1)
+    assert "build_graphs" not in counts
+
+
+def test_a_misspelt_study_gets_a_suggestion_and_no_traceback(tmp_path):
+    code, output = run(tmp_path, "run", "sectoin4_1", "--cores", "1")
+    assert code == 2
+    assert "Did you mean 'section4_1'?" in output
+    assert "Traceback" not in output
+
+
+def test_the_wheel_holds_the_whole_workflow(tmp_path):
+    from hatchling.builders.wheel import WheelBuilder
+
+    (wheel,) = WheelBuilder(str(packaged("."))).build(directory=str(tmp_path), versions=["standard"])
+    installed, folder = tmp_path / "site", tmp_path / "work"
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall(installed)
+    folder.mkdir()
+    assert run(folder, "init", source=installed)[0] == 0
+    config = folder / "config/config.yaml"
+    config.write_text(config.read_text().replace("  example:", "  mine:"))
+    assert "kept   config/config.yaml" in run(folder, "init", source=installed)[1]
+
+    code, output = run(folder, "run", "mine", "--dry-run", source=installed)
+    assert code == 0, output
+    assert str(installed / "parasim/data/profiles/default") in output
+    stages = {"build_graphs", "render_translation_config", "render_supersim_config", "translate", "simulate"}
+    assert stages | {"aggregate", "plot_sweep"} < job_counts(output).keys()

@@ -1,0 +1,39 @@
+import re
+import shlex
+import sys
+
+from parasim.errors import InputError, located, unknown
+from parasim.report.figure_sets import find_figure_set
+from parasim.study import digests, layout
+from parasim.study.dag import Plan, plain_errors, read_settings
+
+with plain_errors():
+    SETTINGS = read_settings(workflow.config_settings)
+    STUDIES = SETTINGS.studies()
+PLAN = Plan(STUDIES)
+
+# -P keeps a user's own random.py or json.py from standing in for the library's.
+JOB = f"{shlex.quote(sys.executable)} -P -m parasim job"
+
+# Preparation goes first, and a translated series is simulated before more programs pile up on disk.
+# Within a stage the long series go first, so that no core is left alone with one at the end.
+PREPARE_PRIORITY, SIMULATE_PRIORITY = 3, 1
+
+
+def longest_first(wildcards):
+    cost = PLAN.series(wildcards.name).cost
+    return cost / (cost + 1e9)
+
+
+def one_of(names):
+    """The regular expression that matches just these names."""
+    return "|".join(map(re.escape, names)) or "(?!)"
+
+
+wildcard_constraints:
+    name=r"[\w.-]+",
+    study=one_of(STUDIES),
+
+
+onstart:
+    PLAN.lock_folder()

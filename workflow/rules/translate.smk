@@ -1,0 +1,14 @@
+rule translate:
+    """Lower the collectives of a series' graphs to the sends and receives of every rank."""
+    input:
+        lambda wildcards: PLAN.translate_inputs(wildcards.name),
+    output:
+        temp(directory(layout.PROGRAMS)),
+    params:
+        order=lambda wildcards: PLAN.series(wildcards.name).to_json(),
+        series=lambda wildcards: str(PLAN.series(wildcards.name).setup),
+    priority: longest_first
+    message:
+        "Translating {params.series}"
+    shell:
+        "{JOB} translate {params.order:q} {output:q}"
