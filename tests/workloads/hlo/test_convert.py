@@ -1,5 +1,8 @@
+from pathlib import Path
+
 import pytest
 
+import parasim
 from parasim import InputError
 from parasim.errors import ParaSimWarning
 from parasim.workloads.processors import Processor
@@ -152,3 +155,17 @@ def test_branches_are_equally_likely_unless_told(imported):
 def test_bad_options_are_refused(imported, options, message):
     with pytest.raises(InputError, match=message):
         imported("", **options)
+
+
+def test_with_two_cores_the_example_hides_its_prefetches():
+    example = Path(__file__).parents[3] / "graphs" / "sharded_mlp.hlo"
+    layer_s = 1e-4
+    graph = parasim.load(example, processor=Processor("fast", 1e9, 1e12, 1), op_seconds={"y": layer_s})
+    gather = parasim.workloads.collective("all-gather", [range(8)], "512 KiB")
+
+    def finish_s(workload, cores):
+        return parasim.simulate(workload, "torus-4x2c1b4", overrides={"cores": cores}).finish_s.max()
+
+    gather_s = finish_s(gather, cores=1)
+    assert 12 * layer_s + gather_s < finish_s(graph, cores=2) < 12 * layer_s + 2 * gather_s
+    assert finish_s(graph, cores=1) > 12 * layer_s + 6 * gather_s

@@ -24,6 +24,7 @@ from parasim.workloads.hlo.transfers import (
     operand_bytes,
     payload_bytes,
 )
+from parasim.workloads.hlo.work import Work, total
 from parasim.workloads.processors import Processor
 
 _NOTEWORTHY_SHARE = 0.01
@@ -53,6 +54,7 @@ class ProfileStep:
     devices: Devices
     traced_compute_s: float
     roofline_compute_s: float
+    work: Work
     traced_communication_s: float
     transfers: tuple[ProfiledTransfer, ...]
 
@@ -70,7 +72,13 @@ class ProfileStep:
 
         def fill(main: Stream) -> None:
             if with_compute:
-                main.add("compute", "delay", seconds=self.compute_s)
+                main.add(
+                    "compute",
+                    "delay",
+                    seconds=self.compute_s,
+                    ops=self.work.flops,
+                    bytes_out=self.work.bytes_accessed,
+                )
             for transfer in self.transfers:
                 count = round(transfer.per_step)
                 if count == 0:
@@ -98,7 +106,7 @@ def profile_step(path: PathLike, **given: Any) -> ProfileStep:
         computing = [(row, weight) for row, weight in weighted if not _communicates(row)]
         transfers = [_transfer(row.op, row, weight) for row, weight in weighted if _is_start(row) and row.op]
         devices = find_devices([each.op for each in transfers], {}, options.ranks)
-        roofline_s = sum(weight * _roofline_s(row, processor) for row, weight in computing)
+        work = [_work(row).times(weight) for row, weight in computing]
     _warn_of_compute_rows(path, [row for row, _ in computing], options)
     return ProfileStep(
         path,
@@ -106,7 +114,8 @@ def profile_step(path: PathLike, **given: Any) -> ProfileStep:
         processor,
         devices,
         traced_compute_s=sum(weight * row.seconds for row, weight in computing),
-        roofline_compute_s=roofline_s,
+        roofline_compute_s=sum(processor.seconds(*each) for each in work),
+        work=total(work),
         traced_communication_s=sum(weight * row.seconds for row, weight in weighted if _communicates(row)),
         transfers=tuple(sorted(transfers, key=lambda each: (each.op.opcode == "recv", each.op.name))),
     )
@@ -164,15 +173,15 @@ def _transfer(op: Op, row: ProfileRow, per_step: float) -> ProfiledTransfer:
         return ProfiledTransfer(op, payload_bytes(op), row.seconds, per_step)
 
 
-def _roofline_s(row: ProfileRow, processor: Processor) -> float:
+def _work(row: ProfileRow) -> Work:
     if row.op is None or row.op.opcode in ("while", "conditional"):
-        return 0.0
+        return Work()
     if row.work is None:
         with row.op.blamed():
-            return processor.seconds(bytes_accessed=call_bytes(row.op))
+            return Work(bytes_accessed=call_bytes(row.op))
     # The measured traffic includes the padding of the traced device's tiles, which is no part of the program.
     unpadded = operand_bytes(row.op) + row.op.shape.size_bytes
-    return processor.seconds(row.work.flops, bytes_accessed=min(row.work.bytes_accessed, unpadded))
+    return row.work.accessing(min(row.work.bytes_accessed, unpadded))
 
 
 def _warn_of_compute_rows(path: PathLike, rows: list[ProfileRow], options: ImportOptions) -> None:
