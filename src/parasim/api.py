@@ -4,14 +4,15 @@ from collections.abc import Mapping
 from typing import Any
 
 from parasim.engines import check_fits, engine_name, run_program
+from parasim.engines.instruction_log import write_log
 from parasim.engines.result import Result
 from parasim.errors import InputError, warn
 from parasim.files import PathLike
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
-from parasim.network.system import System, load_system
-from parasim.translation.config import Translation, load_translation, translation_of_label
+from parasim.network.system import load_system
+from parasim.translation.config import Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
@@ -33,20 +34,27 @@ def simulate(
     seed: int = 1,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = False,
+    log: PathLike | None = None,
 ) -> Result:
     """Run `graph` on `system`: a label such as "torus-4x4c2b4", or the path of SuperSim's settings.
 
     Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
     others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON
     pointers into the settings to new values. The same inputs and `seed` give the same numbers.
+    `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     """
     _check_graph(graph)
     engine = engine_name(engine)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
-    chosen = _translation(algorithm, translation, target).with_defaults(target.grid)
+    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid)
     program = lower_for_system(graph, chosen, algorithm or "the translation")
-    return run_program(program, target, engine, seed, progress)
+    result = run_program(program, target, engine, seed, progress, trace=log is not None)
+    if log is not None:
+        if result.trace is None:
+            raise InputError(f"the {engine} engine cannot write a `log`")
+        write_log(result.trace, log)
+    return result
 
 
 def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:
@@ -57,16 +65,6 @@ def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: 
         used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())
         warn(f"{name} covers none of the graph's collectives; using {used}")
     return program
-
-
-def _translation(
-    algorithm: str | None, config: Mapping[str, Any] | PathLike | None, system: System
-) -> Translation:
-    if algorithm is not None and config is not None:
-        raise InputError("give either `algorithm` or `translation`, not both")
-    if algorithm is not None:
-        return translation_of_label(algorithm, system.grid)
-    return load_translation({} if config is None else config)
 
 
 def _check_graph(graph: object) -> None:

@@ -13,6 +13,7 @@ from typing import Any
 from parasim.errors import InputError
 
 PathLike = str | os.PathLike[str]
+FORMULA_START = r"'*\s*[=+@-]"
 _RANK_FIELD = re.compile(r"%(?:0\d)?d")
 
 
@@ -75,6 +76,11 @@ def replacing(path: PathLike) -> Iterator[Path]:
 def write_file(path: PathLike, content: str | bytes) -> None:
     with replacing(path) as scratch:
         scratch.write_bytes(content.encode() if isinstance(content, str) else content)
+
+
+def spreadsheet_safe(text: str) -> str:
+    """A CSV cell that a spreadsheet shows as text: an apostrophe goes in front of what looks like a formula."""
+    return f"'{text}" if re.match(FORMULA_START, text) else text
 
 
 def is_rank_pattern(path: PathLike) -> bool:

@@ -10,6 +10,8 @@ COMMANDS: dict[str, str] = {
     "import": "Turn XLA HLO or a profile into a graph.",
     "inspect": "Tell what a workload holds.",
     "convert": "Write a graph in another format.",
+    "translate": "Expand collectives into messages, and write a graph a rank.",
+    "simulate": "Simulate a workload on a system.",
     "render": "Draw a graph as a picture.",
 }
 
@@ -18,8 +20,10 @@ HIDDEN_COMMANDS: list[str] = ["job"]
 
 # ParaGraph's programs under their own names, in `parasim.cli.paragraph`.
 PARAGRAPH_TOOLS: dict[str, str] = {
+    "graph_translator": "Write the translated graph of each rank.",
     "graph_converter": "Convert between .pb and .textproto.",
     "graph_data_parallel_extender": "Change the number of ranks.",
+    "simulator": "Run one rank's graph, without a network.",
     "allreduce": "Generate an all-reduce loop.",
     "mkpg_stencil": "Generate a 27-point stencil.",
     "stencil": "The same as mkpg_stencil.",

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from parasim.network.system import System
     from parasim.translation.program import Program
 
-ENGINES = ("flit",)
+ENGINES = ("flit", "analytic")
 
 
 @dataclass(frozen=True)

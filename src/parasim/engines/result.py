@@ -8,7 +8,10 @@ from parasim.translation.program import Program
 
 @dataclass(frozen=True, eq=False)
 class Trace:
-    """Every execution of a program's nodes, in the order in which they finished. Times are in whole units."""
+    """Every execution of a program's nodes, in the order in which they finished. Times are in whole units.
+
+    The analytic engine's are in fractional seconds, and in the order in which it took the nodes.
+    """
 
     program: Program
     units_per_second: float

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from parasim.errors import InputError
-from parasim.files import PathLike, rank_files, rank_path
+from tqdm import tqdm
+
+from parasim.errors import InputError, warn
+from parasim.files import PathLike, is_rank_pattern, rank_files, rank_path
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 
@@ -26,11 +28,21 @@ class RankGraphs(Mapping[int, Graph]):
         """How many ranks a system needs to run these graphs."""
         return max(self._rank_ids) + 1
 
-    def write(self, directory: PathLike, ext: str = ".pb", stem: str = "graph") -> list[Path]:
+    def write(
+        self, directory: PathLike, ext: str = ".pb", stem: str = "graph", progress: bool = False
+    ) -> list[Path]:
         """Write `<stem>.<rank><ext>` for each rank; `ext` is `.pb` or `.textproto`."""
         paths = [Path(directory) / f"{stem}.{rank}.{ext.removeprefix('.')}" for rank in self]
-        for rank, path in zip(self, paths, strict=True):
+        hidden = None if progress else True  # None: only on a terminal
+        for rank, path in zip(
+            tqdm(self, "writing", delay=1, leave=False, disable=hidden), paths, strict=True
+        ):
             write_graph(self[rank], path)
+        pattern = Path(directory) / f"{stem}.%d.{ext.removeprefix('.')}"
+        if not is_rank_pattern(stem) and (stale := set(rank_files(pattern).values()) - set(paths)):
+            warn(
+                f"{len(stale)} older files, such as {min(stale)}, also fit {pattern}: delete them before reading it"
+            )
         return paths
 
     def __getitem__(self, rank: int) -> Graph:

@@ -25,6 +25,7 @@ class System:
 
     name: str
     settings: dict[str, Any]  # SuperSim's, with overrides applied and references replaced
+    overridden: tuple[str, ...] = ()  # the pointers that the user changed
 
     @cached_property
     def topology(self) -> Topology:
@@ -81,4 +82,4 @@ def load_system(
     else:
         name, document = str(source), read_settings(Path(source))
     with located(name):
-        return System(name, resolve(document, overrides or {}))
+        return System(name, resolve(document, overrides or {}), tuple(overrides or ()))

@@ -79,6 +79,16 @@ def translation_of_label(label: str, grid: Grid | None) -> Translation:
     return load_translation(json.loads(render_translation(label, grid)), label.strip().lower())
 
 
+def chosen_translation(
+    algorithm: str | None, config: Mapping[str, Any] | PathLike | None, grid: Grid | None
+) -> Translation:
+    if algorithm is not None and config is not None:
+        raise InputError("give either `algorithm` or `translation`, not both")
+    if algorithm is not None:
+        return translation_of_label(algorithm, grid)
+    return load_translation({} if config is None else config)
+
+
 def _checked_keys(mapping: object, what: str, allowed: list[str]) -> Mapping[str, Any]:
     if not isinstance(mapping, Mapping):
         raise InputError(f"expected an object with keys among {', '.join(allowed)}, not {mapping!r}")
