@@ -4,6 +4,7 @@ from parasim.errors import InputError
 
 MAX_RANKS = 65_536
 MAX_ROUTERS = 8_192
+MAX_LINKS = 4_000_000  # one-way, between routers
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 100 bytes each

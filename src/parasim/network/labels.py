@@ -1,6 +1,7 @@
 """System labels such as `torus-4x4c2b4`, and families such as `torus-c2b4` that fit a rank count."""
 
 import math
+import os
 import re
 from collections.abc import Callable
 from pathlib import Path
@@ -9,8 +10,12 @@ from typing import Any, NamedTuple
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.resources import packaged, render_template
+from parasim.units import whole_number
 
-_LABEL = re.compile(r"([a-z]+)(?:-|$)(\d{1,9}(?:x\d{1,9})*)?(?:c(\d{1,9}))?(?:b(\d{1,9}))?")
+_LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
+_EDGE_RANKS = 8  # under one switch, in a family of fat trees that does not say
+_MOST_EDGE_SWITCHES = 64  # in a family's two-level fat tree
+_INTERNAL_CHANNEL = {"latency": "$&(/network/internal_channel/latency)&$"}
 _FORM = "KIND-WIDTHScRANKS_PER_ROUTERbPORTS, such as torus-4x4c2b4"
 
 
@@ -19,9 +24,12 @@ class Label(NamedTuple):
     widths: tuple[int, ...]  # none in a family
     concentration: int | None
     ports: int
+    taper: int = 1  # of a fat tree: an edge switch's down links for each up link
 
     def __str__(self) -> str:
-        return f"{self.kind}-{'x'.join(map(str, self.widths))}c{self.concentration}b{self.ports}"
+        concentration = f"c{self.concentration}" if self.concentration else ""
+        taper = f"t{self.taper}" if self.kind == "fattree" else ""
+        return f"{self.kind}-{'x'.join(map(str, self.widths))}{concentration}{taper}b{self.ports}"
 
 
 Settings = dict[str, Any]
@@ -33,12 +41,19 @@ class _Kind(NamedTuple):
     settings: Callable[[Label], tuple[Settings, Settings]]  # of the topology and of its routing
 
 
+def _squarest(count: int) -> tuple[int, int]:
+    """The two closest factors, the larger first."""
+    smaller = max(factor for factor in range(1, math.isqrt(count) + 1) if count % factor == 0)
+    return count // smaller, smaller
+
+
 def _fit_grid(family: Label, ranks: int) -> Label:
-    """As square as the rank count allows, the wider side first."""
     concentration = family.concentration or 1
     routers = max(ranks // concentration, 1)
-    rows = max(row for row in range(1, math.isqrt(routers) + 1) if routers % row == 0)
-    widths = (routers,) if family.kind == "ring" or routers == 1 else (routers // rows, rows)
+    widths: tuple[int, ...] = _squarest(routers)
+    is_flat = routers == 1 or (family.kind == "hyperx" and widths[1] == 1)
+    if family.kind == "ring" or (is_flat and family.kind != "dragonfly"):
+        widths = (routers,)
     return family._replace(widths=widths, concentration=concentration)
 
 
@@ -50,12 +65,63 @@ def _grid_settings(label: Label) -> tuple[Settings, Settings]:
     if label.kind == "ring" and len(label.widths) > 1:
         raise InputError(f"{label}: a ring has one width; a torus may have more")
     topology = {
-        "topology": "mesh" if label.kind == "mesh" else "torus",
+        "topology": "torus" if label.kind == "ring" else label.kind,
         "dimension_widths": list(label.widths),
         "dimension_weights": [1] * len(label.widths),
         "concentration": (label.concentration or 1) * label.ports,
     }
     return topology, {"algorithm": "dimension_order"}
+
+
+def _hyperx_settings(label: Label) -> tuple[Settings, Settings]:
+    if min(label.widths) < 2:
+        raise InputError(f"{label}: each width of a HyperX must be 2 or more")
+    topology, routing = _grid_settings(label)
+    choice = {"output_type": "vc", "output_algorithm": "random", "max_outputs": 1}
+    return topology | {"channel_mode": "fixed"}, routing | choice
+
+
+def _dragonfly_settings(label: Label) -> tuple[Settings, Settings]:
+    if len(label.widths) != 2:
+        raise InputError(f"{label}: a dragonfly's widths are GROUPSxROUTERS_PER_GROUP, as in dragonfly-5x4c2")
+    topology = {
+        "topology": "dragonfly",
+        "global_width": label.widths[0],
+        "global_weight": 1,
+        "local_width": label.widths[1],
+        "local_weight": 1,
+        "concentration": (label.concentration or 1) * label.ports,
+        "channel_mode": "fixed",
+        "global_channel": {"latency": 10},
+        "local_channel": _INTERNAL_CHANNEL,
+    }
+    return topology, {"algorithm": "minimal", "randomized_global": True}
+
+
+def _fit_fat_tree(family: Label, ranks: int) -> Label:
+    dividing = (count for count in range(1, _EDGE_RANKS + 1) if ranks % count == 0)
+    concentration = family.concentration or max(dividing)
+    edges = max(ranks // concentration, 1)
+    pods, pod_edges = _squarest(edges)
+    widths = (edges,) if edges <= _MOST_EDGE_SWITCHES or pod_edges == 1 else (pod_edges, pods)
+    return family._replace(widths=widths, concentration=concentration)
+
+
+def _fat_tree_settings(label: Label) -> tuple[Settings, Settings]:
+    if label.concentration is None:
+        raise InputError(
+            f"{label}: a fat tree needs its ranks per edge switch: fattree-4c8 has 4 edge switches with 8 each"
+        )
+    down = label.concentration * label.ports
+    if down % label.taper:
+        raise InputError(f"{label}: the taper must divide the {down} down links of an edge switch")
+    *middle, top = label.widths
+    topology = {
+        "topology": "fat_tree",
+        "down_up": [[down, down // label.taper], *([width, width] for width in middle), [top]],
+        "internal_channels": [_INTERNAL_CHANNEL] * len(label.widths),
+    }
+    return topology, {"algorithm": "common_ancestor", "least_common_ancestor": True, "selection": "all"}
 
 
 def _fit_single_router(family: Label, ranks: int) -> Label:
@@ -80,11 +146,15 @@ _KINDS = {
     "mesh": _GRID,
     "ring": _GRID,
     "singlerouter": _Kind(_fit_single_router, _single_router_ranks, _single_router_settings),
+    "fattree": _Kind(_fit_fat_tree, _grid_ranks, _fat_tree_settings),
+    "hyperx": _Kind(_fit_grid, _grid_ranks, _hyperx_settings),
+    "dragonfly": _Kind(_fit_grid, _grid_ranks, _dragonfly_settings),
 }
 
 
 def parse_label(text: str) -> Label:
     plain = str(text).strip().lower().replace("×", "x")
+    plain = re.sub(r"^(fat|single)[-_ ](?=tree|router)", r"\1", plain)
     kind = re.split(r"[-\d]", plain)[0]
     if kind not in _KINDS:
         raise InputError(f"system {text!r}: {unknown('kind of system', kind, _KINDS)}. A label reads {_FORM}")
@@ -92,15 +162,22 @@ def parse_label(text: str) -> Label:
     if not match:
         raise InputError(f"system {text!r}: a label reads {_FORM}")
     widths = tuple(map(int, match[2].split("x"))) if match[2] else ()
-    label = Label(kind, widths, int(match[3]) if match[3] else None, int(match[4] or 1))
-    if 0 in (*widths, label.concentration, label.ports):
-        raise InputError(f"system {text!r}: widths, ranks and ports must be 1 or more")
+    parts = re.findall("([ctb])([0-9]+)", match[3])
+    counts = {letter: int(number) for letter, number in parts}
+    if len(counts) < len(parts) or ("t" in counts and kind != "fattree"):
+        raise InputError(
+            f"system {text!r}: a label has c and b once at most, and only a fat tree has a taper t"
+        )
+    label = Label(kind, widths, counts.get("c"), counts.get("b", 1), counts.get("t", 1))
+    if 0 in (*widths, *counts.values()):
+        raise InputError(f"system {text!r}: its numbers must be 1 or more")
     return label
 
 
 def is_label(text: object) -> bool:
     """Whether the text is meant as a label or a family, sound or not, rather than as a path."""
-    return isinstance(text, str) and not re.search(r"[./\\]", text) and not Path(text).is_file()
+    # Unlike Path.is_file, os.path.isfile takes text that is too long to be a path.
+    return isinstance(text, str) and not re.search(r"[./\\]", text) and not os.path.isfile(text)  # noqa: PTH113
 
 
 def is_family(text: str) -> bool:
@@ -114,11 +191,12 @@ def system_label(text: str, ranks: int | None = None) -> str:
     if not label.widths:
         if ranks is None:
             raise InputError(f"the system family {text!r} needs a rank count, or widths as in {_FORM}")
-        limits.check_limit("ranks", ranks, limits.MAX_RANKS)
-        label = kind.fit(label, ranks)
+        limits.check_limit("ranks", whole_number("ranks", ranks), limits.MAX_RANKS)
+        label = kind.fit(label, int(ranks))
         if kind.ranks(label) != ranks:
             raise InputError(f"no system of the family {text!r} has {ranks} ranks")
     limits.check_limit("ranks", kind.ranks(label), limits.MAX_RANKS)
+    kind.settings(label)  # refuses a shape that this kind cannot have
     default_concentration = label.widths[0] if label.kind == "singlerouter" else 1
     return str(label._replace(concentration=label.concentration or default_concentration))
 

@@ -12,12 +12,14 @@ from parasim.files import PathLike, read_json
 from parasim.units import non_negative, whole_number
 
 END_POINT = "/workload/applications/0/graph_terminal"
+ROUTING = "/protocol_classes/0/routing"  # under /network
 OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0}  # under /parasim
 _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}
 # SuperSim reads these where they are present, so an override may add them.
 _OPTIONAL_KEYS = {
     *("file", "log_file", "graph_file", "channel_mode", "input_queue_min", "input_queue_max"),
     *("congestion_bias", "independent_bias", "non_minimal_weight_func", "credits_min", "credits_max"),
+    *("channel_scalars", "global_scalar", "local_scalar", "minimal"),
 }
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
 _REFERENCE = re.compile(r"\$&\((.*)\)&\$")

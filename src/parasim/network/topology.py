@@ -2,9 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import TypedDict
 
 import numpy as np
 
+from parasim import limits
 from parasim.arrays import FloatArray, IntArray, offsets
 from parasim.collectives.grid import Grid
 from parasim.network.settings import Reader
@@ -18,6 +20,7 @@ class Routing:
 
     A packet's phase is what routing must remember of its way so far, such as having crossed a wrap-around link.
     It is 0 at first, and then follows from the link and the virtual channel (VC) just taken.
+    Only routers that hold ranks are destinations: the table's other columns mean nothing.
     """
 
     table: IntArray  # [phase, router, destination's router] -> set, or ARRIVED
@@ -47,6 +50,42 @@ class OptionSets:
         )
 
 
+def on_vcs(links: IntArray, vcs: int, first: int = 0, step: int = 1) -> IntArray:
+    """For each row of links, the options that take one of them on every `step`-th VC. -1 is no link."""
+    options = links[:, :, np.newaxis] * vcs + np.arange(first, vcs, step)
+    return options.reshape(len(links), -1)
+
+
+class _LinkColumns(TypedDict):
+    link_source: IntArray
+    link_target: IntArray
+    link_latency: IntArray
+
+
+class Links:
+    """Collects one-way links, many at a time."""
+
+    def __init__(self) -> None:
+        self._table = np.empty((3, 0), np.int64)
+
+    def __len__(self) -> int:
+        return self._table.shape[1]
+
+    def check_room(self, more: int) -> None:
+        limits.check_limit("links", len(self) + more, limits.MAX_LINKS)
+
+    def add(self, source: IntArray, target: IntArray, latency: IntArray | int) -> IntArray:
+        """Returns the links' numbers, in the shape to which the arguments broadcast."""
+        first, added = len(self), np.array(np.broadcast_arrays(source, target, latency), np.int64)
+        self.check_room(added[0].size)
+        self._table = np.hstack([self._table, added.reshape(3, -1)])
+        return np.arange(first, len(self)).reshape(added.shape[1:])
+
+    def columns(self) -> _LinkColumns:
+        source, target, latency = self._table
+        return {"link_source": source, "link_target": target, "link_latency": latency}
+
+
 @dataclass(frozen=True)
 class Topology:
     router_names: list[str]
@@ -58,6 +97,8 @@ class Topology:
     route: Callable[[int], Routing]  # given the number of VCs
     grid: Grid | None = None
     link_speed: FloatArray | float = 1.0  # in flits a cycle
+    # [router, axis]. Coordinates on a grid, (column, level) in a fat tree, (member, group) in a dragonfly.
+    router_places: IntArray | None = None
 
     @property
     def ranks(self) -> int:
@@ -74,3 +115,15 @@ def ranks_per_router(network: Reader) -> int:
     if left_over:
         raise network.error("/concentration", "must be a multiple of interface_ports")
     return ranks
+
+
+def is_scaled(network: Reader) -> bool:
+    """Whether a channel's latency grows with the distance between its routers."""
+    return bool(network.modelled("/channel_mode", ["fixed", "scalar"], default="fixed") == "scalar")
+
+
+def scaled_latency(network: Reader, pointer: str, distance: IntArray) -> IntArray:
+    """The scalar at `pointer` times the distance, rounded up. SuperSim holds the scalar in single precision."""
+    if not 1e-6 <= network.number(pointer) <= 1e6:
+        raise network.error(pointer, "must be between 1e-6 and 1e6")
+    return np.ceil(float(np.float32(network.number(pointer))) * abs(distance)).astype(np.int64)

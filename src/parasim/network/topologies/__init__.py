@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from parasim.network.settings import Reader
-from parasim.network.topologies import grid, single_router
+from parasim.network.topologies import dragonfly, fat_tree, grid, hyperx, single_router
 from parasim.network.topology import Topology
 
 # Each reads the settings under /network.
@@ -11,4 +11,7 @@ TOPOLOGIES: dict[str, Callable[[Reader], Topology]] = {
     "torus": grid.torus,
     "mesh": grid.mesh,
     "single_router": single_router.single_router,
+    "fat_tree": fat_tree.fat_tree,
+    "hyperx": hyperx.hyperx,
+    "dragonfly": dragonfly.dragonfly,
 }

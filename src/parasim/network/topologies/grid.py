@@ -21,16 +21,23 @@ def mesh(network: Reader) -> Topology:
     return _GridNetwork(network, wraps=False).topology()
 
 
+def read_dimensions(network: Reader) -> tuple[tuple[int, ...], tuple[int, ...]]:
+    """The routers along each dimension, and the parallel links between two of them."""
+    widths, weights = network.integers("/dimension_widths"), network.integers("/dimension_weights")
+    if len(widths) > 16:
+        raise network.error("/dimension_widths", "must be 16 numbers or fewer")
+    if len(weights) != len(widths) or max(weights) > 64:
+        raise network.error("/dimension_weights", f"must be {len(widths)} numbers, each 64 or less")
+    limits.check_limit("routers", math.prod(widths), limits.MAX_ROUTERS)
+    return widths, weights
+
+
 class _GridNetwork:
     def __init__(self, network: Reader, wraps: bool) -> None:
         self.network, self.wraps = network, wraps
-        self.widths = network.integers("/dimension_widths")
-        weights = network.integers("/dimension_weights")
-        if len(weights) != len(self.widths) or max(weights) > 64:
-            raise network.error("/dimension_weights", f"must be {len(self.widths)} numbers, each 64 or less")
+        self.widths, weights = read_dimensions(network)
         self.grid = Grid(self.widths, ranks_per_router(network), wraps)
         self.routers = math.prod(self.widths)
-        limits.check_limit("routers", self.routers, limits.MAX_ROUTERS)
         limits.check_limit("ranks", self.grid.ranks, limits.MAX_RANKS)
         self.coordinates = np.array(np.unravel_index(np.arange(self.routers), self.widths, order="F"))
         self.dimensions = [dimension for dimension, width in enumerate(self.widths) if width > 1]
@@ -43,7 +50,8 @@ class _GridNetwork:
         }
 
     def topology(self) -> Topology:
-        self.network.modelled("/channel_mode", ["fixed"], default="fixed")
+        if self.network.get("/channel_mode", "fixed") != "fixed":
+            raise self.network.error("/channel_mode", "has an effect only on a HyperX or a dragonfly")
         return Topology(
             router_names=[f"router ({', '.join(map(str, place))})" for place in self.coordinates.T.tolist()],
             router_of_rank=np.arange(self.grid.ranks) // self.grid.concentration,
@@ -53,6 +61,7 @@ class _GridNetwork:
             link_latency=np.full(len(self.sources), self.network.integer("/internal_channel/latency")),
             route=self.route,
             grid=self.grid,
+            router_places=self.coordinates.T,
         )
 
     def _is_at_edge(self, dimension: int, way: int) -> np.ndarray:
