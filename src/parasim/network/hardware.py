@@ -2,7 +2,11 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from parasim.arrays import IntArray
 from parasim.errors import unknown
+from parasim.network.balancing import Balancing, Scope, read_balancing, routing_scope
 from parasim.network.settings import END_POINT, Reader
 
 _SEND_ORDERS = ("supersim", "program")
@@ -19,6 +23,18 @@ class EndPoint:
 
 
 @dataclass(frozen=True)
+class Depth:
+    """The flits that an input queue holds: so many for each cycle of its channel's latency, within bounds."""
+
+    per_cycle: float
+    least: int
+    most: int
+
+    def at(self, latency: IntArray | int) -> IntArray:
+        return np.clip(np.ceil(self.per_cycle * latency), self.least, self.most).astype(np.int64)
+
+
+@dataclass(frozen=True)
 class Router:
     """An output-queued router. Latencies are in cycles, and depths in flits."""
 
@@ -29,9 +45,17 @@ class Router:
     crossbar_latency: int
     interface_latency: int  # of the interface's crossbar
     external_latency: int  # of the channels between a rank and its router
-    input_depth: int
-    interface_credits: int
+    input_depth: Depth
+    interface_credits: Depth
+    output_depth: int | None  # None is infinite
     fixes_message_queue: bool  # a message's packets all take one port and VC of the interface
+    injects_adaptively: bool  # into the emptiest queue of the interface
+    ejects_on_same_parity: bool  # a torus that routes by port keeps a packet on odd or on even VCs to the end
+    balancing: Balancing | None
+
+    def credits(self, latency: IntArray, is_injection: np.ndarray) -> IntArray:
+        """What each VC of these channels starts with."""
+        return np.where(is_injection, self.interface_credits.at(latency), self.input_depth.at(latency))
 
 
 def read_end_point(settings: Reader) -> EndPoint:
@@ -52,28 +76,22 @@ def read_end_point(settings: Reader) -> EndPoint:
 
 
 def read_router(settings: Reader) -> Router:
-    router, interface = settings.under("/network/router"), settings.under("/network/interface")
-    traffic = settings.under("/network/protocol_classes/0")
+    """Refuses what is not modelled. docs/flit-engine.md says why the keys that are not read have no effect."""
+    network = settings.under("/network")
+    router, interface = network.under("/router"), network.under("/interface")
+    traffic = network.under("/protocol_classes/0")
     router.modelled("/architecture", ["output_queued"])
+    router.modelled("/store_and_forward", [True])
     interface.modelled("/type", ["standard"])
-    settings.modelled("/network/protocol_classes/1", [None], default=None)
+    traffic.modelled("/injection/algorithm", ["common"])
     settings.modelled(f"{END_POINT}/protocol_class", [0])
     cycle = settings.integer("/simulator/channel_cycle_time", most=10**12)
-    for clock in ("router", "interface"):
-        if settings.get(f"/simulator/{clock}_cycle_time") != cycle:
-            raise settings.refusal(f"/simulator/{clock}_cycle_time", f"that of the channels, {cycle}")
-
-    traffic.modelled("/routing/mode", ["vc"], default="vc")
-    traffic.modelled("/routing/reduction/algorithm", ["all_minimal"], default="all_minimal")
-    traffic.modelled("/injection/algorithm", ["common"])
-    traffic.modelled("/injection/adaptive", [False])
-    router.modelled("/input_queue_mode", ["fixed"])
-    router.modelled("/output_queue_depth", ["infinite"])
-    interface.modelled("/init_credits_mode", ["fixed"])
+    if settings.get("/simulator/router_cycle_time") != cycle:
+        raise settings.refusal("/simulator/router_cycle_time", f"that of the channels, {cycle}")
     for scheduler in (router.under("/output_crossbar_scheduler"), interface.under("/crossbar_scheduler")):
-        scheduler.modelled("/allocator/type", ["r_separable"])
-        scheduler.modelled("/allocator/slip_latch", [True])
-        scheduler.modelled("/allocator/resource_arbiter/type", ["lslp"])
+        _check_scheduler(scheduler, settings.integer(f"{END_POINT}/max_packet_size"))
+
+    is_infinite = router.get("/output_queue_depth") == "infinite"
     return Router(
         cycle=cycle,
         vcs=traffic.integer("/num_vcs", most=64),
@@ -81,8 +99,30 @@ def read_router(settings: Reader) -> Router:
         transfer_latency=router.integer("/transfer_latency"),
         crossbar_latency=router.integer("/output_crossbar/latency"),
         interface_latency=interface.integer("/crossbar/latency"),
-        external_latency=settings.integer("/network/external_channel/latency"),
-        input_depth=router.integer("/input_queue_depth"),
-        interface_credits=interface.integer("/init_credits"),
+        external_latency=network.integer("/external_channel/latency"),
+        input_depth=_read_depth(router, "/input_queue_mode", "/input_queue_depth", "/input_queue"),
+        interface_credits=_read_depth(interface, "/init_credits_mode", "/init_credits", "/credits"),
+        output_depth=None if is_infinite else router.integer("/output_queue_depth"),
         fixes_message_queue=traffic.flag("/injection/fixed_msg_vc"),
+        injects_adaptively=traffic.flag("/injection/adaptive"),
+        ejects_on_same_parity=routing_scope(network) != Scope.VC and network.get("/topology") == "torus",
+        balancing=read_balancing(network),
     )
+
+
+def _check_scheduler(scheduler: Reader, packet_flits: int) -> None:
+    """Round robin, a whole packet at a time."""
+    scheduler.modelled("/allocator/type", ["r_separable"])
+    scheduler.modelled("/allocator/resource_arbiter/type", ["lslp"])
+    for key in ("/full_packet", "/packet_lock"):
+        if not scheduler.flag(key) and packet_flits > 1:
+            raise scheduler.refusal(key, "true where packets have several flits")
+
+
+def _read_depth(settings: Reader, mode: str, depth: str, bounds: str) -> Depth:
+    if settings.modelled(mode, ["fixed", "tailored"]) == "fixed":
+        return Depth(0.0, settings.integer(depth), settings.integer(depth))
+    least = settings.integer(f"{bounds}_min", least=0)
+    if not settings.number(depth):
+        raise settings.error(depth, "must be more than 0")
+    return Depth(settings.number(depth), least, settings.integer(f"{bounds}_max", max(least, 1), most=2**32))

@@ -97,6 +97,7 @@ class Topology:
     route: Callable[[int], Routing]  # given the number of VCs
     grid: Grid | None = None
     link_speed: FloatArray | float = 1.0  # in flits a cycle
+    link_direction: IntArray | int = 0  # routing by load draws a direction first, then compares its links
     # [router, axis]. Coordinates on a grid, (column, level) in a fat tree, (member, group) in a dragonfly.
     router_places: IntArray | None = None
 

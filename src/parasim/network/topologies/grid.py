@@ -43,6 +43,7 @@ class _GridNetwork:
         self.dimensions = [dimension for dimension, width in enumerate(self.widths) if width > 1]
         self.sources: list[int] = []
         self.targets: list[int] = []
+        self.ways: list[int] = []
         self.links = {
             (dimension, way): self._add_links(dimension, way, weights[dimension])
             for dimension in self.dimensions
@@ -61,6 +62,7 @@ class _GridNetwork:
             link_latency=np.full(len(self.sources), self.network.integer("/internal_channel/latency")),
             route=self.route,
             grid=self.grid,
+            link_direction=np.array(self.ways, np.int64),
             router_places=self.coordinates.T,
         )
 
@@ -77,6 +79,7 @@ class _GridNetwork:
         links[linked] = len(self.sources) + np.arange(len(linked) * weight).reshape(-1, weight)
         self.sources += np.repeat(linked, weight).tolist()
         self.targets += np.repeat(targets[linked], weight).tolist()
+        self.ways += [way] * (len(linked) * weight)
         return links
 
     def route(self, vcs: int) -> Routing:

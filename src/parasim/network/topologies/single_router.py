@@ -14,7 +14,6 @@ def single_router(network: Reader) -> Topology:
 
     def route(vcs: int) -> Routing:
         network.modelled("/protocol_classes/0/routing/algorithm", ["direct"])
-        network.modelled("/protocol_classes/0/routing/adaptive", [False], default=False)
         return OptionSets().routing(np.full((1, 1, 1), ARRIVED, np.int32), np.empty((0, vcs), np.int64))
 
     return Topology(

@@ -50,13 +50,16 @@ class State(NamedTuple):
 
 def can_simulate(system: System) -> bool:
     router, fabric = system.router, system.fabric
-    credit_loop = 2 * fabric.port_latency.max() + max(router.crossbar_latency, router.interface_latency) + 1
+    is_injection = fabric.port_source == NO_ROUTER
+    leaving = 1 + np.where(is_injection, router.interface_latency, router.crossbar_latency)
     return bool(
         system.end_point.packet_flits == 1
         and router.vcs == 2
         and (fabric.port_speed == 1).all()
         and router.routing_latency == 1
-        and min(router.input_depth, router.interface_credits) >= credit_loop
+        and router.output_depth is None
+        and not (router.balancing or router.injects_adaptively or router.ejects_on_same_parity)
+        and (router.credits(fabric.port_latency, is_injection) >= leaving + 2 * fabric.port_latency).all()
         and np.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
     )
 

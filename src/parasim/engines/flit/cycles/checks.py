@@ -1,0 +1,49 @@
+"""Systems that the kernel must refuse before it starts."""
+
+import numpy as np
+
+from parasim.errors import InputError
+from parasim.network.system import System
+
+_LONGEST_DELAY = 1 << 23  # cycles
+_FASTEST_LINK = 1024  # flits a cycle
+
+
+def check_queues(system: System, largest_packet: int) -> None:
+    """Every queue must hold a whole packet, and an interface must not be able to overfill its router's."""
+    router = system.router
+    credits = router.interface_credits.at(router.external_latency)
+    depths = {
+        "/network/router/input_queue_depth": router.input_depth.at(system.fabric.port_latency).min(),
+        "/network/interface/init_credits": credits,
+        "/network/router/output_queue_depth": router.output_depth or largest_packet,
+    }
+    for pointer, depth in depths.items():
+        if depth < largest_packet:
+            raise InputError(
+                f"a packet of {largest_packet} flits does not fit in the {depth} that {pointer} allows. "
+                "Make the queue deeper, or max_packet_size smaller"
+            )
+    depth = router.input_depth.at(router.external_latency)
+    may_fill = router.output_depth or router.routing_latency > 1 or depth < 2 * largest_packet - 1
+    if credits > depth and may_fill:
+        raise InputError(
+            f"/network/interface/init_credits gives {credits} credits, which would overflow the {depth} flits "
+            "of /network/router/input_queue_depth"
+        )
+
+
+def longest_event_delay(system: System, largest_packet: int) -> int:
+    """In cycles. No event is scheduled further ahead."""
+    fabric, router = system.fabric, system.router
+    if fabric.port_speed.max() > _FASTEST_LINK:
+        raise InputError(f"a link of the flit engine carries at most {_FASTEST_LINK} flits a cycle")
+    sensing = router.balancing.sensor.latency if router.balancing else 0
+    sending = np.ceil(largest_packet / fabric.port_speed.min())
+    delay = (fabric.port_delay + fabric.port_latency).max() + sending + sensing + 2
+    if delay > _LONGEST_DELAY:
+        raise InputError(
+            f"a packet and its credit take {delay:,.0f} cycles over one link and router, and the flit engine "
+            f"takes at most {_LONGEST_DELAY:,}. Use a longer cycle"
+        )
+    return int(delay)

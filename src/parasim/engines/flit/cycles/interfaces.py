@@ -1,0 +1,57 @@
+"""A rank's interface, which queues all packets of a message at once."""
+
+from parasim.engines.embedded import Traffic
+from parasim.engines.flit.cycles.outputs import enqueue
+from parasim.engines.flit.cycles.state import NONE, UNLIMITED, State
+from parasim.engines.kernel.draws import below, next_state
+from parasim.engines.kernel.jit import OutOfRoom, compiled, inlined, unsigned
+from parasim.network.fabric import Fabric
+
+
+@compiled
+def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
+    """Spread the message of a SEND node over the ports and VCs of its rank."""
+    shared, shares, slot = state.shared[0], state.shares, _new_slot(state)
+    message, flits = state.messages[slot], traffic.flits[node]
+    message.node, message.flits_left, message.last = node, flits, 0
+    message.source, message.destination = traffic.source[node], traffic.destination[node]
+    message.router = fabric.router_of_rank[message.destination]
+
+    first_lane, together = message.source * len(shares), flits if shared.fixes_queue else shared.packet_flits
+    for done in range(0, flits, together):
+        shared.random = next_state(shared.random)
+        index = (
+            _emptiest(state, first_lane) if shared.injects_adaptively else below(shared.random, len(shares))
+        )
+        shares[unsigned(index)] += min(together, flits - done)
+    for index in range(len(shares)):
+        if shares[index]:
+            enqueue(state, first_lane + index, slot, shares[index])
+            shares[index] = 0
+
+
+@inlined
+def _emptiest(state: State, first_lane: int) -> int:
+    shared, least, ties, best = state.shared[0], UNLIMITED, 0, 0
+    for index in range(len(state.shares)):
+        flits = state.outputs[unsigned(first_lane + index)].present + state.shares[index]
+        if flits <= least:
+            least, ties = flits, ties + 1 if flits == least else 1
+            shared.random = next_state(shared.random)
+            best = index if below(shared.random, ties) == 0 else best
+    return best
+
+
+@inlined
+def _new_slot(state: State) -> int:
+    """Free slots form a list through their `node`."""
+    shared = state.shared[0]
+    shared.active += 1
+    slot = shared.free_slot
+    if slot != NONE:
+        shared.free_slot = state.messages[slot].node
+        return slot
+    if shared.slots == len(state.messages):
+        raise OutOfRoom
+    shared.slots += 1
+    return shared.slots - 1

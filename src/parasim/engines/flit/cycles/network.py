@@ -1,0 +1,144 @@
+"""The network as packets and credits that are events in a calendar. Only cycles with work are visited."""
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.embedded import Traffic
+from parasim.engines.flit.cycles import inputs, outputs
+from parasim.engines.flit.cycles.calendar import has_events, next_cycle, release_batch, take_batch
+from parasim.engines.flit.cycles.interfaces import submit
+from parasim.engines.flit.cycles.state import (
+    ARRIVED,
+    CREDIT,
+    FLIT_LEFT,
+    KINDS,
+    LOAD,
+    NONE,
+    PORT_FREE,
+    ROUTED,
+    State,
+    new_state,
+)
+from parasim.engines.kernel.heap import NEVER
+from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned
+from parasim.engines.kernel.runtime import Runtime, next_time, run_instant
+from parasim.errors import DeadlockError
+from parasim.network.fabric import Fabric
+from parasim.network.system import System
+
+_WORK_PER_CALL = 10_000_000  # in events; a node of the program counts as several
+_WORK_PER_NODE = 8
+_MESSAGES_SHOWN = 8
+_RUNNING, _FINISHED, _STUCK = range(3)
+
+
+class CycleNetwork:
+    def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
+        self.system, self.traffic = system, traffic
+        self.state = new_state(system, traffic, seed, room)
+
+    def advance(self, runtime: Runtime) -> bool:
+        outcome = _advance(self.state, self.system.fabric, self.traffic, runtime)
+        if outcome == _STUCK:
+            raise DeadlockError(self._describe_deadlock())
+        return outcome == _FINISHED
+
+    def port_flits(self) -> IntArray:
+        return np.array(self.state.ports.flits_sent)
+
+    def _describe_deadlock(self) -> str:
+        shared, messages = self.state.shared[0], self.state.messages
+        stuck = messages[: shared.slots][messages.flits_left[: shared.slots] > 0]
+        seconds = (shared.now + shared.idle) * shared.cycle_time / self.system.end_point.units_per_second
+        routers = np.unique(
+            self.system.fabric.port_target[self.state.inputs.port[self.state.inputs.flits > 0]]
+        )
+        names = ", ".join(self.system.topology.router_names[router] for router in routers[:_MESSAGES_SHOWN])
+        lines = [
+            f"{self.system.name}: the network is deadlocked after {seconds:.4g} s, with {len(stuck)} messages "
+            f"in it. Full queues wait for each other at {len(routers)} routers, such as {names}. "
+            "An infinite output_queue_depth rules this out.",
+            *(
+                f"  rank {message.destination} waits for {message.flits_left} flits from rank {message.source}"
+                for message in stuck[:_MESSAGES_SHOWN]
+            ),
+        ]
+        return "\n".join(lines)
+
+
+@kernel
+def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -> int:
+    """Each cycle: the ranks, then the calendar's events, then the ports."""
+    shared, progress = state.shared[0], runtime.state[0]
+    shared.work = -_WORK_PER_NODE * progress.executed
+    while shared.work + _WORK_PER_NODE * progress.executed < _WORK_PER_CALL:
+        network_cycle = shared.now if shared.due else next_cycle(state.calendar, shared.now)
+        time = next_time(runtime)
+        if network_cycle == NEVER and (shared.active or time == NEVER):
+            return _STUCK if shared.active else _FINISHED
+        if time != NEVER and (time - 1) // shared.cycle_time - shared.idle < network_cycle:
+            _move_clock(shared, time, network_cycle == NEVER)
+            for index in range(run_instant(runtime)):
+                submit(state, fabric, traffic, runtime.outbox[index] + 0)
+        else:
+            shared.now = network_cycle
+            while _handle_events(state, fabric):
+                pass
+            shared.work += shared.due + 1
+            outputs.send_all(state, fabric, runtime)
+            shared.now += 1
+    return _RUNNING
+
+
+@inlined
+def _move_clock(shared: Records, time: int, is_idle: bool) -> None:
+    """To the first clock edge at or after `time`."""
+    cycle = (time - 1) // shared.cycle_time + 1 - shared.idle
+    if is_idle:
+        shared.idle += max(cycle - shared.now - shared.settling, 0)
+        cycle = min(cycle, shared.now + shared.settling)
+    shared.now = cycle
+
+
+@inlined
+def _handle_events(state: State, fabric: Fabric) -> bool:
+    """Returns whether they brought more events into this cycle."""
+    shared, calendar = state.shared[0], state.calendar
+    for kind in range(KINDS):
+        while True:
+            first, end = take_batch(calendar, shared.now, kind)
+            if not end:
+                break
+            _handle_batch(state, fabric, kind, calendar.events[first:end])
+            release_batch(calendar, shared.now, first)
+            shared.work += end - first
+    return has_events(calendar, shared.now)
+
+
+@inlined
+def _handle_batch(state: State, fabric: Fabric, kind: int, events: Records) -> None:
+    if kind in (ROUTED, ARRIVED):
+        for event in events:
+            lane = event.subject + 0
+            if kind == ROUTED or inputs.arrive(state, lane, event.message + 0, event.flits + 0):
+                target = inputs.route(state, fabric, lane)
+                if target != NONE:
+                    inputs.transfer(state, lane, target)
+    elif kind == LOAD:
+        for event in events:
+            output = state.outputs[unsigned(event.subject)]
+            state.sensor.load[unsigned(output.port), unsigned(output.vc)] += event.flits
+    elif kind == CREDIT:
+        for event in events:
+            outputs.take_credit(state, event.subject + 0)
+    elif kind == PORT_FREE:
+        for event in events:
+            outputs.free_port(state, event.subject + 0)
+    else:
+        for event in events:
+            lane = event.subject + 0
+            if kind == FLIT_LEFT:
+                outputs.count_flit_out(state, lane)
+            else:
+                outputs.enqueue(state, lane, event.message + 0, event.flits + 0)
+            inputs.admit_waiters(state, lane)

@@ -1,0 +1,148 @@
+"""The sending half of a port: its queues, their credits, and the round robin over them."""
+
+from parasim.engines.flit.cycles import runs
+from parasim.engines.flit.cycles.bits import lowest_bit
+from parasim.engines.flit.cycles.calendar import schedule
+from parasim.engines.flit.cycles.state import ARRIVED, CREDIT, FLIT_LEFT, LOAD, PORT_FREE, TICK_BITS, State
+from parasim.engines.kernel.jit import Records, inlined, select, unsigned
+from parasim.engines.kernel.runtime import Runtime, deliver
+from parasim.network.fabric import Fabric
+
+
+@inlined
+def enqueue(state: State, lane: int, message: int, flits: int) -> None:
+    output, packet_flits = state.outputs[unsigned(lane)], state.shared[0].packet_flits
+    if output.queued > runs.DEEP_PACKETS * packet_flits and flits <= packet_flits:
+        runs.push_deep(state.runs, lane, output, message, flits, packet_flits)
+    else:
+        runs.push(state.runs.pool, output, message, flits)
+    output.queued += flits
+    output.ever_queued += flits
+    output.present += flits
+    _offer(state, output)
+
+
+@inlined
+def count_flit_out(state: State, lane: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    output.present -= 1
+    output.reserved -= 1
+
+
+@inlined
+def take_credit(state: State, lane: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    output.credits += 1
+    _offer(state, output)
+    if state.sensor.settings[0].counts_downstream:
+        sense(state, state.shared[0].now, lane, -1)
+
+
+@inlined
+def free_port(state: State, number: int) -> None:
+    state.ports[unsigned(number)].is_awake = False
+    _wake(state, number)
+
+
+@inlined
+def sense(state: State, cycle: int, lane: int, change: int) -> None:
+    schedule(state.calendar, cycle + state.sensor.settings[0].latency, LOAD, lane).flits = change
+
+
+@inlined
+def _can_send(state: State, output: Records) -> int:
+    """1 if there is a packet and the next input queue has room for all of it, else 0."""
+    flits = min(state.runs.pool[unsigned(output.head)].flits, state.shared[0].packet_flits)
+    return select((flits > 0) & (flits <= output.credits), 1, 0)
+
+
+@inlined
+def _offer(state: State, output: Records) -> None:
+    state.ports[unsigned(output.port)].eligible |= _can_send(state, output) << output.vc
+    _wake(state, output.port + 0)
+
+
+@inlined
+def _wake(state: State, number: int) -> None:
+    port, shared = state.ports[unsigned(number)], state.shared[0]
+    wakes = (port.eligible != 0) & (not port.is_awake)
+    state.due[unsigned(shared.due)] = number
+    shared.due += wakes
+    port.is_awake |= wakes
+
+
+@inlined
+def send_all(state: State, fabric: Fabric, runtime: Runtime) -> None:
+    """Each port that is due starts a packet, or several on a fast link. Those with more to send stay due."""
+    shared, kept = state.shared[0], 0
+    now = shared.now
+    for index in range(shared.due):
+        number = state.due[unsigned(index)] + 0
+        port = state.ports[unsigned(number)]
+        port.free_tick = max(port.free_tick, now << TICK_BITS)
+        while True:
+            _send(state, fabric, runtime, number)
+            if port.free_tick >> TICK_BITS > now or not port.eligible:
+                break
+        if port.free_tick >> TICK_BITS > now + 1:
+            schedule(state.calendar, port.free_tick >> TICK_BITS, PORT_FREE, number)
+        else:
+            state.due[unsigned(kept)] = number
+            port.is_awake = port.eligible != 0
+            kept += port.is_awake
+    shared.due = kept
+
+
+@inlined
+def _send(state: State, fabric: Fabric, runtime: Runtime, number: int) -> None:
+    port = state.ports[unsigned(number)]
+    later = port.eligible & (-1 << port.turn)
+    vc = lowest_bit(select(later != 0, later, port.eligible))
+    lane = number * fabric.vcs + vc
+    output = state.outputs[unsigned(lane)]
+    message, flits = runs.pop(state.runs.pool, output, state.shared[0].packet_flits)
+    output.queued -= flits
+    output.credits -= flits * port.counts_credits
+    port.eligible ^= (1 - _can_send(state, output)) << vc
+    port.turn = (vc + 1) & 63
+    port.flits_sent += flits
+
+    is_ejection = (fabric.first_ejection_port <= number) & (number < fabric.first_link_port)
+    is_sensed = state.sensor.settings[0].is_on & (number >= fabric.first_ejection_port)
+    if port.counts_leaving | is_sensed | (is_ejection & port.counts_credits):
+        _follow_flits(state, port, lane, flits, is_ejection, is_sensed)
+    port.free_tick += flits * port.flit_ticks
+    arrival = ((port.free_tick - 1) >> TICK_BITS) + port.flight
+    if is_ejection:
+        _eject(state, runtime, message, flits, arrival)
+    else:
+        event = schedule(state.calendar, arrival + port.routing_in_flight, ARRIVED, lane)
+        event.message, event.flits = message, flits
+
+
+@inlined
+def _follow_flits(
+    state: State, port: Records, lane: int, flits: int, is_ejection: bool, is_sensed: bool
+) -> None:
+    """Schedule what happens as each flit of a packet leaves."""
+    settings = state.sensor.settings[0]
+    change = settings.counts_downstream - settings.counts_output
+    for count in range(1, flits + 1):
+        sent = (port.free_tick + count * port.flit_ticks - 1) >> TICK_BITS
+        if port.counts_leaving:
+            schedule(state.calendar, sent + 1, FLIT_LEFT, lane)
+        if is_sensed and change:
+            sense(state, sent + 1, lane, change)
+        if is_ejection & port.counts_credits:  # an interface takes each flit at once
+            schedule(state.calendar, sent + port.flight + port.latency, CREDIT, lane)
+
+
+@inlined
+def _eject(state: State, runtime: Runtime, slot: int, flits: int, arrival: int) -> None:
+    shared, message = state.shared[0], state.messages[unsigned(slot)]
+    message.last = max(message.last, arrival)
+    message.flits_left -= flits
+    if not message.flits_left:
+        deliver(runtime, message.node + 0, (message.last + shared.idle) * shared.cycle_time)
+        message.node, shared.free_slot = shared.free_slot, slot
+        shared.active -= 1

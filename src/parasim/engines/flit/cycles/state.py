@@ -1,0 +1,171 @@
+"""What the kernel knows of ports, queues and messages, and how that follows from a system.
+
+A lane is one VC of one link: an output queue, the channel, and the input queue at its far end.
+Lanes are numbered as the fabric's queues. So that links can have any speed, ports and inputs keep their time
+in ticks, which are fractions of a cycle.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.embedded import Traffic
+from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
+from parasim.engines.flit.cycles.checks import check_queues, longest_event_delay
+from parasim.engines.flit.cycles.runs import Runs, new_runs
+from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
+from parasim.engines.kernel.draws import first_state
+from parasim.engines.kernel.jit import Records, records
+from parasim.errors import located
+from parasim.network.fabric import NO_ROUTER
+from parasim.network.system import System
+
+TICK_BITS = 20
+NONE = -1
+UNLIMITED = 2**62
+
+# The kinds of event, in the order that they take within a cycle. The subject is a lane, but for PORT_FREE.
+LOAD = 0  # the congestion sensor learns of `flits` more or fewer
+ROUTED = 1  # the packet at the front of the input has been routed
+ARRIVED = 2  # a packet is whole in the input queue
+CREDIT = 3  # the sender learns of room for a flit
+FLIT_LEFT = 4  # a flit has left the output queue
+TRANSFERRED = 5  # a packet has crossed the router to the output queue
+PORT_FREE = 6  # the port has sent the last flit of a packet
+KINDS = 7
+
+
+class State(NamedTuple):
+    ports: Records
+    outputs: Records  # by lane
+    inputs: Records  # by lane
+    messages: Records
+    runs: Runs
+    calendar: Calendar
+    sensor: Sensor
+    due: IntArray  # the ports that send in this cycle
+    shares: IntArray  # of one message, by lane of its interface
+    shared: Records  # one row: settings, the clock and counters
+
+
+def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
+    fabric, router = system.fabric, system.router
+    credits = router.credits(fabric.port_latency, fabric.port_source == NO_ROUTER)
+    largest_packet = min(system.end_point.packet_flits, int(traffic.flits.max(initial=1)))
+    with located(system.name):
+        check_queues(system, largest_packet)
+        longest_delay = longest_event_delay(system, largest_packet)
+    ports = _ports(system, credits, largest_packet)
+    outputs, inputs = _lanes(system, credits)
+    shared = _shared(system, seed)
+    shared.settling = longest_delay
+    message_fields = dict.fromkeys(("source", "destination", "router", "node"), np.int32)
+    return State(
+        ports=ports,
+        outputs=outputs,
+        inputs=inputs,
+        messages=records(
+            min(room * (len(traffic.flits) + 4096), 2**31 - 1),
+            flits_left=np.int64,
+            last=np.int64,
+            **message_fields,
+        ),
+        runs=new_runs(room * (8 * len(outputs) + (1 << 23)), outputs, inputs),
+        calendar=new_calendar(KINDS, longest_delay, room * (4 * len(outputs) + (1 << 15))),
+        sensor=new_sensor(system, credits),
+        due=np.zeros(len(ports) + 1, np.int32),
+        shares=np.zeros(fabric.interface_ports * fabric.vcs, np.int64),
+        shared=shared,
+    )
+
+
+def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
+    fabric, router = system.fabric, system.router
+    ports = records(
+        len(fabric.port_target),
+        eligible=np.int64,  # a bit for each VC that has a packet and the credits for it
+        free_tick=np.int64,
+        flit_ticks=np.int64,
+        flits_sent=np.int64,
+        flight=np.int32,  # cycles from sending a flit until it arrives
+        latency=np.int32,
+        routing_in_flight=np.int32,  # the cycles of routing that pass before the ARRIVED event
+        turn=np.int8,  # the VC that goes first
+        is_awake=np.bool_,  # it is due, or will be told when it is free
+        counts_credits=np.bool_,
+        counts_leaving=np.bool_,
+    )
+    is_injection, is_ejection = fabric.port_source == NO_ROUTER, fabric.port_target == NO_ROUTER
+    ports.flit_ticks = (1 << TICK_BITS) / fabric.port_speed
+    ports.latency = fabric.port_latency
+    ports.flight = fabric.port_delay - ~is_ejection * (router.routing_latency + router.transfer_latency)
+    # The input of a fast link routes several packets at once, to keep up with it.
+    ports.routing_in_flight = np.where(fabric.port_speed > 1, router.routing_latency, 1)
+
+    # Events that can change nothing are left out.
+    has_finite_outputs = router.output_depth is not None
+    never_backs_up = is_ejection | (not has_finite_outputs and router.routing_latency == 1)
+    may_run_out = credits < ports.flight + fabric.port_latency + 3 * (largest_packet - 1)
+    senses_credits = router.balancing is not None and router.balancing.sensor.counts_downstream
+    ports.counts_credits = ~never_backs_up | may_run_out | (fabric.port_speed != 1) | senses_credits
+    ports.counts_leaving = np.where(is_injection, router.injects_adaptively, has_finite_outputs)
+    return ports
+
+
+def _lanes(system: System, credits: IntArray) -> tuple[Records, Records]:
+    vcs = system.fabric.vcs
+    lanes = np.arange(len(credits) * vcs)
+    queue = {"head": np.int32, "tail": np.int32}
+    outputs = records(
+        len(lanes),
+        **queue,
+        port=np.int32,
+        vc=np.int32,
+        credits=np.int64,
+        queued=np.int64,  # flits that have not begun to leave
+        ever_queued=np.int64,
+        present=np.int64,  # flits that have not left, where the port counts them leaving
+        reserved=np.int64,  # those and the ones that are crossing the router to here
+        first_waiter=np.int32,  # the inputs whose packets wait for room here, in order
+        last_waiter=np.int32,
+    )
+    outputs.port, outputs.vc = np.divmod(lanes, vcs)
+    outputs.credits, outputs.first_waiter = np.repeat(credits, vcs), NONE
+    inputs = records(
+        len(lanes),
+        **queue,
+        free_tick=np.int64,
+        message=np.int32,  # of the packet at the front, which is being routed or waits for room
+        flits=np.int32,  # 0 if there is none
+        next_waiter=np.int32,
+        port=np.int32,
+    )
+    inputs.port = outputs.port
+    return outputs, inputs
+
+
+def _shared(system: System, seed: int) -> Records:
+    router = system.router
+    values = {
+        "cycle_time": router.cycle,
+        "packet_flits": system.end_point.packet_flits,
+        "routing_latency": router.routing_latency,
+        "transfer_latency": router.transfer_latency,
+        "output_depth": router.output_depth or UNLIMITED,
+        "fixes_queue": router.fixes_message_queue,
+        "injects_adaptively": router.injects_adaptively,
+        "ejects_on_same_parity": router.ejects_on_same_parity,
+        "random": first_state(seed, 2),
+        "now": 0,  # counts only the cycles in which the network works, so that its ticks do not overflow
+        "idle": 0,  # the other cycles
+        "settling": 0,  # cycles after the last message until no trace of it is left
+        "due": 0,
+        "active": 0,  # messages on their way
+        "slots": 0,
+        "free_slot": NONE,
+        "work": 0,
+    }
+    shared = records(1, **dict.fromkeys(values, np.int64))
+    shared[0] = tuple(values.values())
+    return shared
