@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from parasim.network.system import System
     from parasim.translation.program import Program
 
-ENGINES = ("flit", "analytic")
+ENGINES = ("auto", "flit", "flow", "analytic")
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,13 @@ def run_program(
     trace: bool = False,
     time_limit_s: float | None = None,
 ) -> Result:
-    module = import_module(f"parasim.engines.{engine_name(engine)}")
+    engine = engine_name(engine)
     check_fits(program.ranks, system)
+    if engine == "auto":
+        from parasim.engines.auto import choose_engine
+
+        engine = choose_engine(program, system)
+    module = import_module(f"parasim.engines.{engine}")
     options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s)
     result: Result = module.run(program, system, options)
     return result
@@ -62,4 +67,5 @@ def compile_kernels(engine: str = "flit") -> None:
     from parasim.workloads import allreduce
 
     program = lower(allreduce(2, 1), Translation().with_defaults(None))
-    run_program(program, load_system("singlerouter-2"), engine)
+    for name in ("flit", "flow") if engine == "auto" else (engine,):
+        run_program(program, load_system("singlerouter-2"), name)
