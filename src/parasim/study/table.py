@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from parasim.files import PathLike, read_json, write_file
+from parasim.files import FORMULA_START, PathLike, read_json, spreadsheet_safe, write_file
 
 FIRST_COLUMNS = [
     *("workload", "system", "ranks", "algorithm", "bytes", "engine", "seed"),
@@ -16,7 +16,6 @@ _TEXT_COLUMNS = [
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
     *("engine_asked", "sweeps", "algorithms_used", "warnings"),
 ]
-_FORMULA_START = r"'*\s*[=+@-]"  # an apostrophe in front keeps such a cell text
 
 
 def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
@@ -29,7 +28,7 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
     def cell(value: object) -> object:
         if isinstance(value, float):
             return "" if pd.isna(value) else repr(float(value)).removesuffix(".0")
-        return f"'{value}" if isinstance(value, str) and re.match(_FORMULA_START, value) else value
+        return spreadsheet_safe(value) if isinstance(value, str) else value
 
     write_file(path, table.astype(object).map(cell).to_csv(index=False, lineterminator="\n"))
 
@@ -39,7 +38,7 @@ def read_results(path: PathLike) -> pd.DataFrame:
     numeric = [column for column in pd.read_csv(path, nrows=0).columns if column not in _TEXT_COLUMNS]
     table = pd.read_csv(
         path,
-        converters=dict.fromkeys(_TEXT_COLUMNS, lambda text: re.sub(f"^'(?={_FORMULA_START})", "", text)),
+        converters=dict.fromkeys(_TEXT_COLUMNS, lambda text: re.sub(f"^'(?={FORMULA_START})", "", text)),
         keep_default_na=False,
         na_values={column: [""] for column in numeric},
     )
