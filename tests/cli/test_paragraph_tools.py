@@ -59,3 +59,14 @@ def test_every_spelling_of_a_flag(cli, flags, overlap):
 def test_a_reduction_counts_part_of_an_element_as_the_original_does(cli):
     cli("allreduce", "--reduction_size=1001", "--format_size=2", "--output_graph=g.textproto")
     assert "ops: 500.5\n" in Path("g.textproto").read_text()
+
+
+@pytest.mark.parametrize(
+    ("folder", "config"),
+    [("allreduce4", "bidir_ring"), ("allreduce4_overlap", "bidir_ring"), ("stencil222", "dissemination")],
+)
+def test_translator_and_simulator_together_give_the_originals_time(cli, originals, folder, config):
+    graph, config = originals / folder / "graph.textproto", originals / f"{config}.json"
+    cli("graph_translator", "--input_graph", graph, "--translation_config", config)
+    printed = cli("simulator", "--input_graph", "graph.0.textproto").stdout
+    assert printed == (originals / folder / "simulator.0.stdout.txt").read_text()

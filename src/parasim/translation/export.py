@@ -146,14 +146,22 @@ class _RankWriter:
         first = list(instructions)
         # What the users of a node wait for. A small join needs no instruction: they wait for its operands.
         ends_of: dict[int, list[Instruction]] = {}
+        unpaired: dict[int, Instruction] = {}  # send-starts that no receive follows yet, by their done's id
         for number, node in enumerate(self.nodes_of[parent.id]):
             kind = self.program.kind[node]
             waits = {
                 each.id: each for before in self.predecessors[node] for each in ends_of.get(before, first)
             }
             ends_of[node] = list(waits.values())
+            if kind == Kind.RECV and len(waits) == 1 and (send := unpaired.pop(next(iter(waits)), None)):
+                instructions += self._push_beside(f"{name}_{number}", node, send)
+                ends_of[node] = [instructions[-1], *waits.values()]
+                continue
             if kind == Kind.SEND or kind == Kind.RECV:
-                instructions += self._push(f"{name}_{number}", node, ends_of[node])
+                start, done = self._push(f"{name}_{number}", node, ends_of[node])
+                instructions += [start, done]
+                if kind == Kind.SEND:
+                    unpaired[done.id] = start
             elif kind == Kind.REDUCE:
                 copy = _scaled(parent.subroutines[0], self.program.parameter[node], f"_{number}", self.build)
                 instructions.append(
@@ -171,6 +179,13 @@ class _RankWriter:
             parent.subroutines = (self.build.subroutine(name, instructions),)
         else:
             parent.opcode, parent.groups, parent.subroutines = "null", (), ()
+
+    def _push_beside(self, name: str, node: int, send_start: Instruction) -> list[Instruction]:
+        """The receive of a sendrecv. As in ParaGraph, it starts before the send and ends after its start."""
+        start, done = self._push(name, node, [])
+        start.operand_ids, send_start.operand_ids = send_start.operand_ids, (start.id,)
+        done.operand_ids += (send_start.id,)
+        return [start, done]
 
     def _push(self, name: str, node: int, after: list[Instruction]) -> list[Instruction]:
         is_send = self.program.kind[node] == Kind.SEND
