@@ -11,6 +11,7 @@ from parasim.files import PathLike
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
+from parasim.network.sources import SystemSource
 from parasim.network.system import load_system
 from parasim.translation.config import Translation, chosen_translation, load_translation
 from parasim.translation.export import export
@@ -26,7 +27,7 @@ def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLi
 
 def simulate(
     graph: Graph | RankGraphs,
-    system: PathLike,
+    system: SystemSource,
     algorithm: str | None = None,
     *,
     translation: Mapping[str, Any] | PathLike | None = None,
@@ -36,7 +37,8 @@ def simulate(
     progress: bool = False,
     log: PathLike | None = None,
 ) -> Result:
-    """Run `graph` on `system`: a label such as "torus-4x4c2b4", or the path of SuperSim's settings.
+    """Run `graph` on `system`: a label such as "torus-4x4c2b4", the path of SuperSim's settings, or a
+    topology of your own: an edge list, a GraphML file or a networkx graph.
 
     Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
     others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON

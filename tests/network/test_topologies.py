@@ -1,15 +1,15 @@
 """Fat trees, HyperX and dragonflies: their shapes, their routes, and their times against SuperSim."""
 
-import itertools
-
 import networkx as nx
 import numpy as np
 import pandas as pd
 import pytest
+from routes import cannot_deadlock, router_graph, routes
 
 import parasim
 from parasim.network.system import load_system
-from parasim.network.topology import ARRIVED
+
+pytestmark = pytest.mark.filterwarnings("ignore:dissemination on 40")
 
 ROUTING = "/network/protocol_classes/0/routing"
 ANY_ORDER = {f"{ROUTING}/algorithm": "minimal", f"{ROUTING}/minimal": "random"}
@@ -21,38 +21,6 @@ LABEL_OF_FILE = {
     "hyperx-4x4c2": "hyperx-4x4c2",
     "dragonfly-5x4c2": "dragonfly-5x4c2",
 }
-
-
-def routes(topology, vcs=2):
-    """Every way of (link, VC) options that the table allows, by pair of routers with ranks."""
-    routing = topology.route(vcs)
-
-    def onward(phase, router, end):
-        number = routing.table[phase, router, end]
-        if number == ARRIVED:
-            assert router == end
-            yield ()
-            return
-        options = routing.options[routing.set_start[number] : routing.set_start[number + 1]].tolist()
-        assert len(options) == len(set(options)) > 0
-        for link, vc in (divmod(option, vcs) for option in options):
-            assert topology.link_source[link] == router
-            for rest in onward(routing.phase_after[link, vc], topology.link_target[link], end):
-                yield ((link, vc), *rest)
-
-    ends = np.unique(topology.router_of_rank).tolist()
-    return {pair: list(onward(0, *pair)) for pair in itertools.product(ends, ends)}
-
-
-def router_graph(topology):
-    graph = nx.MultiDiGraph(zip(topology.link_source.tolist(), topology.link_target.tolist(), strict=True))
-    graph.add_nodes_from(range(topology.routers))
-    return graph
-
-
-def cannot_deadlock(ways):
-    waits = nx.DiGraph(pair for each in ways.values() for way in each for pair in itertools.pairwise(way))
-    return nx.is_directed_acyclic_graph(waits)
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parasim.arrays import FloatArray, IntArray, offsets
 from parasim.network.hardware import Router
@@ -43,7 +44,10 @@ def compile_fabric(topology: Topology, router: Router) -> Fabric:
     edge, nowhere = len(attached), np.full(len(attached), NO_ROUTER)
     source = np.concatenate([nowhere, attached, topology.link_source])
     target = np.concatenate([attached, nowhere, topology.link_target])
-    latency = np.concatenate([np.full(2 * edge, router.external_latency), topology.link_latency])
+    own_latency = topology.rank_link_latency
+    external_latency = router.external_latency if own_latency is None else own_latency
+    latency = np.concatenate([_on_edge_ports(topology, external_latency), topology.link_latency])
+    link_speed = np.full(len(topology.link_source), topology.link_speed)
     leaving = 1 + np.where(source == NO_ROUTER, router.interface_latency, router.crossbar_latency)
     crossing = np.where(target == NO_ROUTER, 0, router.routing_latency + router.transfer_latency)
     phase = np.concatenate([np.zeros((2 * edge, vcs), np.int64), routing.phase_after])
@@ -57,7 +61,10 @@ def compile_fabric(topology: Topology, router: Router) -> Fabric:
         port_source=source,
         port_target=target,
         port_speed=np.concatenate(
-            [np.ones(2 * edge), np.full(len(topology.link_source), topology.link_speed)]
+            [
+                _on_edge_ports(topology, topology.rank_link_speed),
+                np.full(len(topology.link_source), topology.link_speed),
+            ]
         ),
         port_latency=latency,
         port_delay=leaving + latency + crossing,
@@ -71,3 +78,8 @@ def compile_fabric(topology: Topology, router: Router) -> Fabric:
             [2 * edge * vcs + routing.options, np.arange(edge * vcs, 2 * edge * vcs)]
         ).astype(np.int32),
     )
+
+
+def _on_edge_ports(topology: Topology, by_rank: ArrayLike) -> np.ndarray:
+    """Each rank's value for each of its injection ports, and again for its ejection ports."""
+    return np.tile(np.repeat(np.broadcast_to(by_rank, topology.ranks), topology.interface_ports), 2)

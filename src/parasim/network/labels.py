@@ -205,9 +205,9 @@ def render_settings(text: str, template: Path | None = None) -> str:
     """The label's SuperSim settings, as JSON."""
     label = parse_label(system_label(text))
     topology, routing = _KINDS[label.kind].settings(label)
-    return render_template(
-        template or packaged("supersim_configs/system.json.j2"),
-        label=str(label),
-        topology=topology | {"interface_ports": label.ports},
-        routing=routing,
-    )
+    return render_system(str(label), topology | {"interface_ports": label.ports}, routing, template)
+
+
+def render_system(name: str, topology: Settings, routing: Settings, template: Path | None = None) -> str:
+    path = template or packaged("supersim_configs/system.json.j2")
+    return render_template(path, label=name, topology=topology, routing=routing)

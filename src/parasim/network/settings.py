@@ -2,7 +2,9 @@
 
 import copy
 import json
+import os
 import re
+import textwrap
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -19,7 +21,7 @@ _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key
 _OPTIONAL_KEYS = {
     *("file", "log_file", "graph_file", "channel_mode", "input_queue_min", "input_queue_max"),
     *("congestion_bias", "independent_bias", "non_minimal_weight_func", "credits_min", "credits_max"),
-    *("channel_scalars", "global_scalar", "local_scalar", "minimal"),
+    *("channel_scalars", "global_scalar", "local_scalar", "minimal", "concentration", "topology_file"),
 }
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
 _REFERENCE = re.compile(r"\$&\((.*)\)&\$")
@@ -59,7 +61,7 @@ def parse_override(text: str) -> tuple[str, Any]:
     kind, has_kind, value = rest.partition("=")
     if not has_value:
         raise InputError(f"the override {text!r} must read /pointer=type=value or /pointer=value")
-    if not has_kind:
+    if not has_kind or not kind.isalpha():
         try:
             return pointer, json.loads(rest)
         except (ValueError, RecursionError):
@@ -113,9 +115,13 @@ def _pointer_of(name: object) -> str:
 
 def _as_json(value: Any) -> Any:
     try:
-        return json.loads(json.dumps(value, default=lambda array: array.tolist()))
-    except (AttributeError, TypeError, ValueError):
+        return json.loads(json.dumps(value, default=_as_plain))
+    except (AttributeError, TypeError, ValueError, RecursionError):
         raise InputError(f"{value!r} is not a JSON value") from None
+
+
+def _as_plain(value: Any) -> Any:
+    return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
 
 def _keys(pointer: str) -> list[str]:
@@ -147,9 +153,13 @@ def _dereferenced(document: Any) -> Any:
     budget = iter(range(_MOST_VALUES))
 
     def followed(value: Any) -> Any:
+        seen = set()
         while isinstance(value, str) and (match := _REFERENCE.fullmatch(value)):
-            if next(budget, None) is None:
+            if match[1] in seen:
                 raise InputError(f"the reference to {match[1]} leads back to itself")
+            if not match[1].startswith("/"):
+                raise InputError(f"the reference to {match[1]!r} must start with /")
+            seen.add(match[1])
             value = document
             for key in _keys(match[1]):
                 value = _children(followed(value)).get(key)
@@ -157,6 +167,10 @@ def _dereferenced(document: Any) -> Any:
 
     def resolved(value: Any) -> Any:
         value = followed(value)
+        if next(budget, None) is None:
+            raise InputError(
+                f"with their references, the settings add up to more than {_MOST_VALUES:,} values"
+            )
         if isinstance(value, dict):
             return {key: resolved(inner) for key, inner in value.items()}
         return [resolved(inner) for inner in value] if isinstance(value, list) else value
@@ -175,6 +189,10 @@ class Reader:
 
     def under(self, pointer: str) -> "Reader":
         return Reader(self._document, self._prefix + pointer)
+
+    @property
+    def root(self) -> "Reader":
+        return Reader(self._document)
 
     def get(self, pointer: str, default: Any = _REQUIRED) -> Any:
         value = self._document
@@ -208,7 +226,7 @@ class Reader:
     def modelled(self, pointer: str, allowed: Iterable[Any], default: Any = _REQUIRED) -> Any:
         """The value, which must be one that the embedded engines model."""
         value, choices = self.get(pointer, default), list(allowed)
-        if value not in choices:
+        if not any(value == each and isinstance(value, bool) == isinstance(each, bool) for each in choices):
             raise self.refusal(pointer, " or ".join(map(json.dumps, choices)))
         return value
 
@@ -217,4 +235,5 @@ class Reader:
         return self.error(pointer, f"is not modelled by this engine, which takes {supported}. {advice}")
 
     def error(self, pointer: str, complaint: str) -> InputError:
-        return InputError(f"{self._prefix}{pointer} = {json.dumps(self.get(pointer, None))} {complaint}")
+        shown = textwrap.shorten(json.dumps(self.get(pointer, None)), 100, placeholder=" ...")
+        return InputError(f"{self._prefix}{pointer} = {shown} {complaint}")

@@ -1,7 +1,5 @@
 """The System: a label or a settings file, read as far as an engine needs it."""
 
-import json
-import os
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,12 +8,12 @@ from typing import Any
 
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, located
-from parasim.files import PathLike
 from parasim.network.fabric import Fabric, compile_fabric
 from parasim.network.hardware import EndPoint, Router, read_end_point, read_router
-from parasim.network.labels import is_label, render_settings, system_label
-from parasim.network.settings import Reader, read_settings, resolve
+from parasim.network.settings import Reader, resolve
+from parasim.network.sources import SystemSource, read_source, with_graph_terminal, with_topology_file
 from parasim.network.topologies import TOPOLOGIES
+from parasim.network.topologies.unmodelled import ranks_if_unmodelled
 from parasim.network.topology import Topology
 
 
@@ -49,37 +47,32 @@ class System:
         with located(self.name):
             return compile_fabric(topology, router)
 
+    @cached_property
+    def _unmodelled_ranks(self) -> int | None:
+        with located(self.name):
+            return ranks_if_unmodelled(Reader(self.settings, "/network"))
+
     @property
     def ranks(self) -> int:
-        return self.topology.ranks
+        return self._unmodelled_ranks or self.topology.ranks
 
     @property
     def grid(self) -> Grid | None:
-        return self.topology.grid
+        return None if self._unmodelled_ranks else self.topology.grid
 
 
 def load_system(
-    source: PathLike,
+    source: SystemSource,
     overrides: Mapping[str, Any] | None = None,
     ranks: int | None = None,
     template: Path | None = None,
 ) -> System:
-    """From a label or the path of SuperSim's JSON. A family of labels takes its shape from `ranks`."""
-    if not isinstance(source, str | os.PathLike):
-        raise InputError(
-            f"a system is a label such as 'torus-4x4c2b4' or the path of a JSON file, not {source!r}"
-        )
+    """From a label, SuperSim's JSON or a topology of one's own. A family takes its shape from `ranks`."""
     if not isinstance(overrides or {}, Mapping):
         raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
     if "/simulator/random_seed" in (overrides or {}):
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
-    if is_label(source):
-        name = system_label(str(source), ranks)
-        try:
-            document = json.loads(render_settings(name, template))
-        except json.JSONDecodeError as error:
-            raise InputError(f"{template}: what it gives for {name} is not JSON: {error}") from None
-    else:
-        name, document = str(source), read_settings(Path(source))
+    name, document, folder = read_source(source, ranks, template)
     with located(name):
-        return System(name, resolve(document, overrides or {}), tuple(overrides or ()))
+        settings = resolve(with_graph_terminal(document, name), overrides or {})
+        return System(name, with_topology_file(settings, folder), tuple(overrides or ()))

@@ -98,6 +98,8 @@ class Topology:
     grid: Grid | None = None
     link_speed: FloatArray | float = 1.0  # in flits a cycle
     link_direction: IntArray | int = 0  # routing by load draws a direction first, then compares its links
+    rank_link_speed: FloatArray | float = 1.0  # by rank: of each link between it and its router
+    rank_link_latency: IntArray | None = None  # by rank, where it is not the settings' external latency
     # [router, axis]. Coordinates on a grid, (column, level) in a fat tree, (member, group) in a dragonfly.
     router_places: IntArray | None = None
 

@@ -26,7 +26,7 @@ _TIMELESS = EndPoint(
     message_overhead_s=0.0,
 )
 # The settings under /network that decide which ranks there are and how many ports each has.
-_SHAPE = ("topology", "dimension_widths", "concentration", "interface_ports")
+_SHAPE = ("topology", "dimension_widths", "concentration", "interface_ports", "global_width", "local_width")
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
@@ -74,6 +74,8 @@ def _bandwidth(system: System) -> float:
     ]
     refused += [f"{END_POINT}/cores above 1"] * (end_point.cores > 1)
     refused += ["/parasim/message_overhead_s"] * bool(end_point.message_overhead_s)
+    speeds = np.unique(system.topology.rank_link_speed)
+    refused += ["ranks whose links differ in speed"] * (len(speeds) > 1)
     with located(system.name):
         if refused:
             raise InputError(
@@ -81,4 +83,4 @@ def _bandwidth(system: System) -> float:
                 f"{refused[0]}. Use another engine"
             )
         cycle = Reader(system.settings).integer("/simulator/channel_cycle_time", most=10**12)
-    return ports * end_point.bytes_per_flit * end_point.units_per_second / cycle
+    return float(speeds[0]) * ports * end_point.bytes_per_flit * end_point.units_per_second / cycle

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from parasim.network.settings import Reader
-from parasim.network.topologies import dragonfly, fat_tree, grid, hyperx, single_router
+from parasim.network.topologies import custom, dragonfly, fat_tree, grid, hyperx, single_router
 from parasim.network.topology import Topology
 
 # Each reads the settings under /network.
@@ -14,4 +14,5 @@ TOPOLOGIES: dict[str, Callable[[Reader], Topology]] = {
     "fat_tree": fat_tree.fat_tree,
     "hyperx": hyperx.hyperx,
     "dragonfly": dragonfly.dragonfly,
+    "custom": custom.custom,  # ours alone
 }

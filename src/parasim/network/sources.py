@@ -1,0 +1,103 @@
+"""The forms in which a system is given, each brought to SuperSim's settings."""
+
+import json
+import os
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
+
+from parasim.errors import InputError, warn
+from parasim.files import PathLike, read_text
+from parasim.network.labels import is_label, render_settings, render_system, system_label
+from parasim.network.settings import END_POINT, Reader, read_settings
+
+if TYPE_CHECKING:
+    import networkx as nx
+
+SystemSource: TypeAlias = Union[PathLike, "nx.Graph[Any]"]
+
+
+class Source(NamedTuple):
+    name: str
+    document: Any  # before overrides and references
+    folder: Path = Path()  # where the files that it names may be
+
+
+def read_source(source: SystemSource, ranks: int | None = None, template: Path | None = None) -> Source:
+    if "networkx" in sys.modules and isinstance(source, sys.modules["networkx"].Graph):
+        from parasim.network.custom.files import graph_settings
+
+        name = str(source.name or "networkx graph")
+        return Source(name, _custom_document(name, graph_settings(source), template))
+    if not isinstance(source, str | os.PathLike):
+        raise InputError(
+            f"a system is a label such as 'torus-4x4c2b4', a file's path or a networkx graph, not {source!r}"
+        )
+    if is_label(source):
+        name = system_label(str(source), ranks)
+        return Source(name, _rendered(render_settings(name, template), name, template))
+    path = Path(source)
+    if path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{"):
+        return Source(str(source), read_settings(path), path.parent)
+    from parasim.network.custom.files import read_topology
+
+    return Source(str(source), _custom_document(str(source), read_topology(path), template))
+
+
+def _rendered(text: str, name: str, template: Path | None) -> Any:
+    try:
+        return json.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"{template}: what it gives for {name} is not JSON: {error}") from None
+
+
+def _custom_document(name: str, graph: dict[str, Any], template: Path | None) -> Any:
+    topology = {"topology": "custom", "interface_ports": 1, **graph}
+    return _rendered(render_system(name, topology, {"algorithm": "shortest_path"}, template), name, template)
+
+
+def named_file(name: str, folder: Path) -> Path:
+    """A file that settings name: from the current folder, as in SuperSim, or else beside the settings."""
+    beside = folder / name
+    is_only_beside = os.path.exists(beside) and not os.path.exists(name)  # noqa: PTH110 (takes any text)
+    return beside if is_only_beside else Path(name)
+
+
+def with_topology_file(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with the nodes and links of their `topology_file` in its place."""
+    network = Reader(settings, "/network")
+    name = network.get("/topology_file", None)
+    if name is None:
+        return settings
+    if not isinstance(name, str) or network.get("/topology") != "custom":
+        raise network.error("/topology_file", 'must be a path, and needs "topology": "custom"')
+    from parasim.network.custom.files import read_topology
+
+    others = {key: value for key, value in settings["network"].items() if key != "topology_file"}
+    if others.keys() & {"nodes", "links"}:
+        raise network.error("/topology_file", "does not go with nodes and links in the settings")
+    return settings | {"network": others | read_topology(named_file(name, folder))}
+
+
+def with_graph_terminal(document: Any, name: str) -> Any:
+    """Settings of another SuperSim application lend their network to a graph, with the labels' end point."""
+    application = Reader(document).get("/workload/applications/0", None)
+    if not isinstance(application, dict) or application.get("type") == "paragraph":
+        return document
+    workload = document["workload"]
+    terminal = default_end_point(application)
+    warn(
+        f"{name}: the graph takes the place of the application {application.get('type')!r}, with flits of "
+        f"{terminal['bytes_per_flit']} bytes and time in picoseconds unless {END_POINT} is overridden"
+    )
+    ours = application | {"type": "paragraph", "graph_terminal": terminal}
+    return document | {"workload": workload | {"applications": [ours, *list(workload["applications"])[1:]]}}
+
+
+def default_end_point(application: dict[str, Any]) -> dict[str, Any]:
+    """The end point of a label, with the application's packet size if it has one."""
+    terminal: dict[str, Any] = Reader(json.loads(render_settings("singlerouter-1"))).get(END_POINT)
+    for own in application.values():
+        if isinstance(own, dict) and "max_packet_size" in own:
+            terminal["max_packet_size"] = own["max_packet_size"]
+    return terminal

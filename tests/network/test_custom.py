@@ -1,0 +1,196 @@
+"""Topologies of one's own: their files, their links' values, and their routing."""
+
+import contextlib
+import json
+import random
+import warnings
+
+import networkx as nx
+import numpy as np
+import pytest
+from routes import cannot_deadlock, router_graph, routes
+
+import parasim
+from graphs import messages_graph
+from parasim.network.labels import render_settings
+from parasim.network.port_graph import system_graph
+from parasim.network.system import load_system
+
+LINK_GBPS = 128 * 8 / 1.561
+BOUNDED = {"/network/router/output_queue_depth": 16}
+PLAIN = "rank0 a\nrank1 b\na b 328Gb/s 20\n"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(text, overrides=None, name="my net.txt"):
+        (tmp_path / name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return load_system(tmp_path / name, overrides)
+
+    return load
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        PLAIN,
+        "# two switches\r\n\r\nrank0  a\r\nRank1\tb  # the second\r\na -- b 328 Gb/s 20 cycles\r\n",
+        "rank0 a {}\nrank1 b {}\na b {'bandwidth': '41 GB/s', 'latency': 20, 'color': '#fff'}\n",
+        "host0 a\nhost1 b\na b latency=31.22ns gbps=328\n",
+        "Our network\n\nSource;Target;Speed (Gb/s);Latency [ns];Note\ngpu0;a;;;\ngpu1;b\n;;;;\na;b;328,0;31,22;x\n",
+        'latency_cycles,to,from,speed_GBps\n,a,rank0,\n,b,rank1,\n20,"b","a",41\n'.encode("utf-16"),
+        "u v bandwidth_gbps latency\nh1 a\nh2 b\na b 3.28e2 20\n",
+        "rank0,a\na,rank0\nrank1,b\nb,rank1\na,b,328 Gbps,20\nb,a,328 Gbps,20\n",
+    ],
+)
+def test_edge_lists_as_people_write_them(load, text):
+    topology = load(text).topology
+    assert (topology.router_names, topology.router_of_rank.tolist()) == (["a", "b"], [0, 1])
+    assert topology.link_latency.tolist() == [20, 20]
+    assert topology.link_speed == pytest.approx([328 / LINK_GBPS] * 2)
+
+
+@pytest.mark.parametrize(
+    ("text", "complaint"),
+    [
+        ("", "no links"),
+        ("a b\nc\n", "line 2: a link needs its two ends"),
+        ("a b 400\n", "line 1: the speed '400' needs a unit"),
+        ("a b 0\n", "more than 0"),
+        ("a b 1 1e-6\n", "whole number of cycles"),
+        ("a b {'weight': 3}\n", "could be a speed, a latency or a count"),
+        ("source,target,latncy\na,b,5\n", "'latncy' is not known"),
+        ("source;target;gbps\na;b;1,600\n", "decimal comma or thousands"),
+        ("a b\nb a\nb c\n", "in both directions, but other pairs in one"),
+        ("a a\n", "linked to itself"),
+        ("a b\nc d\n", "no path leads from 'a' to 'c'"),
+        ("rank0 a\nrank0 b\na b\n", "exactly one router"),
+        ("rank0 a count=2\nrank1 a\n", "same number of links"),
+        ("<graphml", "not GraphML"),
+    ],
+)
+def test_unsound_files_are_refused(load, text, complaint):
+    with pytest.raises(parasim.InputError, match=f"my net.txt.*{complaint}"):
+        _ = load(text).fabric
+
+
+def test_a_graph_its_graphml_and_its_edge_list_are_one_system(tmp_path):
+    graph = nx.grid_2d_graph(3, 11)
+    nx.set_edge_attributes(graph, 7, "latency")
+    nx.write_graphml(graph, tmp_path / "grid.graphml")
+    nx.write_edgelist(graph, tmp_path / "grid.edges")
+    for source in (graph, tmp_path / "grid.graphml", tmp_path / "grid.edges"):
+        topology = load_system(source).topology
+        assert topology.router_names == [str(node) for node in sorted(graph)]
+        assert (topology.ranks, set(topology.link_latency)) == (33, {7})
+        assert nx.utils.edges_equal(
+            set(router_graph(topology).edges()), nx.convert_node_labels_to_integers(graph).to_directed().edges
+        )
+
+
+def test_nodes_say_where_the_ranks_are():
+    star = nx.star_graph(2)
+    nx.set_node_attributes(star, {1: 2, 2: 3}, "ranks")
+    assert load_system(star).topology.router_of_rank.tolist() == [1, 1, 2, 2, 2]
+    star = nx.star_graph(2)
+    nx.set_node_attributes(star, {0: "switch", 1: "host", 2: "host"}, "kind")
+    assert load_system(star).topology.router_of_rank.tolist() == [0, 0]
+    assert load_system(nx.path_graph(2), {"/network/concentration": 3}).ranks == 6
+    with pytest.warns(parasim.ParaSimWarning, match="each of the 3 holds ranks"):
+        assert load_system(nx.Graph([("cpu0", "sw0"), ("cpu1", "sw0")])).ranks == 3
+    with pytest.warns(parasim.ParaSimWarning, match="one way only"):
+        assert len(load_system(nx.cycle_graph(3, nx.DiGraph)).topology.link_source) == 3
+
+
+def test_a_settings_file_names_its_topology_file(tmp_path):
+    settings = json.loads(render_settings("singlerouter-1"))
+    settings["network"] |= {"topology": "custom", "topology_file": "links.txt"}
+    settings["network"]["protocol_classes"][0]["routing"]["algorithm"] = "shortest_path"
+    (tmp_path / "system.json").write_text(json.dumps(settings))
+    (tmp_path / "links.txt").write_text(PLAIN)
+    system = load_system(tmp_path / "system.json")
+    assert system.fabric.port_latency.tolist() == [1, 1, 1, 1, 20, 20]
+    (tmp_path / "links.txt").unlink()
+    (tmp_path / "resolved.json").write_text(json.dumps(system.settings))
+    assert load_system(tmp_path / "resolved.json").settings == system.settings
+
+
+def test_a_message_takes_the_latencies_of_its_links():
+    graph = nx.Graph(
+        [("rank0", "a", {"latency": 5}), ("a", "b", {"latency": 20}), ("b", "rank1", {"latency": 9})]
+    )
+    result = parasim.simulate(messages_graph([(0, 1, 1280, 0.0)]), graph)
+    cycles = (2 + 5) + (73 + 20) + (73 + 9) + (10 - 1)
+    assert round(result.finish_s[1] * 1e12) == cycles * 1561 + 1
+
+
+def test_a_leaf_and_spine_graph_runs_as_the_fat_tree_does():
+    graph = nx.Graph([(f"rank{rank}", f"leaf{rank // 8}") for rank in range(32)])
+    graph.add_edges_from((f"leaf{leaf}", f"spine{spine}") for leaf in range(4) for spine in range(2))
+    work = parasim.workloads.allreduce(32, 30_000)
+    ours, tree = (parasim.simulate(work, each, "dissemination").finish_s for each in (graph, "fattree-4c8t4"))
+    assert ours.mean() == pytest.approx(tree.mean(), rel=0.02)
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_bounded_queues_get_routes_that_cannot_deadlock_or_a_refusal(seed):
+    rng = random.Random(seed)
+    graph = nx.connected_watts_strogatz_graph(rng.randint(5, 9), rng.choice([2, 4]), 0.5, seed=seed)
+    nx.set_node_attributes(graph, dict.fromkeys(rng.sample(list(graph), 4), 1), "ranks")
+    free, bounded = load_system(graph).topology, load_system(graph, BOUNDED).topology
+    ways = routes(free, vcs=1)
+    for (start, end), each in ways.items():
+        taken = {(start, *(free.link_target[link] for link, _ in way)) for way in each}
+        assert taken == set(map(tuple, nx.all_shortest_paths(graph, start, end)))
+    if cannot_deadlock(ways):
+        assert routes(bounded, vcs=1) == ways
+        return
+    longest = max(len(each[0]) for each in ways.values())
+    with pytest.raises(parasim.InputError, match=f"could deadlock .* Give {longest} VCs"):
+        bounded.route(longest - 1)
+    assert cannot_deadlock(routes(bounded, vcs=longest + seed % 2))
+
+
+def test_a_ring_with_bounded_queues_needs_a_vc_a_hop():
+    ring = load_system(nx.cycle_graph(6), BOUNDED).topology
+    with pytest.raises(parasim.InputError, match="Give 3 VCs"):
+        ring.route(2)
+    assert cannot_deadlock(routes(ring, vcs=3))
+
+
+def test_a_system_as_a_graph_names_every_port():
+    system = load_system("fattree-2c2t2b2")
+    graph = system_graph(system)
+    ports = {
+        port: (source, target, each["name"])
+        for source, target, port, each in graph.edges(keys=True, data=True)
+    }
+    result = parasim.simulate(messages_graph([(1, 2, 12_800, 0.0)]), "fattree-2c2t2b2")
+    assert len({name for _, _, name in ports.values()}) == len(result.link_bytes)
+    used = {ports[port][:2] for port in np.flatnonzero(result.link_bytes)}
+    assert {ends for ends in used if "rank" in "".join(ends)} == {
+        ("rank 1", "level 0 switch 0"),
+        ("level 0 switch 1", "rank 2"),
+    }
+    assert graph.nodes["level 1 switch 1"] == {"kind": "router", "number": 3, "place": (1, 1)}
+
+
+def test_damaged_files_raise_only_input_errors(load):
+    rng = random.Random(1)
+    graph = nx.Graph([("rank0", "a", {"speed": 0.5}), ("a", "b", {"latency": 3}), ("b", "rank1")])
+    samples = [
+        PLAIN,
+        "source,target,gbps\na,b,1\nb,c,2\n",
+        "a b {'count': 2}\n",
+        "\n".join(nx.generate_graphml(graph)),
+    ]
+    pieces = [*"\"'{}(),;=#\t\n <>/-.0", "1e999", "9" * 30, "nan", "rank0", "source", "é", ""]
+    loaded = 0
+    for _ in range(500):
+        text = rng.choice(samples)
+        for _ in range(rng.randint(1, 3)):
+            place = rng.randrange(len(text) + 1)
+            text = text[:place] + rng.choice(pieces) + text[place + rng.randint(0, 4) :]
+        with contextlib.suppress(parasim.InputError), warnings.catch_warnings(action="ignore"):
+            loaded += load(text).fabric.vcs > 0
+    assert 0 < loaded < 500

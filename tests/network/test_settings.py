@@ -1,0 +1,166 @@
+import contextlib
+import json
+import random
+import warnings
+
+import pytest
+
+import parasim
+from parasim import InputError
+from parasim.network.labels import render_settings
+from parasim.network.settings import Reader, parse_override, read_settings, resolve
+from parasim.network.system import load_system
+from parasim.resources import packaged
+
+
+def without_ours(settings):
+    return {key: value for key, value in settings.items() if key != "parasim"}
+
+
+def test_references_are_resolved_after_overrides():
+    document = {
+        "a": {"x": [1, 2]},
+        "b": "$&(/a)&$",
+        "c": "$&(/b/x/1)&$",
+        "d": "$&(/nowhere/at/all)&$",
+        "e/f": 0,
+    }
+    resolved = without_ours(resolve(document, {"/a/x/1": 5, "/e~1f": "$&(/c)&$"}))
+    assert resolved == {"a": {"x": [1, 5]}, "b": {"x": [1, 5]}, "c": 5, "d": None, "e/f": 5}
+    assert document["a"] == {"x": [1, 2]}
+
+
+def test_includes_are_relative_to_the_file_that_names_them(tmp_path):
+    (tmp_path / "parts").mkdir()
+    (tmp_path / "top.json").write_text('{"a": ["$$(parts/middle.json)$$"]}')
+    (tmp_path / "parts/middle.json").write_text('\ufeff{"b": "$$(inner.json)$$"}')
+    (tmp_path / "parts/inner.json").write_text("[7]")
+    assert read_settings(tmp_path / "top.json") == {"a": [{"b": [7]}]}
+    (tmp_path / "parts/inner.json").write_text('"$$(../top.json)$$"')
+    with pytest.raises(InputError, match="includes itself"):
+        read_settings(tmp_path / "top.json")
+
+
+@pytest.mark.parametrize(
+    ("text", "value"),
+    [
+        ("/a=uint=12", 12),
+        ("/a=int=[1,-2]", [1, -2]),
+        ("/a=float=1e-3", 0.001),
+        ("/a=bool=0", False),
+        ("/a=string=12", "12"),
+        ("/a=string=x=y.csv", "x=y.csv"),
+        ("/a=ref=/b/0", "$&(/b/0)&$"),
+        ("/a=[[8,4],[4]]", [[8, 4], [4]]),
+        ('/a={"file": "x=y"}', {"file": "x=y"}),
+        ("/a=infinite", "infinite"),
+    ],
+)
+def test_overrides_on_the_command_line(text, value):
+    assert parse_override(text) == ("/a", value)
+
+
+@pytest.mark.parametrize(
+    "text", ["/a", "/a=uint=-1", "/a=unit=1", "/a=bool=yes", "/a=int=1.5", "/a=file=none.json"]
+)
+def test_unsound_overrides_are_refused(text):
+    with pytest.raises(InputError, match="override"):
+        parse_override(text)
+
+
+@pytest.mark.parametrize(
+    ("document", "overrides", "complaint"),
+    [
+        ({"latency": 1}, {"/latncy": 2}, "Did you mean 'latency'"),
+        ({"a": 1}, {"/a/b": 2}, "has no 'b' in it"),
+        ({"a": [1]}, {"/a/1": 2}, "unknown key"),
+        ({"a": "$&(/b)&$", "b": "$&(/a)&$"}, {}, "leads back to itself"),
+        ({"a": {"b": "$&(/a)&$"}}, {}, "leads back to itself"),
+        ({"a": "$&(b)&$", "b": 1}, {}, "must start with /"),
+        ({"parasim": {"sendorder": 1}}, {}, "Did you mean 'send_order'"),
+        ([], {}, "must be a JSON object"),
+    ],
+)
+def test_unsound_settings_are_refused(document, overrides, complaint):
+    with pytest.raises(InputError, match=complaint):
+        resolve(document, overrides)
+
+
+def test_true_is_not_one():
+    with pytest.raises(InputError, match="is not modelled"):
+        Reader({"a": False}).modelled("/a", [0])
+
+
+def test_settings_resolve_as_supersim_printed_them(test_data):
+    logs = test_data / "reference/supersim/logs"
+    printed = json.JSONDecoder().raw_decode((logs / "stdout.txt").read_text().partition("\n")[2])[0]
+    ours = without_ours(load_system(logs / "settings.json").settings)
+    for key in ("input_queue_max", "input_queue_min"):  # SuperSim adds what a reference names
+        assert printed["network"]["router"].pop(key, None) is None
+    assert ours == printed
+
+
+@pytest.mark.parametrize(
+    ("name", "label"),
+    [
+        ("pg_stencil", "torus-4x4c4b2"),
+        ("ss_stencil", "torus-4x4c4b2"),
+        ("ss_pg_tpu_2d_torus_4x4c2", "torus-4x4c2b1"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*takes the place of the application 'stencil'")
+def test_the_papers_settings_files_are_systems(test_data, name, label):
+    graph, path = (
+        parasim.workloads.allreduce(32, 10_000),
+        test_data / f"upstream/supersim_configs/{name}.json",
+    )
+    assert (parasim.simulate(graph, path).finish_s == parasim.simulate(graph, label).finish_s).all()
+
+
+def test_the_examples_are_systems():
+    paths = [
+        path for path in packaged("supersim_configs").iterdir() if path.is_file() and path.suffix != ".j2"
+    ]
+    assert len(paths) >= 4
+    with warnings.catch_warnings(action="ignore"):
+        assert all(load_system(path).ranks >= 8 for path in paths)
+
+
+def pointers(value, prefix=""):
+    children = (
+        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
+    )
+    return [
+        each for key, inner in children for each in (f"{prefix}/{key}", *pointers(inner, f"{prefix}/{key}"))
+    ]
+
+
+@pytest.mark.parametrize(
+    "label", ["torus-3x2c2", "singlerouter-4", "fattree-2x2c2", "hyperx-2x3", "dragonfly-3x2"]
+)
+def test_any_value_anywhere_gives_a_system_or_an_input_error(label):
+    rng, places = random.Random(1), pointers(json.loads(render_settings(label)))
+    values = [
+        None,
+        0,
+        -1,
+        1,
+        3,
+        2.5,
+        10**400,
+        float("nan"),
+        True,
+        "",
+        "x",
+        [],
+        [0],
+        [[2]],
+        {},
+        "$&(/network)&$",
+    ]
+    built = 0
+    for _ in range(250):
+        with contextlib.suppress(InputError):
+            system = load_system(label, {rng.choice(places): rng.choice(values)})
+            built += system.fabric.vcs * system.end_point.cores * system.ranks > 0
+    assert 0 < built < 250
