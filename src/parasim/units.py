@@ -41,14 +41,21 @@ def format_time(seconds: float) -> str:
     return f"{seconds / 1e-9:.4g} ns" if seconds else "0 s"
 
 
+def _is_finite(value: Real) -> bool:
+    try:
+        return math.isfinite(value)
+    except OverflowError:  # an int beyond the floats
+        return False
+
+
 def non_negative(what: str, value: object) -> float:
-    if isinstance(value, bool) or not isinstance(value, Real) or not 0 <= float(value) < math.inf:
+    if isinstance(value, bool) or not isinstance(value, Real) or not _is_finite(value) or float(value) < 0:
         raise InputError(f"{what} must be a finite number, 0 or more, not {value!r}")
     return float(value)
 
 
 def whole_number(what: str, value: object, least: int = 1) -> int:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+    is_number = isinstance(value, Real) and not isinstance(value, bool) and _is_finite(value)
     if is_number and (whole := int(value)) == value and whole >= least:  # type: ignore[call-overload]
         return whole
     raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}")

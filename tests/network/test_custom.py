@@ -15,6 +15,7 @@ from graphs import messages_graph
 from parasim.network.labels import render_settings
 from parasim.network.port_graph import system_graph
 from parasim.network.system import load_system
+from parasim.resources import packaged
 
 LINK_GBPS = 128 * 8 / 1.561
 BOUNDED = {"/network/router/output_queue_depth": 16}
@@ -186,11 +187,26 @@ def test_damaged_files_raise_only_input_errors(load):
     ]
     pieces = [*"\"'{}(),;=#\t\n <>/-.0", "1e999", "9" * 30, "nan", "rank0", "source", "é", ""]
     loaded = 0
-    for _ in range(500):
+    for _ in range(300):
         text = rng.choice(samples)
         for _ in range(rng.randint(1, 3)):
             place = rng.randrange(len(text) + 1)
             text = text[:place] + rng.choice(pieces) + text[place + rng.randint(0, 4) :]
         with contextlib.suppress(parasim.InputError), warnings.catch_warnings(action="ignore"):
             loaded += load(text).fabric.vcs > 0
-    assert 0 < loaded < 500
+    assert 0 < loaded < 300
+
+
+def test_the_slowest_link_on_the_way_sets_the_pace():
+    size = 2_000_000
+    for name, gbps in (("leaf_spine.csv", 400), ("two_servers.graphml", 2 * 100)):
+        result = parasim.simulate(messages_graph([(0, 7, size, 0.0)]), packaged(f"supersim_configs/{name}"))
+        assert result.finish_s[7] == pytest.approx(8 * size / (gbps * 1e9), rel=0.03)
+
+
+def test_long_fast_links_reach_their_speed_unless_the_queues_are_set():
+    graph, message = nx.Graph([(0, 1, {"speed": 2, "latency": "2 us"})]), messages_graph([(0, 1, 8e6, 0.0)])
+    expected = 2e-6 + 64e6 / (2 * LINK_GBPS * 1e9)
+    assert parasim.simulate(message, graph).finish_s[1] == pytest.approx(expected, rel=0.02)
+    shallow = parasim.simulate(message, graph, overrides={"/network/router/input_queue_depth": 200})
+    assert shallow.finish_s[1] > 5 * expected

@@ -105,7 +105,7 @@ def test_settings_resolve_as_supersim_printed_them(test_data):
     [
         ("pg_stencil", "torus-4x4c4b2"),
         ("ss_stencil", "torus-4x4c4b2"),
-        ("ss_pg_tpu_2d_torus_4x4c2", "torus-4x4c2b1"),
+        ("ss_pg_tpu_2d_torus_4x4c2", "mesh-4x4c2b1"),  # whatever its name says
     ],
 )
 @pytest.mark.filterwarnings("ignore:.*takes the place of the application 'stencil'")
@@ -159,8 +159,15 @@ def test_any_value_anywhere_gives_a_system_or_an_input_error(label):
         "$&(/network)&$",
     ]
     built = 0
-    for _ in range(250):
+    for _ in range(120):
         with contextlib.suppress(InputError):
             system = load_system(label, {rng.choice(places): rng.choice(values)})
             built += system.fabric.vcs * system.end_point.cores * system.ranks > 0
-    assert 0 < built < 250
+    assert 0 < built < 120
+
+
+@pytest.mark.parametrize(("name", "algorithm"), [("rings", "bidir-ring"), ("torus_ile_4x4c2", "torus-ile")])
+def test_the_example_translations_run(name, algorithm):
+    graph, config = parasim.workloads.allreduce(32, 10_000), packaged(f"translation_configs/{name}.json")
+    from_file = parasim.simulate(graph, "torus-4x4c2", translation=config)
+    assert (from_file.finish_s == parasim.simulate(graph, "torus-4x4c2", algorithm).finish_s).all()

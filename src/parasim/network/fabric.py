@@ -60,12 +60,7 @@ def compile_fabric(topology: Topology, router: Router) -> Fabric:
         router_of_rank=topology.router_of_rank.astype(np.int64),
         port_source=source,
         port_target=target,
-        port_speed=np.concatenate(
-            [
-                _on_edge_ports(topology, topology.rank_link_speed),
-                np.full(len(topology.link_source), topology.link_speed),
-            ]
-        ),
+        port_speed=np.concatenate([_on_edge_ports(topology, topology.rank_link_speed), link_speed]),
         port_latency=latency,
         port_delay=leaving + latency + crossing,
         router_port_start=offsets(np.bincount(source[edge:], minlength=topology.routers)),

@@ -21,6 +21,7 @@ class Source(NamedTuple):
     name: str
     document: Any  # before overrides and references
     folder: Path = Path()  # where the files that it names may be
+    is_bare_topology: bool = False  # all other settings are the template's
 
 
 def read_source(source: SystemSource, ranks: int | None = None, template: Path | None = None) -> Source:
@@ -28,7 +29,7 @@ def read_source(source: SystemSource, ranks: int | None = None, template: Path |
         from parasim.network.custom.files import graph_settings
 
         name = str(source.name or "networkx graph")
-        return Source(name, _custom_document(name, graph_settings(source), template))
+        return _bare_topology(name, graph_settings(source), template)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
             f"a system is a label such as 'torus-4x4c2b4', a file's path or a networkx graph, not {source!r}"
@@ -41,7 +42,7 @@ def read_source(source: SystemSource, ranks: int | None = None, template: Path |
         return Source(str(source), read_settings(path), path.parent)
     from parasim.network.custom.files import read_topology
 
-    return Source(str(source), _custom_document(str(source), read_topology(path), template))
+    return _bare_topology(str(source), read_topology(path), template)
 
 
 def _rendered(text: str, name: str, template: Path | None) -> Any:
@@ -51,9 +52,10 @@ def _rendered(text: str, name: str, template: Path | None) -> Any:
         raise InputError(f"{template}: what it gives for {name} is not JSON: {error}") from None
 
 
-def _custom_document(name: str, graph: dict[str, Any], template: Path | None) -> Any:
+def _bare_topology(name: str, graph: dict[str, Any], template: Path | None) -> Source:
     topology = {"topology": "custom", "interface_ports": 1, **graph}
-    return _rendered(render_system(name, topology, {"algorithm": "shortest_path"}, template), name, template)
+    text = render_system(name, topology, {"algorithm": "shortest_path"}, template)
+    return Source(name, _rendered(text, name, template), is_bare_topology=True)
 
 
 def named_file(name: str, folder: Path) -> Path:

@@ -13,8 +13,11 @@ from parasim.network.hardware import EndPoint, Router, read_end_point, read_rout
 from parasim.network.settings import Reader, resolve
 from parasim.network.sources import SystemSource, read_source, with_graph_terminal, with_topology_file
 from parasim.network.topologies import TOPOLOGIES
+from parasim.network.topologies.custom import flits_in_flight
 from parasim.network.topologies.unmodelled import ranks_if_unmodelled
 from parasim.network.topology import Topology
+
+_INPUT_DEPTH = "/network/router/input_queue_depth"
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,7 +75,17 @@ def load_system(
         raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
     if "/simulator/random_seed" in (overrides or {}):
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
-    name, document, folder = read_source(source, ranks, template)
+    name, document, folder, is_bare_topology = read_source(source, ranks, template)
+    overrides = dict(overrides or {})
     with located(name):
-        settings = resolve(with_graph_terminal(document, name), overrides or {})
-        return System(name, with_topology_file(settings, folder), tuple(overrides or ()))
+        settings = resolve(with_graph_terminal(document, name), overrides)
+        if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
+            settings = resolve(document, deeper | overrides)
+        return System(name, with_topology_file(settings, folder), tuple(overrides))
+
+
+def _deep_enough_queues(settings: Reader) -> dict[str, int]:
+    """An override that lets long or fast links reach their speed, if the template's queues would not."""
+    needed = flits_in_flight(settings.under("/network"))
+    is_fixed = settings.get("/network/router/input_queue_mode", None) == "fixed"
+    return {_INPUT_DEPTH: needed} if is_fixed and needed > settings.integer(_INPUT_DEPTH) else {}

@@ -1,5 +1,6 @@
 """A user's own topology, from `nodes` and `links` in the settings, with shortest-path routing."""
 
+import math
 import re
 from collections import defaultdict
 from typing import Any, NamedTuple
@@ -19,6 +20,7 @@ _RANK_KINDS = ("rank", "host", "gpu", "server", "node", "h")
 _RANK_NAME = re.compile(rf"(?:{'|'.join(_RANK_KINDS)})[ _-]?[0-9]+", re.IGNORECASE)
 _LINK_KEYS = ("source", "target", "one_way", "speed", "latency", "count")
 _SPEEDS = (1e-6, 64.0)  # in flits a cycle
+_TURNAROUND = 16  # cycles: more than a router takes to return a credit
 
 
 class _Link(NamedTuple):
@@ -115,6 +117,14 @@ class _CustomNetwork:
                 'one for each link of the longest path, or set output_queue_depth to "infinite"',
             )
         return paths.routing(vcs, classes=paths.longest)
+
+
+def flits_in_flight(network: Reader) -> int:
+    """The most that one link sends before its first credit is back, with room for whole packets."""
+    usual = max(network.integer(f"/{side}_channel/latency") for side in ("internal", "external"))
+    packet = network.root.integer(f"{END_POINT}/max_packet_size")
+    flits = (link.speed * (2 * (link.latency or usual) + _TURNAROUND) for link in _read_links(network))
+    return math.ceil(max(flits, default=0)) + 2 * packet
 
 
 def _entries(network: Reader, pointer: str, required: tuple[str, ...]) -> list[dict[str, Any]]:
