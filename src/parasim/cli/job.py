@@ -1,5 +1,7 @@
 """`parasim job`: what the workflow's rules call. Each imports only what it needs, as there are many jobs."""
 
+import atexit
+import gc
 from pathlib import Path
 
 import click
@@ -10,6 +12,9 @@ _PATH = click.Path(path_type=Path)
 @click.group()
 def command() -> None:
     """The jobs of the workflow."""
+    # Most jobs are short, and searching the libraries' objects for garbage would take a fifth of their time.
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
 
 
 def _add_ordered_job(name: str) -> None:

@@ -63,7 +63,7 @@ def _panels_of_7(table: pd.DataFrame) -> Iterator[Panel]:
     for system, rows in systems:
         yield _algorithms_by_size, "7a" if len(systems) == 1 else f"7a {system}", f"(a) {system}", rows
     if len(rows := in_sweep(table, "figure7b")):
-        yield _scaling_by_size, "7b", "(b) Where one algorithm overtakes the other", rows
+        yield _scaling_by_size, "7b", "(b) Systems of growing size", rows
 
 
 def _panels_of_8(table: pd.DataFrame) -> Iterator[Panel]:
@@ -136,7 +136,7 @@ def _systems_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
 
 
 def _algorithms_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
-    for algorithm, series in split(rows, ["algorithm"]):
+    for algorithm, series in _by_algorithm(rows):
         index = _colour_of(algorithm, rows)
         panel.curve(_name(algorithm), series, (index, int(algorithm in _CORRECTED), index))
     panel.finish_curves(rows)
@@ -145,6 +145,7 @@ def _algorithms_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
 def _scaling_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
     systems = split(rows, ["system"])
     grids = [match[1] if (match := _TORUS.fullmatch(system)) else system for system, _ in systems]
+    stars: dict[str, Line2D] = {}
     for index, (system, of_system) in enumerate(systems):
         grid = grids[index] if grids.count(grids[index]) == 1 else system
         curves = split(of_system, ["algorithm"])
@@ -152,33 +153,34 @@ def _scaling_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
             name = f"{grid} {_name(algorithm)}"
             panel.curve(name, series, (index, dash, dash), name + _MISPRINTS_OF_7B.get(algorithm, ""))
         if len(curves) > 1:
-            _mark_crossovers(panel, grid, *(_means(series, "bytes") for _, series in curves[:2]), index=index)
+            pair = [_means(series, "bytes") for _, series in curves[:2]]
+            stars |= _mark_crossovers(panel, grid, pair, colour(index))
+    if stars:
+        look: dict[str, Any] = {"title_fontsize": 8, "fontsize": 7.5, "handlelength": 1, "markerscale": 0.8}
+        legend = panel.axes.legend(
+            stars.values(), stars.keys(), title="Crossovers", loc="lower right", **look
+        )
+        panel.axes.add_artist(legend)
     panel.finish_curves(rows)
 
 
-def _mark_crossovers(
-    panel: _Panel, grid: str, first: pd.DataFrame, second: pd.DataFrame, *, index: int
-) -> None:
-    in_paper = crossovers(first["paper_mean_s"], second["paper_mean_s"])
-    for size, time in crossovers(first["finish_mean_s"], second["finish_mean_s"]):
+def _mark_crossovers(panel: _Panel, grid: str, curves: list[pd.DataFrame], shade: str) -> dict[str, Line2D]:
+    """Star the crossovers of two curves. Returns their entries of a legend."""
+    in_paper = crossovers(*(curve["paper_mean_s"] for curve in curves))
+    theirs = "".join(f" (paper: {_rounded(size)})" for size, _ in in_paper)
+    stars = {}
+    for size, time in crossovers(*(curve["finish_mean_s"] for curve in curves)):
         panel.record(f"{grid} crossover", [size], [time])
-        panel.axes.plot(size, time, "*", color=colour(index), ms=11, mec="black", mew=0.6, zorder=4)
-        panel.axes.annotate(
-            _rounded(size) + "".join(f" (paper: {_rounded(theirs)})" for theirs, _ in in_paper),
-            (size, time),
-            xytext=(22, -20),
-            textcoords="offset points",
-            size=7.5,
-            color=colour(index),
-            arrowprops={"arrowstyle": "-", "color": colour(index), "lw": 0.6, "relpos": (0, 1), "shrinkB": 5},
-        )
+        (star,) = panel.axes.plot(size, time, "*", color=shade, ms=11, mec="black", mew=0.6, zorder=4)
+        stars[f"{grid}: {_rounded(size)}{theirs}"] = star
+    return stars
 
 
 def _algorithms_by_ports(panel: _Panel, rows: pd.DataFrame) -> None:
     named = {system: _shape_and_bandwidth(system) for system in rows["system"]}
     has_one_shape = len({shape for shape, _ in named.values()}) == 1
     labels = {system: (has_one_shape and parts[1]) or " ".join(parts) for system, parts in named.items()}
-    algorithms = split(rows, ["algorithm"])
+    algorithms = _by_algorithm(rows)
     width = 0.84 / len(algorithms)
     for slot, (algorithm, series) in enumerate(algorithms):
         times = _means(series, "system")
@@ -195,12 +197,19 @@ def _algorithms_by_ports(panel: _Panel, rows: pd.DataFrame) -> None:
         panel.legend[_name(algorithm)] = bars[0]
         panel.record(_name(algorithm), [labels[system] for system in times.index], times["finish_mean_s"])
     panel.axes.set_xticks(range(len(labels)), [wrapped(label, 12) for label in labels.values()])
-    panel.axes.set_xlabel("Bandwidth of a rank, in links")
+    panel.axes.set_xlabel("Injection bandwidth of a rank")
     panel.axes.grid(axis="x", visible=False)
     panel.axes.margins(y=0.35)  # room for the legend
     time_axis(panel.axes, rows["finish_mean_s"], from_zero=True)
     panel.axes.legend(
         panel.legend.values(), panel.legend.keys(), loc="upper right", ncols=2, handlelength=1.4
+    )
+
+
+def _by_algorithm(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
+    """In the paper's order, with a corrected mesh after the published one."""
+    return sorted(
+        split(rows, ["algorithm"]), key=lambda each: (_colour_of(each[0], rows), each[0] in _CORRECTED)
     )
 
 
