@@ -60,6 +60,7 @@ def test_spellings_mean_the_same(settings_of, variant):
         ("ranks: []", "ranks: the list is empty"),
         ("ranks: [true]", "must be a whole number"),
         ("sweeps: {part: {sizes: [1,000]}}", "write 1,000 as 1000"),
+        ("sweeps: {part: {sizes: '1kB, 2kB'}}", "in brackets: [1kB, 2kB]"),
         ("overrides: &loop {/a: *loop}", "contain themselves"),
         ("\tranks: 4", "line 6: not YAML: indent with spaces"),
     ],

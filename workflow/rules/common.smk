@@ -37,3 +37,7 @@ wildcard_constraints:
 
 onstart:
     PLAN.lock_folder()
+
+
+onerror:
+    PLAN.recall_failures()

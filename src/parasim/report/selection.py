@@ -28,6 +28,8 @@ def _in_words(column: str, value: float | str) -> str:
         return "" if pd.isna(value) else format_size(float(value))
     if column == "ranks":
         return f"{value:,} ranks"
+    if (column, value) == ("algorithm", "default"):
+        return "default algorithms"
     if column == "engine_asked":
         return f"{value} engine"
     return str(value) or {"overrides": "no overrides", "processor": "no processor"}.get(column, "")

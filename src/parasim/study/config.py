@@ -47,6 +47,8 @@ def _processor(entry: Any) -> Processor:
 def _size(entry: Any) -> float:
     if isinstance(entry, str) and re.match(r"0\d", entry):
         raise InputError(f"{entry!r} is not a size. A comma separates list items: write 1,000 as 1000 or 1kB")
+    if isinstance(entry, str) and re.search(r"[bB] ?,", entry):
+        raise InputError(f"{entry!r} is not a size. Put a list in brackets: [{entry}]")
     size = parse_size(entry)
     limits.check_limit("bytes", size, limits.MAX_BYTES)
     return size

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from parasim.errors import InputError, ParaSimError
+from parasim.files import read_text
 from parasim.study import jobs, layout
 from parasim.study.config import Settings, Study
 from parasim.study.planning import Planner
@@ -57,7 +58,9 @@ class Plan:
         return self._by_name[name]
 
     def workload_files(self, name: str) -> list[str]:
-        return [str(path) for path in workload_of(self.series(name).setup.workload.options).files()]
+        paths = map(str, workload_of(self.series(name).setup.workload.options).files())
+        # Snakemake would take these for its own variables. The digests track such a file all the same.
+        return [path for path in paths if not set(path) & set("{}<>")]
 
     def translate_inputs(self, name: str) -> list[str]:
         files = jobs.stage_files(self.series(name))
@@ -88,6 +91,14 @@ class Plan:
                 fcntl.flock(self._lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
             except BlockingIOError:
                 raise ParaSimError("another run is at work in this folder. Wait for it to end") from None
+
+    def recall_failures(self) -> None:
+        """Snakemake's report of a failed job is long enough to push ours off the screen."""
+        for study in self._of_study:
+            listing = Path(layout.STUDY.format(study=study), layout.FAILURES)
+            if listing.exists():
+                first = read_text(listing).partition("\n")[0]
+                print(f"{listing} names the points that failed. The first: {first}", file=sys.stderr)
 
     def _series_of(self, study: str) -> list[Series]:
         if study not in self._of_study:

@@ -26,6 +26,7 @@ LOCK = CACHE + "/lock"
 
 STUDY = "results/{study}"
 TABLE = STUDY + "/results.csv"
+FAILURES = "failures.txt"  # in the study's folder
 
 
 def own_or_packaged(relative: str) -> Path:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from parasim.errors import ParaSimError, warn
 from parasim.files import read_json, write_file
+from parasim.study import layout
 
 _MOST_SHOWN = 10
 
@@ -19,7 +20,7 @@ def conclude(series_files: Iterable[Path], folder: Path) -> str:
         warn(f"{message} ({points} of the points)")
 
     failures = [row["error"] for row in rows if "error" in row]
-    listing = folder / "failures.txt"
+    listing = folder / layout.FAILURES
     listing.unlink(missing_ok=True)
     if not failures:
         return f"{folder}: {len(rows):,} points"

@@ -1,5 +1,6 @@
 """The stages from a recipe to a result: render the configs, build the graph, translate, simulate."""
 
+import gc
 import json
 import os
 import warnings
@@ -171,6 +172,7 @@ class Bench:
         """The result, and what any stage warned of."""
         if point.size not in self._latest:
             self._latest.clear()
+            gc.collect(1)  # jobs seldom collect, and a program is large
             with collected_warnings([]) as earlier_warnings:
                 self._latest[point.size] = self.program(point.size), earlier_warnings
         program, earlier_warnings = self._latest[point.size]
