@@ -65,7 +65,10 @@ def run_originals(case: dict[str, str], supersim: Path, translator: Path) -> tup
         (folder / "translation.json").write_text(render_translation(case["algorithm"], system.grid))
         (folder / "settings.json").write_text(json.dumps(system.settings))
         flags = ["--input_graph=graph.pb", "--translation_config=translation.json", "--output_dir=."]
-        costs = [measure([str(translator), *flags], folder), measure([str(supersim), "settings.json"], folder)]
+        costs = [
+            measure([str(translator), *flags], folder),
+            measure([str(supersim), "settings.json"], folder),
+        ]
         info = dict(csv.reader((folder / "info.csv").read_text().splitlines()))
     total = Cost(sum(cost.cpu_s for cost in costs), max(cost.peak_mib for cost in costs), "")
     return total, int(info["Total sim units"]) / system.end_point.units_per_second
@@ -84,7 +87,9 @@ def main() -> None:
             parser.error(f"{program} is not a program")
 
     measure([sys.executable, __file__, "--ours", "ring-2", "bidir-ring", "1"])  # compiling takes memory
-    print("| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | Their memory | Ours | Last finish |")
+    print(
+        "| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | Their memory | Ours | Last finish |"
+    )
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for number, case in enumerate(csv.DictReader(CASES.read_text().splitlines()), start=1):
         if arguments.rows and number not in arguments.rows:

@@ -12,8 +12,9 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
 from parasim.engines.flit.windows import queues as fifo
-from parasim.engines.flit.windows.queues import MESSAGE_BITS, MESSAGE_MASK, NO_FLIT, Queues
-from parasim.engines.kernel.draws import below, first_state, next_state
+from parasim.engines.flit.windows import arbiter
+from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
+from parasim.engines.kernel.draws import below, first_state, next_state, scatter
 from parasim.engines.kernel.heap import NEVER
 from parasim.engines.kernel.jit import (
     OutOfRoom,
@@ -37,13 +38,16 @@ _MOST_INBOX_ENTRIES = 1 << 27
 class State(NamedTuple):
     queues: Queues
     messages: Records
+    route: IntArray  # the fabric's table, flat
     inbox: IntArray  # [router, cycle % horizon, i]: queue << MESSAGE_BITS | message
     inbox_count: IntArray
     busy_until: IntArray  # by router: it has nothing to do from this cycle on
     is_injecting: np.ndarray  # by rank
     turn: IntArray  # by port: the VC that goes first
     port_flits: IntArray
-    departures: IntArray  # those of one port in this window: (cycle * 2 + VC) << MESSAGE_BITS | message
+    departures: (
+        IntArray  # those of one port in this window: entries stamped with the cycle in which they left
+    )
     shares: IntArray  # of one message, by queue of its interface
     clock: Records
 
@@ -105,6 +109,7 @@ class WindowNetwork:
                 ejection_set=np.int32,
                 node=np.int64,
             ),
+            route=self.fabric.route.ravel(),
             inbox=np.empty(shape, np.int64),
             inbox_count=np.zeros(shape[:2], np.int32),
             busy_until=np.zeros(shape[0], np.int64),
@@ -160,16 +165,15 @@ def _submit(state: State, fabric: Fabric, traffic: Traffic, node: int, cycle: in
         fabric.first_ejection_set + destination,
     )
 
-    random, together = clock.random, flits if clock.fixes_queue else 1
-    for _ in range(flits // together):
-        random = next_state(random)
-        shares[unsigned(below(random, len(shares)))] += together
-    clock.random = random
+    if clock.fixes_queue:
+        clock.random = next_state(clock.random)
+        shares[below(clock.random, len(shares))] = flits
+    else:
+        clock.random = scatter(clock.random, flits, shares)
     for index in range(len(shares)):
         if shares[index]:
-            fifo.push_many(
-                state.queues, source * len(shares) + index, cycle << MESSAGE_BITS | slot, shares[index]
-            )
+            entry = cycle << FLIT_BITS | (index & 1) << MESSAGE_BITS | slot
+            fifo.push_many(state.queues, source * len(shares) + index, entry, shares[index])
             shares[index] = 0
     state.is_injecting[source] = True
 
@@ -231,56 +235,23 @@ def _take_arrivals(state: State, router: int) -> None:
     """Move this window's arrivals to their output queues, in the order of their cycles."""
     clock, inbox, counts = state.clock[0], state.inbox[router], state.inbox_count[router]
     for cycle in range(clock.start, min(clock.start + clock.window, state.busy_until[router])):
-        slot, stamp = unsigned(cycle & (len(counts) - 1)), cycle << MESSAGE_BITS
-        for index in range(counts[slot]):
-            arrival = inbox[slot, unsigned(index)]
-            fifo.push(state.queues, arrival >> MESSAGE_BITS, stamp | arrival & MESSAGE_MASK)
-        counts[slot] = 0
+        row, stamp = unsigned(cycle & (len(counts) - 1)), cycle << FLIT_BITS
+        for index in range(counts[row]):
+            arrival = inbox[row, unsigned(index)]
+            fifo.push(state.queues, arrival >> MESSAGE_BITS, stamp | arrival & FLIT_MASK)
+        counts[row] = 0
 
 
 @inlined
 def _serve(state: State, port: int) -> int:
     """Send a flit a cycle through the window, from the two VCs in turn. Returns how many went to `departures`."""
     clock, pool, departures = state.clock[0], state.queues.pool, state.departures
-    turn = state.turn[port] + 0
-    favoured, other = (
-        state.queues.rows[unsigned(2 * port + turn)],
-        state.queues.rows[unsigned(2 * port + 1 - turn)],
-    )
-    fifo.expose(state.queues, favoured, clock.window)
-    fifo.expose(state.queues, other, clock.window)
-    if favoured.head == favoured.tail:
-        favoured, other, turn = other, favoured, 1 - turn
-    now, end, sent = clock.start, clock.start + clock.window, 0
-
-    if other.head == other.tail:
-        head, tail = favoured.head, favoured.tail
-        while head < tail and now < end:
-            entry = pool[unsigned(head)]
-            now = max(now, entry >> MESSAGE_BITS)
-            departures[unsigned(sent)] = (2 * now + turn) << MESSAGE_BITS | entry & MESSAGE_MASK
-            head, now, sent = head + 1, now + 1, sent + 1
-        fifo.drop_to(favoured, head)
-        state.turn[port] = 1 - turn
-    else:
-        pool[favoured.tail] = pool[other.tail] = NO_FLIT
-        first_turn, first, second = turn, favoured.head, other.head
-        while True:
-            first_entry, second_entry = pool[unsigned(first)], pool[unsigned(second)]
-            first_ready, second_ready = first_entry >> MESSAGE_BITS, second_entry >> MESSAGE_BITS
-            now = max(now, min(first_ready, second_ready))
-            if now >= end:
-                break
-            takes_first = first_ready <= now
-            message = select(takes_first, first_entry, second_entry) & MESSAGE_MASK
-            vc = turn ^ (not takes_first)
-            departures[unsigned(sent)] = (2 * now + vc) << MESSAGE_BITS | message
-            first, second = select(takes_first, second, first), select(takes_first, first, second) + 1
-            turn, now, sent = 1 - vc, now + 1, sent + 1
-        fifo.drop_to(favoured, select(turn == first_turn, first, second))
-        fifo.drop_to(other, select(turn == first_turn, second, first))
-        state.turn[port] = turn
-    state.port_flits[port] += sent
+    rows, turn = state.queues.rows, state.turn[unsigned(port)]
+    favoured, other = rows[unsigned(2 * port + turn)], rows[unsigned(2 * port + 1 - turn)]
+    sent = arbiter.send(pool, favoured, other, departures, clock.start, clock.window)
+    if sent:
+        state.turn[unsigned(port)] = ~departures[unsigned(sent - 1)] >> MESSAGE_BITS & 1
+    state.port_flits[unsigned(port)] += sent
     clock.work += sent
     return sent
 
@@ -290,29 +261,31 @@ def _forward(state: State, fabric: Fabric, port: int, sent: int) -> None:
     """Route each departure at the next router, and file it there under the cycle from which it may leave."""
     if not sent:
         return
-    clock, router, delay = state.clock[0], fabric.port_target[port], fabric.port_delay[port]
-    inbox, counts, random = state.inbox[router], state.inbox_count[router], clock.random
-    even_station, odd_station = fabric.queue_station[2 * port], fabric.queue_station[2 * port + 1]
-    cycle = 0
+    clock, departures, router = state.clock[0], state.departures, fabric.port_target[port]
+    even_route = fabric.queue_station[2 * port] * len(state.busy_until)
+    odd_route = fabric.queue_station[2 * port + 1] * len(state.busy_until)
+    deciding_bits = MESSAGE_MASK if even_route == odd_route else FLIT_MASK
+    random, delay = clock.random, fabric.port_delay[port]
+    inbox, counts = state.inbox[router], state.inbox_count[router]
+    looked_up, first, choices = -1, 0, 0
     for index in range(sent):
-        departure = state.departures[unsigned(index)]
-        slot, stamp = departure & MESSAGE_MASK, departure >> MESSAGE_BITS
-        message = state.messages[unsigned(slot)]
-        station = select(stamp & 1 == 1, odd_station, even_station)
-        options = fabric.route[unsigned(station), unsigned(message.router)]
-        options = select(options < 0, message.ejection_set, options)
-        first = fabric.set_start[unsigned(options)]
+        departure = departures[unsigned(index)]
+        if departure & deciding_bits != looked_up:  # a flit mostly has the options of the one before
+            looked_up = departure & deciding_bits
+            message = state.messages[unsigned(departure & MESSAGE_MASK)]
+            route = select(departure >> MESSAGE_BITS & 1 == 1, odd_route, even_route)
+            options = state.route[unsigned(route + message.router)]
+            options = select(options < 0, message.ejection_set, options)
+            first = fabric.set_start[unsigned(options)]
+            choices = fabric.set_start[unsigned(options + 1)] - first
         random = next_state(random)
-        queue = fabric.options[
-            unsigned(first + below(random, fabric.set_start[unsigned(options + 1)] - first))
-        ]
-        cycle = (stamp >> 1) + delay
-        row = unsigned(cycle & (len(counts) - 1))
+        queue = fabric.options[unsigned(first + below(random, choices))]
+        row = unsigned(((departure >> FLIT_BITS) + delay) & (len(counts) - 1))
         filed = counts[row]
-        inbox[row, unsigned(filed)] = queue << MESSAGE_BITS | slot
+        inbox[row, unsigned(filed)] = queue << MESSAGE_BITS | departure & MESSAGE_MASK
         counts[row] = filed + 1
     clock.random = random
-    state.busy_until[router] = max(state.busy_until[router], cycle + 1)
+    state.busy_until[router] = max(state.busy_until[router], (departures[sent - 1] >> FLIT_BITS) + delay + 1)
 
 
 @inlined
@@ -325,7 +298,7 @@ def _eject(state: State, runtime: Runtime, delay: int, sent: int) -> None:
         message.last = select(departure > message.last, departure, message.last)
         message.flits_left -= 1
         if not message.flits_left:
-            cycle = (message.last >> MESSAGE_BITS + 1) + delay + clock.idle
+            cycle = (message.last >> FLIT_BITS) + delay + clock.idle
             deliver(runtime, message.node, cycle * clock.cycle_time)
             message.node, clock.free = clock.free, slot
             clock.active -= 1

@@ -1,7 +1,7 @@
 """Unbounded queues of flits in one pool, whose memory does not grow with the size of messages.
 
-An entry is `stamp << MESSAGE_BITS | message`. A stamp of 0 or more is the cycle from which one flit may leave.
-A negative stamp stands for that many flits, which are too deep in the queue for their cycles to matter.
+An entry is `stamp << FLIT_BITS | VC << MESSAGE_BITS | message`. A stamp of 0 or more is the cycle from which one
+flit may leave. A negative stamp stands for that many flits, too deep in the queue for their cycles to matter.
 """
 
 from typing import NamedTuple
@@ -13,8 +13,10 @@ from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, re
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
+FLIT_BITS = MESSAGE_BITS + 1
+FLIT_MASK = (1 << FLIT_BITS) - 1
 LONGEST_WINDOW = 128  # cycles, and so flits that a queue can send before more are added
-NO_FLIT = 2**62  # an entry that is never ready
+NO_FLIT = 2**63 - 1  # an entry that is never ready
 
 _FIRST_CAPACITY = 256
 _REGROUP_ENTRIES = 16_384
@@ -22,19 +24,21 @@ _REGROUP_STRETCHES = 1024
 
 
 class Queues(NamedTuple):
-    """A queue is pool[head:tail], within its region pool[floor:limit + 1]. pool[0] is where free room starts."""
+    """A queue is pool[head:tail], within its region pool[floor : limit + 1]. Free room starts at pool[0].
+
+    `hidden` counts a queue's flits beyond one an entry, and none of them are before `singles_end`.
+    """
 
     rows: Records
     pool: IntArray
-    scratch: IntArray
     place_of_message: IntArray
 
 
 def new_queues(count: int, messages: int, room: int) -> Queues:
-    rows = records(count, head=np.int64, tail=np.int64, floor=np.int64, limit=np.int64, hidden=np.int64)
+    fields = ("head", "tail", "floor", "limit", "hidden", "singles_end")
     pool = np.empty(room * (count * 8 * _FIRST_CAPACITY + (1 << 24)), np.int64)
     pool[0] = 1
-    return Queues(rows, pool, np.empty(LONGEST_WINDOW, np.int64), np.zeros(messages, np.int64))
+    return Queues(records(count, **dict.fromkeys(fields, np.int64)), pool, np.zeros(messages, np.int64))
 
 
 @inlined
@@ -42,8 +46,9 @@ def push(queues: Queues, queue: int, entry: int) -> None:
     row = queues.rows[unsigned(queue)]
     if row.tail == row.limit:
         _make_room(row, queues.pool, queues.place_of_message, 1)
-    queues.pool[unsigned(row.tail)] = entry
-    row.tail += 1
+    tail = row.tail
+    queues.pool[unsigned(tail)] = entry
+    row.tail = tail + 1
 
 
 @inlined
@@ -56,46 +61,44 @@ def push_many(queues: Queues, queue: int, entry: int, flits: int) -> None:
         queues.pool[unsigned(place)] = entry
     row.tail += singles
     if flits > singles:
-        queues.pool[row.tail] = (singles - flits) << MESSAGE_BITS | entry & MESSAGE_MASK
+        queues.pool[row.tail] = (singles - flits) << FLIT_BITS | entry & FLIT_MASK
         row.tail += 1
         row.hidden += flits - singles - 1
 
 
 @inlined
-def expose(queues: Queues, row: Records, window: int) -> None:
+def expose(pool: IntArray, row: Records, window: int) -> None:
     """Make the first `window` flits single entries. The gap below the head is there to take them."""
-    if not row.hidden:
-        return
-    pool, scratch, place, found = queues.pool, queues.scratch, row.head, 0
-    while found < window and place < row.tail:
+    place = max(row.head, row.singles_end)
+    while row.hidden and place < min(row.head + window, row.tail):
         entry = pool[unsigned(place)]
-        flits = _flits_in(entry)
-        taken = min(flits, window - found)
-        for index in range(found, found + taken):
-            scratch[unsigned(index)] = max(entry, entry & MESSAGE_MASK)
-        found += taken
-        if taken < flits:
-            pool[unsigned(place)] += taken << MESSAGE_BITS
-        else:
-            place += 1
-    head = place - found
-    for index in range(found):
-        pool[unsigned(head + index)] = scratch[unsigned(index)]
-    row.hidden -= row.head - head
-    row.head = head
+        if entry < 0:
+            head, flits = row.head, _flits_in(entry)
+            added = min(flits - 1, head + LONGEST_WINDOW - place)
+            for index in range(head, place):
+                pool[unsigned(index - added)] = pool[unsigned(index)]
+            for index in range(place - added, place):
+                pool[unsigned(index)] = entry & FLIT_MASK
+            row.head, row.hidden = head - added, row.hidden - added
+            if added < flits - 1:
+                pool[unsigned(place)] = entry + (added << FLIT_BITS)
+                break
+            pool[unsigned(place)] = entry & FLIT_MASK
+        place += 1
+    row.singles_end = place
 
 
 @inlined
-def drop_to(row: Records, head: int) -> None:
+def drop(row: Records, flits: int) -> None:
     """An empty queue starts again at the bottom of its region, which is likely in the cache."""
-    row.head = head
-    if head == row.tail and row.floor:
-        row.head = row.tail = row.floor + LONGEST_WINDOW
+    row.head += flits
+    if flits and row.head == row.tail:
+        row.head = row.tail = row.singles_end = row.floor + LONGEST_WINDOW
 
 
 @inlined
 def _flits_in(entry: int) -> int:
-    return max(-(entry >> MESSAGE_BITS), 1)
+    return max(-(entry >> FLIT_BITS), 1)
 
 
 @compiled
@@ -103,16 +106,16 @@ def _make_room(row: Records, pool: IntArray, place_of_message: IntArray, wanted:
     if row.tail - row.head > _REGROUP_ENTRIES:
         _regroup(row, pool, place_of_message)
     length, capacity = row.tail - row.head, row.limit - row.floor - LONGEST_WINDOW
-    if 2 * (length + wanted) > capacity or row.head < row.floor + LONGEST_WINDOW:
+    if 2 * (length + wanted) > capacity or row.head <= row.floor + LONGEST_WINDOW:
         capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + wanted))
         row.floor, row.limit = pool[0], pool[0] + LONGEST_WINDOW + capacity
-        if row.limit >= len(pool):
+        if row.limit + 1 >= len(pool):
             raise OutOfRoom
         pool[0] = row.limit + 1
     head, old_head = row.floor + LONGEST_WINDOW, row.head
     for index in range(length):
         pool[unsigned(head + index)] = pool[unsigned(old_head + index)]
-    row.head, row.tail = head, head + length
+    row.head, row.tail, row.singles_end = head, head + length, head
 
 
 @compiled
@@ -128,7 +131,7 @@ def _regroup(row: Records, pool: IntArray, place_of_message: IntArray) -> None:
         message, flits = pool[place] & MESSAGE_MASK, _flits_in(pool[place])
         earlier = place_of_message[message]
         if start <= earlier < end and pool[earlier] & MESSAGE_MASK == message:
-            pool[earlier] = -(_flits_in(pool[earlier]) + flits) << MESSAGE_BITS | message
+            pool[earlier] = -(_flits_in(pool[earlier]) + flits) << FLIT_BITS | pool[earlier] & FLIT_MASK
         else:
             pool[end] = pool[place]
             place_of_message[message] = end

@@ -1,0 +1,45 @@
+import heapq
+
+import numba
+import numpy as np
+import pytest
+
+from parasim.engines.kernel import draws, heap
+
+
+@numba.njit
+def replay(events, operations, popped):
+    for index, (time, item) in enumerate(operations):
+        if time < 0:
+            popped[index] = heap.pop(events)
+        else:
+            heap.push(events, time, item)
+
+
+@numba.njit
+def scatter_many(state, items, bins):
+    for row in bins:
+        state = draws.scatter(state, items, row)
+
+
+def test_the_heap_orders_by_time_and_then_by_item():
+    random, model, operations, expected = np.random.default_rng(0), [], [], []
+    for item in random.permutation(5000).tolist():
+        is_pop = model and random.random() < 0.49
+        operations.append((-1 if is_pop else random.integers(40), item))
+        expected.append(heapq.heappop(model)[1] if is_pop else -1)
+        if not is_pop:
+            heapq.heappush(model, operations[-1])
+    popped = np.full(5000, -1)
+    replay(heap.new_heap(5000), np.array(operations), popped)
+    assert popped.tolist() == expected
+
+
+@pytest.mark.parametrize(("items", "count"), [(5, 8), (1000, 8), (77, 2), (300, 6)])
+def test_scatter_is_multinomial(items, count):
+    bins = np.zeros((20_000, count), np.int64)
+    scatter_many(draws.first_state(1, 0), items, bins)
+    assert (bins.sum(axis=1) == items).all()
+    np.testing.assert_allclose(bins.mean(axis=0), items / count, rtol=0.04)
+    covariance = items / count * (np.eye(count) - 1 / count)
+    np.testing.assert_allclose(np.cov(bins.T), covariance, atol=0.05 * items / count)
