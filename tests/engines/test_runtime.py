@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from graphs import graph_of, loop, message, messages_graph
 
 import parasim
+from graphs import graph_of, loop, message, messages_graph
 from parasim.graph.builder import Builder
 from parasim.graph.rank_graphs import RankGraphs
 

@@ -1,4 +1,4 @@
-"""Random numbers: a 64-bit linear congruential generator with Knuth's multiplier, of which only the high bits are used."""
+"""Random numbers: the high bits of a 64-bit linear congruential generator with Knuth's multiplier."""
 
 import numpy as np
 

@@ -11,8 +11,8 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
-from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows import arbiter
+from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
 from parasim.engines.kernel.draws import below, first_state, next_state, scatter
 from parasim.engines.kernel.heap import NEVER

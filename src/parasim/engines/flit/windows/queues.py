@@ -106,12 +106,14 @@ def _make_room(row: Records, pool: IntArray, place_of_message: IntArray, wanted:
     if row.tail - row.head > _REGROUP_ENTRIES:
         _regroup(row, pool, place_of_message)
     length, capacity = row.tail - row.head, row.limit - row.floor - LONGEST_WINDOW
-    if 2 * (length + wanted) > capacity or row.head <= row.floor + LONGEST_WINDOW:
+    if 2 * (length + wanted) > capacity:
         capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + wanted))
         row.floor, row.limit = pool[0], pool[0] + LONGEST_WINDOW + capacity
         if row.limit + 1 >= len(pool):
             raise OutOfRoom
         pool[0] = row.limit + 1
+    elif row.head <= row.floor + LONGEST_WINDOW:
+        return
     head, old_head = row.floor + LONGEST_WINDOW, row.head
     for index in range(length):
         pool[unsigned(head + index)] = pool[unsigned(old_head + index)]
