@@ -157,7 +157,7 @@ def test_the_seed_alone_decides_the_numbers():
 
 
 def test_program_order_spares_one_port_rings_the_cost_of_scrambled_sends():
-    graph = parasim.workloads.allreduce(32, "1MB")
+    graph = parasim.workloads.allreduce(32, "10MB")
     scrambled, ordered = (
         parasim.simulate(
             graph, "torus-4x4c2b1", "ring-2d-grid", overrides={"send_order": order}

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -116,6 +117,7 @@ class _RankWriter:
         self.nodes_of = index.nodes_by_instruction(rank)
         self.predecessors = index.predecessors(rank)
         self.build = Builder()
+        self.made: list[Instruction] = []  # for the communication in hand
 
     def write(self, graph: Graph) -> Graph:
         instructions = list(graph.entry.walk())
@@ -138,67 +140,68 @@ class _RankWriter:
     def _expand(self, parent: Instruction) -> None:
         is_collective = parent.opcode in ir.COLLECTIVE_OPCODES
         name = f"{parent.name}_{self.program.algorithms[parent.opcode] if is_collective else 'push'}"
-        instructions: list[Instruction] = []
+        self.made = []
         if parent.subroutines and not is_collective:
-            instructions.append(
-                self.build.instruction(f"{name}_first", "call", subroutines=parent.subroutines)
-            )
-        first = list(instructions)
-        # What the users of a node wait for. A small join needs no instruction: they wait for its operands.
-        ends_of: dict[int, list[Instruction]] = {}
-        unpaired: dict[int, Instruction] = {}  # send-starts that no receive follows yet, by their done's id
-        for number, node in enumerate(self.nodes_of[parent.id]):
-            kind = self.program.kind[node]
+            self._add(f"{name}_first", "call", [], subroutines=parent.subroutines)
+        first, nodes = list(self.made), self.nodes_of[parent.id]
+        receive_of = self._exchanges(nodes)
+        ends_of: dict[int, list[Instruction]] = {}  # what the users of a node wait for
+        for number, node in enumerate(nodes):
+            if node in ends_of:
+                continue
+            kind, label = self.program.kind[node], f"{name}_{number}"
             waits = {
                 each.id: each for before in self.predecessors[node] for each in ends_of.get(before, first)
             }
-            ends_of[node] = list(waits.values())
-            if kind == Kind.RECV and len(waits) == 1 and (send := unpaired.pop(next(iter(waits)), None)):
-                instructions += self._push_beside(f"{name}_{number}", node, send)
-                ends_of[node] = [instructions[-1], *waits.values()]
-                continue
-            if kind == Kind.SEND or kind == Kind.RECV:
-                start, done = self._push(f"{name}_{number}", node, ends_of[node])
-                instructions += [start, done]
-                if kind == Kind.SEND:
-                    unpaired[done.id] = start
+            after = ends_of[node] = list(waits.values())
+            if node in receive_of:
+                ends_of[receive_of[node]] = self._exchange(label, node, receive_of[node], after)
+                ends_of[node] = ends_of[receive_of[node]][1:]
+            elif kind in (Kind.SEND, Kind.RECV):
+                ends_of[node] = [self._done(label, node, self._start(label, node, after))]
             elif kind == Kind.REDUCE:
                 copy = _scaled(parent.subroutines[0], self.program.parameter[node], f"_{number}", self.build)
-                instructions.append(
-                    self.build.instruction(
-                        f"{name}_{number}_reduction", "call", ends_of[node], subroutines=(copy,)
-                    )
-                )
-            elif len(waits) > _MOST_OPERANDS:
-                instructions.append(self.build.instruction(f"{name}_{number}_join", "null", ends_of[node]))
-            else:
-                continue
-            ends_of[node] = instructions[-1:]
+                ends_of[node] = [self._add(f"{label}_reduction", "call", after, subroutines=(copy,))]
+            elif len(after) > _MOST_OPERANDS:  # the users of a smaller join wait for its operands
+                ends_of[node] = [self._add(f"{label}_join", "null", after)]
         parent.tag = 0
-        if instructions:
-            parent.subroutines = (self.build.subroutine(name, instructions),)
+        if self.made:
+            parent.subroutines = (self.build.subroutine(name, self.made),)
         else:
             parent.opcode, parent.groups, parent.subroutines = "null", (), ()
 
-    def _push_beside(self, name: str, node: int, send_start: Instruction) -> list[Instruction]:
-        """The receive of a sendrecv. As in ParaGraph, it starts before the send and ends after its start."""
-        start, done = self._push(name, node, [])
-        start.operand_ids, send_start.operand_ids = send_start.operand_ids, (start.id,)
-        done.operand_ids += (send_start.id,)
-        return [start, done]
+    def _exchanges(self, nodes: list[int]) -> dict[int, int]:
+        """For each send, the receive that waits for it alone: the two make a sendrecv."""
+        kind = self.program.kind
+        receives = (node for node in reversed(nodes) if kind[node] == Kind.RECV)
+        pairs = ((self.predecessors[receive][0], receive) for receive in receives)
+        return {send: receive for send, receive in pairs if kind[send] == Kind.SEND}
 
-    def _push(self, name: str, node: int, after: list[Instruction]) -> list[Instruction]:
+    def _exchange(self, name: str, send: int, receive: int, after: list[Instruction]) -> list[Instruction]:
+        """In ParaGraph's order. Each turn in the queue may wait for a reduction, so the order shows in the time."""
+        receiving = self._start(name, receive, after)
+        sending = self._start(name, send, [receiving])
+        sent = self._done(name, send, sending)
+        return [self._done(name, receive, receiving, sending), sent]
+
+    def _start(self, name: str, node: int, after: list[Instruction]) -> Instruction:
         is_send = self.program.kind[node] == Kind.SEND
-        verb = "send" if is_send else "recv"
-        shared = {"tag": int(self.tag[node]), "groups": ((int(self.program.peer[node]),),)}
-        start = self.build.instruction(f"{name}_{verb}start", f"{verb}-start", after, **shared)
-        done = self.build.instruction(f"{name}_{verb}done", f"{verb}-done", [start], **shared)
+        verb, size = ("send", float(self.program.bytes[node])) if is_send else ("recv", 0.0)
+        tag, groups = int(self.tag[node]), ((int(self.program.peer[node]),),)
+        return self._add(f"{name}_{verb}start", f"{verb}-start", after, tag=tag, groups=groups, bytes_in=size)
+
+    def _done(self, name: str, node: int, start: Instruction, *after: Instruction) -> Instruction:
+        verb = start.opcode.removesuffix("-start")
+        done = self._add(
+            f"{name}_{verb}done", f"{verb}-done", [start, *after], tag=start.tag, groups=start.groups
+        )
+        done.bytes_out = float(self.program.bytes[node]) if verb == "recv" else 0.0
         start.bonded_id, done.bonded_id = done.id, start.id
-        if is_send:
-            start.bytes_in = float(self.program.bytes[node])
-        else:
-            done.bytes_out = float(self.program.bytes[node])
-        return [start, done]
+        return done
+
+    def _add(self, name: str, opcode: str, after: list[Instruction], **fields: Any) -> Instruction:
+        self.made.append(self.build.instruction(name, opcode, after, **fields))
+        return self.made[-1]
 
 
 def _scaled(subroutine: Subroutine, share: float, suffix: str, build: Builder) -> Subroutine:
