@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from parasim.errors import DeadlockError, InputError, ParaSimWarning
 
 if TYPE_CHECKING:
-    from parasim import workloads
+    from parasim import collectives, workloads
     from parasim.api import simulate, translate
     from parasim.engines.result import Result
     from parasim.loading import load
@@ -20,13 +20,14 @@ __all__ = [
     "InputError",
     "ParaSimWarning",
     "Result",
+    "collectives",
     "load",
     "simulate",
     "translate",
     "workloads",
 ]
 
-_SUBPACKAGES = {"workloads"}
+_SUBPACKAGES = {"collectives", "workloads"}
 _HOME_OF = {
     "Result": "engines.result",
     "load": "loading",

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from parasim.collectives.labels import label_text
 from parasim.engines import check_fits, engine_name, run_program
 from parasim.engines.instruction_log import write_log
 from parasim.engines.result import Result
@@ -13,7 +14,7 @@ from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
 from parasim.network.sources import SystemSource
 from parasim.network.system import load_system
-from parasim.translation.config import Translation, chosen_translation, load_translation
+from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
@@ -28,7 +29,7 @@ def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLi
 def simulate(
     graph: Graph | RankGraphs,
     system: SystemSource,
-    algorithm: str | None = None,
+    algorithm: Label | None = None,
     *,
     translation: Mapping[str, Any] | PathLike | None = None,
     engine: str = "flit",
@@ -43,6 +44,8 @@ def simulate(
     Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
     others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON
     pointers into the settings to new values. The same inputs and `seed` give the same numbers.
+    A label may carry options ("sra-knomial radix=2"). `algorithm` may also be your own function, or
+    `{"algorithm": label or function, option: value}`.
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     """
     _check_graph(graph)
@@ -50,7 +53,7 @@ def simulate(
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
     chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid)
-    program = lower_for_system(graph, chosen, algorithm or "the translation")
+    program = lower_for_system(graph, chosen, "the translation" if algorithm is None else label_text(algorithm))
     result = run_program(program, target, engine, seed, progress, trace=log is not None)
     if log is not None:
         if result.trace is None:

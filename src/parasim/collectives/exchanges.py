@@ -3,7 +3,8 @@
 import numpy as np
 
 from parasim.collectives import knomial, lines
-from parasim.collectives.schedule import WHOLE, After, Part, Schedule, block, check_message_count, span
+from parasim.collectives.parts import WHOLE, Part, block, span
+from parasim.collectives.schedule import After, Schedule, check_message_count
 
 
 def direct(schedule: Schedule) -> None:

@@ -26,7 +26,11 @@ class Grid:
         """A row an axis and a column a rank. Axis 0 is the place on the router."""
         if ranks.max() >= self.ranks:
             raise InputError(f"rank {ranks.max()} is outside the {self} of {self.ranks} ranks")
-        return np.array(np.unravel_index(ranks, (self.concentration, *self.widths), order="F"))
+        rows = []
+        for width in (self.concentration, *self.widths):
+            ranks, place = np.divmod(ranks, width)
+            rows.append(place)
+        return np.array(rows)
 
     def holds_as_block(self, ranks: Sequence[int] | IntArray) -> bool:
         """Whether the ranks are every combination of some values on each axis."""

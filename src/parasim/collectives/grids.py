@@ -4,23 +4,25 @@ from collections.abc import Iterable
 from typing import Annotated
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field
 
 from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.grid import Grid
+from parasim.collectives.options import Count, widths
+from parasim.collectives.parts import Part
 from parasim.collectives.rings import Barrier, mesh_phase
-from parasim.collectives.schedule import After, Part, Schedule
+from parasim.collectives.schedule import After, Schedule
 from parasim.errors import InputError
 
-Widths = Annotated[tuple[PositiveInt, ...], Field(min_length=1)]
+Widths = Annotated[tuple[Count, ...], Field(min_length=1, max_length=16), BeforeValidator(widths)]
 _LOCAL = 0  # the axis of the ranks on one router
 
 
 def torus(
     schedule: Schedule,
     dimension_widths: Widths,
-    concentration: PositiveInt = 1,
+    concentration: Count = 1,
     integrated_local_exchange: bool = False,
     barrier: Barrier | None = None,
 ) -> None:
@@ -31,7 +33,7 @@ def torus(
 def mesh(
     schedule: Schedule,
     dimension_widths: Widths,
-    concentration: PositiveInt = 1,
+    concentration: Count = 1,
     integrated_local_exchange: bool = False,
     as_published: bool = False,
     barrier: Barrier | None = None,

@@ -5,7 +5,8 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.options import Radix
-from parasim.collectives.schedule import NOTHING, WHOLE, After, Part, Schedule, check_message_count
+from parasim.collectives.parts import NOTHING, WHOLE, Part
+from parasim.collectives.schedule import After, Schedule, check_message_count
 
 
 def extra_count(n: int, radix: int) -> int:
@@ -44,7 +45,7 @@ class Knomial:
         return np.tile(self.numbers, radix - 1), others.ravel()
 
     def reduce_scatter(self, after: After, lane: tuple[int, int] = (0, 1)) -> After:
-        after = self.fold(WHOLE.lane(*lane), True, after)
+        after = self.fold(self._every_block().lane(*lane), True, after)
         for stride, radix in self.digits:
             me, peer = self.pairs(stride, radix)
             share = Part(self.owners % (stride * radix), peer % (stride * radix)).lane(*lane)
@@ -61,7 +62,7 @@ class Knomial:
             else:
                 held = Part(self.owners % (stride * radix), me % (stride * radix))
             after = self.schedule.send(self.members[me], self.members[peer], held.lane(*lane), after=after)
-        return self.unfold(WHOLE.lane(*lane), after)
+        return self.unfold(self._every_block().lane(*lane), after)
 
     def fold(self, part: Part, reduce: bool, after: After) -> After:
         if not len(self.extras):
@@ -72,6 +73,10 @@ class Knomial:
         if not len(self.extras):
             return after
         return self.schedule.send(self.proxies, self.extras, part, after=after)
+
+    def _every_block(self) -> Part:
+        """Unlike WHOLE's, its lanes slice each block, as those of the other steps do."""
+        return Part(np.zeros_like(self.owners), 0)
 
     def _extras_blocks(self) -> Part:
         return Part(self.schedule.positions, self.extras)

@@ -6,7 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.collectives.schedule import NOTHING, After, Part, Schedule
+from parasim.collectives.parts import NOTHING, Part
+from parasim.collectives.schedule import After, Schedule
+from parasim.errors import warn
 
 
 @dataclass(frozen=True)
@@ -80,7 +82,14 @@ def published_mesh(schedule: Schedule, lines: Lines, reduce: bool, after: After)
     """ParaGraph's mesh, which is wrong twice over.
 
     Its reduce-scatter has the all-gather's pattern, and a message is empty unless another crosses it.
+    On a line of two ranks neither makes a difference.
     """
+    if lines.length <= 2:
+        return mesh(schedule, lines, reduce, after)
+    if schedule.size:
+        warn(
+            "the published mesh schedules lose data on lines of more than two ranks: their result is not valid"
+        )
     for step in range(lines.length - 1):
         inner, outer, owner = _outward_hops(lines.length, step)
         link = np.minimum(inner, outer)

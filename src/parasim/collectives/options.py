@@ -4,6 +4,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field
 
+from parasim import limits
 from parasim.units import parse_size
 
 MAX_PIECES = 65_536  # of a pipelined vector: each costs steps of its own
@@ -19,7 +20,14 @@ def lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
 
-Count = Annotated[int, Field(ge=1), BeforeValidator(_not_a_flag)]
+def widths(value: Any) -> Any:
+    """A list, one number, or text such as 4x4."""
+    if isinstance(value, str):
+        return value.lower().split("x")
+    return [value] if isinstance(value, int) else value
+
+
+Count = Annotated[int, Field(ge=1, le=limits.MAX_RANKS), BeforeValidator(_not_a_flag)]
 Pieces = Annotated[int, Field(ge=1, le=MAX_PIECES), BeforeValidator(_not_a_flag)]
 Radix = Annotated[int, Field(ge=2)]
 Size = Annotated[float, BeforeValidator(parse_size)]

@@ -1,57 +1,15 @@
-"""The algorithms by name, and the checking of their options."""
+"""The algorithms by name."""
 
-import difflib
-import inspect
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
-from pydantic import TypeAdapter, ValidationError
-
-from parasim.collectives import exchanges, grids, knomial, rings, trees
-from parasim.errors import InputError, unknown, warn
+from parasim.collectives import exchanges, grids, hierarchical, knomial, own, rings, sra, trees
+from parasim.collectives.algorithm import Algorithm, Choice
+from parasim.errors import InputError, located, unknown
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
-# ParaGraph lets a config give these to an algorithm that has no use for them.
-_LAYOUT_OPTIONS = {"dimension_widths", "concentration", "integrated_local_exchange"}
-
-
-@dataclass(frozen=True)
-class Algorithm:
-    """`build(schedule, **options)` writes the schedule. Its other parameters are the algorithm's options."""
-
-    name: str
-    opcodes: tuple[str, ...]
-    build: Callable[..., None]
-
-    @cached_property
-    def parameters(self) -> dict[str, inspect.Parameter]:
-        return dict(list(inspect.signature(self.build, eval_str=True).parameters.items())[1:])
-
-    def checked_options(self, given: Mapping[str, Any]) -> dict[str, Any]:
-        for key in given.keys() - self.parameters.keys() - _LAYOUT_OPTIONS:
-            if difflib.get_close_matches(str(key).lower(), self.parameters, cutoff=0.75):
-                raise unknown("option", key, self.parameters)
-            warn(f"{self.name} has no option {key!r}, so it has no effect")
-        options = {}
-        for key, parameter in self.parameters.items():
-            if key in given:
-                options[key] = _checked_value(key, parameter.annotation, given[key])
-            elif parameter.default is inspect.Parameter.empty:
-                raise InputError(f"{self.name} needs the option '{key}'")
-        return options
-
-
-def _checked_value(key: str, annotation: Any, value: Any) -> Any:
-    if annotation is inspect.Parameter.empty:
-        return value
-    try:
-        return TypeAdapter(annotation).validate_python(value)
-    except ValidationError as error:
-        raise InputError(f"{key}: {error.errors()[0]['msg']}, not {value!r}") from None
-
 
 ALGORITHMS = {
     algorithm.name: algorithm
@@ -64,9 +22,10 @@ ALGORITHMS = {
         Algorithm("mesh-nd", _TWO_PHASE, grids.mesh),
         Algorithm("torus-2d", _TWO_PHASE, grids.torus),
         Algorithm("torus-nd", _TWO_PHASE, grids.torus),
-        Algorithm("dissemination", ("all-reduce",), rings.dissemination),
+        Algorithm("dissemination", ("all-reduce", "barrier"), rings.dissemination),
         Algorithm("recursive-doubling", ("all-reduce", "all-gather", "barrier"), knomial.recursive_doubling),
         Algorithm("halving-doubling", _TWO_PHASE, knomial.halving_doubling),
+        Algorithm("sra-knomial", ("all-reduce",), sra.sra_knomial),
         Algorithm("bruck", (*_TWO_PHASE, "all-to-all"), exchanges.bruck),
         Algorithm("direct", (*_TWO_PHASE, "all-to-all", *_ROOTED), exchanges.direct),
         Algorithm("pairwise", ("all-to-all",), exchanges.pairwise),
@@ -74,14 +33,53 @@ ALGORITHMS = {
         Algorithm("double-binary-tree", ("all-reduce", "broadcast", "reduce"), trees.double_binary_tree),
         Algorithm("chain", ("broadcast", "reduce"), trees.chain),
         Algorithm("scatter-allgather", ("broadcast", "reduce"), trees.scatter_allgather),
+        Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
         Algorithm("null", ("all-reduce",), rings.null),
         Algorithm("centralized", ("barrier",), rings.centralized),
     )
 }
+# The options that are algorithms themselves, with their defaults.
+LEVELS = {"within": "direct", "across": "bruck"}
 
 
-def find_algorithm(name: object, opcode: str) -> Algorithm:
-    suitable = {each.name: each for each in ALGORITHMS.values() if opcode in each.opcodes}
-    if not isinstance(name, str) or name.strip().lower() not in suitable:
-        raise unknown(f"{opcode} algorithm", name, suitable)
-    return suitable[name.strip().lower()]
+def find_algorithm(name: object, opcode: str | None = None, folder: Path = Path()) -> Algorithm:
+    """A built-in algorithm or a user's own. `opcode` is what it is wanted for, if that is known."""
+    if callable(name):
+        return own.own_algorithm(name, opcode, folder)
+    if isinstance(name, str):
+        key = name.strip().lower()
+        if key in ALGORITHMS:
+            return ALGORITHMS[key]
+        if own.is_reference(name) or key in own.registered():
+            return own.own_algorithm(name.strip() if own.is_reference(name) else key, opcode, folder)
+        if key.endswith(".py"):
+            raise InputError(f"{name}: name the function too, as in {name}:my_algorithm")
+    raise unknown(f"{opcode or 'collective'} algorithm", name, [*names_for(opcode), *own.registered()])
+
+
+def names_for(opcode: str | None) -> list[str]:
+    return [name for name, each in ALGORITHMS.items() if opcode in (None, *each.opcodes)]
+
+
+def choose(entry: Any, opcode: str | None = None, name: str | None = None, folder: Path = Path()) -> Choice:
+    """From `{"algorithm": NAME, option: value, ...}`, or from the name alone."""
+    given = dict(entry) if isinstance(entry, Mapping) else {"algorithm": entry}
+    if "algorithm" not in given:
+        raise InputError(f'expected {{"algorithm": NAME, ...}}, not {entry!r}')
+    algorithm = find_algorithm(given.pop("algorithm"), opcode, folder)
+    if algorithm is ALGORITHMS["hierarchical"]:
+        for level, default in LEVELS.items():
+            with located(level):
+                given[level] = choose(given.get(level, default), folder=folder)
+    choice = Choice(name or algorithm.name, algorithm, algorithm.checked_options(given))
+    if not choice.opcodes:
+        raise InputError(
+            f"{given['within'].name} within and {given['across'].name} across make no collective. For an "
+            "all-reduce, `within` must do reduce-scatter and all-gather, or reduce and broadcast"
+        )
+    if opcode not in (None, *choice.opcodes):
+        others = [each for each in names_for(opcode) if each != algorithm.name]
+        raise InputError(
+            f"{algorithm.name} does {', '.join(choice.opcodes)}, but no {opcode}. These do: {', '.join(others)}"
+        )
+    return choice

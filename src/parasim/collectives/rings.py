@@ -3,16 +3,18 @@
 from typing import Annotated, Literal
 
 import numpy as np
-from pydantic import Field, PositiveInt
+from pydantic import BeforeValidator, Field
 from typing_extensions import TypedDict
 
 from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.grid import Grid
+from parasim.collectives.options import Count, widths
+from parasim.collectives.parts import NOTHING, WHOLE
 from parasim.collectives.schedule import Schedule
 from parasim.errors import warn
 
-TwoWidths = Annotated[tuple[PositiveInt, ...], Field(min_length=2, max_length=2)]
+TwoWidths = Annotated[tuple[Count, ...], Field(min_length=2, max_length=2), BeforeValidator(widths)]
 
 
 class Barrier(TypedDict):
@@ -34,7 +36,7 @@ def mesh_1d(schedule: Schedule, as_published: bool = False, barrier: Barrier | N
 def ring_2d_grid(
     schedule: Schedule,
     dimension_widths: TwoWidths,
-    concentration: PositiveInt = 1,
+    concentration: Count = 1,
     barrier: Barrier | None = None,
 ) -> None:
     """A bidirectional ring that passes only between neighbouring routers."""
@@ -51,13 +53,14 @@ def ring_2d_grid(
 
 def dissemination(schedule: Schedule) -> None:
     me, n = schedule.positions, schedule.n
-    if n & (n - 1):
+    part, reduce = (NOTHING, False) if schedule.opcode == "barrier" else (WHOLE, True)
+    if reduce and n & (n - 1):
         warn(
             f"dissemination on {n} ranks counts some contributions twice: right for a maximum, not for a sum"
         )
     step = None
-    for level in range((n - 1).bit_length()):
-        step = schedule.send(me, (me - 2**level) % n, reduce=True, after=step)
+    for distance in lines.powers_of_two_below(n):
+        step = schedule.send(me, (me - distance) % n, part, reduce=reduce, after=step)
 
 
 def centralized(schedule: Schedule) -> None:
@@ -69,10 +72,7 @@ def null(schedule: Schedule) -> None:
 
 
 def mesh_phase(as_published: bool) -> lines.Phase:
-    if not as_published:
-        return lines.mesh
-    warn("the published mesh schedules lose data on lines of more than two ranks: they compute no valid sum")
-    return lines.published_mesh
+    return lines.published_mesh if as_published else lines.mesh
 
 
 def _along(schedule: Schedule, members: IntArray, phase: lines.Phase, barrier: Barrier | None) -> None:

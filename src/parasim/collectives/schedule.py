@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import TypeAlias
 
 import numpy as np
@@ -11,57 +11,8 @@ from numpy.typing import ArrayLike
 
 from parasim import limits
 from parasim.arrays import IntArray
+from parasim.collectives.parts import WHOLE, Embedded, Part
 from parasim.errors import InputError
-
-
-@dataclass(frozen=True, eq=False)
-class Part:
-    """The part of the vector that each message of a step carries.
-
-    The vector is cut into `len(labels)` equal blocks, and each block into `pieces` equal pieces. A message
-    carries pieces `start` to `stop - 1` of every block whose entry in `labels` is `label`.
-    `label`, `start` and `stop` are one number for all messages, or one for each.
-    """
-
-    labels: IntArray
-    label: IntArray | int
-    start: IntArray | int = 0
-    stop: IntArray | int = 1
-    pieces: int = 1
-
-    def lane(self, index: int, lanes: int) -> Part:
-        """One of `lanes` equal slices of this part, for streams that run side by side."""
-        width = self.stop - self.start
-        start = self.start * lanes + index * width
-        return Part(self.labels, self.label, start, start + width, self.pieces * lanes)
-
-    def labelled(self, label: IntArray) -> Part:
-        return replace(self, label=label)
-
-    def amount(self, whole: float) -> np.ndarray:
-        """This part's share of `whole`. It divides once, so a share that is a whole number is exact."""
-        block_count = np.bincount(self.labels)[self.label]
-        return whole * block_count * (self.stop - self.start) / (len(self.labels) * self.pieces)
-
-
-_ONE_BLOCK = np.zeros(1, np.int64)
-WHOLE = Part(_ONE_BLOCK, 0)
-NOTHING = Part(_ONE_BLOCK, 0, 0, 0)
-
-
-def span(start: ArrayLike, stop: ArrayLike, of: int) -> Part:
-    """Blocks `start` to `stop - 1` of a vector cut into `of` equal blocks. After the last comes block 0."""
-    first, last = np.ravel(start), np.ravel(stop)
-    if not isinstance(of, int | np.integer) or any(e.size and e.dtype.kind != "i" for e in (first, last)):
-        raise InputError("blocks go by whole numbers")
-    if np.any((first < 0) | (first > last) | (first >= of) | (last > first + of)) or of < 1:
-        raise InputError(f"a part must start at a block from 0 to {of - 1}, and be 0 to {of} blocks long")
-    return Part(_ONE_BLOCK, 0, first, last, of)
-
-
-def block(index: ArrayLike, of: int) -> Part:
-    """Block number `index` of a vector cut into `of` equal blocks."""
-    return span(index, np.add(index, 1), of)
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,10 +21,15 @@ class Step:
 
     source: IntArray
     target: IntArray
-    part: Part
+    part: Part | Embedded
     reduce: bool
     after: tuple[Step, ...]
     emptied: np.ndarray | None = None  # messages that go out with no bytes, as in the published meshes
+
+    def sizes(self, whole: float) -> np.ndarray:
+        """The bytes of each message, or one number for all."""
+        amount = self.part.amount(whole)
+        return amount if self.emptied is None else np.where(self.emptied, 0.0, amount)
 
 
 After: TypeAlias = "Step | Iterable[After] | None"
@@ -82,6 +38,8 @@ After: TypeAlias = "Step | Iterable[After] | None"
 def steps_of(after: After) -> tuple[Step, ...]:
     if isinstance(after, Step):
         return (after,)
+    if after is not None and (isinstance(after, str) or not isinstance(after, Iterable)):
+        raise InputError(f"`after` takes what `send` returned, or a list of such steps, not {after!r}")
     return tuple(dict.fromkeys(step for each in after or () for step in steps_of(each)))
 
 
@@ -106,6 +64,7 @@ class Schedule:
         self.uses_ranks = False  # if not, the schedule serves every group of n members
         self._ranks = np.array(ranks)
         self._messages = 0
+        self._known: set[Step] = set()
 
     @property
     def ranks(self) -> IntArray:
@@ -117,7 +76,7 @@ class Schedule:
         self,
         source: ArrayLike,
         target: ArrayLike,
-        part: Part = WHOLE,
+        part: Part | Embedded = WHOLE,
         *,
         reduce: bool = False,
         after: After = None,
@@ -133,10 +92,32 @@ class Schedule:
         step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied)
         self._messages += sources.size
         check_message_count(self._messages)
+        if not self._known.issuperset(step.after):
+            raise InputError(f"step {len(self.steps)}: `after` names a step of another schedule")
         if sources.size:
             self._check(step)
         self.steps.append(step)
+        self._known.add(step)
         return step
+
+    def last_steps(self) -> tuple[Step, ...]:
+        """The steps that no other waits for."""
+        awaited = {earlier for step in self.steps for earlier in step.after}
+        return tuple(step for step in self.steps if step not in awaited)
+
+    def embed(self, inner: Schedule, members: IntArray, blocks: IntArray, after: After) -> After:
+        """Run `inner` on each row of `members`, with that row of `blocks` (out of `n`) for its vector."""
+        copy_of: dict[Step, Step] = {}
+        for step in inner.steps:
+            copy_of[step] = self.send(
+                members[:, step.source.astype(np.int64)],
+                members[:, step.target.astype(np.int64)],
+                Embedded(step.part, len(step.source), blocks, self.n),
+                reduce=step.reduce,
+                after=[copy_of[earlier] for earlier in step.after] or after,
+                emptied=None if step.emptied is None else np.tile(step.emptied, len(members)),
+            )
+        return [copy_of[step] for step in inner.last_steps()] or after
 
     def _check(self, step: Step) -> None:
         ends = np.concatenate([step.source, step.target])
@@ -144,3 +125,11 @@ class Schedule:
             raise InputError(f"step {len(self.steps)}: positions must be integers from 0 to {self.n - 1}")
         if (step.source == step.target).any():
             raise InputError(f"step {len(self.steps)}: a position cannot send to itself")
+        if not isinstance(step.part, Part | Embedded):
+            raise InputError(
+                f"step {len(self.steps)}: a part comes from `block` or `span`, not {step.part!r}"
+            )
+        if isinstance(step.part, Part):
+            parts = max(np.size(step.part.start), np.size(step.part.stop))
+            if parts not in (1, len(step.source)):
+                raise InputError(f"step {len(self.steps)}: {parts} parts for {len(step.source)} messages")

@@ -8,16 +8,8 @@ from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.exchanges import bruck_phase
 from parasim.collectives.options import Pieces
-from parasim.collectives.schedule import (
-    NOTHING,
-    WHOLE,
-    After,
-    Schedule,
-    Step,
-    block,
-    check_message_count,
-    span,
-)
+from parasim.collectives.parts import NOTHING, WHOLE, block, span
+from parasim.collectives.schedule import After, Schedule, Step, check_message_count
 
 
 def binomial_tree(schedule: Schedule) -> None:

@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
+from parasim.collectives.algorithm import Choice
 from parasim.errors import InputError, located
 from parasim.graph import ir
 from parasim.graph.ir import Group, Instruction
-from parasim.translation.config import Choice, Translation
+from parasim.translation.config import Translation
 from parasim.translation.program import Kind, Program, ProgramBuilder
 from parasim.translation.schedules import Reduction, lower_schedule
 from parasim.translation.skeleton import Skeleton

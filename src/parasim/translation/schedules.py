@@ -13,10 +13,9 @@ Reduction = None | float | Program
 def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
     """The piece of program for one group, with positions for ranks."""
     lowering = _Lowering(schedule, reduction)
-    awaited = {earlier for step in schedule.steps for earlier in step.after}
     for step in schedule.steps:
         lowering.add_step(step)
-    exits = lowering.finished(tuple(step for step in schedule.steps if step not in awaited))
+    exits = lowering.finished(schedule.last_steps())
     return lowering.builder.finish(lowering.finished(()), exits)
 
 
@@ -45,9 +44,7 @@ class _Lowering:
         latest = self._finished[step,] = start.copy()
         if not count:
             return
-        size = step.part.amount(self.schedule.size)
-        if step.emptied is not None:
-            size = np.where(step.emptied, 0.0, size)
+        size = step.sizes(self.schedule.size)
         partner = np.arange(builder.size + count, builder.size + 2 * count)
         sends = builder.add(Kind.SEND, source, peer=target, bytes=size, partner=partner)
         receives = builder.add(Kind.RECV, target, peer=source, bytes=size, partner=sends)

@@ -1,0 +1,120 @@
+"""`parasim check`."""
+
+import re
+from itertools import groupby
+from typing import NamedTuple
+
+import click
+
+from parasim import limits
+from parasim.cli.output import json_option, print_json
+from parasim.collectives.algorithm import Choice
+from parasim.collectives.checking import fault_of
+from parasim.collectives.grid import Grid
+from parasim.collectives.labels import config_entry, label_text
+from parasim.collectives.registry import choose
+from parasim.errors import InputError
+from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.network.system import load_system
+from parasim.translation.config import load_translation
+from parasim.units import parse_size
+
+_DEFAULT_RANKS = "1-17"
+
+
+class _Verdict(NamedTuple):
+    algorithm: str
+    collective: str
+    ranks: int
+    fault: str | None
+
+
+@click.command()
+@click.argument("algorithm", nargs=-1, required=True)
+@click.option(
+    "--collective",
+    type=click.Choice(sorted(COLLECTIVE_OPCODES), case_sensitive=False),
+    help="By default, each that the algorithm does.",
+)
+@click.option(
+    "--ranks", metavar="COUNTS", help=f"Such as 6 or 2-8,64. By default {_DEFAULT_RANKS}, or all of a grid."
+)
+@click.option("--size", default="1MB", help="The full vector, for an algorithm that depends on it.")
+@click.option("--system", metavar="LABEL", help="For an algorithm that follows the system's grid.")
+@json_option
+def command(
+    algorithm: tuple[str, ...],
+    collective: str | None,
+    ranks: str | None,
+    size: str,
+    system: str | None,
+    as_json: bool,
+) -> None:
+    """Prove that ALGORITHM performs its collectives, or tell why not and exit with status 1.
+
+    ALGORITHM is a label with any options (sra-knomial radix=3), file.py:function, or a translation config.
+    """
+    verdicts = []
+    for opcode, choice in _choices(" ".join(algorithm), collective, system).items():
+        for count in _counts(ranks or _whole_grid(choice) or _DEFAULT_RANKS):
+            fault = fault_of(choice, opcode, list(range(count)), parse_size(size))
+            verdicts.append(_Verdict(choice.name, opcode, count, fault))
+    correct = not any(each.fault for each in verdicts)
+    if as_json:
+        print_json({"correct": correct, "checks": [each._asdict() for each in verdicts]})
+    else:
+        for _, alike in groupby(verdicts, key=lambda each: each.collective):
+            _print(list(alike))
+    if not correct:
+        raise click.exceptions.Exit(1)
+
+
+def _choices(algorithm: str, opcode: str | None, system: str | None) -> dict[str, Choice]:
+    if algorithm.lower().endswith(".json"):
+        choices = load_translation(algorithm).choices
+        if not (wanted := {key: choices[key] for key in choices if opcode in (None, key)}):
+            raise InputError(f"{algorithm} names no algorithm for {opcode or 'any collective'}")
+        return wanted
+    entry = config_entry(algorithm, load_system(system).grid if system else None)
+    choice = choose(entry, opcode, label_text(algorithm))
+    return dict.fromkeys([opcode] if opcode else choice.opcodes, choice)
+
+
+def _whole_grid(choice: Choice) -> str | None:
+    options = choice.options
+    if choice.algorithm.code_digest:
+        return None
+    if "across" in options:
+        nodes = _whole_grid(options["across"])
+        return nodes and str(int(nodes) * options["ranks_per_node"])
+    if "dimension_widths" not in options:
+        return None
+    return str(Grid(options["dimension_widths"], options.get("concentration", 1)).ranks)
+
+
+def _counts(text: str) -> list[int]:
+    counts: set[int] = set()
+    for item in text.split(","):
+        match = re.fullmatch(r"(\d{1,9})(?:-(\d{1,9}))?", item.replace(" ", ""))
+        if not match or not 1 <= int(match[1]) <= int(match[2] or match[1]):
+            raise InputError(f"--ranks: expected counts from 1 up, such as 6 or 2-8,64, not {text!r}")
+        limits.check_limit("ranks", int(match[2] or match[1]), limits.MAX_RANKS)
+        counts.update(range(int(match[1]), int(match[2] or match[1]) + 1))
+    return sorted(counts)
+
+
+def _print(verdicts: list[_Verdict]) -> None:
+    subject = f"{verdicts[0].algorithm}, {verdicts[0].collective}"
+    if right := [each.ranks for each in verdicts if not each.fault]:
+        click.echo(f"{subject}: correct on {_ranges(right)} ranks")
+    if wrong := [each for each in verdicts if each.fault]:
+        click.echo(f"{subject}: WRONG on {_ranges([each.ranks for each in wrong])} ranks")
+        click.echo(f"  On {wrong[0].ranks}: {wrong[0].fault}")
+
+
+def _ranges(counts: list[int]) -> str:
+    runs = [
+        [count for _, count in run]
+        for _, run in groupby(enumerate(counts), key=lambda pair: pair[1] - pair[0])
+    ]
+    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

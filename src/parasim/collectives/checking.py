@@ -1,0 +1,54 @@
+"""Checking an algorithm, by its label or as a function."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from parasim import limits
+from parasim.collectives.algorithm import Choice
+from parasim.collectives.checker import ScheduleError, check_schedule
+from parasim.collectives.labels import config_entry, label_text
+from parasim.collectives.registry import choose
+from parasim.errors import InputError, ParaSimWarning, unknown
+from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.units import parse_size, whole_number
+
+
+def check(
+    algorithm: str | Callable[..., None] | Mapping[str, Any],
+    opcode: str = "all-reduce",
+    ranks: int | Iterable[int] = 8,
+    size: float | str = "1MB",
+) -> None:
+    """Prove that `algorithm` performs the collective `opcode`, or raise ScheduleError with the reason.
+
+    `algorithm` is what `parasim.simulate` takes. `ranks` is a number of ranks, or the members of one group.
+    """
+    if not isinstance(opcode, str) or opcode not in COLLECTIVE_OPCODES:
+        raise unknown("collective", opcode, sorted(COLLECTIVE_OPCODES))
+    choice = choose(config_entry(algorithm, None), opcode, label_text(algorithm))
+    group = _group_of(ranks)
+    if fault := fault_of(choice, opcode, group, parse_size(size)):
+        raise ScheduleError(f"{choice.name} is not a correct {opcode} on {len(group)} ranks: {fault}")
+
+
+def fault_of(choice: Choice, opcode: str, group: list[int], size: float) -> str | None:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ParaSimWarning)  # the verdict says more
+        schedule = choice.schedule(opcode, group, size)
+    try:
+        check_schedule(schedule)
+    except ScheduleError as error:
+        return str(error)
+    return None
+
+
+def _group_of(ranks: int | Iterable[int]) -> list[int]:
+    if isinstance(ranks, str) or not isinstance(ranks, Iterable):
+        limits.check_limit("ranks", whole_number("ranks", ranks), limits.MAX_RANKS)
+        return list(range(int(ranks)))
+    group = [whole_number("a rank", rank, least=0) for rank in ranks]
+    if not group or len(set(group)) < len(group):
+        raise InputError(f"a group needs at least one rank, and none twice, not {group}")
+    limits.check_limit("ranks", max(group) + 1, limits.MAX_RANKS)
+    return group
