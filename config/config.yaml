@@ -46,3 +46,12 @@ studies:
       figure8:
         sizes: [10kB, 10MB]
         systems: [torus-4x4c2b1, torus-4x4c2b2, torus-4x4c2b4]
+
+  # Where UCC's pipelining pays, as a reduction takes longer. docs/algorithms.md tells what it finds.
+  sra_pipelining:
+    title: Pipelining UCC's SRA k-nomial all-reduce
+    sizes: [4kB, 16kB, 64kB, 256kB, 1MB, 4MB]
+    systems: [singlerouter-16c16b1]
+    algorithms:
+      - sra-knomial
+      - {algorithm: sra-knomial, min_fragments: [2, 8]}

@@ -53,7 +53,9 @@ def simulate(
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
     chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid)
-    program = lower_for_system(graph, chosen, "the translation" if algorithm is None else label_text(algorithm))
+    program = lower_for_system(
+        graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
+    )
     result = run_program(program, target, engine, seed, progress, trace=log is not None)
     if log is not None:
         if result.trace is None:

@@ -39,17 +39,22 @@ def parse_label(label: Any) -> tuple[Any, dict[str, Any]]:
         return label, {}
     if not isinstance(label, str) or len(label) > _MAX_LABEL_LENGTH:
         raise unknown("algorithm", label, ALGORITHM_LABELS)
-    name, *rest = (text.strip().rstrip(",; ") for text in _OPTION.split(label))
+    name, *rest = split_label(label)
     options = {}
     for key, text in zip(rest[::2], rest[1::2], strict=True):
         if key in options:
             raise InputError(f"{label}: the option {key} is given twice")
         options[key] = text if key in LEVELS else _value_of(text)
-    if own.is_reference(name) or name.lower().endswith(".py"):
+    if own.names_python(name):
         return name, options
     if name.lower() not in ALGORITHM_LABELS and name.lower() not in own.registered():
         raise unknown("algorithm", name, [*ALGORITHM_LABELS, *own.registered()])
     return name.lower(), options
+
+
+def split_label(label: str) -> list[str]:
+    """The name, and then each option's key and its value as typed."""
+    return [text.strip().rstrip(",; ") for text in _OPTION.split(label)]
 
 
 def _value_of(text: str) -> Any:

@@ -47,6 +47,11 @@ def is_reference(name: str) -> bool:
     return bool(_REFERENCE.fullmatch(name.strip()))
 
 
+def names_python(name: str) -> bool:
+    """A reference, or a file that lacks only its function."""
+    return is_reference(name) or name.strip().lower().endswith(".py")
+
+
 @functools.cache
 def registered() -> dict[str, "EntryPoint"]:
     from importlib.metadata import entry_points

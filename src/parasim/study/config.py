@@ -16,8 +16,9 @@ from parasim import limits
 from parasim.engines import engine_name
 from parasim.errors import InputError, unknown
 from parasim.files import PathLike
+from parasim.study.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.sections import Count, Positive, Section, one_or_many
-from parasim.study.stages import DEFAULT_ALGORITHM, check_algorithm, check_system
+from parasim.study.stages import check_system
 from parasim.study.workload_kinds import KINDS, Workload, parse_workloads
 from parasim.study.yaml_document import Document, read_document, typed
 from parasim.units import parse_size, whole_number
@@ -88,10 +89,12 @@ class Sweep(Section):
     """Labels such as torus-4x4c2b4, families such as torus-c2b4, or files."""
     ranks: Annotated[list[Count], one_or_many(int)] = []
     """The rank counts at which each family of systems is built."""
-    algorithms: Annotated[list[Annotated[str, AfterValidator(check_algorithm)]], one_or_many(str)] = [
-        DEFAULT_ALGORITHM
-    ]
-    """Labels such as torus-ile, translation configs (.json), or `default`."""
+    algorithms: Annotated[
+        list[Annotated[Any, PlainValidator(parse_algorithms)]],
+        one_or_many(str | dict[str, Any]),
+        AfterValidator(lambda entries: [label for labels in entries for label in labels]),
+    ] = [DEFAULT_ALGORITHM]
+    """Labels, file.py:function, .json configs, `default`, or a mapping of `algorithm` and options to sweep."""
     seeds: Annotated[list[_Seed], one_or_many(int)] = [1]
     engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = ["flit"]
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]

@@ -106,8 +106,6 @@ class Planner:
     def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
         if (source, grid) not in self._translations:
             config = stages.translation_config(source, grid)
-            with stages.collected_warnings([]):
-                stages.open_translation(source, config)
             key = stages.translation_key(source, config, grid)
             self._translations[source, grid] = TranslationRecipe(source, asdict(grid) if grid else None, key)
         return self._translations[source, grid]

@@ -15,7 +15,7 @@ from parasim import engines
 from parasim.api import lower_for_system
 from parasim.collectives.grid import Grid
 from parasim.engines.result import Result
-from parasim.errors import InputError, ParaSimError, ParaSimWarning, unknown, warn
+from parasim.errors import InputError, ParaSimError, ParaSimWarning, warn
 from parasim.files import read_json, write_file
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
@@ -23,14 +23,14 @@ from parasim.graph.rank_graphs import RankGraphs
 from parasim.network.labels import is_family, is_label, system_label
 from parasim.network.system import System, load_system
 from parasim.study import layout
+from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
 from parasim.study.digests import GRAPH_SOURCES, digest, settings_digest, source_digest
 from parasim.study.points import Point, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.translation.config import Translation, load_translation
-from parasim.translation.labels import ALGORITHM_LABELS, render_translation
+from parasim.translation.labels import render_translation
 from parasim.translation.program import Program
 from parasim.workloads.processors import Processor
 
-DEFAULT_ALGORITHM = "default"
 Made = TypeVar("Made")
 
 
@@ -39,15 +39,6 @@ def check_system(text: str) -> str:
     if not is_label(text):
         return text
     return text.strip().lower() if is_family(text) else system_label(text)
-
-
-def check_algorithm(text: str) -> str:
-    if not is_label(text):
-        return text
-    labels = [*ALGORITHM_LABELS, DEFAULT_ALGORITHM]
-    if text.strip().lower() not in labels:
-        raise unknown("algorithm", text, labels)
-    return text.strip().lower()
 
 
 def open_system(source: str, overrides: dict[str, Any]) -> System:
@@ -62,7 +53,7 @@ def system_key(source: str, system: System) -> str:
 
 def translation_config(source: str, grid: Grid | None) -> Any:
     """ParaGraph's translation config of a file, or of a label under the folder's own template."""
-    if not is_label(source):
+    if is_config_file(source):
         return read_json(Path(source).expanduser())
     if source == DEFAULT_ALGORITHM:
         return {}
@@ -74,13 +65,15 @@ def translation_config(source: str, grid: Grid | None) -> Any:
 
 
 def open_translation(source: str, config: Any) -> Translation:
-    return (
-        load_translation(config, source) if is_label(source) else load_translation(Path(source).expanduser())
-    )
+    if is_config_file(source):
+        return load_translation(Path(source).expanduser())
+    return load_translation(config, source)
 
 
 def translation_key(source: str, config: Any, grid: Grid | None) -> str:
-    return digest(source, settings_digest(config, Path(source).expanduser().parent), repr(grid))
+    with collected_warnings([]):
+        own_code = open_translation(source, config).code_digests
+    return digest(source, settings_digest(config, Path(source).expanduser().parent), repr(grid), own_code)
 
 
 def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
