@@ -25,6 +25,7 @@ def lists_of(settings, study="mine", sweep=""):
         CLEAN.replace("1000000", "1 MB"),
         CLEAN.replace("1000000", "1_000_000"),
         CLEAN.replace("[10]", "1e1"),
+        CLEAN.replace("[10]", "['10']"),
         CLEAN.replace("[", "").replace("]", ""),
         CLEAN.replace("torus", "Torus"),
         CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),

@@ -9,6 +9,7 @@ import parasim.engines
 from parasim.errors import ParaSimError
 from parasim.graph.io import write_graph
 from parasim.study import jobs, outcome, table
+from parasim.study.planning import Planner
 from parasim.study.store import PointStore
 
 
@@ -89,10 +90,17 @@ def test_a_warning_of_an_early_stage_reaches_every_row(series_of):
         outcome.conclude([output], Path())
 
 
-def test_a_file_edited_after_planning_is_not_stored_under_the_old_digest(series_of):
+def test_a_file_edited_after_planning_is_not_stored_under_the_old_digest(settings_of):
     write_graph(parasim.workloads.allreduce(4, 100), "graph.pb")
-    (series,) = series_of(workloads="graph.pb")
+    settings = settings_of("studies: {a: {workloads: graph.pb, systems: ring-4, algorithms: bidir-ring}}")
+    (series,) = Planner().series(settings.study("a"))
     write_graph(parasim.workloads.allreduce(4, 200), "graph.pb")
     (row,) = json.loads(run_jobs(series).read_text())
     assert "graph.pb changed after the study was planned" in row["error"]
     assert PointStore().stored(series.points[0]) is None
+
+
+def test_an_engine_sees_the_overrides_that_a_rendered_config_has_absorbed(series_of):
+    (series,) = series_of(engine="analytic", sizes=1, overrides={"/network/router/transfer_latency": 9})
+    (row,) = json.loads(run_jobs(series).read_text())
+    assert "transfer_latency" in row["error"]

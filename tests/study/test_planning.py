@@ -66,12 +66,14 @@ def test_an_edited_template_makes_new_points_and_a_copy_does_not(series_of, temp
     assert keys(series_of()).isdisjoint(before)
 
 
-def test_the_content_of_input_files_counts(series_of):
+def test_the_content_of_input_files_counts(settings_of):
+    study = "studies: {mine: {workloads: my graph.pb, algorithms: how.json, systems: net.json}}"
+
     def planned(size=1, algorithm="bidir-ring", latency="70"):
         write_graph(parasim.workloads.allreduce(4, size), "my graph.pb")
         write_file("how.json", json.dumps({"collective": {"all-reduce": {"algorithm": algorithm}}}))
         write_file("net.json", render_settings("ring-4c1").replace("70", latency))
-        (key,) = keys(series_of(workloads="my graph.pb", algorithms="how.json", systems="net.json"))
+        (key,) = keys(Planner().series(settings_of(study).study("mine")))
         return key
 
     assert planned() == planned()
@@ -112,6 +114,14 @@ def test_a_family_is_built_at_each_rank_count(series_of):
     assert [series.setup.columns["ranks"] for series in planned] == [8, 32, 4]
 
 
+def test_a_list_that_has_no_effect_is_pointed_out(series_of):
+    write_graph(parasim.workloads.allreduce(4, 1), "graph.pb")
+    with pytest.warns(parasim.ParaSimWarning) as caught:
+        (series,) = series_of(workloads="graph.pb", ranks=[8, 16])
+    assert [str(warning.message).split()[0] for warning in caught] == ["`sizes`", "`ranks`"]
+    assert len(series.points) == 1
+
+
 def test_a_long_series_is_split_and_survives_json(series_of):
     planned = series_of(seeds=list(range(150)))
     assert [len(series.points) for series in planned] == [200, 100]
@@ -122,7 +132,7 @@ def test_a_long_series_is_split_and_survives_json(series_of):
     ("lists", "message"),
     [
         ({"systems": "torus-c2b4"}, "needs `ranks`"),
-        ({"workloads": "absent.pb"}, "absent.pb: cannot read it"),
+        ({"workloads": ["allreduce", "absent.pb"]}, "absent.pb: cannot read it"),
         ({"overrides": {"/network/router/transfer_latencyy": 1}}, "transfer_latency"),
         ({"processors": "A100", "overrides": {"/simulator/channel_cycle_time": 9}}, "both the processor"),
         ({"workloads": [{"kind": "allreduce", "name": "a"}, {"kind": "reduce", "name": "a"}]}, "both called"),

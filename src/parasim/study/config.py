@@ -67,7 +67,7 @@ def _version(version: int) -> int:
     return version
 
 
-_Seed = Annotated[int, BeforeValidator(lambda seed: whole_number("a seed", seed, least=0))]
+_Seed = Annotated[int, BeforeValidator(lambda seed: whole_number("a seed", typed(seed), least=0))]
 _WrittenWorkload: Any = reduce(or_, KINDS.values(), str | dict[str, Any])
 
 

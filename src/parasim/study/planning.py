@@ -58,6 +58,8 @@ class Planner:
     def points(self, sweep: Sweep) -> Iterator[Point]:
         """Every combination of the sweep's lists."""
         workloads = [workload for entry in sweep.workloads for workload in entry]
+        if sweep.sizes and not any(workload.takes_size for workload in workloads):
+            warn(f"`sizes` does not apply to {workloads[0].label()}, whose sizes are its own")
         processors: list[Processor | None] = [*sweep.processors] or [None]
         lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
         count = len(sweep.sizes or [None]) * len(sweep.seeds)

@@ -5,12 +5,12 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from parasim.errors import InputError, unknown
-from parasim.study.yaml_document import Document
+from parasim.study.yaml_document import Document, typed
 from parasim.units import non_negative, whole_number
 
-NonNegative = Annotated[float, BeforeValidator(lambda value: non_negative("the value", value))]
+NonNegative = Annotated[float, BeforeValidator(lambda value: non_negative("the value", typed(value)))]
 Positive = Annotated[NonNegative, Field(gt=0)]
-Count = Annotated[int, BeforeValidator(lambda value: whole_number("the value", value))]
+Count = Annotated[int, BeforeValidator(lambda value: whole_number("the value", typed(value)))]
 
 
 class _UnknownKeyError(InputError):

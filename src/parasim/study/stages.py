@@ -142,7 +142,7 @@ class Bench:
                 open_system(str(rendered), {}) if rendered else open_system(recipe.source, recipe.overrides)
             )
         _check_config(rendered, recipe, system_key(recipe.source, system))
-        return replace(system, name=recipe.source)
+        return replace(system, name=recipe.source, overridden=tuple(recipe.overrides))
 
     @cached_property
     def translation(self) -> Translation:
