@@ -18,6 +18,7 @@ from parasim.translation.config import Label, Translation, chosen_translation, l
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
+from parasim.units import non_negative
 
 
 def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:
@@ -37,6 +38,8 @@ def simulate(
     overrides: Mapping[str, Any] | None = None,
     progress: bool = False,
     log: PathLike | None = None,
+    time_limit_s: float | None = None,
+    supersim: PathLike | None = None,
 ) -> Result:
     """Run `graph` on `system`: a label such as "torus-4x4c2b4", the path of SuperSim's settings, or a
     topology of your own: an edge list, a GraphML file or a networkx graph.
@@ -47,6 +50,7 @@ def simulate(
     A label may carry options ("sra-knomial radix=2"). `algorithm` may also be your own function, or
     `{"algorithm": label or function, option: value}`.
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
+    A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
     _check_graph(graph)
     engine = engine_name(engine)
@@ -56,7 +60,17 @@ def simulate(
     program = lower_for_system(
         graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
     )
-    result = run_program(program, target, engine, seed, progress, trace=log is not None)
+    result = run_program(
+        program,
+        target,
+        engine,
+        seed,
+        progress,
+        trace=log is not None,
+        time_limit_s=None if time_limit_s is None else non_negative("time_limit_s", time_limit_s) or None,
+        graphs=lambda: export(graph, chosen, every_rank=True),
+        supersim=supersim,
+    )
     if log is not None:
         if result.trace is None:
             raise InputError(f"the {engine} engine cannot write a `log`")

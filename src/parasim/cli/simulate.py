@@ -24,6 +24,8 @@ from parasim.units import format_size, format_time
 @click.option("--engine", default="flit", help=f"One of {', '.join(ENGINES)}.")
 @click.option("--seed", default=1)
 @click.option("--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank.")
+@click.option("--time-limit", "time_limit_s", type=float, metavar="SECONDS", help="Stop a longer run.")
+@click.option("--supersim", metavar="FILE", help="The binary for --engine supersim.")
 @json_option
 def command(source: str, overrides: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Simulate the workload in SOURCE on a system.

@@ -10,11 +10,15 @@ from parasim.errors import InputError, unknown
 from parasim.units import whole_number
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
     from parasim.engines.result import Result
+    from parasim.files import PathLike
+    from parasim.graph.rank_graphs import RankGraphs
     from parasim.network.system import System
     from parasim.translation.program import Program
 
-ENGINES = ("auto", "flit", "flow", "analytic")
+ENGINES = ("auto", "flit", "flow", "analytic", "supersim")
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,9 @@ class RunOptions:
     progress: bool = False  # show a bar on a terminal, once the run has taken a while
     trace: bool = False
     time_limit_s: float | None = None  # of real time
+    # For the supersim engine: the program as a graph a rank, and the binary if the user named one.
+    graphs: Callable[[], RankGraphs] | None = None
+    supersim: PathLike | None = None
 
 
 def engine_name(engine: object) -> str:
@@ -41,6 +48,8 @@ def run_program(
     *,
     trace: bool = False,
     time_limit_s: float | None = None,
+    graphs: Callable[[], RankGraphs] | None = None,
+    supersim: PathLike | None = None,
 ) -> Result:
     engine = engine_name(engine)
     check_fits(program.ranks, system)
@@ -49,7 +58,7 @@ def run_program(
 
         engine = choose_engine(program, system)
     module = import_module(f"parasim.engines.{engine}")
-    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s)
+    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
     result: Result = module.run(program, system, options)
     return result
 
@@ -67,5 +76,5 @@ def compile_kernels(engine: str = "flit") -> None:
     from parasim.workloads import allreduce
 
     program = lower(allreduce(2, 1), Translation().with_defaults(None))
-    for name in ("flit", "flow") if engine == "auto" else (engine,):
+    for name in {"auto": ("flit", "flow"), "supersim": ("analytic",)}.get(engine, (engine,)):
         run_program(program, load_system("singlerouter-2"), name)

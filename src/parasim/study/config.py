@@ -99,6 +99,10 @@ class Sweep(Section):
     engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = ["flit"]
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]
     """Values by JSON pointer into the system's settings. A list of such mappings is swept."""
+    time_limit_s: Positive | None = None
+    """A point that takes longer than this, in real time, is stopped and counts as failed."""
+    supersim: str | None = None
+    """The binary for `engine: supersim`. By default PARASIM_SUPERSIM, or `supersim` on the PATH."""
 
     def updated(self, other: "Sweep") -> "Sweep":
         """These lists, replaced by those that `other` gives. Overrides add up."""

@@ -3,7 +3,7 @@
 import itertools
 import json
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Any
 
 from parasim import limits
@@ -14,7 +14,7 @@ from parasim.network.settings import END_POINT, Reader
 from parasim.network.system import System
 from parasim.study import stages
 from parasim.study.config import Study, Sweep
-from parasim.study.digests import RESULT_SOURCES, source_digest
+from parasim.study.digests import RESULT_SOURCES, file_digest, source_digest
 from parasim.study.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.study.workload_kinds import Workload
 from parasim.workloads.processors import Processor
@@ -82,8 +82,19 @@ class Planner:
                 translation = self._translation(algorithm, system.grid)
             recipe = self._workload(workload, system.ranks, processor)
             setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
+            setup = replace(setup, time_limit_s=sweep.time_limit_s)
+            if engine == "supersim":
+                setup = self._with_binary(setup, sweep.supersim)
             for size, seed in itertools.product(_sizes_of(workload, sweep), sweep.seeds):
                 yield Point(setup, size, seed)
+
+    def _with_binary(self, setup: Setup, given: str | None) -> Setup:
+        from parasim.engines.supersim.binary import find_binary
+
+        binary = str(find_binary(given))
+        if binary not in self._fingerprints:
+            self._fingerprints[binary] = file_digest(binary)
+        return replace(setup, supersim=binary, supersim_digest=str(self._fingerprints[binary]))
 
     def _workload(self, workload: Workload, ranks: int, processor: Processor | None) -> WorkloadRecipe:
         options = workload.model_dump(mode="json", exclude={"name"})

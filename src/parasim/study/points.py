@@ -41,10 +41,14 @@ class Setup:
     engine: str
     code: str  # the digest of the sources that make a result
     columns: dict[str, Any]  # how the table names it
+    time_limit_s: float | None = None
+    supersim: str | None = None  # the binary, if that is the engine
+    supersim_digest: str | None = None
 
     @cached_property
     def key(self) -> str:
-        return digest(self.workload.key, self.system.key, self.translation.key, self.engine, self.code)
+        recipes = (self.workload.key, self.system.key, self.translation.key)
+        return digest(*recipes, self.engine, self.supersim_digest, self.code)
 
     def __str__(self) -> str:
         names = self.columns

@@ -27,6 +27,7 @@ from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
 from parasim.study.digests import GRAPH_SOURCES, digest, settings_digest, source_digest
 from parasim.study.points import Point, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.translation.config import Translation, load_translation
+from parasim.translation.export import export
 from parasim.translation.labels import render_translation
 from parasim.translation.program import Program
 from parasim.workloads.processors import Processor
@@ -171,7 +172,14 @@ class Bench:
         program, earlier_warnings = self._latest[point.size]
         with collected_warnings([]) as run_warnings:
             result = engines.run_program(
-                program, self.system, self.setup.engine, point.seed, progress=progress
+                program,
+                self.system,
+                self.setup.engine,
+                point.seed,
+                progress=progress,
+                time_limit_s=self.setup.time_limit_s,
+                graphs=lambda: export(self.graph(point.size), self.translation, every_rank=True),
+                supersim=self.setup.supersim,
             )
         return result, list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
 
