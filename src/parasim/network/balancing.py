@@ -15,6 +15,7 @@ class Scope(IntEnum):
     MOST = 3
 
 
+_FULLEST = 1e12  # no reading comes near it
 _ROUTING_MODES = {"vc": Scope.VC, "port_ave": Scope.MEAN, "port_min": Scope.LEAST, "port_max": Scope.MOST}
 _SENSOR_MODES = {
     f"{style}_{name}": scope
@@ -80,5 +81,5 @@ def _read_sensor(router: Reader) -> CongestionSensor:
         is_normalised=is_normalised,
         latency=sensor.integer("/latency"),
         granularity=sensor.integer("/granularity", least=0),
-        minimum=sensor.number("/minimum"),
+        minimum=min(sensor.number("/minimum"), _FULLEST),
     )

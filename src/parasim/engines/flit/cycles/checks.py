@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from parasim.engines.embedded import Traffic
+from parasim.engines.flit.cycles.runs import LONGEST_RUN
 from parasim.errors import InputError
 from parasim.network.system import System
 
 _LONGEST_DELAY = 1 << 23  # cycles
 _FASTEST_LINK = 1024  # flits a cycle
+
+
+def check_messages(traffic: Traffic) -> None:
+    if (flits := traffic.flits.max(initial=1)) > LONGEST_RUN:
+        raise InputError(f"a message of {flits:,} flits would take the flit engine days: use `engine: flow`")
 
 
 def check_queues(system: System, largest_packet: int) -> None:

@@ -2,9 +2,9 @@
 
 from parasim.engines.flit.cycles import runs
 from parasim.engines.flit.cycles.calendar import schedule
-from parasim.engines.flit.cycles.outputs import sense
+from parasim.engines.flit.cycles.outputs import sense, take_credit
 from parasim.engines.flit.cycles.sensor import least_loaded
-from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, State
+from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, UNLIMITED, State
 from parasim.engines.kernel.draws import below, next_state
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned
 from parasim.network.fabric import Fabric
@@ -15,7 +15,7 @@ def arrive(state: State, lane: int, message: int, flits: int) -> bool:
     """Returns whether the packet is routed in this very cycle."""
     queue = state.inputs[unsigned(lane)]
     if queue.flits:
-        runs.push(state.runs.pool, queue, message, flits)
+        runs.push(state.runs, queue, message, flits)
         return False
     routed = _move_to_front(state, lane, message, flits)
     if routed > state.shared[0].now:
@@ -28,12 +28,14 @@ def arrive(state: State, lane: int, message: int, flits: int) -> bool:
 def _move_to_front(state: State, lane: int, message: int, flits: int) -> int:
     """The head flit leaves the queue as soon as the packet before it has. Returns when it will be routed."""
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    port = state.ports[unsigned(queue.port)]
     queue.message, queue.flits = message, flits
     queue.free_tick = max(queue.free_tick, shared.now << TICK_BITS)
-    began = (queue.free_tick >> TICK_BITS) - port.routing_in_flight
-    if port.counts_credits:
-        schedule(state.calendar, max(began + port.latency, shared.now), CREDIT, lane)
+    began = (queue.free_tick >> TICK_BITS) - queue.routing_in_flight
+    if queue.counts_credits:
+        if began + queue.latency <= shared.now:
+            take_credit(state, lane)
+        else:
+            schedule(state.calendar, began + queue.latency, CREDIT, lane)
     return began + shared.routing_latency
 
 
@@ -42,6 +44,8 @@ def route(state: State, fabric: Fabric, lane: int) -> int:
     """Choose an output for the packet at the front. Returns it if the packet can cross to it now, else NONE."""
     queue = state.inputs[unsigned(lane)]
     target = _choose(state, fabric, lane, state.messages[unsigned(queue.message)])
+    if state.shared[0].output_depth == UNLIMITED:
+        return target
     output = state.outputs[unsigned(target)]
     if output.first_waiter == NONE:
         if _has_room(state, output, queue.flits):
@@ -56,16 +60,14 @@ def route(state: State, fabric: Fabric, lane: int) -> int:
 @inlined
 def _choose(state: State, fabric: Fabric, lane: int, message: Records) -> int:
     shared = state.shared[0]
-    options = fabric.route[unsigned(fabric.queue_station[unsigned(lane)]), unsigned(message.router)] + 0
+    options = fabric.route[unsigned(state.inputs[unsigned(lane)].station), unsigned(message.router)] + 0
     has_arrived = options < 0
     options = select(has_arrived, fabric.first_ejection_set + message.destination, options)
     first, end = fabric.set_start[unsigned(options)], fabric.set_start[unsigned(options + 1)]
     shared.random = next_state(shared.random)
     target = fabric.options[unsigned(first + below(shared.random, end - first))] + 0
-    if state.sensor.settings[0].is_on:
-        target, shared.random = least_loaded(
-            state.sensor, state.outputs, fabric.options[first:end], target, shared.random
-        )
+    if state.sensor.settings[0].is_on and end - first > 1:
+        target, shared.random = least_loaded(state.sensor, fabric.options[first:end], target, shared.random)
     if shared.ejects_on_same_parity and has_arrived:
         parity = state.outputs[unsigned(lane)].vc & 1
         shared.random = next_state(shared.random)
@@ -95,22 +97,23 @@ def admit_waiters(state: State, target: int) -> None:
 def transfer(state: State, lane: int, target: int) -> None:
     """Start the packet at the front across the router. Its other flits leave the input queue one by one."""
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    port, flits, now = state.ports[unsigned(queue.port)], queue.flits + 0, shared.now
+    flits, now = queue.flits + 0, shared.now
     event = schedule(state.calendar, now + shared.transfer_latency, TRANSFERRED, target)
     event.message, event.flits = queue.message, flits
-    state.outputs[unsigned(target)].reserved += flits
+    if shared.output_depth != UNLIMITED:
+        state.outputs[unsigned(target)].reserved += flits
     if state.sensor.settings[0].counts_output:
         sense(state, now, target, flits)
 
-    step = min(port.flit_ticks, 1 << TICK_BITS)
-    if port.counts_credits:
+    step = queue.flit_ticks
+    if queue.counts_credits:
         for count in range(flits - 1):
-            schedule(state.calendar, now + (count * step >> TICK_BITS) + port.latency, CREDIT, lane)
-    unblocked = now - shared.routing_latency + port.routing_in_flight
+            schedule(state.calendar, now + (count * step >> TICK_BITS) + queue.latency, CREDIT, lane)
+    unblocked = now - shared.routing_latency + queue.routing_in_flight
     queue.free_tick = (
         max(queue.free_tick, unblocked << TICK_BITS) + (shared.routing_latency + flits - 1) * step
     )
     queue.flits = 0
     if queue.head != queue.tail:
-        message, flits = runs.pop(state.runs.pool, queue, shared.packet_flits)
+        message, flits = runs.pop(state.runs, queue, shared.packet_flits)
         schedule(state.calendar, _move_to_front(state, lane, message, flits), ROUTED, lane)

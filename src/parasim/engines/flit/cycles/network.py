@@ -7,6 +7,8 @@ from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles import inputs, outputs
 from parasim.engines.flit.cycles.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.flit.cycles.interfaces import submit
+from parasim.engines.flit.cycles.machine import prefetch
+from parasim.engines.flit.cycles.sensor import update
 from parasim.engines.flit.cycles.state import (
     ARRIVED,
     CREDIT,
@@ -47,12 +49,10 @@ class CycleNetwork:
         return np.array(self.state.ports.flits_sent)
 
     def _describe_deadlock(self) -> str:
-        shared, messages = self.state.shared[0], self.state.messages
+        shared, messages, fabric = self.state.shared[0], self.state.messages, self.system.fabric
         stuck = messages[: shared.slots][messages.flits_left[: shared.slots] > 0]
         seconds = (shared.now + shared.idle) * shared.cycle_time / self.system.end_point.units_per_second
-        routers = np.unique(
-            self.system.fabric.port_target[self.state.inputs.port[self.state.inputs.flits > 0]]
-        )
+        routers = np.unique(fabric.port_target[np.flatnonzero(self.state.inputs.flits) // fabric.vcs])
         names = ", ".join(self.system.topology.router_names[router] for router in routers[:_MESSAGES_SHOWN])
         lines = [
             f"{self.system.name}: the network is deadlocked after {seconds:.4g} s, with {len(stuck)} messages "
@@ -119,6 +119,8 @@ def _handle_events(state: State, fabric: Fabric) -> bool:
 def _handle_batch(state: State, fabric: Fabric, kind: int, events: Records) -> None:
     if kind in (ROUTED, ARRIVED):
         for event in events:
+            prefetch(state.inputs, event.subject + 0)
+        for event in events:
             lane = event.subject + 0
             if kind == ROUTED or inputs.arrive(state, lane, event.message + 0, event.flits + 0):
                 target = inputs.route(state, fabric, lane)
@@ -127,7 +129,7 @@ def _handle_batch(state: State, fabric: Fabric, kind: int, events: Records) -> N
     elif kind == LOAD:
         for event in events:
             output = state.outputs[unsigned(event.subject)]
-            state.sensor.load[unsigned(output.port), unsigned(output.vc)] += event.flits
+            update(state.sensor, output.port + 0, output.vc + 0, event.flits + 0)
     elif kind == CREDIT:
         for event in events:
             outputs.take_credit(state, event.subject + 0)
@@ -135,6 +137,10 @@ def _handle_batch(state: State, fabric: Fabric, kind: int, events: Records) -> N
         for event in events:
             outputs.free_port(state, event.subject + 0)
     else:
+        for event in events:
+            prefetch(state.outputs, event.subject + 0)
+        for event in events:
+            prefetch(state.runs.pool, state.outputs[unsigned(event.subject)].tail + 0)
         for event in events:
             lane = event.subject + 0
             if kind == FLIT_LEFT:

@@ -1,12 +1,24 @@
 """The sending half of a port: its queues, their credits, and the round robin over them."""
 
+from parasim.arrays import IntArray
 from parasim.engines.flit.cycles import runs
-from parasim.engines.flit.cycles.bits import lowest_bit
 from parasim.engines.flit.cycles.calendar import schedule
-from parasim.engines.flit.cycles.state import ARRIVED, CREDIT, FLIT_LEFT, LOAD, PORT_FREE, TICK_BITS, State
+from parasim.engines.flit.cycles.machine import lowest_bit, prefetch
+from parasim.engines.flit.cycles.state import (
+    ARRIVED,
+    CREDIT,
+    FLIT_LEFT,
+    LOAD,
+    NONE,
+    PORT_FREE,
+    TICK_BITS,
+    State,
+)
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned
 from parasim.engines.kernel.runtime import Runtime, deliver
 from parasim.network.fabric import Fabric
+
+_BATCH = 32  # ports
 
 
 @inlined
@@ -15,7 +27,7 @@ def enqueue(state: State, lane: int, message: int, flits: int) -> None:
     if output.queued > runs.DEEP_PACKETS * packet_flits and flits <= packet_flits:
         runs.push_deep(state.runs, lane, output, message, flits, packet_flits)
     else:
-        runs.push(state.runs.pool, output, message, flits)
+        runs.push(state.runs, output, message, flits)
     output.queued += flits
     output.ever_queued += flits
     output.present += flits
@@ -33,7 +45,8 @@ def count_flit_out(state: State, lane: int) -> None:
 def take_credit(state: State, lane: int) -> None:
     output = state.outputs[unsigned(lane)]
     output.credits += 1
-    _offer(state, output)
+    if output.credits <= state.shared[0].packet_flits:
+        _offer(state, output)
     if state.sensor.settings[0].counts_downstream:
         sense(state, state.shared[0].now, lane, -1)
 
@@ -52,8 +65,8 @@ def sense(state: State, cycle: int, lane: int, change: int) -> None:
 @inlined
 def _can_send(state: State, output: Records) -> int:
     """1 if there is a packet and the next input queue has room for all of it, else 0."""
-    flits = min(state.runs.pool[unsigned(output.head)].flits, state.shared[0].packet_flits)
-    return select((flits > 0) & (flits <= output.credits), 1, 0)
+    flits = min(runs.first_flits(state.runs, output), state.shared[0].packet_flits)
+    return select((output.queued > 0) & (flits <= output.credits), 1, 0)
 
 
 @inlined
@@ -77,6 +90,8 @@ def send_all(state: State, fabric: Fabric, runtime: Runtime) -> None:
     shared, kept = state.shared[0], 0
     now = shared.now
     for index in range(shared.due):
+        if index % _BATCH == 0:
+            _prefetch_sends(state, fabric, state.due[index : min(index + _BATCH, shared.due)])
         number = state.due[unsigned(index)] + 0
         port = state.ports[unsigned(number)]
         port.free_tick = max(port.free_tick, now << TICK_BITS)
@@ -94,13 +109,26 @@ def send_all(state: State, fabric: Fabric, runtime: Runtime) -> None:
 
 
 @inlined
+def _prefetch_sends(state: State, fabric: Fabric, numbers: IntArray) -> None:
+    """In short loops like this one, the processor waits for many cache misses at once."""
+    for number in numbers:
+        lane = number * fabric.vcs + _next_vc(state.ports[unsigned(number)])
+        prefetch(state.runs.pool, state.outputs[unsigned(lane)].head + 0)
+
+
+@inlined
+def _next_vc(port: Records) -> int:
+    later = port.eligible & (-1 << port.turn)
+    return lowest_bit(select(later != 0, later, port.eligible))
+
+
+@inlined
 def _send(state: State, fabric: Fabric, runtime: Runtime, number: int) -> None:
     port = state.ports[unsigned(number)]
-    later = port.eligible & (-1 << port.turn)
-    vc = lowest_bit(select(later != 0, later, port.eligible))
+    vc = _next_vc(port)
     lane = number * fabric.vcs + vc
     output = state.outputs[unsigned(lane)]
-    message, flits = runs.pop(state.runs.pool, output, state.shared[0].packet_flits)
+    message, flits = runs.pop(state.runs, output, state.shared[0].packet_flits)
     output.queued -= flits
     output.credits -= flits * port.counts_credits
     port.eligible ^= (1 - _can_send(state, output)) << vc
@@ -130,7 +158,10 @@ def _follow_flits(
     for count in range(1, flits + 1):
         sent = (port.free_tick + count * port.flit_ticks - 1) >> TICK_BITS
         if port.counts_leaving:
-            schedule(state.calendar, sent + 1, FLIT_LEFT, lane)
+            if sent == state.shared[0].now and state.outputs[unsigned(lane)].first_waiter == NONE:
+                count_flit_out(state, lane)  # nothing looks at the queue before the next cycle
+            else:
+                schedule(state.calendar, sent + 1, FLIT_LEFT, lane)
         if is_sensed and change:
             sense(state, sent + 1, lane, change)
         if is_ejection & port.counts_credits:  # an interface takes each flit at once

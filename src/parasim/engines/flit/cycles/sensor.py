@@ -6,31 +6,33 @@ import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned
+from parasim.engines.kernel.jit import Records, compiled, inlined, records, select, unsigned
 from parasim.network.balancing import Scope
 from parasim.network.system import System
 
 _VC, _MEAN, _LEAST, _MOST = int(Scope.VC), int(Scope.MEAN), int(Scope.LEAST), int(Scope.MOST)
-_TOLERANCE = 1e-6  # readings this close count as equal
+_RESOLUTION = 1e-6  # of readings
+_NO_RIVAL = 2**62
 
 
 class Sensor(NamedTuple):
     load: IntArray  # [port, VC], in flits
     scale: FloatArray  # by port: what one flit reads as
-    rivals: IntArray  # by port: only options with the same number are compared
-    settings: Records
+    lanes: Records  # `congestion`, and `rivals`: only options with the same number there are compared
+    settings: Records  # one row
 
 
 def new_sensor(system: System, credits: IntArray) -> Sensor:
     fabric, balancing = system.fabric, system.router.balancing
-    flags = dict.fromkeys(("is_on", "counts_output", "counts_downstream", "keeps_earlier_best"), np.bool_)
+    flags = ("is_on", "is_plain", "counts_output", "counts_downstream", "keeps_earlier_best")
+    numbers = ("latency", "granularity", "sensor_scope", "routing_scope")
     settings = records(
-        1,
-        **flags,
-        **dict.fromkeys(("latency", "granularity", "sensor_scope", "routing_scope"), np.int64),
-        minimum=np.float64,
+        1, **dict.fromkeys(flags, np.bool_), **dict.fromkeys(numbers, np.int64), minimum=np.float64
     )
-    scale, rivals = np.ones(len(credits)), np.zeros(len(credits), np.int64)
+    scale, lanes = (
+        np.ones(len(credits)),
+        records(len(credits) * fabric.vcs, congestion=np.int64, rivals=np.int64),
+    )
     if balancing:
         sensor = balancing.sensor
         settings.is_on, settings.keeps_earlier_best = True, balancing.keeps_earlier_best
@@ -38,37 +40,51 @@ def new_sensor(system: System, credits: IntArray) -> Sensor:
         settings.latency, settings.granularity = sensor.latency, sensor.granularity
         settings.sensor_scope, settings.routing_scope = sensor.scope, balancing.scope
         settings.minimum = sensor.minimum
+        settings.is_plain = sensor.scope == balancing.scope == Scope.VC and not (
+            sensor.is_normalised or sensor.minimum
+        )
         if sensor.is_normalised:
             scale /= sensor.counts_downstream * credits + sensor.counts_output * (
                 system.router.output_depth or 0
             )
-        rivals[fabric.first_link_port :] = system.topology.link_direction
-    return Sensor(np.zeros((len(credits), fabric.vcs), np.int64), scale, rivals, settings)
+        lanes.congestion = int(sensor.minimum / _RESOLUTION + 0.5)
+        lanes.rivals.reshape(-1, fabric.vcs).T[:, fabric.first_link_port :] = system.topology.link_direction
+    return Sensor(np.zeros((len(credits), fabric.vcs), np.int64), scale, lanes, settings)
+
+
+@inlined
+def least_loaded(sensor: Sensor, options: IntArray, drawn: int, random: int) -> tuple[int, int]:
+    """A random one of the emptiest rivals of the lane `drawn`, and the new random state."""
+    rivals, keeps_earlier_best = sensor.lanes[unsigned(drawn)].rivals, sensor.settings[0].keeps_earlier_best
+    least, best, ties, chosen, tickets = _NO_RIVAL - 1, drawn, 0, drawn, 0
+    for option in options:
+        lane = sensor.lanes[unsigned(option)]
+        congestion = select(lane.rivals == rivals, lane.congestion, _NO_RIVAL)
+        ties = select(congestion < least, 0, ties) + (congestion <= least)
+        random = next_state(random)
+        best = select((congestion <= least) & (below(random, ties) == 0), option, best)
+        least = min(least, congestion)
+        if keeps_earlier_best:
+            tickets, random = tickets + ties, next_state(random)
+            chosen = select(below(random, tickets) < ties, best, chosen)
+    return select(keeps_earlier_best, chosen, best), random
+
+
+@inlined
+def update(sensor: Sensor, port: int, vc: int, change: int) -> None:
+    load = sensor.load[unsigned(port)]
+    load[unsigned(vc)] += change
+    if sensor.settings[0].is_plain:
+        sensor.lanes[unsigned(port * len(load) + vc)].congestion = load[unsigned(vc)]
+    else:
+        _read_port(sensor, port)
 
 
 @compiled
-def least_loaded(
-    sensor: Sensor, outputs: Records, options: IntArray, drawn: int, random: int
-) -> tuple[int, int]:
-    """A random one of the emptiest rivals of the lane `drawn`, and the new random state."""
-    settings, rivals = sensor.settings[0], sensor.rivals[unsigned(outputs[unsigned(drawn)].port)]
-    least, best, ties, chosen, tickets = np.inf, drawn, 0, drawn, 0
-    for index in range(len(options)):
-        lane = options[unsigned(index)] + 0
-        output = outputs[unsigned(lane)]
-        if sensor.rivals[unsigned(output.port)] != rivals:
-            continue
-        reading = _congestion(sensor, output.port + 0, output.vc + 0)
-        is_less = reading <= least - _TOLERANCE
-        is_tie = reading < least + _TOLERANCE
-        least, ties = min(least, reading), (0 if is_less else ties) + is_tie
-        random = next_state(random)
-        best = lane if is_tie & (below(random, ties) == 0) else best
-        if settings.keeps_earlier_best:
-            tickets += ties
-            random = next_state(random)
-            chosen = best if below(random, tickets) < ties else chosen
-    return chosen if settings.keeps_earlier_best else best, random
+def _read_port(sensor: Sensor, port: int) -> None:
+    vcs = sensor.load.shape[1]
+    for vc in range(vcs):
+        sensor.lanes[port * vcs + vc].congestion = int(_congestion(sensor, port, vc) / _RESOLUTION + 0.5)
 
 
 @inlined

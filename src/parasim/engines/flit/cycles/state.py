@@ -12,8 +12,9 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
-from parasim.engines.flit.cycles.checks import check_queues, longest_event_delay
-from parasim.engines.flit.cycles.runs import Runs, new_runs
+from parasim.engines.flit.cycles.checks import check_messages, check_queues, longest_event_delay
+from parasim.engines.flit.cycles.machine import cache_lines
+from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
 from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
 from parasim.engines.kernel.draws import first_state
 from parasim.engines.kernel.jit import Records, records
@@ -54,10 +55,11 @@ def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
     credits = router.credits(fabric.port_latency, fabric.port_source == NO_ROUTER)
     largest_packet = min(system.end_point.packet_flits, int(traffic.flits.max(initial=1)))
     with located(system.name):
+        check_messages(traffic)
         check_queues(system, largest_packet)
         longest_delay = longest_event_delay(system, largest_packet)
     ports = _ports(system, credits, largest_packet)
-    outputs, inputs = _lanes(system, credits)
+    outputs, inputs = _outputs(system, credits), _inputs(system, ports)
     shared = _shared(system, seed)
     shared.settling = longest_delay
     message_fields = dict.fromkeys(("source", "destination", "router", "node"), np.int32)
@@ -66,12 +68,12 @@ def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
         outputs=outputs,
         inputs=inputs,
         messages=records(
-            min(room * (len(traffic.flits) + 4096), 2**31 - 1),
+            min(room * (len(traffic.flits) + 4096), MESSAGE_MASK),
             flits_left=np.int64,
             last=np.int64,
             **message_fields,
         ),
-        runs=new_runs(room * (8 * len(outputs) + (1 << 23)), outputs, inputs),
+        runs=new_runs(room * (8 * len(outputs) + (1 << 17)), outputs, inputs),
         calendar=new_calendar(KINDS, longest_delay, room * (4 * len(outputs) + (1 << 15))),
         sensor=new_sensor(system, credits),
         due=np.zeros(len(ports) + 1, np.int32),
@@ -82,7 +84,7 @@ def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
 
 def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
     fabric, router = system.fabric, system.router
-    ports = records(
+    ports = cache_lines(
         len(fabric.port_target),
         eligible=np.int64,  # a bit for each VC that has a packet and the credits for it
         free_tick=np.int64,
@@ -113,13 +115,13 @@ def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
     return ports
 
 
-def _lanes(system: System, credits: IntArray) -> tuple[Records, Records]:
+def _outputs(system: System, credits: IntArray) -> Records:
     vcs = system.fabric.vcs
     lanes = np.arange(len(credits) * vcs)
-    queue = {"head": np.int32, "tail": np.int32}
-    outputs = records(
+    outputs = cache_lines(
         len(lanes),
-        **queue,
+        head=np.int32,
+        tail=np.int32,
         port=np.int32,
         vc=np.int32,
         credits=np.int64,
@@ -132,17 +134,31 @@ def _lanes(system: System, credits: IntArray) -> tuple[Records, Records]:
     )
     outputs.port, outputs.vc = np.divmod(lanes, vcs)
     outputs.credits, outputs.first_waiter = np.repeat(credits, vcs), NONE
-    inputs = records(
-        len(lanes),
-        **queue,
+    return outputs
+
+
+def _inputs(system: System, ports: Records) -> Records:
+    """Each row repeats what it needs of its port, which spares the kernel a second cache miss."""
+    fabric = system.fabric
+    inputs = cache_lines(
+        len(ports) * fabric.vcs,
+        head=np.int32,
+        tail=np.int32,
         free_tick=np.int64,
         message=np.int32,  # of the packet at the front, which is being routed or waits for room
         flits=np.int32,  # 0 if there is none
         next_waiter=np.int32,
-        port=np.int32,
+        station=np.int32,
+        flit_ticks=np.int32,
+        latency=np.int32,
+        routing_in_flight=np.int32,
+        counts_credits=np.bool_,
     )
-    inputs.port = outputs.port
-    return outputs, inputs
+    port = np.repeat(ports, fabric.vcs)
+    inputs.station, inputs.flit_ticks = fabric.queue_station, np.minimum(port.flit_ticks, 1 << TICK_BITS)
+    for field in ("latency", "routing_in_flight", "counts_credits"):
+        inputs[field] = port[field]
+    return inputs
 
 
 def _shared(system: System, seed: int) -> Records:
