@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.errors import unknown
+from parasim.errors import InputError, unknown
 from parasim.network.balancing import Balancing, Scope, read_balancing, routing_scope
 from parasim.network.settings import END_POINT, Reader
 
@@ -91,7 +91,6 @@ def read_router(settings: Reader) -> Router:
     for scheduler in (router.under("/output_crossbar_scheduler"), interface.under("/crossbar_scheduler")):
         _check_scheduler(scheduler, settings.integer(f"{END_POINT}/max_packet_size"))
 
-    is_infinite = router.get("/output_queue_depth") == "infinite"
     return Router(
         cycle=cycle,
         vcs=traffic.integer("/num_vcs", most=64),
@@ -102,7 +101,7 @@ def read_router(settings: Reader) -> Router:
         external_latency=network.integer("/external_channel/latency"),
         input_depth=_read_depth(router, "/input_queue_mode", "/input_queue_depth", "/input_queue"),
         interface_credits=_read_depth(interface, "/init_credits_mode", "/init_credits", "/credits"),
-        output_depth=None if is_infinite else router.integer("/output_queue_depth"),
+        output_depth=_read_output_depth(router),
         fixes_message_queue=traffic.flag("/injection/fixed_msg_vc"),
         injects_adaptively=traffic.flag("/injection/adaptive"),
         ejects_on_same_parity=routing_scope(network) != Scope.VC and network.get("/topology") == "torus",
@@ -117,6 +116,15 @@ def _check_scheduler(scheduler: Reader, packet_flits: int) -> None:
     for key in ("/full_packet", "/packet_lock"):
         if not scheduler.flag(key) and packet_flits > 1:
             raise scheduler.refusal(key, "true where packets have several flits")
+
+
+def _read_output_depth(router: Reader) -> int | None:
+    if router.get("/output_queue_depth") == "infinite":
+        return None
+    try:
+        return router.integer("/output_queue_depth")
+    except InputError:
+        raise router.error("/output_queue_depth", 'must be "infinite", or from 1 to 1e9 flits') from None
 
 
 def _read_depth(settings: Reader, mode: str, depth: str, bounds: str) -> Depth:

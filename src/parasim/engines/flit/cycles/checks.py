@@ -19,10 +19,11 @@ def check_messages(traffic: Traffic) -> None:
 def check_queues(system: System, largest_packet: int) -> None:
     """Every queue must hold a whole packet, and an interface must not be able to overfill its router's."""
     router = system.router
-    credits = router.interface_credits.at(router.external_latency)
+    external_latency = system.fabric.port_latency[: system.fabric.first_ejection_port]
+    credits = router.interface_credits.at(external_latency)
     depths = {
         "/network/router/input_queue_depth": router.input_depth.at(system.fabric.port_latency).min(),
-        "/network/interface/init_credits": credits,
+        "/network/interface/init_credits": credits.min(),
         "/network/router/output_queue_depth": router.output_depth or largest_packet,
     }
     for pointer, depth in depths.items():
@@ -31,12 +32,12 @@ def check_queues(system: System, largest_packet: int) -> None:
                 f"a packet of {largest_packet} flits does not fit in the {depth} that {pointer} allows. "
                 "Make the queue deeper, or max_packet_size smaller"
             )
-    depth = router.input_depth.at(router.external_latency)
-    may_fill = router.output_depth or router.routing_latency > 1 or depth < 2 * largest_packet - 1
-    if credits > depth and may_fill:
+    room = router.input_depth.at(external_latency)
+    may_back_up = router.output_depth is not None or router.routing_latency > 1
+    for port in np.flatnonzero((credits > room) & (may_back_up | (room < 2 * largest_packet - 1)))[:1]:
         raise InputError(
-            f"/network/interface/init_credits gives {credits} credits, which would overflow the {depth} flits "
-            "of /network/router/input_queue_depth"
+            f"/network/interface/init_credits gives {credits[port]} credits, which would overflow the "
+            f"{room[port]} flits of /network/router/input_queue_depth"
         )
 
 

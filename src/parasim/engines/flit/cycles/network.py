@@ -18,20 +18,23 @@ from parasim.engines.flit.cycles.state import (
     NONE,
     PORT_FREE,
     ROUTED,
+    TICK_BITS,
     State,
     new_state,
 )
 from parasim.engines.kernel.heap import NEVER
 from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned
 from parasim.engines.kernel.runtime import Runtime, next_time, run_instant
-from parasim.errors import DeadlockError
+from parasim.errors import DeadlockError, InputError
 from parasim.network.fabric import Fabric
 from parasim.network.system import System
 
-_WORK_PER_CALL = 10_000_000  # in events; a node of the program counts as several
+_WORK_PER_CALL = 5_000_000  # in events; a node of the program counts as several
 _WORK_PER_NODE = 8
+_EMPTY_CYCLES_PER_WORK = 1024
 _MESSAGES_SHOWN = 8
-_RUNNING, _FINISHED, _STUCK = range(3)
+_LONGEST_TIME = 2**62  # in ticks or in time units
+_RUNNING, _FINISHED, _STUCK, _OUT_OF_TIME = range(4)
 
 
 class CycleNetwork:
@@ -43,6 +46,8 @@ class CycleNetwork:
         outcome = _advance(self.state, self.system.fabric, self.traffic, runtime)
         if outcome == _STUCK:
             raise DeadlockError(self._describe_deadlock())
+        if outcome == _OUT_OF_TIME:
+            raise InputError(f"{self.system.name}: the network works for longer than the clock can count")
         return outcome == _FINISHED
 
     def port_flits(self) -> IntArray:
@@ -71,7 +76,10 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
     """Each cycle: the ranks, then the calendar's events, then the ports."""
     shared, progress = state.shared[0], runtime.state[0]
     shared.work = -_WORK_PER_NODE * progress.executed
+    last_cycle = min(_LONGEST_TIME >> TICK_BITS, _LONGEST_TIME // shared.cycle_time)
     while shared.work + _WORK_PER_NODE * progress.executed < _WORK_PER_CALL:
+        if shared.now > last_cycle:
+            return _OUT_OF_TIME
         network_cycle = shared.now if shared.due else next_cycle(state.calendar, shared.now)
         time = next_time(runtime)
         if network_cycle == NEVER and (shared.active or time == NEVER):
@@ -81,6 +89,7 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
             for index in range(run_instant(runtime)):
                 submit(state, fabric, traffic, runtime.outbox[index] + 0)
         else:
+            shared.work += (network_cycle - shared.now) // _EMPTY_CYCLES_PER_WORK
             shared.now = network_cycle
             while _handle_events(state, fabric):
                 pass
