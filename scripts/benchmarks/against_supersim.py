@@ -1,6 +1,6 @@
 """Time ParaSim beside graph_translator and SuperSim, on the cases of tests/reference/cost.csv.
 
-    scripts/run python scripts/benchmarks/against_supersim.py PATH/supersim [--rows 1 5]
+    scripts/run python scripts/benchmarks/against_supersim.py PATH/supersim [--rows 1 5] [--set POINTER=VALUE ...]
 
 Each side runs on one thread in a process of its own. Times are CPU times, and memory is the peak resident size.
 Our time is that of `parasim.simulate`, translation included, with the kernel already loaded.
@@ -19,9 +19,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 import parasim
-from parasim.engines import compile_kernels
 from parasim.graph.io import write_graph
-from parasim.network.settings import END_POINT
+from parasim.network.settings import END_POINT, parse_override
 from parasim.network.system import load_system
 from parasim.translation.labels import render_translation
 
@@ -45,20 +44,23 @@ def measure(command: list[str], folder: str | Path = ".") -> Cost:
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
-def run_ours(system: str, algorithm: str, size: str) -> None:
+def run_ours(system: str, algorithm: str, size: str, *settings: str) -> None:
+    overrides = dict(map(parse_override, settings))
     graph = parasim.workloads.allreduce(load_system(system).ranks, size)
-    compile_kernels("flit")
+    parasim.simulate(parasim.workloads.allreduce(2, 1), system, overrides=overrides)  # loads the kernel
     times = []
     for _ in range(REPEATS):
         start = time.process_time()
-        result = parasim.simulate(graph, system, algorithm, engine="flit")
+        result = parasim.simulate(graph, system, algorithm, engine="flit", overrides=overrides)
         times.append(time.process_time() - start)
     print(json.dumps({"cpu_s": statistics.median(times), "finish_s": result.finish_s.max()}))
 
 
-def run_originals(case: dict[str, str], supersim: Path, translator: Path) -> tuple[Cost, float]:
+def run_originals(
+    case: dict[str, str], settings: list[str], supersim: Path, translator: Path
+) -> tuple[Cost, float]:
     files = {f"{END_POINT}/graph_file": "graph.%d.pb", "/simulator/info_log/file": "info.csv"}
-    system = load_system(case["system"], files)
+    system = load_system(case["system"], files | dict(map(parse_override, settings)))
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_graph(parasim.workloads.allreduce(system.ranks, case["bytes"]), folder / "graph.pb")
@@ -79,6 +81,7 @@ def main() -> None:
     parser.add_argument("supersim", type=Path, help="the SuperSim binary")
     parser.add_argument("--translator", type=Path, help="graph_translator (default: beside SuperSim)")
     parser.add_argument("--rows", type=int, nargs="+", help="counted from 1 (default: all)")
+    parser.add_argument("--set", nargs="+", default=[], metavar="POINTER=VALUE", help="for both sides")
     arguments = parser.parse_args()
     supersim = arguments.supersim.absolute()
     translator = (arguments.translator or supersim.with_name("graph_translator")).absolute()
@@ -86,7 +89,8 @@ def main() -> None:
         if not os.access(program, os.X_OK):
             parser.error(f"{program} is not a program")
 
-    measure([sys.executable, __file__, "--ours", "ring-2", "bidir-ring", "1"])  # compiling takes memory
+    ours_command = [sys.executable, __file__, "--ours"]
+    measure([*ours_command, "ring-2", "bidir-ring", "1", *arguments.set])  # compiling takes memory
     print(
         "| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | Their memory | Ours | Last finish |"
     )
@@ -94,8 +98,8 @@ def main() -> None:
     for number, case in enumerate(csv.DictReader(CASES.read_text().splitlines()), start=1):
         if arguments.rows and number not in arguments.rows:
             continue
-        theirs, their_finish_s = run_originals(case, supersim, translator)
-        ours = measure([sys.executable, __file__, "--ours", case["system"], case["algorithm"], case["bytes"]])
+        theirs, their_finish_s = run_originals(case, arguments.set, supersim, translator)
+        ours = measure([*ours_command, case["system"], case["algorithm"], case["bytes"], *arguments.set])
         figures = json.loads(ours.output)
         print(
             f"| {case['system']} | {case['algorithm']} | {int(case['bytes']):,} | {theirs.cpu_s:.1f} s "

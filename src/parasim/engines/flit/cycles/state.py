@@ -155,7 +155,7 @@ def _inputs(system: System, ports: Records) -> Records:
         counts_credits=np.bool_,
     )
     port = np.repeat(ports, fabric.vcs)
-    inputs.station, inputs.flit_ticks = fabric.queue_station, np.minimum(port.flit_ticks, 1 << TICK_BITS)
+    inputs.station, inputs.flit_ticks = fabric.queue_station, np.minimum(port["flit_ticks"], 1 << TICK_BITS)
     for field in ("latency", "routing_in_flight", "counts_credits"):
         inputs[field] = port[field]
     return inputs
