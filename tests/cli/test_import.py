@@ -26,7 +26,7 @@ def test_inspect_tells_of_hlo(cli):
         None,
         12,
     )
-    assert "2 or more cores" in cli("inspect", EXAMPLE).stdout
+    assert "on 2 cores a rank" in cli("inspect", EXAMPLE).stdout
 
 
 @pytest.mark.parametrize(

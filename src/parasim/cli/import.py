@@ -9,7 +9,7 @@ from parasim.cli.output import json_option, print_json
 from parasim.errors import InputError
 from parasim.graph.io import write_graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.loading import load_with_details
+from parasim.loading import load
 
 
 @click.command()
@@ -19,7 +19,7 @@ from parasim.loading import load_with_details
 @json_option
 def command(source: str, target: str, as_json: bool, **options: Any) -> None:
     """Turn SOURCE, a file of HLO text or a profile CSV, into the graph TARGET (.pb or .textproto)."""
-    graph, details = load_with_details(source, **options)
+    graph = load(source, **options)
     if isinstance(graph, RankGraphs):
         raise InputError(f"{source} is a file a rank, and no one graph. Use `parasim convert`")
     write_graph(graph, target)
@@ -28,5 +28,3 @@ def command(source: str, target: str, as_json: bool, **options: Any) -> None:
         print_json({"path": target, "ranks": graph.ranks, "instructions": instructions})
     else:
         click.echo(f"Wrote {target}: {graph.ranks:,} ranks, {instructions:,} instructions")
-        if details.get("overlaps"):
-            click.echo("It computes while it communicates: simulate it with 2 or more cores a rank")

@@ -32,8 +32,6 @@ def _imported_fields(details: dict[str, Any]) -> dict[str, str]:
     fields = {"processor": details["processor"]} if "processor" in details else {}
     if loops := details.get("loops"):
         fields["loops"] = ", ".join(f"{each['name']} × {each['simulated_trip_count']:,}" for each in loops)
-    if details.get("overlaps"):
-        fields["overlap"] = "computes while it communicates: simulate it with 2 or more cores a rank"
     if "traced_communication_s" in details:
         fields["traced communication"] = format_time(details["traced_communication_s"])
     return fields
@@ -49,6 +47,7 @@ def _print_summary(summary: dict[str, Any], more_fields: dict[str, str]) -> None
             "instructions": f"{summary['instructions']:,}: {opcodes}",
             "computation": f"{format_time(summary['compute_s'])}, {summary['flops']:.4g} operations, "
             f"{format_size(summary['bytes_accessed'])} accessed",
+            **({"overlap": f"on {summary['cores']} cores a rank"} if summary["cores"] > 1 else {}),
             **more_fields,
         }
     )

@@ -42,9 +42,13 @@ def print_result(result: Result, as_json: bool) -> None:
     about = {"system": result.system, "ranks": len(finish), "engine": result.engine, "seed": result.seed}
     if as_json:
         statistics = {f"finish_{name}_s": getattr(finish, name)() for name in ("mean", "std", "min", "max")}
-        by_rank = {name: getattr(result, name) for name in ("finish_s", "compute_s", "bytes_sent")}
+        by_rank = {
+            name: getattr(result, name)
+            for name in ("finish_s", "compute_s", "input_s", "bytes_sent", "position")
+        }
         print_json({**about, "algorithms": result.algorithms, **statistics, **by_rank})
         return
+    stall_s = result.input_s.mean()
     print_fields(
         {
             **about,
@@ -52,6 +56,7 @@ def print_result(result: Result, as_json: bool) -> None:
             "finish": f"{format_time(finish.max())} (rank {finish.argmax()}); "
             f"mean {format_time(finish.mean())}, earliest {format_time(finish.min())}",
             "computation": f"{format_time(result.compute_s.mean())} a rank on average",
+            **({"input": f"{format_time(stall_s)} a rank on average"} if stall_s else {}),
             "sent": f"{format_size(result.bytes_sent.mean())} a rank on average",
         }
     )

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from parasim.errors import InputError, unknown
+from parasim.errors import InputError, unknown, warn
 from parasim.units import whole_number
 
 if TYPE_CHECKING:
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from parasim.translation.program import Program
 
 ENGINES = ("auto", "flit", "flow", "analytic", "supersim")
+_PLACING_ENGINES = ("flit", "flow")
 
 
 @dataclass(frozen=True)
@@ -57,10 +58,28 @@ def run_program(
         from parasim.engines.auto import choose_engine
 
         engine = choose_engine(program, system)
+    system = _prepared(system, program, engine)
     module = import_module(f"parasim.engines.{engine}")
     options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
     result: Result = module.run(program, system, options)
     return result
+
+
+def _prepared(system: System, program: Program, engine: str) -> System:
+    """The system with the cores that the program needs. Tells of what the engine cannot do."""
+    if engine not in _PLACING_ENGINES and system.placement != "linear":
+        raise InputError(
+            f"{system.name}: the {engine} engine cannot honour /parasim/placement. "
+            f"Use {' or '.join(_PLACING_ENGINES)}"
+        )
+    if engine != "analytic":
+        return system.with_cores(program.cores)
+    if program.cores > 1:
+        warn(
+            f"the graph overlaps its work on {program.cores} cores a rank, but the analytic engine has one, "
+            "on which computations and reductions wait for each other. For the overlap, use the flow engine"
+        )
+    return system
 
 
 def check_fits(ranks: int, system: System) -> None:

@@ -15,6 +15,7 @@ from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
 from parasim.engines.result import Result, Trace
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.network.hardware import EndPoint
+from parasim.network.placement import place
 from parasim.network.system import System
 from parasim.translation.program import Kind, Program
 
@@ -48,7 +49,9 @@ def run_embedded(
 ) -> Result:
     """`new_network(traffic, room)` makes the kernel's state, with pools that `room` scales."""
     end_point = system.end_point
-    traffic = checked_traffic(program, end_point)
+    position = place(system.placement, program.ranks, system.ranks, options.seed)
+    source, destination, flits = checked_traffic(program, end_point)
+    traffic = Traffic(position[source], position[destination], flits)
     executions = program.executions()
     _check_duration(program, executions, end_point)
     trace_rows = int(executions.sum() + executions[program.kind == Kind.RECV].sum()) if options.trace else 0
@@ -76,6 +79,8 @@ def run_embedded(
             program.rank[sends], tally[sends] * program.bytes[sends], program.ranks
         ).astype(np.float64),
         compute_s=runtime.ranks.busy / end_point.units_per_second,
+        input_s=runtime.ranks.stalled / end_point.units_per_second,
+        position=position,
         engine=engine,
         system=system.name,
         seed=options.seed,

@@ -30,9 +30,11 @@ class Result:
     finish_s: FloatArray  # when the rank ended
     bytes_sent: FloatArray
     compute_s: FloatArray  # how long at least one of its cores was busy, with reductions too
+    input_s: FloatArray  # how long it did nothing but read input; no part of `compute_s`
     engine: str
     system: str
     seed: int
     algorithms: dict[str, str]  # by opcode: what lowered the graph's collectives
+    position: IntArray | None = field(default=None, repr=False)  # where on the system the rank was placed
     link_bytes: FloatArray | None = field(default=None, repr=False)  # in whole flits, by port of the fabric
     trace: Trace | None = field(default=None, repr=False)

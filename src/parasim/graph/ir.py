@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
@@ -24,6 +25,8 @@ PROTOCOL_OPCODES = (SENDING_OPCODES | RECEIVING_OPCODES) - {"send", "recv"}
 COMMUNICATION_OPCODES = COLLECTIVE_OPCODES | SENDING_OPCODES | RECEIVING_OPCODES | {"sendrecv"}
 OPCODES = TIMED_OPCODES | CONTROL_OPCODES | COMMUNICATION_OPCODES | {"null"}
 COSTS = ("ops", "bytes_in", "bytes_out", "transcendentals", "seconds")
+
+_STATED_CORES = re.compile(r" cores=([1-9][0-9]{0,5})$")
 
 Group = tuple[int, ...]
 
@@ -116,6 +119,19 @@ class Graph:
     @property
     def is_composite(self) -> bool:
         return self.processor_id < 0
+
+    @property
+    def cores(self) -> int:
+        """The cores that a rank needs, so that its computation does not hold up its communication.
+
+        The end of the entry's name states them, as in `main cores=2`: every reader of the format keeps that.
+        """
+        stated = _STATED_CORES.search(self.entry.name)
+        return int(stated[1]) if stated else 1
+
+    @cores.setter
+    def cores(self, cores: int) -> None:
+        self.entry.name = _STATED_CORES.sub("", self.entry.name) + (f" cores={cores}" if cores > 1 else "")
 
     @property
     def rank_ids(self) -> list[int]:

@@ -24,6 +24,7 @@ def summarize(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
         "name": graph.name,
         "ranks": graph.ranks if graph.is_composite else len(graphs),
         "rank": None if graph.is_composite else graph.processor_id,
+        "cores": max(each.cores for each in graphs),
         "instructions": opcodes.total(),
         "opcodes": dict(opcodes.most_common()),
         "compute_s": sum(each.seconds * times for each, times in leaves),

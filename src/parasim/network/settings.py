@@ -15,7 +15,7 @@ from parasim.units import non_negative, whole_number
 
 END_POINT = "/workload/applications/0/graph_terminal"
 ROUTING = "/protocol_classes/0/routing"  # under /network
-OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0}  # under /parasim
+OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0, "placement": "linear"}  # under /parasim
 _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}
 # SuperSim reads these where they are present, so an override may add them.
 _OPTIONAL_KEYS = {
@@ -103,6 +103,11 @@ def resolve(document: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
         with located(f"override {name}"):
             _assign(document, _pointer_of(name), _as_json(value))
     return dict(_dereferenced(document))
+
+
+def is_overridden(pointer: str, overrides: Iterable[str]) -> bool:
+    """Whether one of these overrides sets the value at `pointer`, or something that holds it."""
+    return any(f"{pointer}/".startswith(f"{_pointer_of(name)}/") for name in overrides)
 
 
 def _pointer_of(name: object) -> str:

@@ -1,16 +1,18 @@
 """The System: a label or a settings file, read as far as an engine needs it."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from parasim.collectives.grid import Grid
-from parasim.errors import InputError, located
+from parasim.errors import InputError, located, warn
 from parasim.network.fabric import Fabric, compile_fabric
 from parasim.network.hardware import EndPoint, Router, read_end_point, read_router
-from parasim.network.settings import Reader, resolve
+from parasim.network.labels import is_label
+from parasim.network.placement import Placement, read_placement
+from parasim.network.settings import END_POINT, Reader, is_overridden, resolve
 from parasim.network.sources import SystemSource, read_source, with_graph_terminal, with_topology_file
 from parasim.network.topologies import TOPOLOGIES
 from parasim.network.topologies.custom import flits_in_flight
@@ -27,6 +29,7 @@ class System:
     name: str
     settings: dict[str, Any]  # SuperSim's, with overrides applied and references replaced
     overridden: tuple[str, ...] = ()  # the pointers that the user changed
+    from_template: bool = False  # as for a label, and not from the user's settings file
 
     @cached_property
     def topology(self) -> Topology:
@@ -63,6 +66,25 @@ class System:
     def grid(self) -> Grid | None:
         return None if self._unmodelled_ranks else self.topology.grid
 
+    @property
+    def placement(self) -> Placement:
+        placement: Placement = self.settings["parasim"]["placement"]
+        return placement
+
+    def with_cores(self, needed: int) -> "System":
+        """The system for a graph that needs so many cores a rank. What the user has set stays."""
+        pointer = f"{END_POINT}/cores"
+        with located(self.name):
+            if needed == 1 or (cores := Reader(self.settings).integer(pointer)) >= needed:
+                return self
+        if self.from_template and not is_overridden(pointer, self.overridden):
+            return replace(self, settings=resolve(self.settings, {pointer: needed}))
+        warn(
+            f"the graph overlaps its work on {needed} cores a rank, but {self.name} is set to {cores}, so "
+            f"computation will hold up communication. For the overlap, override cores={needed}"
+        )
+        return self
+
 
 def load_system(
     source: SystemSource,
@@ -81,7 +103,11 @@ def load_system(
         settings = resolve(with_graph_terminal(document, name), overrides)
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
             settings = resolve(document, deeper | overrides)
-        return System(name, with_topology_file(settings, folder), tuple(overrides))
+        settings, from_template = with_topology_file(settings, folder), is_bare_topology or is_label(source)
+        with located("placement"):
+            own = settings["parasim"]
+            own["placement"] = read_placement(own.get("placement"), folder)
+        return System(name, settings, tuple(overrides), from_template)
 
 
 def _deep_enough_queues(settings: Reader) -> dict[str, int]:

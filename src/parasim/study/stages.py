@@ -143,7 +143,9 @@ class Bench:
                 open_system(str(rendered), {}) if rendered else open_system(recipe.source, recipe.overrides)
             )
         _check_config(rendered, recipe, system_key(recipe.source, system))
-        return replace(system, name=recipe.source, overridden=tuple(recipe.overrides))
+        if rendered:
+            system = replace(system, overridden=tuple(recipe.overrides), from_template=True)
+        return replace(system, name=recipe.source)
 
     @cached_property
     def translation(self) -> Translation:

@@ -47,6 +47,7 @@ def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
         "finish_min_s": float(result.finish_s.min()),
         "finish_max_s": float(result.finish_s.max()),
         "compute_mean_s": float(result.compute_s.mean()),
+        "input_mean_s": float(result.input_s.mean()),
         "sent_mean_bytes": float(result.bytes_sent.mean()),
         "algorithms_used": "; ".join(
             f"{opcode}: {name}" for opcode, name in sorted(result.algorithms.items())

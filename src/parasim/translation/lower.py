@@ -24,6 +24,7 @@ def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_expo
     else:
         program = lowering.lower_rank_graphs({graph.processor_id: graph})
     program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
+    program.cores = lowering.cores
     lowering.messages.connect(program)
     if any(origin.executions > 1 for origin in program.origins):
         limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
@@ -64,8 +65,10 @@ class _Lowering:
         self.expander = Expander(self.builder, translation, for_export)
         self.messages = _Messages()
         self.origins: list[Origin] = []
+        self.cores = 1
 
     def lower_composite(self, graph: Graph) -> Program:
+        self.cores = graph.cores
         ranks = np.arange(graph.ranks, dtype=np.int32)
         skeleton = Skeleton(graph.entry, self.origins)
         copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
@@ -88,6 +91,7 @@ class _Lowering:
         # The members of a group meet in their collectives in order, as ranks do on a communicator.
         meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
         for rank, graph in graphs.items():
+            self.cores = max(self.cores, graph.cores)
             skeleton = Skeleton(graph.entry, self.origins)
             copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
             first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)

@@ -78,6 +78,7 @@ class Program:
     exits: IntArray
     origins: list[Origin] = field(default_factory=list)
     algorithms: dict[str, str] = field(default_factory=dict)  # by opcode
+    cores: int = 1  # that the graph needs on each rank
 
     @property
     def ranks(self) -> int:
@@ -90,13 +91,17 @@ class Program:
         """How often each node runs; in a conditional's branch, at the most."""
         return np.array([origin.executions for origin in self.origins] + [1.0])[self.origin]
 
+    def is_input(self) -> np.ndarray:
+        """Which nodes came from an `infeed`."""
+        return np.array([origin.opcode == "infeed" for origin in self.origins] + [False])[self.origin]
+
     def describe(self, node: int) -> str:
         origin = self.origins[self.origin[node]]
         return f"{origin.name!r} ({origin.opcode}, id {origin.id})"
 
     def save(self, path: PathLike) -> None:
         """For passing between the jobs of one run. This is not a format to keep."""
-        notes = json.dumps({"origins": self.origins, "algorithms": self.algorithms})
+        notes = json.dumps({"origins": self.origins, "algorithms": self.algorithms, "cores": self.cores})
         with replacing(path) as scratch, scratch.open("wb") as file:
             np.savez(file, notes=notes, **{name: getattr(self, name) for name in _ARRAYS})
 
@@ -106,7 +111,10 @@ class Program:
             notes = json.loads(stored["notes"].item())
             origins = [Origin(*origin) for origin in notes["origins"]]
             return cls(
-                **{name: stored[name] for name in _ARRAYS}, origins=origins, algorithms=notes["algorithms"]
+                **{name: stored[name] for name in _ARRAYS},
+                origins=origins,
+                algorithms=notes["algorithms"],
+                cores=notes["cores"],
             )
 
 

@@ -106,7 +106,7 @@ def test_a_recorded_run_gives_what_the_flit_engine_does(fake, test_data):
 def test_a_log_with_odd_names_and_several_cores(tmp_path):
     rows = ["0,a,b,delay,0,1,3,2,2", "0,two\nlines,delay,0,2,2.5,0.5,0.5", "0,c,infeed,0,5,6,1,1"]
     (tmp_path / "log.csv").write_text(HEADER + "\n".join([*rows, "0,all,call,0,1,6,3.5,5\n"]))
-    assert read_log(tmp_path / "log.csv") == (6, 3, 0)
+    assert read_log(tmp_path / "log.csv") == (6, 2, 0, 1)
 
 
 @pytest.mark.parametrize(

@@ -168,4 +168,6 @@ def test_with_two_cores_the_example_hides_its_prefetches():
 
     gather_s = finish_s(gather, cores=1)
     assert 12 * layer_s + gather_s < finish_s(graph, cores=2) < 12 * layer_s + 2 * gather_s
-    assert finish_s(graph, cores=1) > 12 * layer_s + 6 * gather_s
+    assert parasim.simulate(graph, "torus-4x2c1b4").finish_s.max() == finish_s(graph, cores=2)
+    with pytest.warns(parasim.ParaSimWarning, match="override cores=2"):
+        assert finish_s(graph, cores=1) > 12 * layer_s + 6 * gather_s

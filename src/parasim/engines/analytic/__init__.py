@@ -56,6 +56,7 @@ def run_at_bandwidth(
         finish_s=clocks.finish_s(),
         bytes_sent=np.bincount(program.rank, sent, program.ranks).astype(np.float64),
         compute_s=clocks.compute_s(),
+        input_s=clocks.input_s(),
         engine="analytic",
         system=system_name,
         seed=options.seed,

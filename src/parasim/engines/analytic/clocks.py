@@ -15,7 +15,7 @@ from parasim.engines.kernel.runtime import NO_NODE, Runtime, enqueue, signal_use
 from parasim.engines.result import Trace
 from parasim.translation.program import Kind, Program
 
-_PROCESSOR, _TRANSMITTER, _RECEIVER = range(3)
+_PROCESSOR, _TRANSMITTER, _RECEIVER, _INPUT = range(4)
 _MERGE, _FIRST_QUEUED, _SEND, _RECV = int(Kind.MERGE), int(Kind.DELAY), int(Kind.SEND), int(Kind.RECV)
 _NO_MESSAGE = 0  # the first row of the pool is never used
 _STEPS_A_CALL = 1 << 22
@@ -24,7 +24,7 @@ _STEPS_A_CALL = 1 << 22
 class _Arrays(NamedTuple):
     work: Records  # by node
     free_at: FloatArray  # [rank, clock]
-    busy: FloatArray  # the same
+    busy: FloatArray  # the same, and the processor's time on input apart
     messages: Records  # a pool of those sent and not yet received, in a list for each RECV node
     state: Records
     trace: Records
@@ -53,7 +53,7 @@ class Clocks:
         self._arrays = _Arrays(
             work=work,
             free_at=np.zeros((program.ranks, 3)),
-            busy=np.zeros((program.ranks, 3)),
+            busy=np.zeros((program.ranks, 4)),
             messages=records(1024, sent=float, next=np.int64),
             state=state,
             trace=records(
@@ -75,6 +75,9 @@ class Clocks:
 
     def compute_s(self) -> FloatArray:
         return self._arrays.busy[:, _PROCESSOR].copy()
+
+    def input_s(self) -> FloatArray:
+        return self._arrays.busy[:, _INPUT].copy()
 
     def trace(self) -> Trace:
         rows = self._arrays.trace[: self._arrays.state.traced[0]]
@@ -156,7 +159,7 @@ def _execute(runtime: Runtime, arrays: _Arrays, number: int) -> None:
     started = max(work.ready, arrays.free_at[node.rank, work.clock])
     finished = max(started + work.seconds, arrived)
     arrays.free_at[node.rank, work.clock] = finished
-    arrays.busy[node.rank, work.clock] += work.seconds
+    arrays.busy[node.rank, _INPUT if node.is_input else work.clock] += work.seconds
     if node.kind == _SEND:
         node.tally += 1
         if node.partner != NO_NODE:

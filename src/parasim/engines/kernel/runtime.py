@@ -50,7 +50,9 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
         predecessors=np.int32,
         signalled=np.int32,
         next_queued=np.int32,
+        is_input=np.int32,
     )
+    nodes.is_input[:-1] = program.is_input()
     nodes.kind[:-1], nodes.rank[:-1], nodes.partner[:-1] = program.kind, program.rank, program.partner
     seconds = program.seconds
     if end_point.message_overhead_s:
@@ -81,7 +83,17 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
     return runtime
 
 
-_RANK_FIELDS = ("first_queued", "last_queued", "busy_cores", "busy_since", "busy", "exit", "finish")
+_RANK_FIELDS = (
+    "first_queued",
+    "last_queued",
+    "busy_cores",
+    "input_cores",
+    "busy_since",
+    "busy",
+    "stalled",
+    "exit",
+    "finish",
+)
 _STATE_FIELDS = (
     "cores",
     "shuffles_sends",
@@ -159,9 +171,7 @@ def _handle_event(runtime: Runtime, rank: Records, number: int) -> int:
         node.tally += 1
         return number if node.tally == 0 else NO_NODE
     if node.kind >= _FIRST_QUEUED:
-        rank.busy_cores -= 1
-        if rank.busy_cores == 0:
-            rank.busy += now - rank.busy_since
+        _take_cores(rank, node, -1, now)
         if node.kind == _SEND:
             _post(runtime, number)
     return number
@@ -176,9 +186,7 @@ def _start_next(runtime: Runtime, rank: Records) -> int:
     if len(runtime.trace):
         runtime.times[number].started = now
     if node.duration:
-        if rank.busy_cores == 0:
-            rank.busy_since = now
-        rank.busy_cores += 1
+        _take_cores(rank, node, 1, now)
         heap.push(runtime.events, now + node.duration, number)
         return NO_NODE
     if node.kind == _SEND:
@@ -188,6 +196,18 @@ def _start_next(runtime: Runtime, rank: Records) -> int:
         if node.tally < 0:
             return NO_NODE
     return number
+
+
+@inlined
+def _take_cores(rank: Records, node: Records, cores: int, now: int) -> None:
+    """Book the time since the rank's cores last changed hands, then take one for the node or give it back."""
+    if rank.busy_cores > rank.input_cores:
+        rank.busy += now - rank.busy_since
+    elif rank.input_cores:
+        rank.stalled += now - rank.busy_since
+    rank.busy_since = now
+    rank.busy_cores += cores
+    rank.input_cores += cores * node.is_input
 
 
 @inlined

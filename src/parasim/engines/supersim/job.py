@@ -53,8 +53,8 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
     finally:
         if not is_needed:
             shutil.rmtree(folder, ignore_errors=True)
-    finish_s, compute_s, _ = np.array(logs).T.copy()
-    return replace(rehearsal, finish_s=finish_s, compute_s=compute_s, engine="supersim")
+    finish_s, compute_s, _, input_s = np.array(logs).T.copy()
+    return replace(rehearsal, finish_s=finish_s, compute_s=compute_s, input_s=input_s, engine="supersim")
 
 
 def _check(program: Program, system: System) -> None:

@@ -7,17 +7,18 @@ import numpy as np
 
 from parasim.errors import ParaSimError
 
-_COMPUTING = (b"delay", b"infeed", b"outfeed")
+_COMPUTING = (b"delay", b"outfeed")
 
 
 class RankLog(NamedTuple):
     finish_s: float
     compute_s: float  # while at least one core was busy
     receives: int
+    input_s: float  # while it only read input
 
 
 def read_log(path: Path) -> RankLog:
-    finish, receives, computing = None, 0, []
+    finish, receives, computing, reading = None, 0, [], []
     try:
         with path.open("rb") as file:
             next(file, None)
@@ -32,13 +33,16 @@ def read_log(path: Path) -> RankLog:
                 receives += opcode == b"recv-done"
                 if opcode in _COMPUTING and finished > started:
                     computing.append((started, finished))
+                elif opcode == b"infeed":
+                    reading.append((started, finished))
     except (OSError, ValueError) as error:
         raise ParaSimError(
             f"cannot read SuperSim's log {path}: {getattr(error, 'strerror', error)}"
         ) from None
     if finish is None:
         raise ParaSimError(f"SuperSim's log {path} has no instruction in it")
-    return RankLog(finish, _covered(computing), receives)
+    compute_s = _covered(computing)
+    return RankLog(finish, compute_s, receives, _covered(computing + reading) - compute_s)
 
 
 def _covered(intervals: list[tuple[float, float]]) -> float:

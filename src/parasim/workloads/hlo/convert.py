@@ -60,6 +60,7 @@ class HloImport:
                     f"op_seconds names {', '.join(sorted(self._unused_times))}, but no op that runs outside "
                     "a fusion has that name, opcode or custom call target"
                 )
+        graph.cores = 1 + self.overlaps
         caveats.warn_if_cut_short(self.path, self.module)
         caveats.warn_if_unfinished(self.path, self.module)
         self._caveats.warn(self.path)
