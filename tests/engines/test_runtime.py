@@ -165,3 +165,25 @@ def test_program_order_spares_one_port_rings_the_cost_of_scrambled_sends():
         for order in ("supersim", "program")
     )
     assert ordered < 0.95 * scrambled
+
+
+@pytest.mark.parametrize("reduction_s", [0, 3e-6])
+@pytest.mark.parametrize("exchange", ["all-reduce", "sendrecv", "send"])
+def test_beside_a_busy_core_a_composite_keeps_the_turns_of_its_translated_instructions(exchange, reduction_s):
+    graph = parasim.workloads.allreduce(4, "1MB", reduction_s=reduction_s, overlap=True)
+    body, build = graph.entry.instructions[0].subroutines[0], Builder(first_id=100)
+    communication, work = body.instructions[1:2], []
+    if exchange == "sendrecv":
+        groups = ((1, 0, 1), (0, 1, 0))
+        communication = [build.instruction("swap", exchange, bytes_in=1e6, bytes_out=1e6, groups=groups)]
+    elif exchange == "send":
+        communication = message(build, 0, 1, 1e6)
+    reply = message(build, 1, 0, 3e6, after=communication)
+    for _ in range(8):
+        work.append(build.instruction("work", "delay", work[-1:], seconds=5e-6))
+    graph = graph_of(build, [*communication, *reply, *work])
+    settings = {"system": "singlerouter-4", "overrides": {"send_order": "program"}}
+    ring = {"collective": {"all-reduce": {"algorithm": "unidir-ring"}}}
+    direct = parasim.simulate(graph, translation=ring, **settings)
+    spelt_out = parasim.simulate(parasim.translate(graph, ring), **settings)
+    np.testing.assert_allclose(direct.finish_s, spelt_out.finish_s, rtol=1e-6)

@@ -8,13 +8,12 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
-from parasim.errors import InputError, located
-from parasim.graph import ir
+from parasim.errors import located
 from parasim.graph.ir import Group, Instruction
 from parasim.translation.config import Translation
-from parasim.translation.program import Kind, Program, ProgramBuilder
-from parasim.translation.schedules import Reduction, lower_schedule
-from parasim.translation.skeleton import Skeleton
+from parasim.translation.program import Program, ProgramBuilder
+from parasim.translation.reduction import Reduction, reduction_of
+from parasim.translation.schedules import lower_schedule
 
 
 class Site(NamedTuple):
@@ -40,7 +39,7 @@ class Expander:
     def expand(self, instruction: Instruction, groups: Sequence[Group], site: Site) -> None:
         groups_of: defaultdict[Program, list[Group]] = defaultdict(list)
         with located(f"instruction {instruction.name!r}"):
-            reduction = self._reduction(instruction)
+            reduction = reduction_of(instruction, self.for_export)
             for group in groups:
                 choice = self.translation.choose(instruction.opcode, group, instruction.bytes_out)
                 if choice is not None:
@@ -60,27 +59,3 @@ class Expander:
             piece = lower_schedule(schedule, reduction)
             self._pieces[key, group if schedule.uses_ranks else len(group)] = piece
         return piece
-
-    def _reduction(self, instruction: Instruction) -> Reduction:
-        if not instruction.subroutines:
-            return None
-        (subroutine,) = instruction.subroutines
-        times = [each.seconds for each in subroutine.walk() if _takes_time(each)]
-        if instruction.opcode not in ir.REDUCING_OPCODES:
-            if times:
-                raise InputError(f"its subroutine takes time, but a {instruction.opcode} reduces nothing")
-            return None
-        if self.for_export:
-            return 1.0  # the export puts a scaled copy of the whole subroutine at each REDUCE node
-        if not times:
-            return None
-        if len(times) == 1 and all(each.opcode not in ("while", "conditional") for each in subroutine.walk()):
-            return float(times[0])
-        piece = Skeleton(subroutine, origins=[]).piece
-        piece.kind[piece.kind == Kind.DELAY] = Kind.REDUCE
-        piece.kind[np.isin(piece.kind, (Kind.NULL, Kind.ENTER, Kind.EXIT))] = Kind.JOIN
-        return piece
-
-
-def _takes_time(instruction: Instruction) -> bool:
-    return instruction.opcode in ir.TIMED_OPCODES and not instruction.subroutines and instruction.seconds > 0

@@ -50,6 +50,8 @@ _COLUMNS: dict[str, tuple[type, int]] = {  # type and default
     "peer": (np.int32, -1),
     "partner": (np.int32, -1),
     "origin": (np.int32, -1),
+    "turns_before": (np.int8, 0),
+    "turns_after": (np.int8, 0),
     "bytes": (np.float64, 0),
     "seconds": (np.float64, 0),
     "parameter": (np.float64, 0),
@@ -69,6 +71,10 @@ class Program:
     peer: IntArray
     partner: IntArray
     origin: IntArray
+    # Idle turns in the queue, for the free instructions that ParaGraph puts around this one, such as a
+    # recv-start. They matter when the cores are busy: other work gets ahead at each turn.
+    turns_before: IntArray
+    turns_after: IntArray
     bytes: FloatArray
     seconds: FloatArray
     parameter: FloatArray

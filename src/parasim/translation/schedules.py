@@ -1,13 +1,12 @@
 """Lowering a schedule to nodes: each message becomes a send, a receive and perhaps a reduction."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from parasim.arrays import IntArray, occurrence
 from parasim.collectives.schedule import Schedule, Step
 from parasim.translation.program import Kind, Program, ProgramBuilder
-
-# The work of combining two full vectors: none, its time, or a piece if it has several timed parts.
-Reduction = None | float | Program
+from parasim.translation.reduction import Reduction, SimpleReduction
 
 
 def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
@@ -45,41 +44,54 @@ class _Lowering:
         if not count:
             return
         size = step.sizes(self.schedule.size)
-        partner = np.arange(builder.size + count, builder.size + 2 * count)
-        sends = builder.add(Kind.SEND, source, peer=target, bytes=size, partner=partner)
-        receives = builder.add(Kind.RECV, target, peer=source, bytes=size, partner=sends)
-        received = self._reduce(step, receives) if step.reduce else receives
+        sent, received = (np.bincount(ends, minlength=len(start)) for ends in (source, target))
+        # A receive's start takes a turn in the queue: before the rank's send if there is one, as in a sendrecv.
+        exchanges = received[source] > 0
+        sends = builder.add(
+            Kind.SEND,
+            source,
+            peer=target,
+            bytes=size,
+            partner=np.arange(builder.size + count, builder.size + 2 * count),
+            turns_before=exchanges,
+            turns_after=~exchanges,
+        )
+        ends = {"peer": source, "bytes": size, "partner": sends, "turns_before": sent[target] == 0}
+        receives, reduced = self._receive(step, ends)
         builder.link(start[source], sends)
 
         latest[source] = sends
-        if np.bincount(source).max() == 1 and np.bincount(target).max() == 1:
+        if sent.max() == 1 and received.max() == 1:
             builder.link(latest[target], receives)
-            latest[target] = received
+            latest[target] = reduced
             return
-        builder.link(_own_send_before(step, sends, start), receives)
-        positions = np.union1d(source, target)
+        builder.link(_own_send_before(step, sends, sent, start), receives)
+        (positions,) = np.nonzero(sent + received)
         latest[positions] = builder.add(Kind.JOIN, positions)
         builder.link(sends, latest[source])
-        builder.link(received, latest[target])
+        builder.link(reduced, latest[target])
 
-    def _reduce(self, step: Step, receives: IntArray) -> IntArray:
-        if self.reduction is None:
-            return receives
-        share = step.part.amount(1.0)
-        if isinstance(self.reduction, Program):
-            seconds = np.multiply.outer(np.broadcast_to(share, receives.shape), self.reduction.seconds)
-            copies = self.builder.stamp(self.reduction, step.target[:, np.newaxis], seconds=seconds)
-            self.builder.link(receives, copies.entries)
-            return copies.exits.ravel()
-        sums = self.builder.add(Kind.REDUCE, step.target, seconds=self.reduction * share, parameter=share)
-        self.builder.link(receives, sums)
-        return sums
+    def _receive(self, step: Step, columns: dict[str, ArrayLike]) -> tuple[IntArray, IntArray]:
+        """Returns the receives, and the nodes at which their data is reduced in."""
+        builder, reduction = self.builder, self.reduction if step.reduce else SimpleReduction()
+        if isinstance(reduction, SimpleReduction) and not reduction.seconds:
+            receives = builder.add(Kind.RECV, step.target, turns_after=reduction.turns_after, **columns)
+            return receives, receives
+        receives, share = builder.add(Kind.RECV, step.target, **columns), step.part.amount(1.0)
+        if isinstance(reduction, Program):
+            seconds = np.multiply.outer(np.broadcast_to(share, receives.shape), reduction.seconds)
+            copies = builder.stamp(reduction, step.target[:, np.newaxis], seconds=seconds)
+            builder.link(receives, copies.entries)
+            return receives, copies.exits.ravel()
+        scaled = reduction._asdict() | {"seconds": reduction.seconds * share, "parameter": share}
+        sums = builder.add(Kind.REDUCE, step.target, **scaled)
+        builder.link(receives, sums)
+        return receives, sums
 
 
-def _own_send_before(step: Step, sends: IntArray, start: IntArray) -> IntArray:
+def _own_send_before(step: Step, sends: IntArray, sent: IntArray, start: IntArray) -> IntArray:
     """What each receive waits for: as in a sendrecv, a rank's k-th receive follows its k-th send, if any."""
     by_source = np.argsort(step.source, kind="stable")
     first = np.searchsorted(step.source[by_source], step.target)
-    sent = np.bincount(step.source, minlength=len(start))[step.target]
-    chosen = first + np.minimum(occurrence(step.target), sent - 1)
-    return np.where(sent > 0, sends[by_source[chosen]], start[step.target])
+    chosen = first + np.minimum(occurrence(step.target), sent[step.target] - 1)
+    return np.where(sent[step.target] > 0, sends[by_source[chosen]], start[step.target])

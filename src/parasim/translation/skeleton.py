@@ -11,12 +11,13 @@ from parasim.translation.program import Kind, Origin, Program
 _KIND_OF_LEAF = {"null": Kind.NULL, "send-done": Kind.PASS, "recv-start": Kind.PASS} | dict.fromkeys(
     ir.TIMED_OPCODES, Kind.DELAY
 )
+# Each with its turns before and after: those of the push protocol's recv-start and send-done.
 _MESSAGE_ENDS = {
-    "send-start": [Kind.SEND],
-    "recv-done": [Kind.RECV],
-    "send": [Kind.SEND],
-    "recv": [Kind.RECV],
-    "sendrecv": [Kind.SEND, Kind.RECV],
+    "send-start": [(Kind.SEND, 0, 0)],
+    "recv-done": [(Kind.RECV, 0, 0)],
+    "send": [(Kind.SEND, 0, 1)],
+    "recv": [(Kind.RECV, 1, 0)],
+    "sendrecv": [(Kind.SEND, 1, 0), (Kind.RECV, 0, 0)],
 }
 
 
@@ -44,6 +45,8 @@ class _Node(NamedTuple):
     bytes: float = 0.0
     parameter: float = 0.0
     partner: int = -1
+    turns_before: int = 0
+    turns_after: int = 0
 
 
 class Skeleton:
@@ -108,9 +111,10 @@ class Skeleton:
         return enter, self._add(_Node(Kind.EXIT, origin), last)
 
     def _message_ends(self, instruction: Instruction, origin: int, *after: int) -> int:
-        for kind in _MESSAGE_ENDS[instruction.opcode]:
+        for kind, turns_before, turns_after in _MESSAGE_ENDS[instruction.opcode]:
             size = instruction.bytes_in if kind == Kind.SEND else instruction.bytes_out
-            after = (self._add(_Node(kind, origin, bytes=size), *after),)
+            node = _Node(kind, origin, bytes=size, turns_before=turns_before, turns_after=turns_after)
+            after = (self._add(node, *after),)
             self.message_ends.append(MessageEnd(instruction, kind, after[0]))
         return after[0]
 
@@ -131,7 +135,7 @@ class Skeleton:
         return self._add(_Node(Kind.MERGE, origin), *ends)
 
     def _as_piece(self, entry: int, last: int) -> Program:
-        kind, origin, seconds, size, parameter, partner = np.array(self._nodes, np.float64).T
+        kind, origin, seconds, size, parameter, partner, *turns = np.array(self._nodes, np.float64).T
         before, after = np.array(self._edges, np.int32).T
         return Program(
             kind=kind.astype(np.int8),
@@ -139,6 +143,8 @@ class Skeleton:
             peer=np.full(len(kind), -1, np.int32),
             partner=partner.astype(np.int32),
             origin=origin.astype(np.int32),
+            turns_before=turns[0].astype(np.int8),
+            turns_after=turns[1].astype(np.int8),
             bytes=size,
             seconds=seconds,
             parameter=parameter,

@@ -43,7 +43,10 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
         len(program) + 1,
         duration=np.int64,
         tally=np.int64,  # a loop's iterations, a branch's draws, a send's messages, a receive's spare ones
-        kind=np.int32,
+        kind=np.int8,
+        turn=np.int8,  # how often the node has come to the head of the queue
+        acting_turn=np.int8,
+        last_turn=np.int8,
         rank=np.int32,
         partner=np.int32,
         first_user=np.int32,
@@ -54,6 +57,8 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
     )
     nodes.is_input[:-1] = program.is_input()
     nodes.kind[:-1], nodes.rank[:-1], nodes.partner[:-1] = program.kind, program.rank, program.partner
+    nodes.acting_turn[:-1] = program.turns_before + 1
+    nodes.last_turn[:-1] = (program.turns_before + 1 + program.turns_after) * (program.kind >= Kind.DELAY)
     seconds = program.seconds
     if end_point.message_overhead_s:
         seconds = np.where(program.kind == Kind.SEND, end_point.message_overhead_s, seconds)
@@ -149,7 +154,12 @@ def run_instant(runtime: Runtime) -> int:
         finished = _handle_event(runtime, rank, number)
         while True:
             if finished != NO_NODE:
-                _finish(runtime, rank, finished)
+                node = runtime.nodes[unsigned(finished)]
+                if node.turn < node.last_turn:
+                    enqueue(runtime.nodes, rank, finished)
+                else:
+                    node.turn = 0
+                    _finish(runtime, rank, finished)
             if rank.first_queued == NO_NODE or rank.busy_cores == state.cores:
                 break
             finished = _start_next(runtime, rank)
@@ -163,7 +173,7 @@ def run_instant(runtime: Runtime) -> int:
 
 @inlined
 def _handle_event(runtime: Runtime, rank: Records, number: int) -> int:
-    """Returns the node if this finishes it."""
+    """Returns the node if this ends its turn."""
     node, now = runtime.nodes[unsigned(number)], runtime.state[0].now
     if node.kind == _RECV:
         if len(runtime.trace):
@@ -179,10 +189,13 @@ def _handle_event(runtime: Runtime, rank: Records, number: int) -> int:
 
 @inlined
 def _start_next(runtime: Runtime, rank: Records) -> int:
-    """Start the node at the head of the rank's queue. Returns it if it finishes at once."""
+    """Start the node at the head of the rank's queue. Returns it if its turn is over at once."""
     number, now = rank.first_queued, runtime.state[0].now
     node = runtime.nodes[unsigned(number)]
     rank.first_queued = node.next_queued
+    node.turn += 1
+    if node.turn != node.acting_turn:
+        return number
     if len(runtime.trace):
         runtime.times[number].started = now
     if node.duration:
