@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from parasim import limits, workloads
+from parasim.cli.train import train
 from parasim.errors import InputError
 from parasim.graph.io import write_graph
 
@@ -16,6 +17,9 @@ _reduction_option = click.option("--reduction-s", default=0.0, help="Seconds to 
 @click.group()
 def command() -> None:
     """Write a generated graph to a .pb or .textproto file."""
+
+
+command.add_command(train)
 
 
 @command.command()

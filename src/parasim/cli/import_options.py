@@ -30,7 +30,9 @@ def _named(_context: click.Context, flag: click.Parameter, pairs: tuple[str, ...
     return values or None
 
 
-def _processor(_context: click.Context, _flag: click.Parameter, text: str | None) -> str | Processor | None:
+def parse_processor(
+    _context: click.Context, _flag: click.Parameter, text: str | None
+) -> str | Processor | None:
     if text is None or "," not in text:
         return text
     if len(rates := _numbers(text)) != 2:
@@ -53,7 +55,7 @@ def import_options(command: Command) -> Command:
     flags = [
         click.option(
             "--processor",
-            callback=_processor,
+            callback=parse_processor,
             help=f"{', '.join(PROCESSORS)}, or TFLOPS,GIB_PER_S. Default: V100; TPUv3 with a profile.",
         ),
         click.option("--ranks", type=int, help="Scale a data-parallel program to this many ranks."),

@@ -6,7 +6,7 @@ from pathlib import Path
 from tqdm import tqdm
 
 from parasim.errors import InputError, warn
-from parasim.files import PathLike, is_rank_pattern, rank_files, rank_path
+from parasim.files import PathLike, rank_files, rank_path
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 
@@ -32,14 +32,20 @@ class RankGraphs(Mapping[int, Graph]):
         self, directory: PathLike, ext: str = ".pb", stem: str = "graph", progress: bool = False
     ) -> list[Path]:
         """Write `<stem>.<rank><ext>` for each rank; `ext` is `.pb` or `.textproto`."""
-        paths = [Path(directory) / f"{stem}.{rank}.{ext.removeprefix('.')}" for rank in self]
+        pattern = Path(directory) / f"{stem}.%d.{ext.removeprefix('.')}"
+        return self.write_each(pattern, write_graph, progress)
+
+    def write_each(
+        self, pattern: PathLike, write: Callable[[Graph, Path], None], progress: bool = False
+    ) -> list[Path]:
+        """Write a file for each rank. `%d` in the pattern stands for the rank."""
+        paths = [rank_path(pattern, rank) for rank in self]
         hidden = None if progress else True  # None: only on a terminal
         for rank, path in zip(
             tqdm(self, "writing", delay=1, leave=False, disable=hidden), paths, strict=True
         ):
-            write_graph(self[rank], path)
-        pattern = Path(directory) / f"{stem}.%d.{ext.removeprefix('.')}"
-        if not is_rank_pattern(stem) and (stale := set(rank_files(pattern).values()) - set(paths)):
+            write(self[rank], path)
+        if stale := set(rank_files(pattern).values()) - set(paths):
             warn(
                 f"{len(stale)} older files, such as {min(stale)}, also fit {pattern}: delete them before reading it"
             )

@@ -10,13 +10,14 @@ from typing import Any
 from parasim.errors import InputError, located, unknown
 from parasim.files import PathLike
 from parasim.graph.ir import Graph
+from parasim.graph.stream import Stream
 from parasim.workloads.hlo import caveats
 from parasim.workloads.hlo.costs import Costs
 from parasim.workloads.hlo.merge import MergedProfile
 from parasim.workloads.hlo.module import Computation, Op
 from parasim.workloads.hlo.options import ImportOptions
 from parasim.workloads.hlo.parser import read_module
-from parasim.workloads.hlo.stream import GraphWriter, Stream
+from parasim.workloads.hlo.stream import GraphWriter
 from parasim.workloads.hlo.transfers import find_devices, is_network_transfer, is_transfer, written_groups
 from parasim.workloads.hlo.trip_counts import trip_counts
 from parasim.workloads.hlo.work import Work

@@ -9,12 +9,13 @@ from typing import Any
 from parasim.errors import InputError, located, warn
 from parasim.files import PathLike
 from parasim.graph.ir import Graph
+from parasim.graph.stream import Stream
 from parasim.workloads.hlo.caveats import Caveats
 from parasim.workloads.hlo.custom_calls import call_bytes
 from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.options import ImportOptions
 from parasim.workloads.hlo.profile import ProfileRow, read_profile, share_of_time
-from parasim.workloads.hlo.stream import GraphWriter, Stream
+from parasim.workloads.hlo.stream import GraphWriter
 from parasim.workloads.hlo.transfers import (
     GRAPH_OPCODE_OF_COLLECTIVE,
     PAIRED,

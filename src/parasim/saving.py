@@ -1,0 +1,26 @@
+"""Writing a workload in the format that its file's name asks for."""
+
+from parasim.errors import InputError
+from parasim.files import PathLike, is_rank_pattern
+from parasim.graph.io import write_graph
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.translation.individualise import individualise
+
+
+def save(workload: Graph | RankGraphs, path: PathLike) -> None:
+    """With `%d` in the name, a file for each rank."""
+    if is_rank_pattern(path):
+        _by_rank(workload).write_each(path, write_graph)
+    elif isinstance(workload, Graph):
+        write_graph(workload, path)
+    else:
+        raise InputError(f"{path}: the workload is a graph a rank, so this name needs %d, as in graph.%d.pb")
+
+
+def _by_rank(workload: Graph | RankGraphs) -> RankGraphs:
+    if not isinstance(workload, Graph):
+        return workload
+    if not workload.is_composite:
+        return RankGraphs.of([workload])
+    return RankGraphs(range(workload.ranks), lambda rank: individualise(workload, rank))

@@ -1,0 +1,1 @@
+"""Training steps, generated from a model's layers. docs/training.md describes them."""
