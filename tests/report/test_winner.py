@@ -1,0 +1,38 @@
+import pytest
+
+from parasim.report.winner import verdict, verdicts
+
+
+def rows_of(size=1e3, **times):
+    return [
+        {"algorithm": name, "seed": seed, "finish_mean_s": time, "bytes": size}
+        for name, each in times.items()
+        for seed, time in enumerate(each)
+    ]
+
+
+@pytest.mark.parametrize(
+    ("times", "best", "winner", "words"),
+    [
+        (
+            {"a": [20, 21], "b": [10, 10.5]},
+            ("b",),
+            "b",
+            "b takes 50% less time than a (spread over seeds 1 s)",
+        ),
+        ({"a": [10, 12], "b": [12, 12], "c": [30, 30]}, ("a", "b"), None, "a and b differ by no more than"),
+        ({"a": [10, 10], "b": [11, 11], "c": [9, 19]}, ("a", "c"), None, "a and c differ by no more than"),
+        ({"a": [10], "b": [10]}, ("a", "b"), None, "take the same time"),
+        ({"a": [10], "b": [11]}, ("a",), "a", "(one seed)"),
+        ({"a": [10, 11]}, ("a",), None, "only a ran"),
+    ],
+)
+def test_a_winner_must_lead_by_more_than_the_spread(table_of, times, best, winner, words):
+    found = verdict(table_of(rows_of(**times)))
+    assert (found.best, found.winner) == (best, winner)
+    assert words in str(found)
+
+
+def test_each_point_has_its_own_verdict_even_without_a_size(table_of):
+    table = table_of(rows_of(1, a=[1], b=[2]) + rows_of(float("nan"), a=[3], b=[2]))
+    assert [each.winner for each in verdicts(table)["verdict"]] == ["a", "b"]
