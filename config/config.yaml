@@ -55,3 +55,28 @@ studies:
     algorithms:
       - sra-knomial
       - {algorithm: sra-knomial, min_fragments: [2, 8]}
+
+  # The stencil of the paper's section 4.3. Its two published commands run different workloads, so the
+  # sweeps change ParaGraph's into the native one, a setting at a time.
+  section4_3:
+    title: A 4×4×4 stencil under ParaGraph's model and SuperSim's native one
+    figures: section4_3
+    systems: [torus-4x4c4b2]
+    seeds: [1, 2, 3, 4]
+    workloads: {kind: stencil, iterations: 2, reduction_s: 1e-8}
+    algorithms: [bidir-ring]
+    sweeps:
+      ParaGraph as published: {}
+      with native's flits:
+        overrides: {/workload/applications/0/graph_terminal/bytes_per_flit: 8}
+      and its all-reduce:
+        overrides: {/workload/applications/0/graph_terminal/bytes_per_flit: 8}
+        algorithms: [dissemination]
+      and its iterations (matched):
+        overrides: {/workload/applications/0/graph_terminal/bytes_per_flit: 8}
+        algorithms: [dissemination]
+        workloads: {kind: stencil, iterations: 4, reduction_s: 1e-8}
+      native as published:
+        overrides: {/workload/applications/0/graph_terminal/bytes_per_flit: 8}
+        algorithms: [default] # it has its own
+        workloads: {kind: stencil, model: native, iterations: 4}

@@ -25,6 +25,7 @@ PARAGRAPH_TOOLS: dict[str, str] = {
     "graph_converter": "Convert between .pb and .textproto.",
     "graph_data_parallel_extender": "Change the number of ranks.",
     "simulator": "Run one rank's graph, without a network.",
+    "supersim": "Run a SuperSim settings file, without SuperSim.",
     "allreduce": "Generate an all-reduce loop.",
     "mkpg_stencil": "Generate a 27-point stencil.",
     "stencil": "The same as mkpg_stencil.",

@@ -13,7 +13,8 @@ from parasim.errors import InputError, located, unknown
 from parasim.files import PathLike, read_json
 from parasim.units import non_negative, whole_number
 
-END_POINT = "/workload/applications/0/graph_terminal"
+APPLICATION = "/workload/applications/0"
+END_POINT = f"{APPLICATION}/graph_terminal"
 ROUTING = "/protocol_classes/0/routing"  # under /network
 OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0, "placement": "linear"}  # under /parasim
 _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}

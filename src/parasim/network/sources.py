@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from parasim.errors import InputError, warn
-from parasim.files import PathLike, read_text
+from parasim.files import PathLike, is_rank_pattern, rank_path, read_text
 from parasim.network.labels import is_label, render_settings, render_system, system_label
-from parasim.network.settings import END_POINT, Reader, read_settings
+from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -60,9 +60,11 @@ def _bare_topology(name: str, graph: dict[str, Any], template: Path | None) -> S
 
 def named_file(name: str, folder: Path) -> Path:
     """A file that settings name: from the current folder, as in SuperSim, or else beside the settings."""
-    beside = folder / name
-    is_only_beside = os.path.exists(beside) and not os.path.exists(name)  # noqa: PTH110 (takes any text)
-    return beside if is_only_beside else Path(name)
+
+    def exists(path: Path) -> bool:
+        return os.path.exists(rank_path(path, 0) if is_rank_pattern(path) else path)  # noqa: PTH110 (any text)
+
+    return folder / name if exists(folder / name) and not exists(Path(name)) else Path(name)
 
 
 def with_topology_file(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
@@ -81,25 +83,26 @@ def with_topology_file(settings: dict[str, Any], folder: Path) -> dict[str, Any]
     return settings | {"network": others | read_topology(named_file(name, folder))}
 
 
-def with_graph_terminal(document: Any, name: str) -> Any:
-    """Settings of another SuperSim application lend their network to a graph, with the labels' end point."""
-    application = Reader(document).get("/workload/applications/0", None)
+def as_graph_application(document: Any) -> Any:
+    """The settings with a graph for their first application. Another kind gets the end point of a label."""
+    application = Reader(document).get(APPLICATION, None)
     if not isinstance(application, dict) or application.get("type") == "paragraph":
         return document
-    workload = document["workload"]
-    terminal = default_end_point(application)
-    warn(
-        f"{name}: the graph takes the place of the application {application.get('type')!r}, with flits of "
-        f"{terminal['bytes_per_flit']} bytes and time in picoseconds unless {END_POINT} is overridden"
-    )
-    ours = application | {"type": "paragraph", "graph_terminal": terminal}
-    return document | {"workload": workload | {"applications": [ours, *list(workload["applications"])[1:]]}}
-
-
-def default_end_point(application: dict[str, Any]) -> dict[str, Any]:
-    """The end point of a label, with the application's packet size if it has one."""
-    terminal: dict[str, Any] = Reader(json.loads(render_settings("singlerouter-1"))).get(END_POINT)
+    terminal = Reader(json.loads(render_settings("singlerouter-1"))).get(END_POINT)
     for own in application.values():
         if isinstance(own, dict) and "max_packet_size" in own:
             terminal["max_packet_size"] = own["max_packet_size"]
-    return terminal
+    ours, workload = application | {"type": "paragraph", "graph_terminal": terminal}, document["workload"]
+    return document | {"workload": workload | {"applications": [ours, *list(workload["applications"])[1:]]}}
+
+
+def for_a_graph(document: Any, name: str) -> Any:
+    """The same, with a warning if the settings were written for another application."""
+    changed = as_graph_application(document)
+    if changed is not document:
+        kind, terminal = Reader(document).get(f"{APPLICATION}/type", None), Reader(changed).get(END_POINT)
+        warn(
+            f"{name}: the graph takes the place of the application {kind!r}, with flits of "
+            f"{terminal['bytes_per_flit']} bytes and time in picoseconds unless {END_POINT} is overridden"
+        )
+    return changed

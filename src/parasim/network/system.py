@@ -13,7 +13,7 @@ from parasim.network.hardware import EndPoint, Router, read_end_point, read_rout
 from parasim.network.labels import is_label
 from parasim.network.placement import Placement, read_placement
 from parasim.network.settings import END_POINT, Reader, is_overridden, resolve
-from parasim.network.sources import SystemSource, read_source, with_graph_terminal, with_topology_file
+from parasim.network.sources import SystemSource, for_a_graph, read_source, with_topology_file
 from parasim.network.topologies import TOPOLOGIES
 from parasim.network.topologies.custom import flits_in_flight
 from parasim.network.topologies.unmodelled import ranks_if_unmodelled
@@ -100,7 +100,7 @@ def load_system(
     name, document, folder, is_bare_topology = read_source(source, ranks, template)
     overrides = dict(overrides or {})
     with located(name):
-        settings = resolve(with_graph_terminal(document, name), overrides)
+        settings = resolve(for_a_graph(document, name), overrides)
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
             settings = resolve(document, deeper | overrides)
         settings, from_template = with_topology_file(settings, folder), is_bare_topology or is_label(source)

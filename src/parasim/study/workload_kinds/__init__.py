@@ -8,11 +8,13 @@ from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.study.workload_kinds.base import Workload
 from parasim.study.workload_kinds.graph_file import GraphFile
 from parasim.study.workload_kinds.single_collective import Allreduce, Collective
+from parasim.study.workload_kinds.stencil import Stencil
 from parasim.study.workload_kinds.training import Training
 
 KINDS: dict[str, type[Workload]] = {
     "allreduce": Allreduce,
     "collective": Collective,
+    "stencil": Stencil,
     "file": GraphFile,
     "train": Training,
 }

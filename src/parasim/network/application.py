@@ -1,0 +1,76 @@
+"""A settings file as SuperSim itself takes it: a system together with the application to run on it."""
+
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from parasim.errors import InputError, located
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
+from parasim.network.sources import as_graph_application, named_file, with_topology_file
+from parasim.network.system import System
+from parasim.workloads.halo_matrix import read_halo_matrix
+from parasim.workloads.native_stencil import native_stencil
+
+
+class Experiment(NamedTuple):
+    system: System
+    graph: Graph | RankGraphs
+    seed: int
+
+
+def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
+    document = read_settings(path)
+    with located(path):
+        settings = with_topology_file(resolve(document, overrides), path.parent)
+        seed = Reader(settings).integer("/simulator/random_seed", least=0, most=2**64 - 1)
+        application = Reader(settings, APPLICATION)
+        kind = application.get("/type")
+        if kind not in ("paragraph", "stencil"):
+            raise Reader(settings).error(
+                f"{APPLICATION}/type", "needs SuperSim itself: ParaSim runs paragraph and stencil"
+            )
+    system = System(str(path), as_graph_application(settings), tuple(overrides))
+    ranks = system.ranks
+    with located(path):
+        if kind == "paragraph":
+            return Experiment(system, _rank_graphs(Reader(settings, END_POINT), path.parent), seed)
+        return Experiment(system, _stencil(Reader(system.settings), ranks, path.parent, seed), seed)
+
+
+def _path(settings: Reader, pointer: str) -> str:
+    name = settings.get(pointer)
+    if not isinstance(name, str):
+        raise settings.error(pointer, "must be a path")
+    return name
+
+
+def _rank_graphs(end_point: Reader, folder: Path) -> RankGraphs:
+    return read_rank_graphs(named_file(_path(end_point, "/graph_file"), folder))
+
+
+def _stencil(settings: Reader, ranks: int, folder: Path, seed: int) -> Graph:
+    application, end_point = settings.under(APPLICATION), settings.under(END_POINT)
+    terminal = application.under("/stencil_terminal")
+    for traffic in ("exchange", "collective"):
+        if terminal.integer(f"/{traffic}_protocol_class", least=0):
+            raise terminal.error(
+                f"/{traffic}_protocol_class", "needs SuperSim itself: ParaSim models class 0"
+            )
+    matrix_file = named_file(_path(application, "/exchange_messages"), folder)
+    halo = read_halo_matrix(matrix_file)
+    if len(halo) != ranks:
+        raise InputError(f"{matrix_file} is for {len(halo)} ranks, but the network has {ranks}")
+    # The engines round a delay down to whole units, so half a unit more keeps it exact.
+    compute_units = terminal.integer("/compute_delay", most=10**15) + 0.5
+    return native_stencil(
+        halo,
+        bytes_per_flit=end_point.integer("/bytes_per_flit"),
+        iterations=terminal.integer("/num_iterations"),
+        compute_s=compute_units / end_point.number("/units_per_second"),
+        collective_flits=terminal.integer("/collective_size", least=0),
+        send_order=application.get("/send_order"),
+        placement=application.get("/process_placement"),
+        seed=seed,
+    )
