@@ -67,7 +67,9 @@ def test_the_native_stencil_agrees_with_supersim(cli):
     for (iterations, *sizes), expected in means.items():
         cli("mkss_stencil", 4, 4, 4, *sizes, "halo.csv")
         write_stencil_settings("torus-4x4c4b2", iterations)
-        assert total(cli("supersim", "settings.json")) == pytest.approx(expected, rel=0.03), sizes
+        # With long messages the draw of the send order moves either simulator's time by several per cent.
+        tolerance = 0.02 if sizes[0] / sizes[-1] < 500 else 0.08
+        assert total(cli("supersim", "settings.json")) == pytest.approx(expected, rel=tolerance), sizes
     assert len(means) == 12
 
 

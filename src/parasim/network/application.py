@@ -8,8 +8,8 @@ from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
 from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
-from parasim.network.sources import as_graph_application, named_file, with_topology_file
-from parasim.network.system import System
+from parasim.network.sources import as_graph_application, named_file
+from parasim.network.system import System, with_files_read
 from parasim.workloads.halo_matrix import read_halo_matrix
 from parasim.workloads.native_stencil import native_stencil
 
@@ -23,7 +23,7 @@ class Experiment(NamedTuple):
 def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
     document = read_settings(path)
     with located(path):
-        settings = with_topology_file(resolve(document, overrides), path.parent)
+        settings = with_files_read(resolve(document, overrides), path.parent)
         seed = Reader(settings).integer("/simulator/random_seed", least=0, most=2**64 - 1)
         application = Reader(settings, APPLICATION)
         kind = application.get("/type")

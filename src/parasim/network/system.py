@@ -103,11 +103,17 @@ def load_system(
         settings = resolve(for_a_graph(document, name), overrides)
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
             settings = resolve(document, deeper | overrides)
-        settings, from_template = with_topology_file(settings, folder), is_bare_topology or is_label(source)
-        with located("placement"):
-            own = settings["parasim"]
-            own["placement"] = read_placement(own.get("placement"), folder)
-        return System(name, settings, tuple(overrides), from_template)
+        from_template = is_bare_topology or is_label(source)
+        return System(name, with_files_read(settings, folder), tuple(overrides), from_template)
+
+
+def with_files_read(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with the content of their topology and placement files in place of the names."""
+    with located("placement"):
+        own = settings["parasim"] | {
+            "placement": read_placement(settings["parasim"].get("placement"), folder)
+        }
+    return with_topology_file(settings, folder) | {"parasim": own}
 
 
 def _deep_enough_queues(settings: Reader) -> dict[str, int]:

@@ -17,7 +17,7 @@ _CASE = ["sweeps", "workload", "system", "algorithm", "processor", "overrides", 
 _SETTINGS = ["model", "iterations", "bytes_per_flit", "allreduce"]
 _SIZES = {"face_size": "face_bytes", "edge_size": "edge_bytes", "corner_size": "corner_bytes"}
 _FLIT_OVERRIDE = re.compile(r"\S*/bytes_per_flit=(\d+)")
-_REFERENCE_SYSTEM = "torus-4x4c4b2"
+_REFERENCE_SYSTEM, _REFERENCE_FLIT_BYTES = "torus-4x4c4b2", 128
 _REFERENCE_REDUCTION_S = {"paragraph": 1e-8, "native": 0.0}
 _MODELS = {"paragraph": "ParaGraph", "native": "native"}
 # The title and the place, in inches from the figure's left edge, of each column of text.
@@ -28,7 +28,7 @@ _TEXT_COLUMNS = {
     "bytes_per_flit": ("Flit (B)", 3.55),
     "allreduce": ("All-reduce", 4.15),
 }
-_WIDTH, _BARS_LEFT, _ROW_HEIGHT = 9.5, 5.2, 0.42  # inches
+_WIDTH, _BARS_LEFT, _ROW_HEIGHT = 9.5, 5.3, 0.42  # inches
 
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
@@ -67,24 +67,22 @@ def tabulate(table: pd.DataFrame) -> pd.DataFrame:
 
 def _settings(row: pd.Series) -> tuple[dict[str, Any], bool]:
     """As the reference names them, and whether the point differs from SuperSim's runs in nothing else."""
-    kind, *words = row["workload"].split(" ")
-    given = dict(word.split("=", 1) for word in words if "=" in word)
-    flit = _FLIT_OVERRIDE.search(row["overrides"])
+    is_same_system, flit = row["system"] == _REFERENCE_SYSTEM, _FLIT_OVERRIDE.search(row["overrides"])
     settings = {"model": row["workload"], "iterations": "", "allreduce": row["algorithm"]}
-    settings["bytes_per_flit"] = int(flit[1]) if flit else 128 if row["system"] == _REFERENCE_SYSTEM else ""
-    if kind != "stencil":
+    settings["bytes_per_flit"] = int(flit[1]) if flit else _REFERENCE_FLIT_BYTES if is_same_system else ""
+    stencil = Stencil.from_label(row["workload"])
+    if stencil is None:
         return settings, False
-
-    def option(key: str) -> Any:
-        return given.pop(key, Stencil.model_fields[key].default)
-
-    settings |= {"model": option("model"), "iterations": int(option("iterations"))}
-    settings |= {column: float(option(key)) for key, column in _SIZES.items()}
-    if settings["model"] == "native":
+    settings |= {"model": stencil.model, "iterations": stencil.iterations}
+    settings |= {column: getattr(stencil, key) for key, column in _SIZES.items()}
+    if stencil.model == "native":
         settings["allreduce"] = "dissemination"
-    is_usual = float(option("reduction_s")) == _REFERENCE_REDUCTION_S.get(settings["model"]) and not given
+    is_same_work = (
+        stencil.model_fields_set <= {"kind", "model", "iterations", "reduction_s", *_SIZES}
+        and stencil.reduction_s == _REFERENCE_REDUCTION_S[stencil.model]
+    )
     changes = _FLIT_OVERRIDE.sub("", row["overrides"]).strip() + row["processor"]
-    return settings, is_usual and not changes and row["system"] == _REFERENCE_SYSTEM
+    return settings, is_same_work and is_same_system and not changes
 
 
 def _figure(cases: pd.DataFrame, title: str) -> Figure:
@@ -105,9 +103,15 @@ def _draw_bars(axes: Axes, cases: pd.DataFrame) -> None:
     times, theirs = cases["total_s"] * 1e6, cases["supersim_total_s"] * 1e6
     axes.barh(cases.index, times, 0.6, color=[colour(model == "native") for model in cases["model"]])
     if theirs.notna().any():
-        marks = {"marker": "|", "markersize": 20, "markeredgewidth": 1.5, "color": "black", "linestyle": ""}
+        marks: dict[str, Any] = {
+            "marker": "|",
+            "markersize": 20,
+            "markeredgewidth": 1.5,
+            "color": "black",
+            "linestyle": "",
+        }
         axes.plot(theirs, cases.index, label="measured on SuperSim", **marks)
-        axes.legend(loc="lower right", bbox_to_anchor=(1, 1), borderaxespad=0, markerscale=0.5)
+        axes.figure.legend(loc="lower right", markerscale=0.5, handlelength=0.8, frameon=True)
     ends = pd.concat([times, theirs], axis=1).max(axis=1)
     for row, (time, ratio, end) in enumerate(zip(times, cases["times_native"], ends, strict=True)):
         text = f"{time:.3g} µs" + (f"  ({ratio:.2f}×)" if pd.notna(ratio) else "")
@@ -119,7 +123,7 @@ def _draw_bars(axes: Axes, cases: pd.DataFrame) -> None:
 def _draw_settings(axes: Axes, cases: pd.DataFrame) -> None:
     """The table beside the bars."""
     for column, (heading, left) in _TEXT_COLUMNS.items():
-        place = {"transform": axes.get_yaxis_transform(), "va": "center"}
+        place: dict[str, Any] = {"transform": axes.get_yaxis_transform(), "va": "center"}
         x = (left / _WIDTH - axes.get_position().x0) / axes.get_position().width
         axes.text(x, -0.85, heading, color="0.35", **place)
         values = cases[column].tolist()

@@ -1,7 +1,9 @@
 """The 27-point stencil, as a ParaGraph graph or as SuperSim's own application."""
 
+import json
 import math
-from typing import Annotated, Literal
+import re
+from typing import Annotated, Literal, Self
 
 from pydantic import BeforeValidator
 
@@ -32,6 +34,17 @@ class Stencil(Workload):
     corner_size: _Size = 8.0
     allreduce_size: _Size = 8.0
     reduction_s: NonNegative = 0.0
+
+    @classmethod
+    def from_label(cls, label: str) -> Self | None:
+        """The stencil that a table calls so, unless it has a name of its own."""
+        kind, *options = re.split(r" (?=\w+=)", label)
+        texts = dict(option.split("=", 1) for option in options)
+        try:
+            values = {key: text if key == "model" else json.loads(text) for key, text in texts.items()}
+            return cls.model_validate({"kind": kind, **values})
+        except ValueError:
+            return None
 
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph:
         grid, halo = self.grid or _nearest_cube(ranks), (self.face_size, self.edge_size, self.corner_size)
