@@ -87,7 +87,8 @@ def _settings(row: pd.Series) -> tuple[dict[str, Any], bool]:
 
 def _figure(cases: pd.DataFrame, title: str) -> Figure:
     height = 1.75 + _ROW_HEIGHT * len(cases)
-    figure = Figure(figsize=(_WIDTH, height), layout="none")
+    figure = Figure(figsize=(_WIDTH, height))
+    figure.set_layout_engine("none")
     axes = figure.add_axes(
         (_BARS_LEFT / _WIDTH, 0.95 / height, 0.98 - _BARS_LEFT / _WIDTH, 1 - 1.75 / height)
     )
