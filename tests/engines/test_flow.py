@@ -8,7 +8,9 @@ import pytest
 
 import parasim
 from graphs import messages_graph
+from parasim.engines.flow.network import FlowNetwork
 from parasim.network.settings import END_POINT, ROUTING
+from parasim.network.system import load_system
 from parasim.workloads import allreduce
 
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
@@ -62,6 +64,57 @@ def test_a_tie_is_split_over_both_ways_round():
 def test_a_taper_limits_what_leaves_an_edge_switch():
     finish = link_times([(rank, rank + 8, 1, 0) for rank in range(8)], "fattree-2c8t4")
     assert finish[8:] == pytest.approx([4] * 8, rel=1e-3)
+
+
+def test_a_queue_passes_a_message_on_at_the_rate_that_it_serves_it():
+    # The first two halve each other's rate, so the third finds half of the last link free.
+    finish = link_times([(0, 4, 1, 0), (1, 2, 1, 0), (3, 5, 0.5, 0.5)], "mesh-3c2b1")
+    assert finish[[2, 4, 5]] == pytest.approx([2, 2, 1.25], rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("system", "algorithm", "size", "overrides"),
+    [
+        ("torus-4x4c2b1", "ring-2d-grid", 1e6, {}),
+        ("torus-4x4c2b2", "ring-2d-grid", 5e6, {}),
+        ("torus-4x4c2b4", "torus-sle", 2e5, {}),
+        ("torus-8x4c1b4", "torus-sle", 1e4, {}),
+        ("torus-2x2c2b4", "torus-ile", 1e6, {f"{END_POINT}/cores": 2}),
+        ("torus-4x4c2b4", "dissemination", 1e5, {"/network/dimension_weights": [2, 3]}),
+        ("torus-4x4c2b1", "dissemination", 1e5, {"/network/protocol_classes/0/injection/fixed_msg_vc": True}),
+        ("fattree-4c8t2b2", "halving-doubling", 1e6, {}),
+        ("fattree-2x4c4", "bidir-ring", 1e5, {f"{END_POINT}/max_packet_size": 8}),
+        ("dragonfly-5x4c2", "bruck", 1e5, {}),
+    ],
+)
+def test_all_reduces_take_as_long_as_in_the_flit_engine(system, algorithm, size, overrides):
+    graph = allreduce(load_system(system).ranks, size, reduction_s=size / 1e12)
+    flit, flow = (
+        parasim.simulate(graph, system, algorithm, engine=engine, overrides=overrides).finish_s.mean()
+        for engine in ("flit", "flow")
+    )
+    assert flow == pytest.approx(flit, rel=0.04)
+
+
+@pytest.mark.parametrize("ports", [2, 4])
+def test_the_slowest_port_delays_a_message_as_in_the_flit_engine(ports):
+    """Each of many pairs is a sample of the time beyond the even share of the ports."""
+    flits, system = 4096, f"singlerouter-256c256b{ports}"
+    graph = messages_graph([(rank, rank + 128, flits * 128, 0) for rank in range(128)])
+    flit, flow = (
+        parasim.simulate(graph, system, engine=engine).finish_s[128:] / CYCLE_S - (76 + flits / ports)
+        for engine in ("flit", "flow")
+    )
+    assert flit.mean() > 20
+    assert flow.mean() == pytest.approx(flit.mean(), rel=0.25)
+
+
+def test_the_work_does_not_grow_with_the_size(monkeypatch):
+    calls, advance = [], FlowNetwork.advance
+    monkeypatch.setattr(FlowNetwork, "advance", lambda *arguments: calls.append(1) or advance(*arguments))
+    result = parasim.simulate(allreduce(16, 1e14), "ring-16", "unidir-ring", engine="flow")
+    assert len(calls) == 1  # which handles a bounded number of events
+    assert result.finish_s == pytest.approx(1e14 * 2 * 15 / 16 / LINK_BYTES_PER_S, rel=1e-4)
 
 
 def test_the_seed_alone_decides_the_numbers():

@@ -5,12 +5,14 @@ from typing import Any
 import click
 
 from parasim.api import simulate
-from parasim.cli.output import json_option, print_fields, print_json
+from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.engines import ENGINES
-from parasim.engines.result import Result
+from parasim.engines.result import CollectiveTime, Result
 from parasim.loading import load
 from parasim.network.settings import parse_override
 from parasim.units import format_size, format_time
+
+_COLLECTIVES_SHOWN = 10
 
 
 @click.command()
@@ -42,11 +44,10 @@ def print_result(result: Result, as_json: bool) -> None:
     about = {"system": result.system, "ranks": len(finish), "engine": result.engine, "seed": result.seed}
     if as_json:
         statistics = {f"finish_{name}_s": getattr(finish, name)() for name in ("mean", "std", "min", "max")}
-        by_rank = {
-            name: getattr(result, name)
-            for name in ("finish_s", "compute_s", "input_s", "bytes_sent", "position")
-        }
-        print_json({**about, "algorithms": result.algorithms, **statistics, **by_rank})
+        arrays = ("finish_s", "compute_s", "input_s", "exposed_communication_s", "bytes_sent", "position")
+        by_rank = {name: getattr(result, name) for name in arrays}
+        times = None if result.collectives is None else [each._asdict() for each in result.collectives]
+        print_json({**about, "algorithms": result.algorithms, **statistics, **by_rank, "collectives": times})
         return
     stall_s = result.input_s.mean()
     print_fields(
@@ -57,6 +58,21 @@ def print_result(result: Result, as_json: bool) -> None:
             f"mean {format_time(finish.mean())}, earliest {format_time(finish.min())}",
             "computation": f"{format_time(result.compute_s.mean())} a rank on average",
             **({"input": f"{format_time(stall_s)} a rank on average"} if stall_s else {}),
+            "exposed communication": f"{format_time(result.exposed_communication_s.mean())} a rank on average",
             "sent": f"{format_size(result.bytes_sent.mean())} a rank on average",
         }
     )
+    if result.collectives:
+        _print_collectives(result.collectives)
+
+
+def _print_collectives(collectives: list[CollectiveTime]) -> None:
+    longest = sorted(collectives, key=lambda collective: -collective.total_s)[:_COLLECTIVES_SHOWN]
+    rows = [
+        (each.name, each.opcode, f"{each.executions:g}", format_time(each.mean_s), format_time(each.total_s))
+        for each in longest
+    ]
+    click.echo()
+    print_table([("collective", "opcode", "runs", "each", "in all"), *rows])
+    if len(collectives) > len(longest):
+        click.echo(f"and {len(collectives) - len(longest)} shorter ones, which --json lists")

@@ -10,6 +10,7 @@ from tqdm import tqdm
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines import RunOptions
+from parasim.engines.collective_times import collective_times
 from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
 from parasim.engines.result import Result, Trace
@@ -85,6 +86,7 @@ def run_embedded(
         system=system.name,
         seed=options.seed,
         algorithms=program.algorithms,
+        collectives=collective_times(program, runtime.nodes, end_point.units_per_second),
         link_bytes=network.port_flits() * np.float64(end_point.bytes_per_flit),
         trace=_trace(program, runtime, end_point) if options.trace else None,
     )

@@ -1,6 +1,9 @@
 """What a simulation gives."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
 from parasim.translation.program import Program
@@ -23,6 +26,17 @@ class Trace:
     arrival_time: IntArray
 
 
+class CollectiveTime(NamedTuple):
+    """From when a rank has the operands until it has the result, so with any wait for other ranks or a core."""
+
+    name: str
+    opcode: str
+    ranks: int  # that spent time in it. The rest are means over these.
+    executions: float
+    mean_s: float  # of one execution
+    total_s: float
+
+
 @dataclass(frozen=True, eq=False)
 class Result:
     """The arrays have an entry for each rank of the graph."""
@@ -38,3 +52,9 @@ class Result:
     position: IntArray | None = field(default=None, repr=False)  # where on the system the rank was placed
     link_bytes: FloatArray | None = field(default=None, repr=False)  # in whole flits, by port of the fabric
     trace: Trace | None = field(default=None, repr=False)
+    collectives: list[CollectiveTime] | None = field(default=None, repr=False)  # None: the engine cannot tell
+
+    @property
+    def exposed_communication_s(self) -> FloatArray:
+        """How long all of its cores were idle before it ended: the communication that no computation hid."""
+        return np.maximum(self.finish_s - self.compute_s - self.input_s, 0.0)

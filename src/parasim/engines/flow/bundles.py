@@ -35,6 +35,27 @@ class Bundles(NamedTuple):
     queue_of: IntArray  # by queue of the fabric
     routes: Routes
 
+    def used_queues(self, fabric: Fabric, source: IntArray, destination: IntArray) -> NDArray[np.bool_]:
+        """By merged queue: whether it may be on the way between these ranks."""
+        routes, is_used = self.routes, np.zeros(self.queue_of.max() + 1, np.bool_)
+        is_used[self.queue_of[: fabric.first_link_port * fabric.vcs]] = True
+        station_of = np.empty(len(is_used), np.int64)
+        station_of[self.queue_of] = fabric.queue_station
+        is_reached = np.zeros(routes.table.shape, np.bool_)
+        is_reached[routes.router_of_rank[source], routes.router_of_rank[destination]] = True
+        station, router = np.nonzero(is_reached)
+        routers = len(routes.table[0])
+        while len(station):
+            sets = routes.table[station, router]
+            sets, router = sets[sets != ARRIVED], router[sets != ARRIVED]
+            counts = routes.start[sets + 1] - routes.start[sets]
+            branches = np.repeat(routes.start[sets] - offsets(counts)[:-1], counts) + np.arange(counts.sum())
+            is_used[routes.queue[branches]] = True
+            places = np.unique(station_of[routes.queue[branches]] * routers + np.repeat(router, counts))
+            station, router = np.divmod(places[~is_reached.flat[places]], routers)
+            is_reached[station, router] = True
+        return is_used
+
 
 class _Uses(NamedTuple):
     """Which stations use which sets of options, and for which destinations."""

@@ -4,31 +4,31 @@ A queue stands for the like VCs of all ports of a bundle. Each port is a lane wi
 pick their port at random, so the backlogs drift apart, and the slowest lane decides when a message is whole.
 """
 
-from math import ceil, inf, sqrt
+from math import inf, sqrt
 from typing import NamedTuple
 
 import numpy as np
 
 from parasim.arrays import FloatArray, offsets
 from parasim.engines.flow.bundles import Bundles
-from parasim.engines.flow.chance import exponential, new_dice, normal, pick
+from parasim.engines.flow.chance import exponential, new_dice, normal
 from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned
 from parasim.network.fabric import NO_ROUTER, Fabric
 
 MOST_LANES = 16  # of a wider bundle of links, only this many ports are followed
 NO_STATION = -1
-_FEW_PACKETS = 4  # a lane: up to this, packets are dealt one by one rather than by the normal approximation
 
 
 class Queues(NamedTuple):
     rows: Records
     lanes: FloatArray  # their backlogs
     scratch: FloatArray  # by lane of one queue
+    vc_waits: FloatArray  # by VC of one lane
     dice: Records
     packet: float  # in flits
 
 
-def new_queues(fabric: Fabric, bundles: Bundles, packet_flits: int, seed: int) -> Queues:
+def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_flits: int, seed: int) -> Queues:
     _, member, members = np.unique(bundles.queue_of, return_index=True, return_counts=True)
     port = member // fabric.vcs
     bundle = bundles.of_port[port]
@@ -52,8 +52,10 @@ def new_queues(fabric: Fabric, bundles: Bundles, packet_flits: int, seed: int) -
         end_lane=np.uint32,
         first_rival=np.int32,  # the bundle's queues, this one included
         end_rival=np.int32,
+        has_rivals=np.bool_,  # whether any message can come to another of them
     )
     rows.capacity, rows.ports, rows.vcs = ports * fabric.port_speed[port], ports, members // ports
+    rows.has_rivals = np.bincount(bundle, is_used)[bundle] > 1
     rows.delay = fabric.port_delay[port]
     rows.station = np.where(fabric.port_target[port] == NO_ROUTER, NO_STATION, fabric.queue_station[member])
     rows.first_lane, rows.end_lane = offsets(lanes)[:-1], offsets(lanes)[1:]
@@ -61,12 +63,29 @@ def new_queues(fabric: Fabric, bundles: Bundles, packet_flits: int, seed: int) -
         np.searchsorted(bundle, bundle),
         np.searchsorted(bundle, bundle, "right"),
     )
-    return Queues(rows, np.zeros(lanes.sum()), np.zeros(lanes.max()), new_dice(seed), float(packet_flits))
+    return Queues(
+        rows,
+        np.zeros(lanes.sum()),
+        np.zeros(lanes.max()),
+        np.zeros(fabric.vcs),
+        new_dice(seed),
+        float(packet_flits),
+    )
 
 
 @inlined
-def has_rivals(queue: Records) -> bool:
-    return queue.end_rival - queue.first_rival > 1
+def begin_inflow(queue: Records, rate: float, flits: float) -> None:
+    queue.inflow += rate
+    queue.announced += flits
+    queue.trains += 1
+
+
+@inlined
+def end_inflow(queue: Records, rate: float) -> None:
+    queue.inflow -= rate
+    queue.trains -= 1
+    if not queue.trains:  # so that rounding does not add up
+        queue.inflow = queue.announced = 0
 
 
 @inlined
@@ -74,15 +93,21 @@ def served(queue: Records) -> float:
     return queue.arrived - queue.backlog
 
 
-@compiled
+@inlined
 def advance(queues: Queues, queue: Records, now: float) -> None:
     """Bring the queue's bundle up to `now`. No inflow has changed since the last time."""
     span = now - queue.time
     if span <= 0:
         return
-    if not has_rivals(queue):
+    if not queue.has_rivals:
         _flow(queues, queue, now, queue.capacity * span)
         return
+    _advance_rivals(queues, queue, now)
+
+
+@compiled
+def _advance_rivals(queues: Queues, queue: Records, now: float) -> None:
+    span = now - queue.time
     per_vc, spare = _round_robin(queues, queue, span)
     for index in range(queue.first_rival, queue.end_rival):
         rival = queues.rows[unsigned(index)]
@@ -127,7 +152,7 @@ def _flow(queues: Queues, queue: Records, now: float, service: float) -> None:
         lanes = queues.lanes[queue.first_lane : queue.end_lane]
         for lane in range(len(lanes)):
             lanes[lane] = max(lanes[lane] - service / queue.ports, 0.0)
-        _add_up(queue, lanes)
+        add_up(queue, lanes)
     if queue.backlog == 0:
         queue.arrived_when_idle = queue.arrived
 
@@ -136,29 +161,29 @@ def _flow(queues: Queues, queue: Records, now: float, service: float) -> None:
 def _spray(queues: Queues, queue: Records, arrivals: float, service: float) -> None:
     """Each lane's backlog moves as a Brownian motion that is reflected at zero. The amounts are for one lane."""
     lanes, dice = queues.lanes[queue.first_lane : queue.end_lane], queues.dice[0]
-    _draw_shares(queues, len(lanes), arrivals, queues.packet)
+    draw_shares(queues, queues.scratch, len(lanes), arrivals)
     variance = arrivals * queues.packet * (1 - 1 / len(lanes))
     own_turn = queues.packet * min(arrivals / service, 1.0) / 2  # the fluid counts this as waiting
     for lane in range(len(lanes)):
         rise = queues.scratch[lane] - service
         above_lowest = (rise + sqrt(rise * rise + 2 * variance * exponential(dice))) / 2
         lanes[lane] = max(lanes[lane] + rise, above_lowest - own_turn, 0.0)
-    _add_up(queue, lanes)
+    add_up(queue, lanes)
 
 
 @inlined
-def _draw_shares(queues: Queues, count: int, mean: float, packet: float) -> None:
-    """Put into `scratch` what each lane gets, by the normal approximation of the multinomial distribution."""
-    shares, dice, deviation, total = queues.scratch, queues.dice[0], sqrt(mean * packet), 0.0
-    for lane in range(count):
-        shares[lane] = deviation * normal(dice)
-        total += shares[lane]
-    for lane in range(count):
-        shares[lane] += mean - total / count
+def draw_shares(queues: Queues, shares: FloatArray, count: int, mean: float) -> None:
+    """Deal packets at random into shares[:count], by the normal approximation of the multinomial distribution."""
+    dice, deviation, total = queues.dice[0], sqrt(mean * queues.packet), 0.0
+    for index in range(count):
+        shares[index] = deviation * normal(dice)
+        total += shares[index]
+    for index in range(count):
+        shares[index] += mean - total / count
 
 
 @inlined
-def _add_up(queue: Records, lanes: FloatArray) -> None:
+def add_up(queue: Records, lanes: FloatArray) -> None:
     total = 0.0
     for backlog in lanes:
         total += backlog
@@ -166,62 +191,9 @@ def _add_up(queue: Records, lanes: FloatArray) -> None:
 
 
 @inlined
-def add_at_once(queues: Queues, queue: Records, flits: float) -> None:
-    """Queue a whole message. Leaves in `scratch` what `last_flit` needs."""
-    lanes, shares = queues.lanes[queue.first_lane : queue.end_lane], queues.scratch
-    if len(lanes) == 1:
-        shares[0] = flits
-    elif flits > _FEW_PACKETS * len(lanes) * queues.packet:
-        _draw_shares(queues, len(lanes), flits / len(lanes), queues.packet)
-    else:
-        for lane in range(len(lanes)):
-            shares[lane] = 0
-        for packet in range(ceil(flits / queues.packet)):
-            shares[pick(queues.dice[0], len(lanes))] += min(queues.packet, flits - packet * queues.packet)
-    for lane in range(len(lanes)):
-        lanes[lane] += max(shares[lane], 0.0)
-        shares[lane] = 0.0 if shares[lane] > 0 else inf
-    queue.arrived += flits
-    _add_up(queue, lanes)
-
-
-@inlined
-def place_last_packets(queues: Queues, queue: Records, flits: float, rate: float) -> None:
-    """Leave in `scratch` what `last_flit` needs, for a message that has flowed in at `rate` at the most."""
-    lanes = len(queues.lanes[queue.first_lane : queue.end_lane])
-    first = pick(queues.dice[0], lanes)
-    for back in range(lanes):
-        earlier = back * queues.packet
-        lane = first + back - (lanes if first + back >= lanes else 0)
-        queues.scratch[lane] = earlier / rate * queue.capacity / queue.ports if earlier < flits else inf
-
-
-@inlined
-def last_flit(queues: Queues, queue: Records) -> tuple[float, float]:
-    """How many flits the port of a message's last flit sends until that is gone: if no more come, and at most.
-
-    `scratch` holds how much each lane has sent since it got its last packet of the message. Later packets get
-    ahead through the port's other VCs, by as much as the VCs' backlogs differ.
-    """
-    lanes, dice = queues.lanes[queue.first_lane : queue.end_lane], queues.dice[0]
-    deviation = sqrt((queue.arrived - queue.arrived_when_idle) / queue.ports * queues.packet / queue.vcs)
-    alone = overtaken = 0.0
-    for lane in range(len(lanes)):
-        ahead = lanes[lane] - queues.scratch[lane]
-        if ahead > 0:
-            fullest, total = -inf, 0.0
-            for _ in range(queue.vcs):
-                excess = deviation * normal(dice)
-                fullest, total = max(fullest, excess), total + excess
-            alone = max(alone, ahead)
-            overtaken = max(overtaken, ahead + min(queue.vcs * fullest - total, (queue.vcs - 1) * ahead))
-    return alone, overtaken
-
-
-@inlined
 def time_to_serve(queues: Queues, queue: Records, flits: float) -> float:
     """How long the queue's first `flits` take, given what is known of its rivals."""
-    if not has_rivals(queue):
+    if not queue.has_rivals:
         return flits / queue.capacity
     vcs, backlog, inflow, announced = 0, -queue.backlog, -queue.inflow, -queue.announced
     for index in range(queue.first_rival, queue.end_rival):

@@ -20,6 +20,7 @@ ARRIVAL = -1  # as the `ready` time of a trace row: the row is a message's arriv
 _PAUSE_ITERATIONS = 1024  # a loop that takes no time must still let the kernel return
 _PAUSE_EXECUTIONS = 1 << 22
 
+_ENTER, _EXIT = int(Kind.ENTER), int(Kind.EXIT)
 _MERGE, _LOOP_END, _BRANCH = int(Kind.MERGE), int(Kind.LOOP_END), int(Kind.BRANCH)
 _FIRST_QUEUED, _SEND, _RECV = int(Kind.DELAY), int(Kind.SEND), int(Kind.RECV)
 
@@ -42,7 +43,10 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
     nodes = records(
         len(program) + 1,
         duration=np.int64,
-        tally=np.int64,  # a loop's iterations, a branch's draws, a send's messages, a receive's spare ones
+        # A loop's iterations, a branch's draws, a send's messages, a receive's spare ones. Those of an
+        # instruction's ENTER and EXIT add up to the time spent in it.
+        tally=np.int64,
+        entries=np.uint32,  # of an ENTER
         kind=np.int8,
         turn=np.int8,  # how often the node has come to the head of the queue
         acting_turn=np.int8,
@@ -283,6 +287,11 @@ def signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> 
             chance -= runtime.parameter[runtime.users[first]]
             first += 1
         end = first + 1
+    elif node.kind == _ENTER:
+        node.tally -= state.now
+        node.entries += 1
+    elif node.kind == _EXIT:
+        node.tally += state.now
     while end > first:
         end -= 1
         runtime.signals[unsigned(pending)] = runtime.users[unsigned(end)]

@@ -1,0 +1,151 @@
+"""The parcels in which messages travel: their pool, their events and their routing.
+
+A message's trains carry its load: each flows into a queue at an even rate, and so delays what comes after it.
+Its tail carries none: it waits where the last flit would, and the message has arrived when the tail has.
+Where routing branches, so do both.
+"""
+
+from math import sqrt
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.engines.flow.bundles import Routes
+from parasim.engines.flow.chance import normal, uniform
+from parasim.engines.flow.queues import Queues
+from parasim.engines.kernel import heap
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+
+MOST_PATHS = 16  # a parcel that has branched into this many takes one way at random from then on
+PRECISION = 2.0**-46  # relative: smaller differences of times or amounts are rounding
+_NO_PARCEL = -1
+
+# What a parcel does at its next event. It ARRIVES at a router from its queue, and ENTERS the one chosen there.
+ARRIVES, ENTERS, FLOWS, LEAVES = range(4)
+
+
+class State(NamedTuple):
+    queues: Queues
+    routes: Routes
+    parcels: Records
+    events: Records  # a heap of parcels
+    clock: Records
+
+
+def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains: int) -> State:
+    clock = records(1, now=np.float64, **dict.fromkeys(("cycle_time", "trains", "used", "free"), np.int64))
+    clock.cycle_time, clock.trains, clock.free = cycle_time, trains, _NO_PARCEL
+    parcels = records(  # a row that is no parcel stands for a message, and counts its tails
+        pool,
+        flits=np.float64,  # of a train that is flowing in: those not yet passed on
+        rate=np.float64,  # in flits a cycle; of a tail: the most that its last packets can have
+        position=np.float64,  # it leaves when its queue has served this much; of a message: when it is whole
+        size=np.float64,  # of the whole message
+        lag=np.float32,  # of a tail behind the bundle's mean, in flits of one port, if nothing follows it
+        most_lag=np.float32,
+        queue=np.int32,
+        paths=np.int32,  # into how many it may still branch; of a message: its tails
+        destination=np.int32,
+        owner=np.int32,  # of a tail: its message; of a message: its SEND node; if free: the next free one
+        step=np.int8,
+        is_tail=np.bool_,
+    )
+    return State(queues, routes, parcels, records(pool + 2, time=np.float64, id=np.int64), clock)
+
+
+@inlined
+def new_slot(state: State) -> int:
+    clock = state.clock[0]
+    slot = clock.free
+    if slot != _NO_PARCEL:
+        clock.free = state.parcels[unsigned(slot)].owner
+        return slot
+    if clock.used == len(state.parcels):
+        raise OutOfRoom
+    clock.used += 1
+    return clock.used - 1
+
+
+@inlined
+def copy(state: State, slot: int) -> int:
+    twin = new_slot(state)
+    state.parcels[unsigned(twin)] = state.parcels[unsigned(slot)]
+    return twin
+
+
+@inlined
+def release(state: State, slot: int) -> None:
+    clock = state.clock[0]
+    state.parcels[unsigned(slot)].owner, clock.free = clock.free, slot
+
+
+@inlined
+def schedule(state: State, slot: int, step: int, wait: float) -> None:
+    now = state.clock[0].now
+    state.parcels[unsigned(slot)].step = step
+    heap.push(state.events, now + max(wait, now * PRECISION), slot)
+
+
+@inlined
+def forward(state: State, queue: Records, slot: int, wait: float) -> None:
+    """Send the parcel to the next router after `wait`. A router passes a packet on only when it is whole."""
+    packet = min(state.queues.packet, state.parcels[unsigned(slot)].size)
+    schedule(state, slot, ARRIVES, wait + queue.delay + (packet - 1) * queue.ports / queue.capacity)
+
+
+@inlined
+def route(state: State, slot: int) -> bool:
+    """Choose the parcel's next queue. Returns False if instead it has been split over several."""
+    parcel, routes = state.parcels[unsigned(slot)], state.routes
+    station, router = (
+        state.queues.rows[unsigned(parcel.queue)].station,
+        routes.router_of_rank[parcel.destination],
+    )
+    options = routes.table[unsigned(station), unsigned(router)] + 0
+    if options < 0:
+        options = routes.first_ejection_set + parcel.destination
+    first, end = routes.start[unsigned(options)], routes.start[unsigned(options + 1)]
+    if end - first > 1 and parcel.paths > 1 and parcel.flits >= (end - first) * state.queues.packet:
+        _split(state, slot, first, end)
+        return False
+    parcel.queue = random_queue(state, options)
+    return True
+
+
+@inlined
+def random_queue(state: State, options: int) -> int:
+    branch, end = state.routes.start[unsigned(options)], state.routes.start[unsigned(options + 1)]
+    if end - branch > 1:
+        chance = uniform(state.queues.dice[0])
+        while branch < end - 1 and chance >= state.routes.share[branch]:
+            chance -= state.routes.share[branch]
+            branch += 1
+    return state.routes.queue[unsigned(branch)]
+
+
+@compiled
+def _split(state: State, slot: int, first: int, end: int) -> None:
+    """Each branch in turn takes a binomial share of what is left."""
+    parcel, routes = state.parcels[unsigned(slot)], state.routes
+    parcel.paths //= end - first
+    flits_left, share_left, parts = parcel.flits, 1.0, 0
+    for branch in range(first, end):
+        flits = flits_left
+        if branch < end - 1:
+            chance = routes.share[branch] / share_left
+            deviation = sqrt(flits_left * state.queues.packet * chance * (1 - chance))
+            flits = min(flits_left * chance + deviation * normal(state.queues.dice[0]), flits_left)
+        share_left -= routes.share[branch]
+        if flits > 0:
+            flits_left, parts = flits_left - flits, parts + 1
+            part_slot = copy(state, slot)
+            part = state.parcels[unsigned(part_slot)]
+            part.queue, part.flits, part.rate = (
+                routes.queue[branch],
+                flits,
+                parcel.rate * flits / parcel.flits,
+            )
+            schedule(state, part_slot, ENTERS, 0.0)
+    if parcel.is_tail:
+        state.parcels[parcel.owner].paths += parts - 1
+    release(state, slot)

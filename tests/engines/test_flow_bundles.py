@@ -1,0 +1,56 @@
+"""Bundles against the load of every port, worked out pair by pair from the routing table."""
+
+from collections import Counter
+from itertools import product
+
+import numpy as np
+import pytest
+
+from parasim.engines.flow.bundles import find_bundles
+from parasim.network.system import load_system
+
+
+def loads(fabric, source, destination):
+    """The share of a message that each queue of the fabric takes, beyond the interface."""
+    load, places = np.zeros(len(fabric.queue_station)), {fabric.router_of_rank[source]: 1.0}
+    while places:
+        onward = Counter()
+        for station, share in places.items():
+            options = fabric.route[station, fabric.router_of_rank[destination]]
+            options = fabric.first_ejection_set + destination if options < 0 else options
+            queues = fabric.options[fabric.set_start[options] : fabric.set_start[options + 1]]
+            for queue in queues:
+                load[queue] += share / len(queues)
+                if queue >= fabric.first_link_port * fabric.vcs:
+                    onward[fabric.queue_station[queue]] += share / len(queues)
+        places = onward
+    return load
+
+
+@pytest.mark.parametrize(
+    ("label", "overrides"),
+    [
+        ("torus-4x2c1b2", {"/network/dimension_weights": [2, 1]}),
+        ("ring-4", {"/network/protocol_classes/0/num_vcs": 3}),
+        ("mesh-3x2", {}),
+        ("fattree-2x3c2", {}),
+        ("hyperx-3x2", {}),
+        ("dragonfly-3x2", {}),
+    ],
+)
+def test_every_pair_of_ranks_loads_merged_queues_alike(label, overrides):
+    system = load_system(label, overrides)
+    fabric = system.fabric
+    bundles = find_bundles(fabric, fixes_message_queue=False)
+    queue_of, first_link = bundles.queue_of, fabric.first_link_port * fabric.vcs
+    for source, destination in product(range(system.ranks), repeat=2):
+        load = loads(fabric, source, destination)
+        np.testing.assert_allclose(load, (np.bincount(queue_of, load) / np.bincount(queue_of))[queue_of])
+        is_used = bundles.used_queues(fabric, np.array([source]), np.array([destination]))
+        assert is_used[queue_of][first_link:].tolist() == (load > 0)[first_link:].tolist()
+
+
+def test_a_fat_tree_has_one_bundle_each_way_between_two_stages():
+    fabric = load_system("fattree-4x3c4").fabric  # 12 edge switches in 3 pods
+    of_link = find_bundles(fabric, fixes_message_queue=False).of_port[fabric.first_link_port :]
+    assert Counter(Counter(of_link.tolist()).values()) == {4: 2 * 12, 16: 2 * 3}
