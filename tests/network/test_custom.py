@@ -63,6 +63,7 @@ def test_edge_lists_as_people_write_them(load, text):
         ("source,target,latncy\na,b,5\n", "'latncy' is not known"),
         ("source;target;gbps\na;b;1,600\n", "decimal comma or thousands"),
         ("a b\nb a\nb c\n", "in both directions, but other pairs in one"),
+        ('source,target,note\na,b,"two\nlines here"\n', "line 2: a quote is not closed"),
         ("a a\n", "linked to itself"),
         ("a b\nc d\n", "no path leads from 'a' to 'c'"),
         ("rank0 a\nrank0 b\na b\n", "exactly one router"),

@@ -17,18 +17,8 @@ _END_TITLES = [
 ]
 _UNTITLED = ["source", "target", "speed", "latency"]
 _REMARKS = (
-    "name",
-    "label",
-    "note",
-    "notes",
-    "comment",
-    "id",
-    "type",
-    "kind",
-    "colour",
-    "color",
-    "weight",
-    "",
+    *("name", "label", "note", "notes", "comment", "comments", "remarks", "description"),
+    *("id", "type", "kind", "colour", "color", "weight", ""),
 )
 _COMMENT = re.compile(r"(?:^|\s)#(?!N/A).*")
 _SPACE_BEFORE_UNIT = re.compile(
@@ -84,6 +74,8 @@ def _cells(line: str, separator: str | None, number: int) -> list[str]:
     if separator is None or separator not in line:
         words = _WORD.findall(_SPACE_BEFORE_UNIT.sub("", line))
         return [quoted or plain for quoted, plain in words if plain not in ("-", "--", "<->")]
+    if line.count('"') % 2:
+        raise InputError(f"line {number}: a quote is not closed. A link must stay on one line")
     try:
         cells = [
             cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
