@@ -12,6 +12,7 @@ COMMANDS: dict[str, str] = {
     "convert": "Write a graph in another format.",
     "translate": "Expand collectives into messages, and write a graph a rank.",
     "simulate": "Simulate a workload on a system.",
+    "compare": "Set a cluster's benchmarks against simulation, and calibrate.",
     "check": "Prove that a collective algorithm is correct.",
     "render": "Draw a graph as a picture.",
 }

@@ -1,6 +1,7 @@
 """Where a set of figures puts its work."""
 
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
 
@@ -36,10 +37,14 @@ class Sheet:
         write_csv(table, self.folder / name)
 
 
+def house_style() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", Path(__file__).with_name("paper.mplstyle")])
+
+
 def draw_figures(name: str | None, title: str, results: Path) -> list[str]:
     """Write the set's files beside `results`. Returns what it has to tell the user."""
     figure_set, table, sheet = find_figure_set(name), read_results(results), Sheet(results.parent, title)
-    with matplotlib.style.context(["default", Path(__file__).with_name("paper.mplstyle")]):
+    with house_style():
         if table.empty:
             for number in figure_set.numbers:
                 sheet.save(number, blank_figure("No point of this study finished."))

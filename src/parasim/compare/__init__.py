@@ -1,0 +1,1 @@
+"""Benchmarks of real clusters: reading them, simulating them, and fitting a system to them."""
