@@ -20,6 +20,15 @@ studies:
     ranks: [8, 32]
     algorithms: [bidir-ring, torus-sle, torus-ile]
 
+  # The table that nccl-tests would print, and how near each collective comes to the system's bound.
+  collectives:
+    title: Six collectives on 32 ranks
+    figures: collectives
+    workloads: [all-reduce, all-gather, reduce-scatter, all-to-all, broadcast, reduce]
+    sizes: [1KiB, 4KiB, 16KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB]
+    systems: [torus-4x4c2b4, fattree-4c8b4]
+    engine: flow
+
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1

@@ -1,6 +1,7 @@
 def study_files(study):
     folder = layout.STUDY.format(study=study)
-    return [layout.TABLE.format(study=study), *(f"{folder}/{file}" for file in FIGURE_SETS[study].files)]
+    tables = [pattern.format(study=study) for pattern in (layout.TABLE, *rules.summarise.output)]
+    return [*tables, *(f"{folder}/{file}" for file in FIGURE_SETS[study].files)]
 
 
 def study_targets(study):

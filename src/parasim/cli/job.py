@@ -49,6 +49,15 @@ def aggregate(output: Path, series: tuple[Path, ...]) -> None:
 
 
 @command.command()
+@click.argument("output", type=_PATH)
+@click.argument("series", type=_PATH, nargs=-1)
+def summarise(output: Path, series: tuple[Path, ...]) -> None:
+    from parasim.report.summary import write_summary
+
+    write_summary(series, output)
+
+
+@command.command()
 @click.argument("figures")
 @click.argument("title")
 @click.argument("results", type=_PATH)

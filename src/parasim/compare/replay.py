@@ -20,7 +20,7 @@ from parasim.translation.defaults import default_label
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
 
-NODE_PREFIX = "node"  # a router of such a name is the inside of a node
+NODE_PREFIX = "inside"  # a router of such a name is the inside of a node
 _PIPELINE = "chain chunks=64"
 # One algorithm with few steps and one with few bytes, where no single one has both.
 _USUAL = {

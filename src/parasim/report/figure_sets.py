@@ -24,6 +24,7 @@ class FigureSet:
 
 FIGURE_SETS = (
     FigureSet("sweep", ("1",)),
+    FigureSet("collectives", ("1",), ("collectives.txt", "results-summary.jsonl")),
     FigureSet("section4_1", ("5", "7", "8"), ("comparison.csv", "comparison_summary.csv")),
     FigureSet("section4_3", ("1",), ("table.csv",)),
 )

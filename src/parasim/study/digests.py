@@ -24,8 +24,11 @@ RESULT_SOURCES = (
     "engines/**/*.py",
     "study/stages.py",
     "study/store.py",
+    "study/statistics.py",
+    "study/bandwidth_columns.py",
 )
 TABLE_SOURCES = ("study/table.py",)
+SUMMARY_SOURCES = (*TABLE_SOURCES, "study/statistics.py", "report/summary.py")
 FIGURE_SOURCES = ("report/**/*.py", "report/**/*.csv", "report/**/*.mplstyle")
 
 

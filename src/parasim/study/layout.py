@@ -26,6 +26,7 @@ LOCK = CACHE + "/lock"
 
 STUDY = "results/{study}"
 TABLE = STUDY + "/results.csv"
+SUMMARY = STUDY + "/summary"  # .csv and .png
 FAILURES = "failures.txt"  # in the study's folder
 
 

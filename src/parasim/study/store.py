@@ -7,8 +7,10 @@ from typing import Any
 from parasim.engines.result import Result
 from parasim.files import PathLike, write_file
 from parasim.study import layout
+from parasim.study.bandwidth_columns import bandwidth_columns
 from parasim.study.points import Point
-from parasim.study.stages import Bench
+from parasim.study.stages import Bench, collected_warnings
+from parasim.study.statistics import summarise
 
 _FORMAT_VERSION = 1
 
@@ -28,13 +30,22 @@ class PointStore:
         """The point's row of results.csv. It is simulated only if it is not stored."""
         measured = self.stored(point)
         if measured is None:
-            measured = _measured(*(bench or Bench(point.setup)).simulate(point, progress))
+            measured = _simulated(point, bench or Bench(point.setup), progress)
             write_file(self._path(point), json.dumps({"version": _FORMAT_VERSION, "measured": measured}))
         return point.columns | measured
 
     def _path(self, point: Point) -> Path:
         key = point.key
         return self._folder / key[:2] / f"{key}.json"
+
+
+def _simulated(point: Point, bench: Bench, progress: bool) -> dict[str, Any]:
+    result, warnings = bench.simulate(point, progress)
+    measured = _measured(result, warnings)
+    if len(result.algorithms) == 1:  # or else the graph is not worth reading again
+        with collected_warnings([]):
+            measured |= bandwidth_columns(bench.graph(point.size), bench.system, result)
+    return measured | {"over_ranks": summarise(result.finish_s)}
 
 
 def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:

@@ -14,13 +14,14 @@ FIRST_COLUMNS = [
 ]
 _TEXT_COLUMNS = [
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
-    *("engine_asked", "sweeps", "algorithms_used", "warnings"),
+    *("engine_asked", "sweeps", "algorithms_used", "warnings", "collective", "bound_by"),
 ]
 
 
 def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
     """Write the finished points of these series as one table."""
     table = pd.DataFrame([row for file in series_files for row in read_json(file) if "error" not in row])
+    table = table.drop(columns="over_ranks", errors="ignore")  # for summary.csv
     write_csv(table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table.columns]))), path)
 
 

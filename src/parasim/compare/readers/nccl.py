@@ -118,7 +118,7 @@ def _runs(test: _Test, source: str, file_name: str, hints: Hints) -> list[Run]:
         return []
     if not test.has_footer:
         warn(f"{source}: the test stops before its footer, after {len(rows)} timings")
-    if any(check.isdigit() and int(check[:20]) for row in rows for check in row.checks):
+    if any(re.fullmatch("[1-9][0-9]*", check) for row in rows for check in row.checks):
         warn(f"{source}: the test found wrong values, so its times may mean little")
 
     factors = factor_range((row.algbw, row.busbw) for row in rows)

@@ -1,0 +1,136 @@
+"""The least time in which a system's links can carry a collective, whatever the algorithm.
+
+Split the ranks into parts. A collective must move certain bytes out of each part and into it, and the links around
+the part have a capacity. This holds while only the members combine or copy data: switches do neither.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.network.system import System
+from parasim.network.topology import Topology
+
+_FLOW_UNITS = 2**30  # of all links together: SciPy's maximum flow counts in 32 bits
+
+
+class Bound(NamedTuple):
+    seconds: float
+    cause: str  # the links that set it
+
+
+class _Split(NamedTuple):
+    name: str
+    part_of_rank: IntArray
+    outward: FloatArray  # by part: the capacity of its links, in flits a cycle
+    inward: FloatArray
+
+
+def bandwidth_bound(system: System, opcode: str, groups: Sequence[IntArray], size: float) -> Bound:
+    """`groups` hold the system's ranks, each with its root first, and all run at once."""
+    end_point = system.end_point
+    link_bytes_per_s = end_point.bytes_per_flit * end_point.units_per_second / system.router.cycle
+    bounds = [
+        Bound(_vectors_per_link(split, opcode, groups) * size / link_bytes_per_s, split.name)
+        for split in _splits(system)
+    ]
+    highest = max(bound.seconds for bound in bounds)
+    return next(bound for bound in bounds if bound.seconds >= highest * (1 - 1e-9))
+
+
+def _vectors_per_link(split: _Split, opcode: str, groups: Sequence[IntArray]) -> float:
+    leaving, entering = np.zeros((2, len(split.outward)))
+    crossings = 0
+    for group in groups:
+        parts, members = np.unique(split.part_of_rank[group], return_counts=True)
+        if len(parts) > 1:
+            outward, inward = _needs(
+                opcode, members / len(group), parts == split.part_of_rank[group[0]], members
+            )
+            leaving[parts] += outward
+            entering[parts] += inward
+            crossings += 2 * (len(parts) - 1)
+    used = leaving + entering > 0
+    if not used.any():
+        return 0.0
+    with np.errstate(divide="ignore", invalid="ignore"):  # a part may have links one way only
+        most = float(np.nanmax([leaving / split.outward, entering / split.inward]))
+    if opcode != "all-reduce":
+        return most
+    # Each element takes parts - 1 messages until one part has its sum, and as many until all have.
+    return max(most, crossings / min(split.outward[used].sum(), split.inward[used].sum()))
+
+
+def _needs(
+    opcode: str, share: FloatArray, has_root: np.ndarray, members: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The vectors that must leave and enter each part, given its share of the members."""
+    whole = np.ones_like(share)
+    spreading = {
+        "all-reduce": (whole, whole),
+        "all-to-all": (members * (1 - share), members * (1 - share)),
+        "all-gather": (share, 1 - share),
+        "broadcast": (whole * has_root, whole * ~has_root),
+        "scatter": ((1 - share) * has_root, share * ~has_root),
+    }
+    mirrored = {"reduce-scatter": "all-gather", "reduce": "broadcast", "gather": "scatter"}
+    outward, inward = spreading[mirrored.get(opcode, opcode)]
+    return (inward, outward) if opcode in mirrored else (outward, inward)
+
+
+@lru_cache(maxsize=1)
+def _splits(system: System) -> list[_Split]:
+    topology = system.topology
+    interfaces = np.full(topology.ranks, topology.rank_link_speed) * topology.interface_ports
+    speeds = np.full(len(topology.link_source), topology.link_speed)
+    leaving, entering = (
+        np.bincount(ends, speeds, topology.routers).astype(np.float64) for ends in (topology.link_source, topology.link_target)
+    )
+    splits = [
+        _Split("interfaces", np.arange(topology.ranks), interfaces, interfaces),
+        _Split("links of a router", topology.router_of_rank, leaving, entering),
+    ]
+    for side in _sides(topology):
+        capacity = np.array([_capacity(topology, speeds, side, part) for part in (0, 1)])
+        part_of_rank = side[topology.router_of_rank]
+        name = f"cut around {np.bincount(part_of_rank).min()} ranks"
+        splits.append(_Split(name, part_of_rank, capacity, capacity[::-1]))
+    return splits
+
+
+def _sides(topology: Topology) -> Iterator[IntArray]:
+    """Cuts worth trying, as 0 or 1 for a router with ranks and -1 for any other.
+
+    They are the halves along each axis, and the first routers in each count that divides them all, such as a pod.
+    """
+    hosts = np.unique(topology.router_of_rank)
+    order = np.arange(len(hosts))
+    counts = {count for count in range(2, len(hosts)) if len(hosts) % count == 0} | {len(hosts) // 2}
+    choices = [order < count for count in sorted(counts)]
+    if topology.router_places is not None:
+        choices += [axis < (axis.max() + 1) // 2 for axis in topology.router_places[hosts].T]
+    for choice in choices:
+        if 0 < choice.sum() < len(hosts):
+            side = np.full(topology.routers, -1)
+            side[hosts] = choice
+            yield side
+
+
+def _capacity(topology: Topology, speeds: FloatArray, side: IntArray, part: int) -> float:
+    """The most that can flow from one side to the other, through the routers without ranks too."""
+    if (side >= 0).all():
+        return float(
+            speeds[(side[topology.link_source] == part) & (side[topology.link_target] != part)].sum()
+        )
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
+    node = np.where(side >= 0, side, 2 + np.arange(topology.routers)).astype(np.int32)
+    source, target = node[topology.link_source], node[topology.link_target]
+    scale = 2.0 ** np.floor(np.log2(_FLOW_UNITS / speeds.sum()))
+    units = np.ceil(speeds * scale).astype(np.int32) * (source != target)  # rounding up keeps it a bound
+    graph = csr_array((units, (source, target)), shape=(topology.routers + 2,) * 2)
+    return float(maximum_flow(graph, part, 1 - part).flow_value / scale)

@@ -1,0 +1,111 @@
+"""Collectives as benchmarks report them: bus bandwidth by size, as a figure, a table and SuperBench's metrics."""
+
+import json
+import math
+
+import pandas as pd
+from matplotlib.artist import Artist
+from matplotlib.figure import Figure
+
+from parasim.collectives.bandwidth import bandwidths, squashed
+from parasim.files import write_file
+from parasim.report.axes import look, size_axis, wrapped
+from parasim.report.selection import name_of, split, varying
+from parasim.report.sheet import Sheet, blank_figure
+
+_SETUP = ["system", "algorithm", "processor", "overrides", "engine_asked"]
+_MOST_PANELS = 24
+_MOST_IN_LEGEND = 14
+_HEADING = (
+    f"# {'size':>12} {'time':>12} {'algbw':>9} {'busbw':>9} {'of bound':>9}  algorithm\n"
+    f"# {'(B)':>12} {'(us)':>12} {'(GB/s)':>9} {'(GB/s)':>9} {'(%)':>9}"
+)
+
+
+def draw(table: pd.DataFrame, sheet: Sheet) -> None:
+    rows = table[table["collective_s"].notna()] if "collective_s" in table else table.iloc[:0]
+    if len(rows) < len(table):
+        sheet.remarks.append(
+            f"{len(table) - len(rows)} points are not one collective, and only results.csv has them"
+        )
+    rows = rows.reindex(columns=rows.columns.union(["bound_s"], sort=False))
+    write_file(sheet.folder / "collectives.txt", _text(rows))
+    write_file(sheet.folder / "results-summary.jsonl", _superbench_lines(rows))
+    sheet.save("1", _figure(rows, sheet) if len(rows) else blank_figure("No point is one collective."))
+
+
+def _by_size(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of one workload and setup: the mean time over seeds, and the bandwidths that follow from it."""
+    sizes = rows.groupby("collective_bytes").agg(
+        seconds=("collective_s", "mean"), bound_s=("bound_s", "mean"), used=("algorithms_used", "first")
+    )
+    opcode, ranks = rows["collective"].iloc[0], int(rows["collective_ranks"].iloc[0])
+    sizes["algbw"], sizes["busbw"] = bandwidths(opcode, ranks, sizes.index.to_numpy(), sizes["seconds"])  # type: ignore[arg-type]
+    return sizes.assign(share=sizes["bound_s"] / sizes["seconds"])
+
+
+def _text(rows: pd.DataFrame) -> str:
+    lines = []
+    for name, own in split(rows, ["workload", *_SETUP]) if len(rows) else []:
+        title = " ".join(name.split())
+        lines += [
+            f"# {title}: {own['collective'].iloc[0]} of {own['collective_ranks'].iloc[0]:.0f} ranks",
+            _HEADING,
+        ]
+        for size, row in _by_size(own).iterrows():
+            share = "-" if pd.isna(row["share"]) else f"{100 * row['share']:.1f}"
+            numbers = f"{size:14.0f} {row['seconds'] * 1e6:12.2f} {row['algbw']:9.2f} {row['busbw']:9.2f} {share:>9}"
+            lines.append(f"{numbers}  {row['used'].partition(': ')[2]}")
+        lines.append("")
+    return "\n".join(lines)
+
+
+def _superbench_lines(rows: pd.DataFrame) -> str:
+    """A setup stands for a node. Where two workloads are the same collective, a label tells them apart."""
+    lines = []
+    for name, setup in split(rows, _SETUP) if len(rows) else []:
+        metrics: dict[str, object] = {"node": name}
+        for workload, own in split(setup, ["workload"]):
+            opcode = own["collective"].iloc[0]
+            is_alone = rows.loc[rows["collective"] == opcode, "workload"].nunique() == 1
+            benchmark = "nccl-bw" if is_alone else f"nccl-bw:{workload.replace('/', '_')}"
+            metrics[f"{benchmark}/return_code"] = 0
+            for size, row in _by_size(own).iterrows():
+                values = {"busbw": row["busbw"], "algbw": row["algbw"], "time": row["seconds"] * 1e6}
+                metrics |= {f"{benchmark}/{squashed(opcode)}_{size:.0f}_{key}": values[key] for key in values}
+        lines.append(json.dumps(metrics) + "\n")
+    return "".join(lines)
+
+
+def _figure(rows: pd.DataFrame, sheet: Sheet) -> Figure:
+    by_series = varying(rows, _SETUP) or ["system"]
+    names = [name for name, _ in split(rows, by_series)]
+    panels = split(rows, ["workload"])[:_MOST_PANELS]
+    columns = min(len(panels), 3)
+    lines = math.ceil(len(panels) / columns)
+    figure = Figure(
+        figsize=(max(3.6 * columns, 6.5), 2.7 * lines + 1 + 0.1 * min(len(names), _MOST_IN_LEGEND))
+    )
+    handles: dict[str, Artist] = {}
+    for place, (title, panel) in enumerate(panels, start=1):
+        axes = figure.add_subplot(lines, columns, place)
+        for name, own in split(panel, by_series):
+            sizes, style = _by_size(own), look(names.index(name))
+            sheet.record(f"1 {title}", name, sizes.index, sizes["busbw"] * 1e9)
+            (handles[name],) = axes.plot(sizes.index, sizes["busbw"], **style)  # type: ignore[arg-type]
+            axes.plot(sizes.index, sizes["busbw"] / sizes["share"], color=style["color"], ls=":", lw=1)
+        size_axis(axes, panel["collective_bytes"])
+        axes.set(
+            title=wrapped(title, 44), ylabel="Bus bandwidth (GB/s)", ylim=(0, 1.05 * axes.dataLim.ymax or 1)
+        )
+    listed = list(handles)[:_MOST_IN_LEGEND]
+    figure.legend(
+        [handles[name] for name in listed],
+        [wrapped(name, 50) for name in listed],
+        loc="outside lower center",
+        ncols=2,
+    )
+    shared = [column for column in _SETUP if column not in by_series and rows[column].iloc[0] != ""]
+    caption = "; ".join(filter(None, [name_of(rows.iloc[0], shared), "dotted: the system's bandwidth bound"]))
+    figure.suptitle(f"{wrapped(sheet.title, 70)}\n{wrapped(caption, 80)}", size=10)
+    return figure
