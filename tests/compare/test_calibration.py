@@ -41,7 +41,9 @@ def test_held_out_sizes_have_no_say_in_the_fit(cli, nccl_log):
     for distortion in (1, 0.25):
         times = {size: ring_us(size) * (distortion if index % 2 else 1) for index, size in enumerate(SIZES)}
         Path("log").write_text(nccl_log(times))
-        fits.append(run_json(cli, "log", "--calibrate", "mine.json", "--hold-out", "--algorithm", "unidir-ring"))
+        fits.append(
+            run_json(cli, "log", "--calibrate", "mine.json", "--hold-out", "--algorithm", "unidir-ring")
+        )
     assert fits[0]["calibration"] == fits[1]["calibration"]
     assert [fit["runs"][0]["median_error"] for fit in fits] == pytest.approx([0, 3], abs=0.02)
 
@@ -61,7 +63,10 @@ def test_logs_of_one_node_and_of_two_give_all_four_parameters(cli, nccl_log):
 
 def test_what_the_log_leaves_open_is_said(cli, nccl_log):
     Path("log").write_text(nccl_log({size: ring_us(size, 2) for size in SIZES[::2]}, "aa"))
-    assert "do not pin down the latency and the overhead" in cli("compare", "log", "--calibrate", "a.json").stderr
+    assert (
+        "do not pin down the latency and the overhead"
+        in cli("compare", "log", "--calibrate", "a.json").stderr
+    )
 
 
 def test_eight_a100s_are_predicted_within_a_tenth(cli, test_data):

@@ -13,7 +13,10 @@ from parasim.errors import InputError, ParaSimWarning
 TIMES = {1024: 10.5, 2**20: 30.25, 2**30: 9000.0}
 FIVE = ["all-reduce", "all-gather", "reduce-scatter", "all-to-all", "sendrecv"]
 OSU = "# OSU MPI-CUDA {} Test v7.5\n# Datatype: MPI_CHAR.\n# Size  Avg Latency(us)\n4   2.50\n1024   12.25\n"
-SUMMARY = {"nccl-bw:x/allreduce_1000000_" + key: value for key, value in [("time:0", 10), ("algbw:0", 100), ("busbw:0", 150)]}
+SUMMARY = {
+    "nccl-bw:x/allreduce_1000000_" + key: value
+    for key, value in [("time:0", 10), ("algbw:0", 100), ("busbw:0", 150)]
+}
 # The collectives, ranks, nodes, timings in each run, and the first run's last size and time in µs.
 SAMPLES = {
     "nccl/a100x8_all_reduce.log": (["all-reduce"], 8, 1, 32, 2**33, 63896),
@@ -76,7 +79,9 @@ def test_real_files_and_their_printed_bus_bandwidth(test_data, name, recwarn):
         lambda text: re.sub(r"(?m)^ .*", lambda row: ",".join(row[0].split()), text),
         lambda text: re.sub(r"(?m)^ .*", lambda row: ";".join(row[0].replace(".", ",").split()), text),
         lambda text: text.replace("-1  30", "-1gpu-1:12:34 [0] NCCL INFO Connected all rings\n  30"),
-        lambda text: text.replace("#   size", "rccl-tests: Version develop:1\n#   size").replace(" time", " cputime"),
+        lambda text: text.replace("#   size", "rccl-tests: Version develop:1\n#   size").replace(
+            " time", " cputime"
+        ),
         lambda text: text.replace("#wrong", "#wrong i_min i_max").replace("  0  ", "  0  1.0  2.0  "),
         lambda text: re.sub(r"(?m)^#  Rank.*", "", text),
         str.upper,
@@ -115,7 +120,12 @@ def test_an_unnamed_collective_is_inferred_or_asked_for(read, nccl_log):
 
 
 def test_osu_sizes_become_the_full_vector(read):
-    titles = ["Allgather Latency", "All-to-All Personalized Exchange Latency", "Reduce_scatter Latency", "Latency"]
+    titles = [
+        "Allgather Latency",
+        "All-to-All Personalized Exchange Latency",
+        "Reduce_scatter Latency",
+        "Latency",
+    ]
     with pytest.warns(ParaSimWarning, match="Bandwidth Test"):
         runs = read("".join(OSU.format(title) for title in [*titles, "Bandwidth"]), ranks=8)
     assert [(run.opcode, run.ranks, run.timings[1].size) for run in runs] == [
@@ -151,7 +161,24 @@ def test_refusals_name_the_cause(read, nccl_log):
 def test_damaged_files_give_nothing_but_input_errors(read, nccl_log):
     chance, outcomes = random.Random(1), set()
     texts = [nccl_log(TIMES), nccl_log(TIMES, name=""), OSU.format("Gather Latency"), json.dumps(SUMMARY)]
-    junk = ["", "0", "-1", "1e99", "9" * 400, "nan", "\n", "#", ",", '"', "²", "{", "null", "time", "0.00", "[]"]
+    junk = [
+        "",
+        "0",
+        "-1",
+        "1e99",
+        "9" * 400,
+        "nan",
+        "\n",
+        "#",
+        ",",
+        '"',
+        "²",
+        "{",
+        "null",
+        "time",
+        "0.00",
+        "[]",
+    ]
     for _ in range(1200):
         pieces = re.split(r"(\W)", chance.choice(texts))
         for _ in range(chance.randint(1, 4)):

@@ -29,7 +29,9 @@ def test_closed_forms(system, opcode, vectors, cause):
 
 
 def test_a_thin_link_between_switches_without_ranks_binds(tmp_path):
-    links = [f"rank{rank},edge{rank // 2}," for rank in range(8)] + [f"edge{e},pod{e // 2}," for e in range(4)]
+    links = [f"rank{rank},edge{rank // 2}," for rank in range(8)] + [
+        f"edge{e},pod{e // 2}," for e in range(4)
+    ]
     (tmp_path / "net.csv").write_text("\n".join(["source,target,speed", *links, "pod0,pod1,0.25"]))
     system = load_system(tmp_path / "net.csv")
     across = bandwidth_bound(system, "all-reduce", [np.array([r, r + 4]) for r in range(4)], LINK_BYTES_PER_S)
@@ -38,7 +40,9 @@ def test_a_thin_link_between_switches_without_ranks_binds(tmp_path):
     assert within == (pytest.approx(1), "interfaces")
 
 
-@pytest.mark.parametrize("label", ["torus-4x2c2b4", "mesh-3x2c1b2", "fattree-2x2c4t2", "dragonfly-3x2c2", "singlerouter-6"])
+@pytest.mark.parametrize(
+    "label", ["torus-4x2c2b4", "mesh-3x2c1b2", "fattree-2x2c4t2", "dragonfly-3x2c2", "singlerouter-6"]
+)
 def test_no_simulation_beats_it_and_some_come_close(label):
     system, shares = load_system(label), []
     for opcode in sorted(COLLECTIVE_OPCODES - {"barrier"}):

@@ -36,3 +36,8 @@ def test_a_winner_must_lead_by_more_than_the_spread(table_of, times, best, winne
 def test_each_point_has_its_own_verdict_even_without_a_size(table_of):
     table = table_of(rows_of(1, a=[1], b=[2]) + rows_of(float("nan"), a=[3], b=[2]))
     assert [each.winner for each in verdicts(table)["verdict"]] == ["a", "b"]
+
+
+def test_the_last_rank_decides_a_collective_with_a_root(table_of):
+    table = table_of(rows_of(direct=[1], tree=[2])).assign(finish_max_s=[9, 3])
+    assert [verdict(table.assign(collective=name)).winner for name in ("reduce", "all-reduce")] == ["tree", "direct"]

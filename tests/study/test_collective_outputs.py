@@ -48,12 +48,17 @@ def test_the_tables_of_a_study_and_its_summary(series_of, folder):
     assert runs[0].times_by_size() == pytest.approx(times["all-reduce"].to_dict())
     size, time_us, algbw, busbw, *_ = (folder / "collectives.txt").read_text().splitlines()[4].split()
     rate = 1e-3 / times["all-reduce", 1e6]
-    assert [*map(float, (size, time_us, algbw, busbw))] == pytest.approx([1e6, 1e3 / rate, rate, 1.5 * rate], abs=0.01)
+    assert [*map(float, (size, time_us, algbw, busbw))] == pytest.approx(
+        [1e6, 1e3 / rate, rate, 1.5 * rate], abs=0.01
+    )
 
     write_summary(["series.json"], folder / "summary.csv")
     summary = pd.read_csv("summary.csv").query("workload == 'gather' and bytes == 1e6")
     graph = parasim.workloads.collective("gather", [range(4)], 1e6)
-    finish = [pd.Series(parasim.simulate(graph, "ring-4c1", engine="flow", seed=seed).finish_s) for seed in (1, 2, 3)]
+    finish = [
+        pd.Series(parasim.simulate(graph, "ring-4c1", engine="flow", seed=seed).finish_s)
+        for seed in (1, 2, 3)
+    ]
     samples = [*finish, pd.Series([each.mean() for each in finish])]
     assert summary["over"].tolist() == ["ranks", "ranks", "ranks", "seeds"]
     assert summary["p75_s"].tolist() == pytest.approx([each.quantile(0.75) for each in samples])

@@ -87,7 +87,8 @@ def _splits(system: System) -> list[_Split]:
     interfaces = np.full(topology.ranks, topology.rank_link_speed) * topology.interface_ports
     speeds = np.full(len(topology.link_source), topology.link_speed)
     leaving, entering = (
-        np.bincount(ends, speeds, topology.routers).astype(np.float64) for ends in (topology.link_source, topology.link_target)
+        np.bincount(ends, speeds, topology.routers).astype(np.float64)
+        for ends in (topology.link_source, topology.link_target)
     )
     splits = [
         _Split("interfaces", np.arange(topology.ranks), interfaces, interfaces),

@@ -93,7 +93,8 @@ def _figure(rows: pd.DataFrame, sheet: Sheet) -> Figure:
             sizes, style = _by_size(own), look(names.index(name))
             sheet.record(f"1 {title}", name, sizes.index, sizes["busbw"] * 1e9)
             (handles[name],) = axes.plot(sizes.index, sizes["busbw"], **style)  # type: ignore[arg-type]
-            axes.plot(sizes.index, sizes["busbw"] / sizes["share"], color=style["color"], ls=":", lw=1)
+            dots = (3 * names.index(name), (1.5, 4.5))  # staggered, as bounds often coincide
+            axes.plot(sizes.index, sizes["busbw"] / sizes["share"], color=style["color"], ls=dots, lw=1.2)
         size_axis(axes, panel["collective_bytes"])
         axes.set(
             title=wrapped(title, 44), ylabel="Bus bandwidth (GB/s)", ylim=(0, 1.05 * axes.dataLim.ymax or 1)

@@ -8,6 +8,7 @@ from parasim.units import format_time
 
 # With the algorithm and the seed, these tell the rows of results.csv apart.
 POINT_COLUMNS = ("workload", "system", "ranks", "bytes", "processor", "overrides", "engine_asked")
+_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 
 
 @dataclass(frozen=True)
@@ -36,8 +37,14 @@ class Verdict:
         return f"{self.winner} takes {100 * saved:.3g}% less time than {self.runner_up} ({spread})"
 
 
-def verdict(rows: pd.DataFrame, column: str = "finish_mean_s") -> Verdict:
-    """From the rows of results.csv for one point, which differ only in algorithm and seed."""
+def verdict(rows: pd.DataFrame, column: str | None = None) -> Verdict:
+    """From the rows of results.csv for one point, which differ only in algorithm and seed.
+
+    The mean over ranks counts, but for a collective with a root the last rank: most of its ranks only send, and are
+    done long before their data arrives.
+    """
+    has_root = "collective" in rows and rows["collective"].isin(_ROOTED).any()
+    column = column or ("finish_max_s" if has_root else "finish_mean_s")
     times = rows.groupby("algorithm", sort=False)[column].agg(["mean", "min", "max", "count"])
     times = times.sort_values("mean", kind="stable")
     ranges = times["max"] - times["min"]
@@ -55,7 +62,7 @@ def verdict(rows: pd.DataFrame, column: str = "finish_mean_s") -> Verdict:
     )
 
 
-def verdicts(table: pd.DataFrame, column: str = "finish_mean_s") -> pd.DataFrame:
+def verdicts(table: pd.DataFrame, column: str | None = None) -> pd.DataFrame:
     """A row for each point of results.csv: its POINT_COLUMNS, and a Verdict under `verdict`."""
     points = table.groupby(list(POINT_COLUMNS), sort=False, dropna=False)
     return pd.DataFrame(
