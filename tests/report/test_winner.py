@@ -40,4 +40,7 @@ def test_each_point_has_its_own_verdict_even_without_a_size(table_of):
 
 def test_the_last_rank_decides_a_collective_with_a_root(table_of):
     table = table_of(rows_of(direct=[1], tree=[2])).assign(finish_max_s=[9, 3])
-    assert [verdict(table.assign(collective=name)).winner for name in ("reduce", "all-reduce")] == ["tree", "direct"]
+    assert [verdict(table.assign(collective=name)).winner for name in ("reduce", "all-reduce")] == [
+        "tree",
+        "direct",
+    ]
