@@ -8,6 +8,7 @@ from parasim.files import PathLike, is_rank_pattern, read_bytes
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.workloads.chakra import is_trace
 from parasim.workloads.hlo.detect import is_hlo, is_profile
 
 _FORMATS = (
@@ -15,13 +16,15 @@ _FORMATS = (
     "a graph a rank (graph.%d.pb)",
     "XLA's HLO as text",
     "an HLO profile (.csv)",
+    "Chakra traces (trace.%d.et, or one .et or .et.gz)",
 )
 
 
 def load(path: PathLike, **options: Any) -> Graph | RankGraphs:
     """The workload in a file, or in a file a rank if the name holds `%d`.
 
-    The options are for HLO and profiles: `processor`, `ranks`, `trip_counts` and others (docs/hlo.md).
+    The options are for HLO, profiles and Chakra traces: `processor`, `ranks` and others (docs/hlo.md,
+    docs/chakra.md).
     """
     return load_with_details(path, **options)[0]
 
@@ -31,6 +34,10 @@ def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraph
     if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
         _refuse_options(path, options)
         return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path), {}
+    if is_trace(path):
+        from parasim.workloads.chakra.importer import import_traces
+
+        return import_traces(path, **options), {}
     if is_profile(path) or is_hlo(path):
         from parasim.workloads.hlo.summary import import_with_details  # its grammar takes a while to compile
 
@@ -40,7 +47,9 @@ def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraph
 
 def _refuse_options(path: PathLike, options: dict[str, Any]) -> None:
     if given := [name for name, value in options.items() if value is not None]:
-        raise InputError(f"{path}: only HLO and profiles take options such as {', '.join(given)}")
+        raise InputError(
+            f"{path}: only HLO, profiles and Chakra traces take options such as {', '.join(given)}"
+        )
 
 
 def _unknown_format(path: PathLike) -> InputError:

@@ -6,11 +6,18 @@ from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.translation.individualise import individualise
+from parasim.workloads.chakra import is_trace
 
 
 def save(workload: Graph | RankGraphs, path: PathLike) -> None:
-    """With `%d` in the name, a file for each rank."""
-    if is_rank_pattern(path):
+    """As a graph or as Chakra traces. With `%d` in the name, a file for each rank."""
+    if is_trace(path):
+        from parasim.workloads.chakra.exporter import export_traces
+
+        if not is_rank_pattern(path):
+            raise InputError(f"{path}: Chakra has a file a rank, so this name needs %d, as in trace.%d.et")
+        export_traces(_by_rank(workload), path)
+    elif is_rank_pattern(path):
         _by_rank(workload).write_each(path, write_graph)
     elif isinstance(workload, Graph):
         write_graph(workload, path)

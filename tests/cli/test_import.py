@@ -44,4 +44,4 @@ def test_bad_flags(cli, flags, message):
 
 def test_a_graph_takes_no_options(cli):
     cli("import", EXAMPLE, "mlp.pb")
-    assert "only HLO and profiles" in cli("inspect", "mlp.pb", "--ranks", 4, status=2).stderr
+    assert "only HLO, profiles" in cli("inspect", "mlp.pb", "--ranks", 4, status=2).stderr

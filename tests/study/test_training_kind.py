@@ -13,6 +13,7 @@ OPTIONS = {
 }
 
 
+@pytest.mark.filterwarnings("ignore:`sizes` does not apply")
 def test_a_study_gives_what_python_gives(series_of):
     entry = {"kind": "train", "model": "GPT-2", "sharding": ["strided", "contiguous"]} | OPTIONS
     lists = {"workloads": entry, "engine": "flow", "overrides": [{"placement": [2, 0, 1, 3]}]}

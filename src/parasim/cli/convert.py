@@ -3,11 +3,13 @@
 import click
 
 from parasim.errors import InputError, located
-from parasim.files import is_rank_pattern, rank_path
-from parasim.graph.io import write_graph
+from parasim.files import is_rank_pattern
 from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.transform import enforce_post_order, extend_data_parallel
 from parasim.loading import load
+from parasim.saving import save
+from parasim.workloads.chakra import is_trace
 
 
 @click.command()
@@ -16,7 +18,7 @@ from parasim.loading import load
 @click.option("--post-order", is_flag=True, help="Add dependencies so that nothing runs concurrently.")
 @click.option("--ranks", type=int, help="Extend a data-parallel graph to this many ranks.")
 def command(source: str, target: str, post_order: bool, ranks: int | None) -> None:
-    """Write the workload in SOURCE to TARGET, a .pb or .textproto file.
+    """Write the workload in SOURCE to TARGET, a .pb or .textproto file or Chakra traces (NAME.%d.et).
 
     For a file a rank, put %d in both names.
     """
@@ -30,14 +32,13 @@ def convert(source: str, target: str, post_order: bool = False, ranks: int | Non
         return enforce_post_order(graph) if post_order else graph
 
     workload = load(source)
-    if isinstance(workload, Graph) == is_rank_pattern(target):
+    if not is_trace(target) and isinstance(workload, Graph) == is_rank_pattern(target):
         raise InputError(
             f"{target}: {source} is one graph; `parasim translate` writes a file a rank"
             if isinstance(workload, Graph)
             else f"{target}: {source} is a graph a rank, so this name needs %d too"
         )
     if isinstance(workload, Graph):
-        write_graph(transformed(workload), target)
+        save(transformed(workload), target)
     else:
-        for rank, graph in workload.items():
-            write_graph(transformed(graph), rank_path(target, rank))
+        save(RankGraphs.of(map(transformed, workload.values())), target)

@@ -6,10 +6,9 @@ import click
 
 from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_json
-from parasim.errors import InputError
-from parasim.graph.io import write_graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.loading import load
+from parasim.saving import save
 
 
 @click.command()
@@ -18,12 +17,14 @@ from parasim.loading import load
 @import_options
 @json_option
 def command(source: str, target: str, as_json: bool, **options: Any) -> None:
-    """Turn SOURCE, a file of HLO text or a profile CSV, into the graph TARGET (.pb or .textproto)."""
+    """Turn SOURCE (HLO text, a profile CSV or Chakra traces) into the graph TARGET (.pb or .textproto).
+
+    For a trace a rank, put %d in both names.
+    """
     graph = load(source, **options)
-    if isinstance(graph, RankGraphs):
-        raise InputError(f"{source} is a file a rank, and no one graph. Use `parasim convert`")
-    write_graph(graph, target)
-    instructions = sum(1 for _ in graph.entry.walk())
+    save(graph, target)
+    graphs = graph.values() if isinstance(graph, RankGraphs) else [graph]
+    instructions = sum(1 for each in graphs for _ in each.entry.walk())
     if as_json:
         print_json({"path": target, "ranks": graph.ranks, "instructions": instructions})
     else:

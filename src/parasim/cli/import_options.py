@@ -1,4 +1,4 @@
-"""The flags that say how to read HLO or a profile, for every command that does."""
+"""The flags that say how to read HLO, a profile or a Chakra trace, for every command that does."""
 
 from collections.abc import Callable
 from typing import Any, TypeVar
@@ -17,6 +17,10 @@ def _numbers(text: str) -> list[float]:
         return [float(each) for each in text.split(",")]
     except ValueError:
         raise InputError(f"expected numbers with commas between them, not {text!r}") from None
+
+
+def _listed(_context: click.Context, _flag: click.Parameter, text: str | None) -> list[float] | None:
+    return None if text is None else _numbers(text)
 
 
 def _named(_context: click.Context, flag: click.Parameter, pairs: tuple[str, ...]) -> dict[str, Any] | None:
@@ -75,10 +79,17 @@ def import_options(command: Command) -> Command:
         click.option(
             "--keep-occurrences",
             metavar="N,N,...",
-            callback=lambda _context, _flag, text: None if text is None else _numbers(text),
+            callback=_listed,
             help="From a profile alone: keep only the rows that occur that often.",
         ),
         click.option("--step-occurrences", type=int, help="The occurrences of an op that runs once a step."),
+        click.option("--groups", metavar="JSON", help="For Chakra: the ranks of each process group."),
+        click.option(
+            "--dimensions",
+            metavar="N,N,...",
+            callback=_listed,
+            help="For Chakra: the ranks along each dimension that involved_dim refers to.",
+        ),
     ]
     for flag in reversed(flags):
         command = flag(command)

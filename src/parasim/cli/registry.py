@@ -6,8 +6,8 @@ The command `some-name` is the click command called `command` in the module `par
 COMMANDS: dict[str, str] = {
     "run": "Run a study: simulate its sweep and draw its figures.",
     "init": "Copy the config and the templates here, to edit them.",
-    "generate": "Write a generated graph: all-reduce loop, collective, stencil.",
-    "import": "Turn XLA HLO or a profile into a graph.",
+    "generate": "Write a generated graph: all-reduce loop, collective, stencil, training.",
+    "import": "Turn XLA HLO, a profile or Chakra traces into a graph.",
     "inspect": "Tell what a workload holds.",
     "convert": "Write a graph in another format.",
     "translate": "Expand collectives into messages, and write a graph a rank.",

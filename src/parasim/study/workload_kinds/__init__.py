@@ -6,6 +6,7 @@ from typing import Any, get_args, get_origin
 from parasim.errors import unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.study.workload_kinds.base import Workload
+from parasim.study.workload_kinds.chakra import Chakra
 from parasim.study.workload_kinds.graph_file import GraphFile
 from parasim.study.workload_kinds.single_collective import Allreduce, Collective
 from parasim.study.workload_kinds.stencil import Stencil
@@ -13,6 +14,7 @@ from parasim.study.workload_kinds.training import Training
 
 KINDS: dict[str, type[Workload]] = {
     "allreduce": Allreduce,
+    "chakra": Chakra,
     "collective": Collective,
     "stencil": Stencil,
     "file": GraphFile,

@@ -12,6 +12,11 @@ from parasim.study.workload_kinds.base import Workload
 from parasim.workloads.processors import Processor
 
 
+def files_of(name: str) -> list[Path]:
+    path = Path(name).expanduser()
+    return list(rank_files(path).values()) if is_rank_pattern(path) else [path]
+
+
 class GraphFile(Workload):
     """Any file that `parasim.load` reads."""
 
@@ -27,8 +32,7 @@ class GraphFile(Workload):
         return load(path) if is_costed or processor is None else load(path, processor=processor)
 
     def files(self) -> list[Path]:
-        path = Path(self.path).expanduser()
-        return list(rank_files(path).values()) if is_rank_pattern(path) else [path]
+        return files_of(self.path)
 
     def default_name(self) -> str:
         return self.describe(self.path, "path")

@@ -1,0 +1,44 @@
+"""Chakra traces with the options of their import."""
+
+from pathlib import Path
+from typing import ClassVar, Literal
+
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.loading import load
+from parasim.study.sections import Count
+from parasim.study.workload_kinds.base import Workload
+from parasim.study.workload_kinds.graph_file import files_of
+from parasim.workloads.processors import Processor
+
+
+class Chakra(Workload):
+    """Execution traces, such as trace.%d.et."""
+
+    takes_processor: ClassVar[bool] = True
+
+    kind: Literal["chakra"]
+    path: str
+    groups: str | None = None
+    """A JSON file with the ranks of each process group."""
+    dimensions: list[Count] | None = None
+    """The ranks along each dimension that involved_dim refers to."""
+    compute: Literal["traced", "roofline"] = "traced"
+    on_all_ranks: bool = False
+    """Run the trace of a single file on every rank of the system."""
+
+    def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
+        return load(
+            Path(self.path).expanduser(),
+            groups=Path(self.groups).expanduser() if self.groups else None,
+            dimensions=self.dimensions,
+            compute=self.compute,
+            ranks=ranks if self.on_all_ranks else None,
+            processor=processor,
+        )
+
+    def files(self) -> list[Path]:
+        return files_of(self.path) + (files_of(self.groups) if self.groups else [])
+
+    def default_name(self) -> str:
+        return self.describe(self.path, "path")

@@ -1,0 +1,50 @@
+"""The options of `parasim.load` for a trace."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from parasim import limits
+from parasim.errors import InputError, unknown
+from parasim.units import whole_number
+from parasim.workloads.chakra.groups import Groups, read_groups
+from parasim.workloads.processors import Processor, find_processor
+
+_NAMES = ("groups", "dimensions", "ranks", "processor", "compute")
+_COMPUTE = ("traced", "roofline")
+
+
+@dataclass(frozen=True)
+class TraceOptions:
+    groups: Groups
+    dimensions: tuple[int, ...] | None
+    ranks: int | None
+    processor: Processor | None
+    prefers_roofline: bool
+
+    @classmethod
+    def of(cls, options: Mapping[str, Any]) -> "TraceOptions":
+        """None stands for the default."""
+        given = {name: value for name, value in options.items() if value is not None}
+        for name in given.keys() - set(_NAMES):
+            raise unknown("option for a Chakra trace:", name, _NAMES)
+        if (compute := str(given.get("compute", _COMPUTE[0])).lower()) not in _COMPUTE:
+            raise unknown("compute", compute, _COMPUTE)
+        ranks = whole_number("ranks", given["ranks"]) if "ranks" in given else None
+        limits.check_limit("ranks", ranks or 0, limits.MAX_RANKS)
+        widths = given.get("dimensions", [])
+        widths = widths if isinstance(widths, list | tuple) else [widths]
+        return cls(
+            groups=read_groups(given.get("groups", {})),
+            dimensions=tuple(whole_number("each of dimensions", width) for width in widths) or None,
+            ranks=ranks,
+            processor=find_processor(given["processor"]) if "processor" in given else None,
+            prefers_roofline=compute == "roofline",
+        )
+
+    def check_dimensions(self, ranks: int) -> None:
+        if self.dimensions and math.prod(self.dimensions) != ranks:
+            raise InputError(
+                f"dimensions {list(self.dimensions)} do not multiply to the trace's {ranks} ranks"
+            )
