@@ -84,6 +84,7 @@ def test_real_files_and_their_printed_bus_bandwidth(test_data, name, recwarn):
         ),
         lambda text: text.replace("#wrong", "#wrong i_min i_max").replace("  0  ", "  0  1.0  2.0  "),
         lambda text: re.sub(r"(?m)^#  Rank.*", "", text),
+        lambda text: text.replace(" ", "\u00a0"),
         str.upper,
     ],
 )
@@ -137,8 +138,8 @@ def test_osu_sizes_become_the_full_vector(read):
 
 
 def test_superbench_nodes_are_pooled(read):
-    nodes = [SUMMARY | {"nccl-bw:x/allreduce_1000000_time:0": time} for time in (10, 11, 30)]
-    for text in ("\n".join(map(json.dumps, nodes)), json.dumps(nodes, indent=1)):
+    nodes = [SUMMARY | {"nccl-bw:x/allreduce_1000000_time:0": time} for time in (10, "11", 30)]
+    for text in ("\n".join(map(json.dumps, nodes)), f"```json\n{json.dumps(nodes, indent=1)}\n```"):
         (run,) = read(text)
         assert (run.ranks, run.variant, microseconds(run)) == (4, "x", {10**6: 11})
 

@@ -12,8 +12,9 @@ from parasim.files import PathLike, read_text
 def read_runs(path: PathLike, hints: Hints | None = None) -> list[Run]:
     """The runs in the file that can be simulated: those of `hints.opcode` alone, if that is given."""
     text, hints = read_text(path), hints or Hints()
-    if re.match(r'[\s\[]*\{\s*["}]', text):
-        runs = superbench.read(str(path), text, hints)
+    uncommented = re.sub(r"(?m)^[ \t]*(?:#|//|```).*", "", text)
+    if re.match(r'[\s\[]*\{\s*["}]', uncommented):
+        runs = superbench.read(str(path), uncommented, hints)
     else:
         lines = plain_lines(text)
         if not any(nccl.heading(line) or osu.TITLE.search(line) for line in lines):

@@ -7,7 +7,14 @@ from collections.abc import Iterator
 from typing import Any
 
 from parasim import limits
-from parasim.compare.readers.text import MICROSECOND, Printed, factor_range, nodes_in_order, rank_count
+from parasim.compare.readers.text import (
+    MICROSECOND,
+    Printed,
+    factor_range,
+    nodes_in_order,
+    printed,
+    rank_count,
+)
 from parasim.compare.runs import OPCODE_BY_SQUASHED_NAME, Hints, Run, Timing
 from parasim.errors import InputError, located, warn
 from parasim.units import non_negative
@@ -35,7 +42,8 @@ def read(path: str, text: str, hints: Hints) -> list[Run]:
             if (match := _KEY.fullmatch(key.strip())) and value is not None:
                 benchmark, run, operation, indices, size, metric, rank = match.groups()
                 sample = pools[benchmark, operation.lower()][int(size), node, run, indices, rank]
-                sample[metric.lower()] = non_negative(f"{path}: {key}", value)
+                number = printed(value.strip()) if isinstance(value, str) else None
+                sample[metric.lower()] = non_negative(f"{path}: {key}", number.value if number else value)
     if not pools:
         raise InputError(
             f"{path}: no key is like SuperBench's nccl-bw/allreduce_1024_time. Of nccl-tests, give the printed log"

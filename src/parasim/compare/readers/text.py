@@ -39,7 +39,7 @@ def plain_lines(text: str) -> list[str]:
     """An entry for each line. A row that a message of the library cut in two is whole in its last line."""
     lines, begun = [], ""
     for raw in text.split("\n"):
-        line = _COLOUR.sub("", raw[:_LONGEST_LINE])
+        line = _COLOUR.sub("", raw[:_LONGEST_LINE]).replace("\u00a0", " ")
         line = begun + _PREFIX.sub("", line, count=1)
         message = _LIBRARY_MESSAGE.search(line) if "NCCL" in line else None
         begun = line[: message.start()][:_LONGEST_LINE] + " " if message else ""
