@@ -45,8 +45,15 @@ def read_json(path: PathLike) -> Any:
                 raise InputError(f"{path}: the key {key!r} appears twice, with different values")
         return members
 
-    try:
+    with json_errors(path):
         return json.loads(read_text(path), object_pairs_hook=without_repeats)
+
+
+@contextmanager
+def json_errors(path: PathLike) -> Iterator[None]:
+    """Turn a failure to decode the file's JSON into an InputError that names the place."""
+    try:
+        yield
     except InputError:
         raise
     except json.JSONDecodeError as error:

@@ -17,6 +17,7 @@ from parasim.compare.readers.text import (
 )
 from parasim.compare.runs import OPCODE_BY_SQUASHED_NAME, Hints, Run, Timing
 from parasim.errors import InputError, located, warn
+from parasim.files import json_errors
 from parasim.units import non_negative
 
 # benchmark[:label][/run]/operation_[serial_parallel:]bytes_metric[:rank]
@@ -63,14 +64,8 @@ def _objects(path: str, text: str) -> Iterator[dict[str, Any]]:
     """One object, one a line, or a list of them."""
     position, decoder = 0, json.JSONDecoder(parse_constant=lambda _: None)
     while (gap := _BETWEEN_OBJECTS.match(text, position)) and gap.end() < len(text):
-        try:
+        with json_errors(path):
             summary, position = decoder.raw_decode(text, gap.end())
-        except json.JSONDecodeError as error:
-            raise InputError(
-                f"{path}, line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
-            ) from None
-        except (RecursionError, ValueError) as error:
-            raise InputError(f"{path}: not JSON that can be read: {error}") from None
         if not isinstance(summary, dict):
             raise InputError(f"{path}: expected a JSON object for each node, not {str(summary)[:40]!r}")
         yield summary
