@@ -59,8 +59,14 @@ studies:
   # Where UCC's pipelining pays, as a reduction takes longer. docs/algorithms.md tells what it finds.
   sra_pipelining:
     title: Pipelining UCC's SRA k-nomial all-reduce
+    figures: speed_up
+    workloads:
+      - {kind: allreduce, name: free reduction, delay_s: 0}
+      - {kind: allreduce, name: reduction at 200 GiB/s, delay_s: 0, reduction_gib_per_s: 200}
+      - {kind: allreduce, name: reduction at 40 GiB/s, delay_s: 0, reduction_gib_per_s: 40}
     sizes: [4kB, 16kB, 64kB, 256kB, 1MB, 4MB]
     systems: [singlerouter-16c16b1]
+    overrides: {/parasim/send_order: program} # each rank sends to its peers in turn, as UCC does
     algorithms:
       - sra-knomial
       - {algorithm: sra-knomial, min_fragments: [2, 8]}

@@ -17,7 +17,7 @@ from parasim.errors import InputError
 from parasim.graph.ir import REDUCING_OPCODES
 
 _MAX_CELLS = 20_000_000  # held by all positions, or carried by one step
-_SPOT_CHECK_BUDGET = 2_000_000  # cells, or about half a second
+_SPOT_CHECK_BUDGET = 2_000_000  # in cells
 _CELLS_PER_STEP = 1_000  # what a step costs in itself
 _WITHOUT_BLOCKS = ("all-reduce", "broadcast", "reduce", "barrier")
 

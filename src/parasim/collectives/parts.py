@@ -61,7 +61,9 @@ class Part:
         counts = np.bincount(self.labels)
         message, index = runs((counts.cumsum() - counts)[label], counts[label])
         base = np.argsort(self.labels, kind="stable")[index] * self.pieces
-        start, stop, wraps = start[message], stop[message], stop[message] > self.pieces
+        passed = start - start % self.pieces  # a lane of a span that wraps may start beyond the end
+        start, stop = (start - passed)[message], (stop - passed)[message]
+        wraps = stop > self.pieces
         return Intervals(
             np.concatenate([message, message[wraps]]),
             np.concatenate([base + start, base[wraps]]),

@@ -25,6 +25,7 @@ class FigureSet:
 FIGURE_SETS = (
     FigureSet("sweep", ("1",)),
     FigureSet("collectives", ("1",), ("collectives.txt", "results-summary.jsonl")),
+    FigureSet("speed_up", ("1",)),
     FigureSet("section4_1", ("5", "7", "8"), ("comparison.csv", "comparison_summary.csv")),
     FigureSet("section4_3", ("1",), ("table.csv",)),
 )
