@@ -66,7 +66,7 @@ studies:
       - {kind: allreduce, name: reduction at 40 GiB/s, delay_s: 0, reduction_gib_per_s: 40}
     sizes: [4kB, 16kB, 64kB, 256kB, 1MB, 4MB]
     systems: [singlerouter-16c16b1]
-    overrides: {/parasim/send_order: program} # each rank sends to its peers in turn, as UCC does
+    overrides: {/parasim/send_order: program} # each rank sends to its peers in turn
     algorithms:
       - sra-knomial
       - {algorithm: sra-knomial, min_fragments: [2, 8]}
