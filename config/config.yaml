@@ -11,6 +11,16 @@ seeds: [1]
 engine: flit
 overrides: {} # such as {/network/router/transfer_latency: 10}
 
+# `snakemake tune` learns which algorithm is best where, from a third of this grid. See docs/tuning.md.
+tune:
+  systems: [torus-c2b4]
+  ranks: [32, 128, 512]
+  sizes: [1kB, 2kB, 5kB, 10kB, 20kB, 50kB, 100kB, 200kB, 300kB, 500kB, 700kB, 1MB, 1.5MB, 2MB, 3MB]
+  algorithms: [recursive-doubling, torus-sle, torus-ile]
+  policy: decision-tree
+  collectives:
+    all-reduce: {metric: finish_mean_s} # as in the paper's figures. By default, the last rank's time.
+
 studies:
   # Copy this one under a name of your own.
   example:

@@ -48,7 +48,7 @@ def simulate(
     others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON
     pointers into the settings to new values. The same inputs and `seed` give the same numbers.
     A label may carry options ("sra-knomial radix=2"). `algorithm` may also be your own function, or
-    `{"algorithm": label or function, option: value}`.
+    `{"algorithm": label or function, option: value}`. With "auto policy=FILE", a tuned policy chooses.
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
@@ -56,7 +56,7 @@ def simulate(
     engine = engine_name(engine)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
-    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid)
+    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
     program = lower_for_system(
         graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
     )
@@ -81,7 +81,7 @@ def simulate(
 def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:
     """The program, with a warning if the translation called `name` had no say in it."""
     program = lower(graph, translation)
-    chosen = translation.choices.keys()
+    chosen = translation.choices.keys() | translation.policies.keys()
     if chosen and program.algorithms and not chosen & program.algorithms.keys():
         used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())
         warn(f"{name} covers none of the graph's collectives; using {used}")

@@ -14,6 +14,8 @@ COMMANDS: dict[str, str] = {
     "simulate": "Simulate a workload on a system.",
     "compare": "Set a cluster's benchmarks against simulation, and calibrate.",
     "check": "Prove that a collective algorithm is correct.",
+    "tune": "Learn which algorithm is best where, and write a policy.",
+    "export-policy": "Print a policy as rules for Open MPI, UCC or NCCL.",
     "render": "Draw a graph as a picture.",
 }
 

@@ -35,9 +35,10 @@ def command(
     if not (algorithm or translation or system):
         raise InputError("say how to translate: give --algorithm, --translation or --system")
     graph = load(source)
-    grid = load_system(system, ranks=graph.ranks).grid if system else None
+    target = load_system(system, ranks=graph.ranks) if system else None
+    grid, name = (target.grid, target.name) if target else (None, None)
     chosen = chosen_translation(algorithm, translation, grid)
-    graphs = export(graph, chosen if translation and not system else chosen.with_defaults(grid))
+    graphs = export(graph, chosen if translation and not system else chosen.with_defaults(grid, name))
     paths = graphs.write(directory, ext, progress=True)
     pattern = Path(directory, f"graph.%d.{ext}")
     if as_json:

@@ -60,13 +60,13 @@ class Algorithm:
         options = {}
         for key, parameter in self.parameters.items():
             if key in given:
-                options[key] = _checked_value(key, self.option_type(key), given[key])
+                options[key] = checked_value(key, self.option_type(key), given[key])
             elif parameter.default is inspect.Parameter.empty:
                 raise InputError(f"{self.name} needs the option '{key}'")
         return options
 
 
-def _checked_value(key: str, annotation: Any, value: Any) -> Any:
+def checked_value(key: str, annotation: Any, value: Any) -> Any:
     if annotation is Any or annotation is Choice:
         return value
     try:

@@ -1,7 +1,7 @@
 """Checking an algorithm, by its label or as a function."""
 
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 from parasim import limits
@@ -9,6 +9,7 @@ from parasim.collectives.algorithm import Choice
 from parasim.collectives.checker import ScheduleError, check_schedule
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
+from parasim.collectives.schedule import Schedule
 from parasim.errors import InputError, ParaSimWarning, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.units import parse_size, whole_number
@@ -41,6 +42,19 @@ def fault_of(choice: Choice, opcode: str, group: list[int], size: float) -> str 
     except ScheduleError as error:
         return str(error)
     return None
+
+
+def usable_schedule(choice: Choice, opcode: str, group: Sequence[int], size: float) -> Schedule:
+    """The schedule, or an InputError. Only one that warns or is empty is in doubt, and pays for the proof."""
+    with warnings.catch_warnings(record=True) as doubts:
+        warnings.simplefilter("always", ParaSimWarning)
+        schedule = choice.schedule(opcode, group, size)
+    if doubts or not schedule.steps:
+        try:
+            check_schedule(schedule)
+        except ScheduleError as error:
+            raise InputError(f"it is not a correct {opcode} on {len(group)} ranks: {error}") from None
+    return schedule
 
 
 def _group_of(ranks: int | Iterable[int]) -> list[int]:

@@ -24,6 +24,7 @@ _VARIANTS: dict[str, dict[str, Any]] = {
     "mesh-ile-published": {"algorithm": "mesh-2d", **_INTEGRATED, "as_published": True},
 }
 ALGORITHM_LABELS = (*_VARIANTS, *ALGORITHMS)
+AUTO = "auto"  # no algorithm itself: a policy chooses one for each collective
 _OPTION = re.compile(r"[\s,;]([A-Za-z_][\w.]*) ?=")
 _MAX_LABEL_LENGTH = 1000
 
@@ -47,8 +48,8 @@ def parse_label(label: Any) -> tuple[Any, dict[str, Any]]:
         options[key] = text if key in LEVELS else _value_of(text)
     if own.names_python(name):
         return name, options
-    if name.lower() not in ALGORITHM_LABELS and name.lower() not in own.registered():
-        raise unknown("algorithm", name, [*ALGORITHM_LABELS, *own.registered()])
+    if name.lower() not in (*ALGORITHM_LABELS, AUTO) and name.lower() not in own.registered():
+        raise unknown("algorithm", name, [*ALGORITHM_LABELS, AUTO, *own.registered()])
     return name.lower(), options
 
 
@@ -81,6 +82,8 @@ def label_text(label: Any) -> str:
 def config_entry(label: Any, grid: Grid | None) -> dict[str, Any]:
     """What a translation config says under an opcode to get this label's algorithm."""
     name, options = parse_label(label)
+    if name == AUTO:
+        raise InputError(f"{AUTO} stands for a policy, and here a single algorithm is needed")
     entry = dict(_VARIANTS.get(name, {"algorithm": name}))
     algorithm = find_algorithm(entry["algorithm"])
     if name == "hierarchical":

@@ -81,14 +81,18 @@ def sra_knomial(
         "depth": depth,
         "order": order,
     }
-    if given := {key: value for key, value in settings.items() if value is not None}:
-        if pipeline:
-            raise InputError(f"give either pipeline or {', '.join(given)}, not both")
-        pipeline = replace(Pipeline(threshold_bytes=0), **given)
-    pipeline = pipeline or Pipeline()
+    pipeline = pipeline_of(pipeline, settings)
     fragments = pipeline.fragments(schedule.size)
     elements = math.ceil(schedule.size / element_bytes / fragments)
     _run(Knomial(schedule, _radix(radix, schedule.n, elements)), fragments, pipeline)
+
+
+def pipeline_of(pipeline: Pipeline | None, settings: dict[str, Any]) -> Pipeline:
+    if given := {key: value for key, value in settings.items() if value is not None}:
+        if pipeline:
+            raise InputError(f"give either pipeline or {', '.join(given)}, not both")
+        return replace(Pipeline(threshold_bytes=0), **given)
+    return pipeline or Pipeline()
 
 
 def _radix(wanted: int | str, n: int, elements: int) -> int:

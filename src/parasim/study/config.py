@@ -10,15 +10,17 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator
+from pydantic import AfterValidator, BeforeValidator, PlainValidator, field_validator
 
 from parasim import limits
+from parasim.collectives.policy import known_opcode
 from parasim.engines import engine_name
 from parasim.errors import InputError, unknown
 from parasim.files import PathLike
 from parasim.study.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.sections import Count, Positive, Section, one_or_many
 from parasim.study.stages import check_system
+from parasim.study.tuning_keys import TuningKeys
 from parasim.study.workload_kinds import KINDS, Workload, parse_workloads
 from parasim.study.yaml_document import Document, read_document, typed
 from parasim.units import parse_size, whole_number
@@ -122,11 +124,42 @@ class StudySection(Sweep):
     """Named parts, for a study that is not one full combination. Each replaces some of the study's lists."""
 
 
+class TunedCollective(Sweep, TuningKeys):
+    """The grid from which the tuner picks its points, and how it learns from them."""
+
+    @field_validator("workloads")
+    @classmethod
+    def _no_workloads(cls, _: Any) -> Any:
+        raise InputError("the tuner simulates single collectives. Name them under `collectives`")
+
+
+def _collectives(value: Any) -> Any:
+    if not isinstance(value, dict):
+        value = dict.fromkeys(map(str, value if isinstance(value, list) else [value]))
+    by_opcode = {known_opcode(name): keys for name, keys in value.items()}
+    if not by_opcode or len(by_opcode) < len(value):
+        raise InputError("expected at least one collective, and none twice")
+    return by_opcode
+
+
+class TuneSection(TunedCollective):
+    """What the target `tune` learns. It fills results/tune/."""
+
+    collectives: Annotated[
+        dict[str, TunedCollective],
+        BeforeValidator(
+            _collectives, json_schema_input_type=str | list[str] | dict[str, TunedCollective | None]
+        ),
+    ] = {}
+    """Names, or for each the keys that differ. By default all-reduce, or those of the `table`."""
+
+
 class Config(Sweep):
     """Lists at the top hold for every study that does not give its own."""
 
     version: Annotated[int, AfterValidator(_version)] = CONFIG_VERSION
     studies: dict[Annotated[str, AfterValidator(_study_name)], StudySection] = {}
+    tune: TuneSection | None = None
 
 
 @dataclass(frozen=True)

@@ -115,5 +115,9 @@ class Plan:
 
 def read_settings(sources: Any) -> Settings:
     """The config, from Snakemake's record of its command line. Its own reader would miss YAML's traps."""
+    return Settings.read(config_files(sources), sources.config)
+
+
+def config_files(sources: Any) -> list[Path]:
     main = [] if sources.replace_workflow_config else [layout.own_or_packaged(layout.CONFIG)]
-    return Settings.read([*main, *sources.configfiles], sources.config)
+    return [*main, *sources.configfiles]

@@ -120,7 +120,11 @@ class Planner:
         if (source, grid) not in self._translations:
             config = stages.translation_config(source, grid)
             key = stages.translation_key(source, config, grid)
-            self._translations[source, grid] = TranslationRecipe(source, asdict(grid) if grid else None, key)
+            with stages.collected_warnings([]):
+                has_policy = bool(stages.open_translation(source, config).policies)
+            self._translations[source, grid] = TranslationRecipe(
+                source, asdict(grid) if grid else None, key, has_policy
+            )
         return self._translations[source, grid]
 
 

@@ -29,6 +29,7 @@ class TranslationRecipe:
     source: str  # a label, a path or "default"
     grid: dict[str, Any] | None
     key: str
+    has_policy: bool = False  # which knows a system by its name, so that the name decides the result
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,8 @@ class Setup:
     @cached_property
     def key(self) -> str:
         recipes = (self.workload.key, self.system.key, self.translation.key)
-        return digest(*recipes, self.engine, self.supersim_digest, self.code)
+        name = self.system.source if self.translation.has_policy else None
+        return digest(*recipes, name, self.engine, self.supersim_digest, self.code)
 
     def __str__(self) -> str:
         names = self.columns

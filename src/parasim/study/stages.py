@@ -73,7 +73,7 @@ def open_translation(source: str, config: Any) -> Translation:
 
 def translation_key(source: str, config: Any, grid: Grid | None) -> str:
     with collected_warnings([]):
-        own_code = open_translation(source, config).code_digests
+        own_code = open_translation(source, config).with_defaults(grid).code_digests
     return digest(source, settings_digest(config, Path(source).expanduser().parent), repr(grid), own_code)
 
 
@@ -153,7 +153,7 @@ class Bench:
         grid = _grid_of(recipe)
         config = read_json(rendered) if rendered else translation_config(recipe.source, grid)
         _check_config(rendered, recipe, translation_key(recipe.source, config, grid))
-        return open_translation(recipe.source, config).with_defaults(grid)
+        return open_translation(recipe.source, config).with_defaults(grid, self.setup.system.source)
 
     def graph(self, size: float | None) -> Graph | RankGraphs:
         return graph_of(self.setup.workload, size, self._files.graphs)

@@ -11,11 +11,12 @@ from typing import Any
 
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.grid import Grid
-from parasim.collectives.labels import config_entry, label_text
+from parasim.collectives.labels import AUTO, config_entry, label_text, parse_label
 from parasim.collectives.registry import choose
 from parasim.errors import InputError, located, unknown
 from parasim.files import PathLike, read_json
 from parasim.graph.ir import COLLECTIVE_OPCODES, Group
+from parasim.translation.auto import Auto, Follower, is_auto, load_auto
 from parasim.translation.defaults import default_label
 from parasim.translation.labels import render_translation
 
@@ -29,23 +30,41 @@ class Translation:
     choices: Mapping[str, Choice] = field(default_factory=dict)  # by opcode
     has_defaults: bool = False
     grid: Grid | None = None
+    policies: Mapping[str, Auto] = field(default_factory=dict)  # by opcode
+    system: str | None = None  # its name, by which a policy knows it
     _defaults: dict[tuple[str, str], Choice] = field(default_factory=dict, init=False)
 
     @property
     def code_digests(self) -> list[str]:
-        """Of the users' own algorithms that it names."""
-        return [digest for choice in self.choices.values() for digest in choice.code_digests]
+        """Of the users' own algorithms and the policies that it names."""
+        policies = [digest for auto in self.policies.values() for digest in auto.digests(self.grid)]
+        return [digest for choice in self.choices.values() for digest in choice.code_digests] + policies
 
-    def with_defaults(self, grid: Grid | None) -> Translation:
+    def with_defaults(self, grid: Grid | None, system: str | None = None) -> Translation:
         """This translation, and for the collectives that it leaves out, what suits a system with `grid`."""
-        return replace(self, has_defaults=True, grid=grid)
+        return replace(self, has_defaults=True, grid=grid, system=system)
+
+    def chooser(self) -> Callable[[str, Group, float], Choice | None]:
+        """`choose` with the policies too, for the collectives of one graph in their order."""
+        follower = Follower(self.system, self.grid)
+
+        def choose_next(opcode: str, group: Group, size: float) -> Choice | None:
+            if auto := self.policies.get(opcode):
+                chosen = follower.choose(auto, opcode, group, size)
+                return chosen or self._default(opcode, group, size, auto.grid or self.grid)
+            return self.choose(opcode, group, size)
+
+        return choose_next
 
     def choose(self, opcode: str, group: Group, size: float) -> Choice | None:
         if opcode in self.choices or not self.has_defaults:
             return self.choices.get(opcode)
-        label = default_label(opcode, group, size, self.grid)
+        return self._default(opcode, group, size, self.grid)
+
+    def _default(self, opcode: str, group: Group, size: float, grid: Grid | None) -> Choice:
+        label = default_label(opcode, group, size, grid)
         if (opcode, label) not in self._defaults:
-            self._defaults[opcode, label] = choose(config_entry(label, self.grid), opcode, label)
+            self._defaults[opcode, label] = choose(config_entry(label, grid), opcode, label)
         return self._defaults[opcode, label]
 
 
@@ -54,7 +73,7 @@ def load_translation(source: Mapping[str, Any] | PathLike, name: str | None = No
     is_file = isinstance(source, str | os.PathLike)
     config = read_json(source) if isinstance(source, str | os.PathLike) else source
     folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
-    choices = {}
+    choices, policies = {}, {}
     with located(source if is_file else "translation"):
         for section, entries in _checked_keys(config, "section", list(_SECTIONS)).items():
             with located(section):
@@ -62,14 +81,19 @@ def load_translation(source: Mapping[str, Any] | PathLike, name: str | None = No
                     with located(opcode):
                         if not isinstance(entry, Mapping) or "algorithm" not in entry:
                             raise InputError(f'expected {{"algorithm": NAME, ...}}, not {entry!r}')
-                        if section == "collective":
+                        if section == "collective" and is_auto(entry):
+                            policies[opcode] = load_auto(entry, folder)
+                        elif section == "collective":
                             choices[opcode] = choose(entry, opcode, name, folder)
                         elif str(entry["algorithm"]).lower() != "push":
                             raise unknown("protocol", entry["algorithm"], ["push"])
-    return Translation(choices)
+    return Translation(choices, policies=policies)
 
 
 def translation_of_label(label: Label, grid: Grid | None) -> Translation:
+    name, options = parse_label(label)
+    if name == AUTO:
+        return Translation(policies=dict.fromkeys(sorted(COLLECTIVE_OPCODES), load_auto(options, Path())))
     if isinstance(label, str):
         return load_translation(json.loads(render_translation(label, grid)), label_text(label))
     choice = choose(config_entry(label, grid), name=label_text(label))

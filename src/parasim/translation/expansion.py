@@ -28,7 +28,7 @@ class Expander:
     """Expands collectives into `builder`, and builds each distinct schedule once."""
 
     def __init__(self, builder: ProgramBuilder, translation: Translation, for_export: bool) -> None:
-        self.builder, self.translation, self.for_export = builder, translation, for_export
+        self.builder, self.choose, self.for_export = builder, translation.chooser(), for_export
         self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._pieces: dict[Hashable, Program] = {}
 
@@ -41,7 +41,7 @@ class Expander:
         with located(f"instruction {instruction.name!r}"):
             reduction = reduction_of(instruction, self.for_export)
             for group in groups:
-                choice = self.translation.choose(instruction.opcode, group, instruction.bytes_out)
+                choice = self.choose(instruction.opcode, group, instruction.bytes_out)
                 if choice is not None:
                     self._names[instruction.opcode][choice.name] = None
                     groups_of[self._piece(choice, instruction, group, reduction)].append(group)

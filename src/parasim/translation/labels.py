@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import Any
 
 from parasim.collectives.grid import Grid
-from parasim.collectives.labels import ALGORITHM_LABELS, config_entry
+from parasim.collectives.labels import ALGORITHM_LABELS, AUTO, config_entry, parse_label
 from parasim.collectives.registry import choose
+from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.resources import packaged, render_template
 
 __all__ = ["ALGORITHM_LABELS", "render_translation"]
@@ -16,10 +17,13 @@ def render_translation(
     label: str, grid: Grid | None, template: Path | None = None, options: Mapping[str, Any] | None = None
 ) -> str:
     """The label's translation config, as JSON. `options` add to those in the label."""
-    entry = config_entry({"algorithm": label, **(options or {})}, grid)
+    name, given = parse_label({"algorithm": label, **(options or {})})
+    entry = {"algorithm": name, **given}
+    if name != AUTO:
+        entry = config_entry(entry, grid)
     return render_template(
         template or packaged("translation_configs/translation.json.j2"),
         label=label,
-        opcodes=choose(entry).opcodes,
+        opcodes=sorted(COLLECTIVE_OPCODES) if name == AUTO else choose(entry).opcodes,
         entry=entry,
     )

@@ -1,0 +1,67 @@
+"""`parasim tune`."""
+
+import json
+from pathlib import Path
+
+import click
+
+from parasim.cli.output import json_option, print_json, print_table
+from parasim.collectives.policy import DEFAULT_POLICY
+from parasim.study import layout
+from parasim.study.config import Settings
+from parasim.tuning.tuner import Tuning, tune, write_results
+from parasim.units import format_size
+
+
+@click.command()
+@click.argument("config", nargs=-1)
+@click.option(
+    "--table", metavar="FILE", help="Learn from this CSV file of measurements, and simulate nothing."
+)
+@click.option("--metric", metavar="COLUMN", help="The column to make least. By default the time.")
+@click.option("--policy", metavar="KIND", help="static, random, round-robin, decision-tree or random-forest.")
+@click.option("--library", metavar="NAME", help="Choose only among the algorithms of openmpi, ucc or nccl.")
+@click.option("--budget", metavar="N|N%", help="The most simulations. By default a third of the grid.")
+@click.option("--output", default=str(Path(DEFAULT_POLICY).parent), metavar="FOLDER")
+@click.option("--workflow-config", hidden=True, default="{}")  # Snakemake's --config, as JSON
+@json_option
+def command(
+    config: tuple[str, ...], output: str, workflow_config: str, as_json: bool, **keys: str | None
+) -> None:
+    """Learn which algorithm is best for each size, rank count and system, and write a policy.
+
+    The settings are the `tune` section of config/config.yaml, or of the CONFIG files; a later one wins.
+    """
+    given = {key: value for key, value in keys.items() if value is not None}
+    files = config or ([] if keys["table"] else [layout.own_or_packaged(layout.CONFIG)])
+    tuning = tune(Settings.read(files, {"tune": given} if given else json.loads(workflow_config)))
+    exports = write_results(tuning, Path(output))
+    counts = {
+        opcode: {"grid": each.grid, "used": len(each.rows), "new": each.new}
+        for opcode, each in tuning.simulations.items()
+    }
+    if as_json:
+        notes = {str(path): {"rules": each.rules, "notes": each.notes} for path, each in exports.items()}
+        print_json({"policy": Path(output, "policy.json"), "simulations": counts, "exports": notes})
+        return
+    _print_rules(tuning)
+    for opcode, count in counts.items():
+        click.echo(
+            f"{opcode}: used {count['used']} of the grid's {count['grid']} points, {count['new']} of them new"
+        )
+    click.echo(f"Wrote {Path(output, 'policy.json')} and {Path(output, 'figure1.png')}")
+    for path, export in exports.items():
+        click.echo("\n  ".join([f"Wrote {path} with {export.rules} of the rules", *export.notes]))
+
+
+def _print_rules(tuning: Tuning) -> None:
+    rows: list[tuple[object, ...]] = [("collective", "system", "from ranks", "from size", "algorithm")]
+    for opcode, collective in tuning.policy.collectives.items():
+        if collective.algorithms:
+            rows.append((opcode, "*", 1, "0 B", f"{collective.policy}: {', '.join(collective.algorithms)}"))
+        for system, rules in collective.systems.items():
+            rows += [
+                (opcode, system, each.from_ranks, format_size(each.from_bytes), each.algorithm)
+                for each in rules.rules
+            ]
+    print_table(rows)

@@ -1,0 +1,1 @@
+"""Learning which algorithm to use, and handing that to the communication libraries."""

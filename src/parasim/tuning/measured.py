@@ -1,0 +1,60 @@
+"""A table of measurements, from a real machine or from a study's results.csv."""
+
+import re
+from pathlib import Path
+from statistics import fmean
+
+from parasim.collectives.policy import ANY_SYSTEM, known_opcode, single_label
+from parasim.errors import InputError, located
+from parasim.tables import Row, read_table
+from parasim.tuning.curves import Curves
+from parasim.units import parse_size, whole_number
+
+_TIMES = ["finish_max_s", "time_s", "time_ms", "time_us", "time", "seconds", "latency_us", "latency"]
+_CONDITIONS = ("workload", "processor", "overrides", "engine_asked")  # repeats must agree in these
+_COLUMNS = {
+    "algorithm": ["algorithm", "algo"],
+    "bytes": ["bytes", "size_bytes", "size", "size (B)", "message size"],
+    "ranks": ["ranks", "nranks", "processes"],
+}
+_OPTIONAL = {
+    "collective": ["collective", "opcode", "workload"],
+    "system": ["system"],
+    "family": ["system_family"],
+    **{key: [key] for key in _CONDITIONS},
+}
+
+
+def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> dict[str, list[Curves]]:
+    """By opcode. Repeats of a point are averaged."""
+    columns = _COLUMNS | {"value": [metric] if metric else _TIMES} | _OPTIONAL
+    curves: dict[tuple[str, str, int], Curves] = {}
+    first_rows: dict[Curves, Row] = {}
+    values: dict[tuple[Curves, str, float], list[float]] = {}
+    for row in read_table(Path(path).expanduser(), columns, _OPTIONAL):
+        size, count, value = _size(row), row.number("ranks"), row.number("value")
+        with located(f"{path}, line {row.line}"):
+            opcode = known_opcode(re.sub(r" \w+=.*", "", row.text("collective")) or "all-reduce")
+            algorithm, ranks = single_label(row.text("algorithm")), whole_number("ranks", count)
+        system = row.text("system") or ANY_SYSTEM
+        family = row.text("family") or system
+        own = curves.setdefault((opcode, family, ranks), Curves(family, system, ranks))
+        first = first_rows.setdefault(own, row)
+        for key in (key for key in _CONDITIONS if row.text(key) != first.text(key)):
+            raise row.error(key, f"it differs from line {first.line}, and a policy is for one setting")
+        values.setdefault((own, algorithm, size), []).append(value)
+    for (own, algorithm, size), repeats in values.items():
+        own.add(algorithm, size, fmean(repeats), higher_is_better)
+    by_opcode: dict[str, list[Curves]] = {}
+    for (opcode, _, _), own in curves.items():
+        by_opcode.setdefault(opcode, []).append(own)
+    return by_opcode
+
+
+def _size(row: Row) -> float:
+    if not row.text("bytes").lower().endswith("b"):
+        return row.number("bytes")
+    try:
+        return parse_size(row.text("bytes"))
+    except InputError as error:
+        raise row.error("bytes", str(error)) from None

@@ -1,0 +1,135 @@
+"""Costs from simulations. They go through the store of the studies, so no point is simulated twice."""
+
+import math
+from contextlib import suppress
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from parasim.collectives.checking import usable_schedule
+from parasim.collectives.grid import Grid
+from parasim.collectives.labels import ALGORITHM_LABELS, config_entry
+from parasim.collectives.policy import single_label
+from parasim.collectives.registry import choose
+from parasim.errors import InputError, ParaSimError, unknown, warn
+from parasim.study import stages
+from parasim.study.algorithms import DEFAULT_ALGORITHM
+from parasim.study.config import TunedCollective
+from parasim.study.planning import Planner
+from parasim.study.points import Point, Setup
+from parasim.study.store import PointStore
+from parasim.study.workload_kinds import parse_workloads
+from parasim.tuning.curves import Curves
+from parasim.tuning.libraries import LIBRARIES
+from parasim.tuning.search import search
+
+DEFAULT_METRIC = "finish_max_s"
+_ANY_GRID = Grid((2, 2))
+_LEAST_SIZES = 4  # a default budget pays for so many sizes of every curve
+_SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
+
+
+def candidate_labels(opcode: str, keys: TunedCollective) -> list[str]:
+    """The listed algorithms that do this collective. `default` stands for all that are built in."""
+    built_in = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, "null")]
+    built_in = [label for label in built_in if not label.endswith("-published")]
+    listed = [
+        each for label in keys.algorithms for each in (built_in if label == DEFAULT_ALGORITHM else [label])
+    ]
+    labels = [label for label in dict.fromkeys(map(single_label, listed)) if _may_do(label, opcode)]
+    if keys.library:
+        labels = [label for label in labels if LIBRARIES[keys.library].counterpart(label, opcode)]
+    if not labels:
+        raise InputError(
+            f"none of the algorithms does {opcode}" + (f" in {keys.library}" if keys.library else "")
+        )
+    return labels
+
+
+def _may_do(label: str, opcode: str) -> bool:
+    with suppress(InputError):  # planning tells of a fault, and knows the grid
+        return opcode in choose(config_entry(label, _ANY_GRID)).opcodes
+    return True
+
+
+class Simulations:
+    """The grid of one collective. `run` measures a part of it."""
+
+    def __init__(self, opcode: str, keys: TunedCollective) -> None:
+        self._opcode, self._keys, self._store = opcode, keys, PointStore()
+        for key in ("processors", "overrides", "engine"):
+            if len(getattr(keys, key)) > 1:
+                raise InputError(f"a policy is for one setting, so `{key}` takes one value here")
+        if not keys.sizes and opcode != "barrier":
+            raise InputError("it needs `sizes`, such as [1kB, 10kB, 100kB, 1MB]")
+        self._sizes = [0.0] if opcode == "barrier" else sorted(set(keys.sizes))
+        self._setups: dict[Curves, dict[str, Setup]] = {}
+        self._plan()
+        self.grid = len(self._sizes) * len(keys.seeds) * sum(map(len, self._setups.values()))
+        self.rows: list[dict[str, Any]] = []
+        self.new = 0  # of the rows, those that were not stored
+
+    def run(self) -> list[Curves]:
+        keys, candidates = self._keys, {curves: list(each) for curves, each in self._setups.items()}
+        with tqdm(total=self._budget(), desc=self._opcode, delay=1, disable=None, leave=False) as self._bar:
+            budget = self._budget() // len(keys.seeds)
+            search(candidates, self._sizes, budget, keys.explore, keys.training_seed, self._measure)
+        for message in dict.fromkeys(line for row in self.rows for line in row["warnings"].splitlines()):
+            warn(message)
+        return [curves for curves in candidates if curves.costs]
+
+    def _budget(self) -> int:
+        budget = self._keys.budget
+        if isinstance(budget, str):
+            return math.floor(self.grid * float(budget.removesuffix("%")) / 100)
+        return budget or max(self.grid // 3, self.grid // len(self._sizes) * _LEAST_SIZES)
+
+    def _plan(self) -> None:
+        keys, planner = self._keys, Planner()
+        reduction = {"reduction_s": keys.reduction_s, "reduction_gib_per_s": keys.reduction_gib_per_s}
+        lists = {
+            "workloads": [parse_workloads({"kind": self._opcode, **reduction})],
+            "sizes": self._sizes[:1],
+        }
+        sweep = keys.model_copy(update=lists | {"algorithms": [DEFAULT_ALGORITHM], "seeds": [1]})
+        labels = candidate_labels(self._opcode, keys)
+        for point in planner.points(sweep):
+            names = point.columns
+            curves = Curves(names["system_family"], names["system"], names["ranks"])
+            setups, faults = {}, {}
+            for label in labels:
+                one = {"systems": [curves.system], "ranks": [], "algorithms": [label]}
+                try:
+                    setup = next(planner.points(sweep.model_copy(update=one))).setup
+                    choice = stages.Bench(setup).translation.choose(
+                        self._opcode, tuple(range(curves.ranks)), 0
+                    )
+                    assert choice is not None
+                    usable_schedule(choice, self._opcode, range(curves.ranks), self._sizes[-1])
+                    setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
+                except InputError as error:
+                    faults[label] = str(error).removeprefix(f"{curves.system}: ")
+            if not setups:
+                raise InputError(f"no algorithm can run on {curves.system}: {faults[labels[0]]}")
+            for label in (label for label in faults if label in keys.algorithms):
+                warn(f"{label} is no candidate on {curves.system}: {faults[label]}")
+            self._setups[curves] = setups
+
+    def _measure(self, curves: Curves, algorithm: str, size: float) -> None:
+        metric, values = self._keys.metric or DEFAULT_METRIC, []
+        for seed in self._keys.seeds:
+            point = Point(self._setups[curves][algorithm], size, seed)
+            self.new += self._store.stored(point) is None
+            try:
+                row = self._store.row(point)
+            except ParaSimError as error:
+                raise type(error)(f"{point}: {error}") from None
+            numeric = [column for column, value in row.items() if isinstance(value, float)]
+            if metric not in numeric:
+                raise unknown("metric", metric, numeric)
+            self.rows.append(row)
+            values.append(row[metric])
+            self._bar.update()
+        curves.add(algorithm, size, fmean(values), self._keys.higher_is_better)

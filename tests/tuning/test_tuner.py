@@ -1,0 +1,115 @@
+import json
+from pathlib import Path
+
+import pytest
+
+import parasim
+from parasim.collectives.policy import read_policy
+from parasim.study.config import Settings
+from parasim.study.tuning_keys import TuningKeys
+from parasim.tuning.curves import Curves
+from parasim.tuning.learning import learn
+from parasim.tuning.search import search
+from parasim.tuning.tuner import tune
+
+SIZES = [2.0**power for power in range(6, 27)]
+
+
+def cost(algorithm, ranks, size):
+    """Curves that are not straight. The first two cross at 10,000 bytes a rank, and the third never wins."""
+    return {"direct": max(1, size / ranks / 1e3), "bruck": max(10, size / ranks / 1e4), "chain": 50 + size}[
+        algorithm
+    ]
+
+
+def searched(budget, explore="crossovers"):
+    candidates = {Curves("f", "s", ranks): ["direct", "bruck", "chain"] for ranks in (4, 16, 64)}
+    asked = []
+
+    def measure(curves, algorithm, size):
+        asked.append((curves.ranks, algorithm, size))
+        curves.add(algorithm, size, cost(algorithm, curves.ranks, size))
+
+    search(candidates, SIZES, budget, explore, 1, measure)
+    assert len(set(asked)) == len(asked) <= budget
+    return [curves for curves in candidates if curves.costs], asked
+
+
+@pytest.mark.parametrize("policy", ["decision-tree", "random-forest"])
+def test_a_third_of_the_grid_finds_the_crossovers(policy):
+    curves, asked = searched(63)
+    rules = learn(curves, TuningKeys(policy=policy))["f"]
+    assert sum(algorithm == "chain" for _, algorithm, _ in asked) == 6
+    for ranks in (4, 16, 64):
+        band = max(rule.from_ranks for rule in rules if rule.from_ranks <= ranks)
+        first, second = (rule for rule in rules if rule.from_ranks == band)
+        assert (first.algorithm, second.algorithm) == ("direct", "bruck")
+        assert second.from_bytes == pytest.approx(1e4 * ranks, rel=0.05)
+
+
+def test_depth_budget_and_exploration_are_honoured():
+    assert len(learn(searched(63)[0], TuningKeys(max_depth=1))["f"]) == 2
+    assert [curves.ranks for curves in searched(15)[0]] == [4, 64]
+    assert {size for _, _, size in searched(27, "round-robin")[1]} == {SIZES[0], SIZES[10], SIZES[-1]}
+    assert len({size for _, _, size in searched(27, "random")[1]}) > 5
+    with pytest.raises(parasim.InputError, match="take 6 points"):
+        searched(5)
+
+
+def test_tuning_resumes_and_each_collective_has_its_own_keys(cli):
+    Path("t.yaml").write_text("""
+tune:
+  systems: singlerouter
+  ranks: [6, 8]
+  engine: analytic
+  sizes: [1kB, 3kB, 10kB, 30kB, 100kB, 1MB]
+  algorithms: [dissemination, recursive-doubling, unidir-ring, binomial-tree, torus-ile]
+  collectives:
+    AllReduce:
+    broadcast: {policy: static}
+    barrier: {policy: RoundRobin}
+    all-gather: {policy: static, choice: bruck}
+""")
+    first = cli("tune", "t.yaml", "--json")
+    assert "dissemination is no candidate on singlerouter-6c6b1" in first.stderr
+    assert json.loads(first.stdout)["simulations"]["all-reduce"]["grid"] == 7 * 6
+    policy = read_policy("results/tune/policy.json")
+    assert policy.collectives["all-reduce"].rules_for("singlerouter-7c7b1").algorithm(8, 1e6) == "unidir-ring"
+    assert policy.collectives["broadcast"].labels == ["binomial-tree"]
+    assert policy.collectives["all-gather"].labels == ["bruck"]
+    assert policy.collectives["barrier"].labels == ["dissemination", "recursive-doubling", "binomial-tree"]
+    assert Path("results/tune/figure1.png").stat().st_size > 10_000
+    with pytest.warns(parasim.ParaSimWarning, match="no candidate"):
+        again = tune(Settings.read(["t.yaml"]))
+    assert again.policy == policy
+    assert [each.new for each in again.simulations.values()] == [0, 0]
+
+
+def from_table(tmp_path, text, **keys):
+    (tmp_path / "m.csv").write_text(text)
+    tuning = tune(Settings.read([], {"tune": {"table": str(tmp_path / "m.csv"), **keys}}))
+    return [
+        (rule.from_bytes, rule.algorithm)
+        for rule in tuning.policy.collectives["all-reduce"].systems["*"].rules
+    ]
+
+
+def test_a_measured_table_with_repeats_and_a_metric_of_its_own(tmp_path):
+    text = """Our cluster
+Algorithm;Ranks;Size;Time (us);Score
+bruck;8;1 kB;0,5;1
+bruck;8;1 kB;1,5;1
+bruck;8;5 kB;5;1
+Unidir-Ring;8;1000;2;2
+unidir-ring;8;5000;2;2
+"""
+    assert from_table(tmp_path, text) == [(0, "bruck"), (pytest.approx(2000, abs=2), "unidir-ring")]
+    assert from_table(tmp_path, text, metric="score") == [(0, "bruck")]
+    assert from_table(tmp_path, text, metric="score", higher_is_better=True) == [(0, "unidir-ring")]
+    with pytest.warns(parasim.ParaSimWarning, match="the rows of bruck are left out"):
+        assert from_table(tmp_path, text, library="nccl") == [(0, "unidir-ring")]
+
+
+def test_rows_of_different_settings_are_not_averaged(tmp_path):
+    with pytest.raises(parasim.InputError, match="line 3, column 'processor': it differs from line 2"):
+        from_table(tmp_path, "algorithm,ranks,bytes,time,processor\nbruck,8,1,1,A100\nbruck,8,1,2,V100\n")
