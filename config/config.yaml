@@ -66,6 +66,45 @@ studies:
         sizes: [10kB, 10MB]
         systems: [torus-4x4c2b1, torus-4x4c2b2, torus-4x4c2b4]
 
+  # Figures 9 to 12 of that paper: six MLPerf models against their traces. docs/section4_2.md explains them.
+  # The profiles are downloaded, unless `hlo_examples_dir` at the top of the config names a folder that has them.
+  section4_2:
+    figures: section4_2
+    engine: flow
+    processors: [TPUv3]
+    workloads: # the apps: add the path of any HLO file or profile
+      - &as_in_paper
+        name: dlrm
+        path: hlo-examples:hlo_after_optimizations_dlrm_32_tpuv3_stats.csv
+        recipe: paper # each row of the profile once; `step` gives a physical step
+        compute: traced
+        reduction_traffic: 5 # our assumption: the paper gives no cost of a reduction
+      - {<<: *as_in_paper, name: resnet50, path: "hlo-examples:hlo_after_optimizations_resnet_32_tpuv3_stats.csv"}
+      - {<<: *as_in_paper, name: ssd, path: "hlo-examples:hlo_after_optimizations_ssd_32_tpuv3_stats.csv"}
+      - <<: *as_in_paper
+        name: nmt
+        path: hlo-examples:hlo_after_optimizations_nmt_32_tpuv3_stats.csv
+        # The profile mixes five branches for different sequence lengths, and the paper does not say which rows it
+        # took. This choice was INFERRED FROM THE PAPER'S FIGURE 11, so NMT's match with that bar proves nothing.
+        keep_occurrences: [
+          1280, 1344, 60160, 61440, 63168, # the longest branch
+          9104, # common to all branches
+          64, 813, 3301, 4469, 6939, 9427, 10240, # evaluation
+        ]
+      - {<<: *as_in_paper, name: bert, path: "hlo-examples:hlo_after_optimizations_bert_32_tpuv3_stats.csv"}
+      - <<: *as_in_paper
+        name: transformer
+        path: hlo-examples:hlo_after_optimizations_transformer_32_tpuv3_stats.csv
+    systems: [torus-8x4c2b4] # the traced machine; the four ports are our assumption
+    sweeps:
+      figure9: # and figure 11
+        algorithms: [mesh-sle-published]
+      figure10:
+        algorithms: [ring-2d-grid, mesh-sle-published, mesh-sle, torus-ile]
+      figure12:
+        systems: [torus-2x2c2b4, torus-4x4c2b4, torus-8x4c2b4, torus-8x8c2b4]
+        algorithms: [mesh-sle-published, torus-ile]
+
   # Where UCC's pipelining pays, as a reduction takes longer. docs/algorithms.md tells what it finds.
   sra_pipelining:
     title: Pipelining UCC's SRA k-nomial all-reduce

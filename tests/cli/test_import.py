@@ -45,3 +45,14 @@ def test_bad_flags(cli, flags, message):
 def test_a_graph_takes_no_options(cli):
     cli("import", EXAMPLE, "mlp.pb")
     assert "only HLO, profiles" in cli("inspect", "mlp.pb", "--ranks", 4, status=2).stderr
+
+
+def test_simulate_takes_the_import_options(cli, tmp_path):
+    (tmp_path / "stats.csv").write_text(
+        "HLO op,#Occurrences,Avg. self time (us)\n"
+        '"%r = f32[8] all-reduce(f32[8] %p), replica_groups={{0,1}}, to_apply=%sum",2,7\n'
+        "%x = f32[8] negate(f32[8] %p),6,1000\n"
+    )
+    flags = ["--system", "ring-4c1", "--engine", "analytic", "--json", "--ranks", 4, "--recipe", "paper"]
+    result = json.loads(cli("simulate", "stats.csv", *flags).stdout)
+    assert (result["ranks"], round(result["finish_max_s"], 4)) == (4, 1e-3)

@@ -41,3 +41,4 @@ onstart:
 
 onerror:
     PLAN.recall_failures()
+    PLAN.recall_missing_examples()

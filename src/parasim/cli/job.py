@@ -31,6 +31,16 @@ for _name in ("build-graphs", "render-translation", "render-system", "translate"
     _add_ordered_job(_name)
 
 
+@command.command("fetch-example")
+@click.option("--url", default="")
+@click.option("--folder")
+@click.argument("path")
+def fetch_example(url: str, folder: str | None, path: str) -> None:
+    from parasim.study import hlo_examples
+
+    hlo_examples.fetch(hlo_examples.examples()[path], url, folder)
+
+
 @command.command("compile")
 @click.argument("engine")
 def compile_engine(engine: str) -> None:

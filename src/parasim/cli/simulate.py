@@ -1,10 +1,12 @@
 """`parasim simulate`."""
 
+from inspect import signature
 from typing import Any
 
 import click
 
 from parasim.api import simulate
+from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.engines import ENGINES
 from parasim.engines.result import CollectiveTime, Result
@@ -28,15 +30,20 @@ _COLLECTIVES_SHOWN = 10
 @click.option("--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank.")
 @click.option("--time-limit", "time_limit_s", type=float, metavar="SECONDS", help="Stop a longer run.")
 @click.option("--supersim", metavar="FILE", help="The binary for --engine supersim.")
+@import_options
 @json_option
 def command(source: str, overrides: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Simulate the workload in SOURCE on a system.
 
     An OVERRIDE changes one of the system's settings: /network/router/transfer_latency=10, or with a type as
     SuperSim has it, /network/router/transfer_latency=uint=10.
+
+    The options from --processor on say how to read SOURCE. The links stay those of the system.
     """
     changes = dict(map(parse_override, overrides))
-    print_result(simulate(load(source), overrides=changes, progress=True, **settings), as_json)
+    for_import = [name for name in settings if name not in signature(simulate).parameters]
+    graph = load(source, **{name: settings.pop(name) for name in for_import})
+    print_result(simulate(graph, overrides=changes, progress=True, **settings), as_json)
 
 
 def print_result(result: Result, as_json: bool) -> None:

@@ -27,6 +27,7 @@ FIGURE_SETS = (
     FigureSet("collectives", ("1",), ("collectives.txt", "results-summary.jsonl")),
     FigureSet("speed_up", ("1",)),
     FigureSet("section4_1", ("5", "7", "8"), ("comparison.csv", "comparison_summary.csv")),
+    FigureSet("section4_2", ("9", "10", "11", "12"), ("comparison.csv", "comparison_summary.csv")),
     FigureSet("section4_3", ("1",), ("table.csv",)),
 )
 

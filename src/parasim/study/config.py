@@ -160,6 +160,10 @@ class Config(Sweep):
     version: Annotated[int, AfterValidator(_version)] = CONFIG_VERSION
     studies: dict[Annotated[str, AfterValidator(_study_name)], StudySection] = {}
     tune: TuneSection | None = None
+    hlo_examples_dir: str | None = None
+    """A folder that holds the files named `hlo-examples:NAME`. Without it they are downloaded."""
+    hlo_examples_url: str | None = None
+    """A mirror from which to download them: the address of the repository's top folder."""
 
 
 @dataclass(frozen=True)

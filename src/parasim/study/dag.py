@@ -11,7 +11,7 @@ from typing import Any
 
 from parasim.errors import InputError, ParaSimError
 from parasim.files import read_text
-from parasim.study import jobs, layout
+from parasim.study import hlo_examples, jobs, layout
 from parasim.study.config import Settings, Study
 from parasim.study.planning import Planner
 from parasim.study.points import Series
@@ -99,6 +99,15 @@ class Plan:
             if listing.exists():
                 first = read_text(listing).partition("\n")[0]
                 print(f"{listing} names the points that failed. The first: {first}", file=sys.stderr)
+
+    def recall_missing_examples(self) -> None:
+        """Name all that could not be fetched in one place, below Snakemake's reports."""
+        setups = [series.setup for planned in self._of_study.values() for series in planned]
+        workloads = {setup.workload.key: setup.workload.options for setup in setups}
+        needed = {path for options in workloads.values() for path in workload_of(options).files()}
+        wanted = [each for each in hlo_examples.examples().values() if each.local in needed]
+        if missing := [each for each in wanted if not each.local.exists()]:
+            print(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}", file=sys.stderr)
 
     def _series_of(self, study: str) -> list[Series]:
         if study not in self._of_study:

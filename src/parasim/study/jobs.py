@@ -49,6 +49,7 @@ def build_graphs(order: str, folder: Path) -> None:
         # `simulate` tries again what fails here, and reports it for each point that it costs.
         with suppress(Exception), stages.collected_warnings([]):
             stages.graph_of(WorkloadRecipe(**recipe), size, folder)
+            stages.facts_of(WorkloadRecipe(**recipe), size, folder)
 
 
 def render_system(order: str, path: Path) -> None:

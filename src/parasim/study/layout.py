@@ -13,6 +13,7 @@ SYSTEM_TEMPLATE = "supersim_configs/system.json.j2"
 TRANSLATION_TEMPLATE = "translation_configs/translation.json.j2"
 
 GRAPHS = "graphs/generated/{name}"
+HLO_EXAMPLE = "graphs/generated/hlo-examples/{example}"
 SYSTEM = "supersim_configs/generated/{name}.json"
 TRANSLATION = "translation_configs/generated/{name}.json"
 

@@ -116,6 +116,22 @@ def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) ->
     return _kept(_file_of(size, folder, ".pb"), build, save, read_graph)
 
 
+def facts_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> dict[str, Any]:
+    """The columns of results.csv that come from the workload alone."""
+
+    def find() -> dict[str, Any]:
+        from parasim.study.workload_kinds import workload_of
+
+        processor = Processor(**recipe.processor) if recipe.processor else None
+        return workload_of(recipe.options).facts(graph_of(recipe, size, folder), processor)
+
+    if size is not None:
+        return {}
+    with collected_warnings([]):  # the graph gives the same ones
+        path = _file_of(size, folder, ".facts.json")
+        return _kept(path, find, lambda facts, path: write_file(path, json.dumps(facts)), read_json)
+
+
 @dataclass(frozen=True)
 class StageFiles:
     """Where the jobs of earlier stages left their work. What is not there is made on the spot."""
@@ -157,6 +173,9 @@ class Bench:
 
     def graph(self, size: float | None) -> Graph | RankGraphs:
         return graph_of(self.setup.workload, size, self._files.graphs)
+
+    def facts(self, size: float | None) -> dict[str, Any]:
+        return facts_of(self.setup.workload, size, self._files.graphs)
 
     def program(self, size: float | None) -> Program:
         def make() -> Program:

@@ -30,7 +30,8 @@ class PointStore:
         """The point's row of results.csv. It is simulated only if it is not stored."""
         measured = self.stored(point)
         if measured is None:
-            measured = _simulated(point, bench or Bench(point.setup), progress)
+            bench = bench or Bench(point.setup)
+            measured = _simulated(point, bench, progress) | bench.facts(point.size)
             write_file(self._path(point), json.dumps({"version": _FORMAT_VERSION, "measured": measured}))
         return point.columns | measured
 

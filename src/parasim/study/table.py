@@ -14,7 +14,7 @@ FIRST_COLUMNS = [
 ]
 _TEXT_COLUMNS = [
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
-    *("engine_asked", "sweeps", "algorithms_used", "warnings", "collective", "bound_by"),
+    *("engine_asked", "sweeps", "algorithms_used", "warnings", "collective", "bound_by", "trace"),
 ]
 
 

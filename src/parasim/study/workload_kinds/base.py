@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from pathlib import Path
-from typing import ClassVar
+from typing import Any, ClassVar
 
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -24,6 +24,10 @@ class Workload(Section):
     @abstractmethod
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
         """The graph for a system of `ranks`. `size` and `processor` are None unless the kind takes them."""
+
+    def facts(self, graph: Graph | RankGraphs, processor: Processor | None) -> dict[str, Any]:
+        """Further columns of results.csv for the `graph` that was built, if the kind takes no size."""
+        return {}
 
     def files(self) -> list[Path]:
         """The files that `build` reads. The workflow makes those that one of its rules can make."""
