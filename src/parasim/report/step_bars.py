@@ -91,7 +91,7 @@ def _with_times(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(
         communication_s=(table["finish_mean_s"] - compute_s).clip(lower=0),
         traced_s=table["traced_compute_s"] + table["traced_communication_s"],
-        trace=table["trace"].fillna("").astype(str),
+        trace=table["trace"].astype(object).fillna(""),
         app=[name_of(row, ["workload", "bytes"]) for _, row in table.iterrows()],
         setting=[name_of(row, settings) for _, row in table.iterrows()],
         quantity="",
