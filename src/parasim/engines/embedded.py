@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from tqdm import tqdm
@@ -13,6 +13,7 @@ from parasim.engines import RunOptions
 from parasim.engines.collective_times import collective_times
 from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
+from parasim.engines.kernel.traffic import Traffic
 from parasim.engines.result import Result, Trace
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.network.hardware import EndPoint
@@ -23,14 +24,6 @@ from parasim.translation.program import Kind, Program
 _ROOMS = (1, 8, 64, 512)
 _LONGEST_UNITS = 2**62
 _WAITS_SHOWN = 8
-
-
-class Traffic(NamedTuple):
-    """The message of each SEND node, indexed by node. Its ends are the system's ranks."""
-
-    source: IntArray
-    destination: IntArray
-    flits: IntArray
 
 
 class Network(Protocol):

@@ -1,15 +1,10 @@
-"""How kernels are compiled and cached, and the primitives that their hot loops need.
+"""How kernels are compiled, and the primitives that their hot loops need.
 
 Kernels allocate nothing: they work in arrays that Python hands them, and raise `OutOfRoom` if one is too small.
 That spares them reference counting, which would cost more than their work.
 """
 
-import hashlib
-import os
-import tempfile
 from collections.abc import Callable
-from functools import cache
-from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
@@ -17,15 +12,11 @@ import numpy as np
 from numba import types
 from numba.extending import intrinsic, overload
 
+from parasim.engines.kernel.cache import KernelCache
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 Records = Any  # a NumPy record array, or one of its rows
 
-_PACKAGE = Path(__file__).parents[2]
-_SHARED_SOURCES = [
-    *Path(__file__).parent.glob("*.py"),
-    _PACKAGE / "translation/program.py",  # these two hold constants that kernels compile in
-    _PACKAGE / "network/fabric.py",
-]
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
 _INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
 
@@ -36,13 +27,9 @@ class OutOfRoom(Exception):
 
 def kernel(function: Function) -> Function:
     """A compiled function that Python calls. It may use code of its own folder and of this one."""
-    default = numba.config.CACHE_DIR
-    directory = _cache_directory(Path(function.__code__.co_filename).parent)
-    numba.config.CACHE_DIR = directory or default
-    try:
-        return cast(Function, numba.njit(function, cache=bool(directory), no_cfunc_wrapper=True, **_OPTIONS))
-    finally:
-        numba.config.CACHE_DIR = default
+    dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    dispatcher._cache = KernelCache(function)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
@@ -53,23 +40,6 @@ def inlined(function: Function) -> Function:
 def compiled(function: Function) -> Function:
     """A part of a kernel that is large or seldom runs."""
     return cast(Function, numba.njit(function, **_INTERNAL))
-
-
-@cache
-def _cache_directory(folder: Path) -> str | None:
-    """Numba notices changes only in a kernel's own file, so the directory is named after all that it uses."""
-    digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted({*_SHARED_SOURCES, *folder.glob("*.py")}):
-        digest.update(source.read_bytes())
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    chosen = os.environ.get("PARASIM_CACHE_DIR") or numba.config.CACHE_DIR or f"{user_cache}/parasim"
-    directory = Path(chosen, f"kernels-{digest.hexdigest()[:16]}")
-    try:
-        directory.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=directory).close()
-    except OSError:
-        return None
-    return str(directory)
 
 
 def records(count: int, **fields: Any) -> Records:

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.embedded import Traffic
 from parasim.engines.flit.windows import arbiter
 from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
@@ -27,6 +26,7 @@ from parasim.engines.kernel.jit import (
     unsigned,
 )
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
+from parasim.engines.kernel.traffic import Traffic
 from parasim.network.fabric import NO_ROUTER, Fabric
 from parasim.network.system import System
 

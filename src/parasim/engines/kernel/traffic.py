@@ -1,0 +1,13 @@
+"""What a network kernel needs to know of the program."""
+
+from typing import NamedTuple
+
+from parasim.arrays import IntArray
+
+
+class Traffic(NamedTuple):
+    """The message of each SEND node, indexed by node. Its ends are the system's ranks."""
+
+    source: IntArray
+    destination: IntArray
+    flits: IntArray
