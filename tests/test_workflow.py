@@ -89,3 +89,11 @@ def test_the_wheel_holds_the_whole_workflow(tmp_path):
     assert str(installed / "parasim/data/profiles/default") in output
     stages = {"build_graphs", "render_translation_config", "render_supersim_config", "translate", "simulate"}
     assert stages | {"aggregate", "plot_sweep"} < job_counts(output).keys()
+
+
+def test_the_tune_target_hands_every_source_of_the_config_to_the_tuner(tmp_path):
+    (tmp_path / "my {own}.yaml").write_text("tune: {policy: round-robin, collectives: all-gather}")
+    sources = ["--configfile", "my {own}.yaml", "--config", "algorithms=[bruck,direct]"]
+    status, output = run(tmp_path, "run", "tune", "--cores", "1", *sources)
+    assert status == 0, output
+    assert '"algorithms": ["bruck", "direct"]' in (tmp_path / "results/tune/policy.json").read_text()

@@ -55,7 +55,8 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
     shown = {}
     for row, curves in enumerate(members):
         for region in rules.regions():
-            start, end = max(region.from_bytes, least), min(region.to_bytes or most, most)
+            start = max(region.from_bytes, least)
+            end = most if region.to_bytes is None else min(region.to_bytes, most)
             if region.from_ranks <= curves.ranks <= (region.to_ranks or curves.ranks) and start < end:
                 look = shown[region.algorithm] = _look(region.algorithm, labels)
                 axes.barh(row, end - start, 0.9, start, **look)
