@@ -36,7 +36,7 @@ def test_simulate_for_people_names_the_algorithm_and_writes_the_log(cli):
     printed = cli(
         "simulate", "g.textproto", "--system", SYSTEM, "--translation", "ring.json", "--log", "l.%d.csv"
     )
-    assert "all-reduce   unidir-ring\n" in printed.stdout
+    assert ["all-reduce", "unidir-ring"] in map(str.split, printed.stdout.splitlines())
     assert "35 kB a rank" in printed.stdout
     assert len(list(Path().glob("l.*.csv"))) == 8
 
