@@ -17,10 +17,9 @@ def render_translation(
     label: str, grid: Grid | None, template: Path | None = None, options: Mapping[str, Any] | None = None
 ) -> str:
     """The label's translation config, as JSON. `options` add to those in the label."""
-    name, given = parse_label({"algorithm": label, **(options or {})})
-    entry = {"algorithm": name, **given}
-    if name != AUTO:
-        entry = config_entry(entry, grid)
+    written = {"algorithm": label, **(options or {})}
+    name, given = parse_label(written)
+    entry = given | {"algorithm": AUTO} if name == AUTO else config_entry(written, grid)
     return render_template(
         template or packaged("translation_configs/translation.json.j2"),
         label=label,
