@@ -12,7 +12,6 @@ from parasim.graph.validate import validate
 from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.transfers import GRAPH_OPCODE_OF_COLLECTIVE, Devices, payload_bytes
 from parasim.workloads.processors import Processor
-from parasim.workloads.single_collective import reduction_subroutine
 
 
 class GraphWriter:
@@ -44,8 +43,17 @@ class GraphWriter:
         if opcode in ir.REDUCING_OPCODES:
             elements = sum(operand.shape.elements for operand in op.operands)
             seconds = self.processor.seconds(elements, bytes_accessed=self.reduction_traffic * size)
-            reduction.append(reduction_subroutine(self._build, seconds))
+            reduction.append(self._reducer(seconds))
         stream.add(op.name, opcode, bytes_out=size, groups=groups, subroutines=tuple(reduction))
+
+    def _reducer(self, seconds: float) -> Subroutine:
+        """Two parameters and their sum, as ParaGraph's bridge keeps XLA's reducer.
+
+        The parameters are free but take a turn in the queue, which lets a waiting send leave before the sum starts.
+        """
+        parameters = [self._build.instruction(name, "delay") for name in ("lhs", "rhs")]
+        total = self._build.instruction("sum", "delay", parameters, seconds=seconds)
+        return self._build.subroutine("reduction_subroutine", [*parameters, total])
 
     def _add_messages(self, stream: Stream, op: Op, pairs: tuple[Group, ...], size: float) -> None:
         is_permute = op.action == "collective-permute"
