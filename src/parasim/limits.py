@@ -9,6 +9,8 @@ MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 100 bytes each
 MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
+MAX_FLITS = 200_000_000_000  # in one run of the flit engine: some hours
+MAX_MESSAGE_FLITS = 2**32  # the flit engine cannot be interrupted while it spreads a message over the ports
 MAX_BYTES = 2**53  # of one message: whole numbers stay exact as floats
 
 

@@ -6,7 +6,7 @@ import difflib
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 from pydantic import PydanticUserError, TypeAdapter, ValidationError
@@ -66,11 +66,17 @@ class Algorithm:
         return options
 
 
+@cache
+def _adapter(annotation: Any) -> TypeAdapter[Any]:
+    """Making one takes as long as a small simulation."""
+    return TypeAdapter(annotation)
+
+
 def checked_value(key: str, annotation: Any, value: Any) -> Any:
     if annotation is Any or annotation is Choice:
         return value
     try:
-        return TypeAdapter(annotation).validate_python(value)
+        return _adapter(annotation).validate_python(value)
     except ValidationError as error:
         reason = error.errors()[0]["msg"].removeprefix("Value error, ")
         raise InputError(f"{key}: {reason}" + ("" if repr(value) in reason else f", not {value!r}")) from None

@@ -1,11 +1,13 @@
 """The `flit` engine: every flit, every cycle."""
 
+from parasim import limits
 from parasim.engines import RunOptions
 from parasim.engines.embedded import Network, Traffic, run_embedded
 from parasim.engines.flit import windows
 from parasim.engines.result import Result
+from parasim.errors import InputError
 from parasim.network.system import System
-from parasim.translation.program import Program
+from parasim.translation.program import Kind, Program
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
@@ -16,4 +18,17 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
 
         return CycleNetwork(system, traffic, options.seed, room)
 
+    _check_volume(program, system)
     return run_embedded("flit", new_network, program, system, options)
+
+
+def _check_volume(program: Program, system: System) -> None:
+    is_send = program.kind == Kind.SEND
+    flits = program.bytes[is_send] / system.end_point.bytes_per_flit
+    try:
+        limits.check_limit("flits in one message", flits.max(initial=0), limits.MAX_MESSAGE_FLITS)
+        limits.check_limit("flits", (flits * program.executions()[is_send]).sum(), limits.MAX_FLITS)
+    except InputError as error:
+        raise InputError(
+            f"{error} for the flit engine. Use the flow engine, whose cost does not grow with size"
+        ) from None

@@ -27,11 +27,13 @@ from parasim.engines.kernel.jit import (
 )
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.engines.kernel.traffic import Traffic
+from parasim.errors import InputError
 from parasim.network.fabric import NO_ROUTER, Fabric
 from parasim.network.system import System
 
 _WORK_PER_CALL = 8_000_000  # in flits sent; a node of the program counts as several
 _WORK_PER_NODE = 8
+_MOST_BUSY_CYCLES = 1 << (62 - FLIT_BITS)
 _MOST_INBOX_ENTRIES = 1 << 27
 
 
@@ -122,6 +124,10 @@ class WindowNetwork:
         )
 
     def advance(self, runtime: Runtime) -> bool:
+        if self.state.clock.start[0] > _MOST_BUSY_CYCLES:
+            raise InputError(
+                f"the network is busy for over {_MOST_BUSY_CYCLES:,} cycles. Use the flow engine"
+            )
         return _advance(self.state, self.fabric, self.traffic, runtime)
 
     def port_flits(self) -> IntArray:
