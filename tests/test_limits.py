@@ -1,9 +1,9 @@
 """Inputs beyond the stated limits are refused before they cost time or memory."""
 
 import pytest
-from graphs import graph_of, loop, messages_graph
 
 import parasim
+from graphs import graph_of, loop, messages_graph
 from parasim.graph.builder import Builder
 from parasim.workloads import allreduce
 
