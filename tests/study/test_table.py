@@ -1,6 +1,9 @@
 import csv
 import json
 
+import pytest
+
+from parasim import InputError
 from parasim.study.table import aggregate, read_results
 
 
@@ -17,3 +20,14 @@ def test_names_stay_text_in_a_spreadsheet_and_come_back_unchanged(tmp_path):
     table = read_results(tmp_path / "results.csv")
     assert list(table["workload"]) == names
     assert set(table["finish_mean_s"]) == {0.1 + 0.2}
+
+
+def test_results_carry_their_format_version_and_a_newer_one_is_refused(tmp_path):
+    (tmp_path / "series.json").write_text('[{"workload": "mine", "bytes": 8}]')
+    path = tmp_path / "results.csv"
+    aggregate([tmp_path / "series.json"], path)
+    assert read_results(path).workload.tolist() == ["mine"]
+    assert path.read_text().splitlines()[0].endswith(",format_version")
+    path.write_text(path.read_text().replace(",1\n", ",2\n"))
+    with pytest.raises(InputError, match="format_version 1"):
+        read_results(path)

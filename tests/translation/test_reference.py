@@ -5,6 +5,7 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import parasim
@@ -54,9 +55,7 @@ def test_peers_order_bytes_depth_and_delay(name):
         graph = graphs[rank]
         validate(graph)
         sends_of(graph.entry, 0, sends)
-        assert sends == [
-            [peer, pytest.approx(size, rel=1e-9), depth] for peer, size, depth in expected["sends"]
-        ]
+        np.testing.assert_allclose(sends, expected["sends"], rtol=1e-9)
         assert delay_of(graph) == pytest.approx(expected["delay_seconds"], rel=1e-9)
         for each in graph.entry.walk_post_order():
             if each.opcode == "send-start":

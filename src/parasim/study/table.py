@@ -5,8 +5,10 @@ from collections.abc import Iterable
 
 import pandas as pd
 
+from parasim.errors import InputError
 from parasim.files import FORMULA_START, PathLike, read_json, spreadsheet_safe, write_file
 
+FORMAT_VERSION = 1
 FIRST_COLUMNS = [
     *("workload", "system", "ranks", "algorithm", "bytes", "engine", "seed"),
     *("finish_mean_s", "finish_std_s", "finish_min_s", "finish_max_s"),
@@ -22,7 +24,8 @@ def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
     """Write the finished points of these series as one table."""
     table = pd.DataFrame([row for file in series_files for row in read_json(file) if "error" not in row])
     table = table.drop(columns="over_ranks", errors="ignore")  # for summary.csv
-    write_csv(table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table.columns]))), path)
+    table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table.columns])))
+    write_csv(table.assign(format_version=FORMAT_VERSION), path)
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:
@@ -43,6 +46,10 @@ def read_results(path: PathLike) -> pd.DataFrame:
         keep_default_na=False,
         na_values={column: [""] for column in numeric},
     )
+    if "format_version" in table and (table.pop("format_version") != FORMAT_VERSION).any():
+        raise InputError(
+            f"{path}: this ParaSim reads format_version {FORMAT_VERSION}. Was it made by a newer one?"
+        )
     return table.astype({"bytes": float})
 
 

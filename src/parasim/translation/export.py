@@ -68,6 +68,11 @@ class _ProgramIndex:
                 found[self.program.origins[origin].id].append(node)
         return found
 
+    def kinds(self, rank: int) -> dict[int, int]:
+        """As plain integers, which compare with a Kind far faster than NumPy's do."""
+        nodes = self._nodes[rank]
+        return dict(zip(nodes.tolist(), self.program.kind[nodes].tolist(), strict=True))
+
     def predecessors(self, rank: int) -> dict[int, list[int]]:
         edges, found = self._edges[rank], defaultdict(list)
         for before, after in zip(
@@ -115,6 +120,7 @@ class _RankWriter:
     def __init__(self, index: _ProgramIndex, rank: int) -> None:
         self.program, self.tag = index.program, index.tag
         self.nodes_of = index.nodes_by_instruction(rank)
+        self.kind_of = index.kinds(rank)
         self.predecessors = index.predecessors(rank)
         self.build = Builder()
         self.made: list[Instruction] = []  # for the communication in hand
@@ -149,7 +155,7 @@ class _RankWriter:
         for number, node in enumerate(nodes):
             if node in ends_of:
                 continue
-            kind, label = self.program.kind[node], f"{name}_{number}"
+            kind, label = self.kind_of[node], f"{name}_{number}"
             waits = {
                 each.id: each for before in self.predecessors[node] for each in ends_of.get(before, first)
             }
@@ -172,7 +178,7 @@ class _RankWriter:
 
     def _exchanges(self, nodes: list[int]) -> dict[int, int]:
         """For each send, the receive that waits for it alone: the two make a sendrecv."""
-        kind = self.program.kind
+        kind = self.kind_of
         receives = (node for node in reversed(nodes) if kind[node] == Kind.RECV)
         pairs = ((self.predecessors[receive][0], receive) for receive in receives)
         return {send: receive for send, receive in pairs if kind[send] == Kind.SEND}
@@ -185,7 +191,7 @@ class _RankWriter:
         return [self._done(name, receive, receiving, sending), sent]
 
     def _start(self, name: str, node: int, after: list[Instruction]) -> Instruction:
-        is_send = self.program.kind[node] == Kind.SEND
+        is_send = self.kind_of[node] == Kind.SEND
         verb, size = ("send", float(self.program.bytes[node])) if is_send else ("recv", 0.0)
         tag, groups = int(self.tag[node]), ((int(self.program.peer[node]),),)
         return self._add(f"{name}_{verb}start", f"{verb}-start", after, tag=tag, groups=groups, bytes_in=size)
