@@ -15,3 +15,12 @@ include: "workflow/rules/summarise.smk"
 include: "workflow/rules/plot.smk"
 include: "workflow/rules/tune.smk"
 include: "workflow/rules/targets.smk"
+
+
+# Snakemake forgets a default target that an included file names.
+rule all:
+    """Every study of the config, and their index."""
+    default_target: True
+    input:
+        layout.INDEX,
+        available_targets,

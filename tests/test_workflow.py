@@ -12,6 +12,7 @@ import parasim
 from parasim.resources import packaged
 
 STUDY = "=1+1 it's <b>$x</b> & {y}"
+REMOTE = "hlo-examples:hlo_after_optimizations_mnist_8_gpus.txt"
 CONFIG = """
 studies:
   "=1+1 it's <b>$x</b> & {y}":
@@ -44,8 +45,17 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
     folder.mkdir()
     (folder / "mine.yaml").write_text(CONFIG)
     command = ["run", STUDY, "--cores", "1", "--configfile", "mine.yaml"]
-    code, output = run(folder, *command)
+    (folder / "all.yaml").write_text(CONFIG.replace("absent.pb", REMOTE))
+    only_these = ["--replace-workflow-config", "--configfile", "all.yaml"]
+    mirror = f"hlo_examples_url={(tmp_path / 'no mirror').as_uri()}"
+    code, output = run(folder, "run", "all", "--cores", "1", *only_these, "--config", mirror)
     assert code == 0, output
+    assert "the study broken was left out: cannot download" in output
+    index = (folder / "results/index.html").read_text()
+    assert "/report.html" in index and "could not be downloaded" in index
+    code, output = run(folder, "run", "--report", "workflow.html", *only_these, "--config", mirror)
+    assert code == 0, output
+    assert "figure1.png" in (folder / "workflow.html").read_text()
     results = folder / "results" / "=1+1 it's _b_$x__b_ & _y_"
     with (results / "results.csv").open() as file:
         rows = list(csv.DictReader(file))
@@ -56,6 +66,7 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
             float(row["finish_mean_s"]) == parasim.simulate(graph, "ring-4c1", "bidir-ring").finish_s.mean()
         )
     assert [row["bytes"] for row in rows] == ["1000", "2000"]
+    assert "&lt;b&gt;$x&lt;/b&gt;" in (results / "report.html").read_text()
 
     (results / "figure1.pdf").unlink()
     assert job_counts(run(folder, *command, "-n")[1]).keys() == {"plot_sweep", "conclude", "total"}

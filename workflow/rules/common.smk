@@ -1,9 +1,11 @@
 import re
 import shlex
 import sys
+from pathlib import Path
 
 from parasim.errors import InputError, located, unknown
 from parasim.report.figure_sets import find_figure_set
+from parasim.report.index import write_index
 from parasim.study import digests, layout
 from parasim.study.dag import Plan, plain_errors, read_settings
 
@@ -39,6 +41,17 @@ onstart:
     PLAN.lock_folder()
 
 
+def update_index():
+    with plain_errors():
+        write_index(Path(layout.INDEX).parent, {folder: study.name for folder, study in STUDIES.items()}, PLAN.left_out)
+
+
+onsuccess:
+    update_index()
+    PLAN.recall_left_out()
+
+
 onerror:
+    update_index()
     PLAN.recall_failures()
     PLAN.recall_missing_examples()

@@ -1,25 +1,39 @@
+from parasim.study.record import settings_text
+
 FIGURE_SETS = {}
 for study in STUDIES.values():
     with plain_errors(), located(f"study {study.name!r}"):
         FIGURE_SETS[study.folder] = find_figure_set(study.figures)
 
-# A rule for each set of figures, as a rule's outputs are fixed.
+
+def shown(file):
+    """A study's file. Pages and pictures also go into the report of `snakemake --report`."""
+    path = f"{layout.STUDY}/{file}"
+    return report(path, category="{study}", labels={"file": file}) if file.endswith((".html", ".png")) else path
+
+
+# A rule for each set of figures, as a rule's outputs are fixed. It writes the page too, which saves a process.
 for figure_set in dict.fromkeys(FIGURE_SETS.values()):
 
     rule:
         name:
             f"plot_{figure_set.name}"
         input:
-            layout.TABLE,
+            table=layout.TABLE,
+            spread=rules.summarise.output.figure,
+            series=lambda wildcards: PLAN.series_files(wildcards.study),
         output:
-            [f"{layout.STUDY}/{file}" for file in figure_set.files],
+            [shown(file) for file in (*figure_set.files, layout.PAGE, layout.RECORD)],
         wildcard_constraints:
             study=one_of(name for name in STUDIES if FIGURE_SETS[name] == figure_set),
         params:
             figures=figure_set.name,
+            study=lambda wildcards: STUDIES[wildcards.study].name,
+            settings=lambda wildcards: settings_text(STUDIES[wildcards.study]),
             title=lambda wildcards: STUDIES[wildcards.study].title or STUDIES[wildcards.study].name,
             code=digests.source_digest(digests.FIGURE_SOURCES),
         message:
-            "Drawing the figures of {wildcards.study}"
+            "Drawing the figures and the page of {wildcards.study}"
         shell:
-            "{JOB} plot -- {params.figures:q} {params.title:q} {input:q}"
+            "{JOB} plot -- {params.figures:q} {params.study:q} {params.title:q} {params.settings:q} "
+            "{input.table:q} {input.series:q}"

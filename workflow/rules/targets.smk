@@ -1,7 +1,10 @@
+import os
+
+
 def study_files(study):
     folder = layout.STUDY.format(study=study)
     tables = [pattern.format(study=study) for pattern in (layout.TABLE, *rules.summarise.output)]
-    return [*tables, *(f"{folder}/{file}" for file in FIGURE_SETS[study].files)]
+    return [*tables, *(f"{folder}/{file}" for file in (*FIGURE_SETS[study].files, layout.PAGE, layout.RECORD))]
 
 
 def study_targets(study):
@@ -23,11 +26,24 @@ rule conclude:
         "{JOB} conclude {params.folder:q} {input.series:q}"
 
 
-rule all:
-    """Every study of the config."""
-    default_target: True
+def available_targets(_):
+    """One study that cannot get its files must not cost the others their index or Snakemake's report."""
+    studies = list(STUDIES)
+    is_run = workflow.execution_settings is not None
+    if not is_run and any(argument.startswith("--report") for argument in sys.argv):
+        studies = [study for study in studies if all(map(os.path.exists, study_files(study)))]
+    elif is_run and not workflow.dryrun and not EXAMPLES_DIR:
+        studies = [study for study in studies if PLAN.can_download_for(study, EXAMPLES_URL)]
+    return [file for study in studies for file in study_targets(study)]
+
+
+rule list_studies:
+    """Ask for the index. The end of the run writes it, so that it is there also if a study fails."""
+    localrule: True
     input:
-        [study_targets(study) for study in STUDIES],
+        available_targets,
+    output:
+        touch(layout.INDEX),
 
 
 def refuse_target(wildcards):
@@ -45,7 +61,7 @@ rule unknown_study:
 
 for study in STUDIES.values():
     with plain_errors():
-        if workflow.is_rule(study.name):
+        if workflow.is_rule(study.name) or study.name == "all":
             raise InputError(f"study {study.name!r}: a rule of the workflow has that name. Choose another")
 
     rule:

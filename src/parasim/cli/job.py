@@ -69,13 +69,21 @@ def summarise(output: Path, series: tuple[Path, ...]) -> None:
 
 @command.command()
 @click.argument("figures")
+@click.argument("name")
 @click.argument("title")
+@click.argument("settings")
 @click.argument("results", type=_PATH)
-def plot(figures: str, title: str, results: Path) -> None:
+@click.argument("series", type=_PATH, nargs=-1)
+def plot(figures: str, name: str, title: str, settings: str, results: Path, series: tuple[Path, ...]) -> None:
+    from parasim.report.page import write_page
     from parasim.report.sheet import draw_figures
+    from parasim.study.record import Record
 
-    for line in draw_figures(figures, title, results):
+    remarks = draw_figures(figures, title, results)
+    for line in remarks:
         click.echo(line, err=True)
+    Record(name, title, figures, settings, remarks).with_run(series).write(results.parent)
+    write_page(results.parent)
 
 
 @command.command()

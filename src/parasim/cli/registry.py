@@ -5,6 +5,7 @@ The command `some-name` is the click command called `command` in the module `par
 
 COMMANDS: dict[str, str] = {
     "run": "Run a study: simulate its sweep and draw its figures.",
+    "report": "Write the pages of finished studies again, and their index.",
     "init": "Copy the config and the templates here, to edit them.",
     "generate": "Write a generated graph: all-reduce loop, collective, stencil, training.",
     "import": "Turn XLA HLO, a profile or Chakra traces into a graph.",

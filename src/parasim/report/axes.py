@@ -51,7 +51,9 @@ def ranks_axis(axes: Axes, ranks: Iterable[float]) -> None:
     axes.set_xlabel("Ranks")
 
 
-def time_axis(axes: Axes, seconds: Iterable[float], from_zero: bool = False) -> None:
+def time_axis(
+    axes: Axes, seconds: Iterable[float], from_zero: bool = False, what: str = "Mean finish time"
+) -> None:
     """Make y a time in the unit that suits `seconds`, and logarithmic if they span a wide range."""
     times = sorted(seconds)
     name, unit = next((each for each in _TIME_UNITS if times[-1] >= 2 * each[1]), _TIME_UNITS[-1])
@@ -62,7 +64,7 @@ def time_axis(axes: Axes, seconds: Iterable[float], from_zero: bool = False) -> 
     else:
         axes.set_ylim(0, max(axes.get_ylim()[1], 1.05 * times[-1]))
     axes.yaxis.set_major_formatter(FuncFormatter(lambda time, _: f"{time / unit:g}"))
-    axes.set_ylabel(f"Mean finish time ({name})")
+    axes.set_ylabel(f"{what} ({name})")
 
 
 def _log_ticks(axes: Axes, values: Iterable[float]) -> list[float]:

@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from parasim.errors import unknown
 
 FORMATS = ("png", "pdf")
+_COMPARISON = ("comparison.csv", "comparison_summary.csv")
 
 
 @dataclass(frozen=True)
@@ -15,6 +16,7 @@ class FigureSet:
     name: str
     numbers: tuple[str, ...]  # of the figures that `draw` saves
     tables: tuple[str, ...] = ()  # the other files that it writes
+    caveat: str = ""  # what a reader of its agreement with the paper must know
 
     @property
     def files(self) -> list[str]:
@@ -26,8 +28,19 @@ FIGURE_SETS = (
     FigureSet("sweep", ("1",)),
     FigureSet("collectives", ("1",), ("collectives.txt", "results-summary.jsonl")),
     FigureSet("speed_up", ("1",)),
-    FigureSet("section4_1", ("5", "7", "8"), ("comparison.csv", "comparison_summary.csv")),
-    FigureSet("section4_2", ("9", "10", "11", "12"), ("comparison.csv", "comparison_summary.csv")),
+    FigureSet(
+        "section4_1",
+        ("5", "7", "8"),
+        _COMPARISON,
+        "The paper's mesh schedules lose bytes, so its values are set against ours that end in -published.",
+    ),
+    FigureSet(
+        "section4_2",
+        ("9", "10", "11", "12"),
+        _COMPARISON,
+        "In the config that comes with ParaSim, the ports and the cost of a reduction are assumptions, and the rows "
+        "of NMT's profile were chosen from the paper's figure 11, so its match with that bar proves nothing.",
+    ),
     FigureSet("section4_3", ("1",), ("table.csv",)),
 )
 

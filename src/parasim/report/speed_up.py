@@ -8,6 +8,7 @@ from matplotlib.figure import Figure
 from parasim.report.axes import look, size_axis, wrapped
 from parasim.report.selection import split, varying
 from parasim.report.sheet import Sheet, blank_figure
+from parasim.report.winner import deciding_times
 
 _PANEL_LISTS = ("workload", "system", "processor", "overrides", "engine_asked")
 _MOST_PANELS = 12
@@ -15,7 +16,7 @@ _MOST_PANELS = 12
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
     baseline, *others = table["algorithm"].unique()
-    table = table.dropna(subset="bytes")
+    table = table.assign(time_s=deciding_times(table)).dropna(subset="bytes")
     panels = [(title, _ratios(rows, baseline)) for title, rows in split(table, varying(table, _PANEL_LISTS))]
     panels = [(title, ratios) for title, ratios in panels if not ratios.empty]
     if not panels:
@@ -45,7 +46,7 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
 
 def _ratios(rows: pd.DataFrame, baseline: str) -> pd.DataFrame:
     """A row a size and a column an algorithm. Seeds are averaged first."""
-    times = rows.pivot_table(index="bytes", columns="algorithm", values="finish_mean_s")
+    times = rows.pivot_table(index="bytes", columns="algorithm", values="time_s")
     if baseline not in times:
         return pd.DataFrame()
     return times.where(times > 0).rdiv(times[baseline], axis="index").drop(columns=baseline).dropna(how="all")

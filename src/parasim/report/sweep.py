@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 from parasim.report.axes import colour, look, ranks_axis, size_axis, time_axis, wrapped
 from parasim.report.selection import name_of, split, varying
 from parasim.report.sheet import Sheet
+from parasim.report.winner import deciding_times, has_root
 
 # The earlier a list is here, the sooner it is compared within a panel and not across panels.
 _LISTS = (
@@ -30,6 +31,7 @@ _HATCHES = ("", "////", "....", "xxxx")
 
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
+    table = table.assign(time_s=deciding_times(table))
     x, by_series, by_panel = _roles(table)
     names = [name for name, _ in split(table, by_series)]
     panels = split(table, by_panel)
@@ -54,11 +56,12 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
         if is_numeric:
             handles |= _lines(axes, series, names, x)
             # Panels of one workload share a scale, to be compared at a glance.
-            comparable = table[table["workload"].isin(rows["workload"])]["finish_mean_s"]
+            comparable = table[table["workload"].isin(rows["workload"])]["time_s"]
             axes.update_datalim([(rows[x].max(), comparable.min()), (rows[x].max(), comparable.max())])
-            time_axis(axes, comparable)
+            time_axis(axes, comparable, what=_measure(rows))
         else:
             handles |= _bars(axes, series, names)
+            time_axis(axes, pd.concat(series.values())["max"], from_zero=True, what=_measure(rows))
     if by_series:
         listed = [name for name in names if name in handles][:_MOST_IN_LEGEND]
         figure.legend(
@@ -91,10 +94,17 @@ def _roles(table: pd.DataFrame) -> tuple[str, list[str], list[str]]:
     return x, lists[:in_series], [*apart, *reversed(lists[in_series:])]
 
 
+def _measure(rows: pd.DataFrame) -> str:
+    rooted = has_root(rows)
+    return (
+        "Last rank's finish time" if rooted.all() else "Finish time" if rooted.any() else "Mean finish time"
+    )
+
+
 def _over_seeds(rows: pd.DataFrame, x: str) -> pd.DataFrame:
     is_numeric = x in ("bytes", "ranks") and rows[x].notna().all()
     places = rows[x] if is_numeric else rows.apply(lambda row: name_of(row, [x]), axis="columns")
-    return rows["finish_mean_s"].groupby(places, sort=bool(is_numeric)).agg(["mean", "min", "max"])
+    return rows["time_s"].groupby(places, sort=bool(is_numeric)).agg(["mean", "min", "max"])
 
 
 def _lines(axes: Axes, series: dict[str, pd.DataFrame], names: list[str], x: str) -> dict[str, Artist]:
@@ -126,7 +136,6 @@ def _bars(axes: Axes, series: dict[str, pd.DataFrame], names: list[str]) -> dict
         axes.set_xticks(range(len(places)), labels, rotation=30, ha="right", rotation_mode="anchor")
     axes.set_xlim(-0.75, len(places) - 0.25)
     axes.grid(axis="x", visible=False)
-    time_axis(axes, together["max"], from_zero=True)
     return handles
 
 
@@ -138,6 +147,8 @@ def _caption(table: pd.DataFrame, panels: int, series: int) -> str:
     parts = [name_of(table.iloc[0], constant)]
     if (seeds := table["seed"].nunique()) > 1:
         parts.append(f"mean and range of {seeds} seeds")
+    if has_root(table).nunique() > 1:
+        parts.append("the last rank for a collective with a root, else the mean over ranks")
     if panels > _MOST_PANELS:
         parts.append(f"the first {_MOST_PANELS} of {panels} panels (figures.csv has all)")
     if series > _MOST_IN_LEGEND:

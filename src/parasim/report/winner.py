@@ -1,6 +1,8 @@
 """Which algorithm is the fastest at a point, if the seeds let us tell."""
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from statistics import fmean
 
 import pandas as pd
 
@@ -24,6 +26,11 @@ class Verdict:
     def winner(self) -> str | None:
         return self.best[0] if self.runner_up is not None and len(self.best) == 1 else None
 
+    @property
+    def saved_share(self) -> float:
+        """Of the runner-up's time."""
+        return self.margin_s / (self.time_s + self.margin_s) if self.margin_s else 0.0
+
     def __str__(self) -> str:
         if self.runner_up is None:
             return f"only {self.best[0]} ran"
@@ -32,33 +39,53 @@ class Verdict:
             if not self.spread_s and len(self.best) == 2:
                 return f"no winner: {names} take the same time"
             return f"no winner: {names} differ by no more than the spread over seeds"
-        saved = self.margin_s / (self.time_s + self.margin_s)
         spread = f"spread over seeds {format_time(self.spread_s)}" if self.seeds > 1 else "one seed"
-        return f"{self.winner} takes {100 * saved:.3g}% less time than {self.runner_up} ({spread})"
+        return f"{self.winner} takes {100 * self.saved_share:.3g}% less time than {self.runner_up} ({spread})"
 
 
-def verdict(rows: pd.DataFrame, column: str | None = None) -> Verdict:
-    """From the rows of results.csv for one point, which differ only in algorithm and seed.
+def has_root(table: pd.DataFrame) -> pd.Series:
+    """Which rows are a broadcast, a reduce, a gather or a scatter."""
+    return table["collective"].isin(_ROOTED) if "collective" in table else pd.Series(False, table.index)
+
+
+def deciding_times(table: pd.DataFrame) -> pd.Series:
+    """The time by which each row is judged.
 
     The mean over ranks counts, but for a collective with a root the last rank: most of its ranks only send, and are
     done long before their data arrives.
     """
-    has_root = "collective" in rows and rows["collective"].isin(_ROOTED).any()
-    column = column or ("finish_max_s" if has_root else "finish_mean_s")
-    times = rows.groupby("algorithm", sort=False)[column].agg(["mean", "min", "max", "count"])
-    times = times.sort_values("mean", kind="stable")
-    ranges = times["max"] - times["min"]
-    spreads = ranges.clip(lower=ranges.iloc[0])
-    margins = times["mean"] - times["mean"].iloc[0]
-    best = tuple(times.index[margins <= spreads])
-    rival = best[1] if len(best) > 1 else times.index[min(1, len(times) - 1)]
+    rooted = has_root(table)
+    return (
+        table["finish_mean_s"].mask(rooted, table["finish_max_s"]) if rooted.any() else table["finish_mean_s"]
+    )
+
+
+def verdict(rows: pd.DataFrame, column: str | None = None) -> Verdict:
+    """From the rows of results.csv for one point, which differ only in algorithm and seed."""
+    times: dict[str, list[float]] = {}
+    for algorithm, time in zip(
+        rows["algorithm"], rows[column] if column else deciding_times(rows), strict=True
+    ):
+        times.setdefault(algorithm, []).append(time)
+    return verdict_on(times)
+
+
+def verdict_on(times: Mapping[str, Sequence[float]]) -> Verdict:
+    """From each algorithm's times, one a seed."""
+    means = {name: fmean(each) for name, each in times.items()}
+    order = sorted(means, key=means.__getitem__)
+    fastest = order[0]
+    ranges = {name: max(each) - min(each) for name, each in times.items()}
+    spreads = {name: max(ranges[name], ranges[fastest]) for name in order}
+    best = tuple(name for name in order if means[name] - means[fastest] <= spreads[name])
+    rival = best[1] if len(best) > 1 else order[min(1, len(order) - 1)]
     return Verdict(
         best=best,
-        time_s=float(times["mean"].iloc[0]),
-        runner_up=rival if len(times) > 1 else None,
-        margin_s=float(margins[rival]),
+        time_s=means[fastest],
+        runner_up=rival if len(order) > 1 else None,
+        margin_s=means[rival] - means[fastest],
         spread_s=float(spreads[rival]),
-        seeds=int(times["count"][[best[0], rival]].min()),
+        seeds=min(len(times[fastest]), len(times[rival])),
     )
 
 

@@ -37,6 +37,7 @@ class Plan:
 
     def __init__(self, studies: dict[str, Study]) -> None:
         self._studies = studies  # by folder, which is the wildcard `study`
+        self.left_out: dict[str, str] = {}  # the studies that `all` goes without, and why
         self._planner = Planner()
         self._of_study: dict[str, list[Series]] = {}
         self._by_name: dict[str, Series] = {}  # by the name of any file that the series needs or makes
@@ -102,12 +103,36 @@ class Plan:
 
     def recall_missing_examples(self) -> None:
         """Name all that could not be fetched in one place, below Snakemake's reports."""
-        setups = [series.setup for planned in self._of_study.values() for series in planned]
+        if missing := self._missing_examples(*self._of_study):
+            print(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}", file=sys.stderr)
+
+    def can_download_for(self, study: str, url: str) -> bool:
+        """Fetch what the study lacks. If that fails, the study is left out."""
+        with plain_errors():
+            self._series_of(study)
+        missing = self._missing_examples(study)
+        try:
+            for example in missing if study not in self.left_out else []:
+                hlo_examples.fetch(example, url, None)
+        except ParaSimError as error:
+            cause = str(error).partition("\n")[0]
+            print(f"Warning: going on without the study {study}: {cause}", file=sys.stderr)
+            self.left_out[study] = f"{cause}\n{hlo_examples.how_to_get(self._missing_examples(study))}"
+        return study not in self.left_out
+
+    def recall_left_out(self) -> None:
+        for study, cause in self.left_out.items():
+            print(f"Warning: the study {study} was left out: {cause}", file=sys.stderr)
+
+    def _missing_examples(self, *studies: str) -> list[hlo_examples.Example]:
+        setups = [series.setup for study in studies for series in self._of_study[study]]
         workloads = {setup.workload.key: setup.workload.options for setup in setups}
         needed = {path for options in workloads.values() for path in workload_of(options).files()}
-        wanted = [each for each in hlo_examples.examples().values() if each.local in needed]
-        if missing := [each for each in wanted if not each.local.exists()]:
-            print(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}", file=sys.stderr)
+        return [
+            each
+            for each in hlo_examples.examples().values()
+            if each.local in needed and not each.local.exists()
+        ]
 
     def _series_of(self, study: str) -> list[Series]:
         if study not in self._of_study:

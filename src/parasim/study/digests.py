@@ -29,7 +29,13 @@ RESULT_SOURCES = (
 )
 TABLE_SOURCES = ("study/table.py",)
 SUMMARY_SOURCES = (*TABLE_SOURCES, "study/statistics.py", "report/summary.py")
-FIGURE_SOURCES = ("report/**/*.py", "report/**/*.csv", "report/**/*.mplstyle")
+FIGURE_SOURCES = (
+    "report/**/*.py",
+    "report/**/*.csv",
+    "report/**/*.mplstyle",
+    "report/templates/*",
+    "study/record.py",
+)
 
 
 def digest(*values: object) -> str:

@@ -28,6 +28,8 @@ LOCK = CACHE + "/lock"
 STUDY = "results/{study}"
 TABLE = STUDY + "/results.csv"
 SUMMARY = STUDY + "/summary"  # .csv and .png
+PAGE, RECORD = "report.html", "run.json"  # in the study's folder
+INDEX = "results/index.html"
 FAILURES = "failures.txt"  # in the study's folder
 
 

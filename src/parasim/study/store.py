@@ -8,6 +8,7 @@ from parasim.engines.result import Result
 from parasim.files import PathLike, write_file
 from parasim.study import layout
 from parasim.study.bandwidth_columns import bandwidth_columns
+from parasim.study.machine import this_machine
 from parasim.study.points import Point
 from parasim.study.stages import Bench, collected_warnings
 from parasim.study.statistics import summarise
@@ -46,7 +47,7 @@ def _simulated(point: Point, bench: Bench, progress: bool) -> dict[str, Any]:
     if len(result.algorithms) == 1:  # or else the graph is not worth reading again
         with collected_warnings([]):
             measured |= bandwidth_columns(bench.graph(point.size), bench.system, result)
-    return measured | {"over_ranks": summarise(result.finish_s)}
+    return measured | {"over_ranks": summarise(result.finish_s), "made_on": this_machine()}
 
 
 def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:

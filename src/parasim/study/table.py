@@ -23,7 +23,7 @@ _TEXT_COLUMNS = [
 def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
     """Write the finished points of these series as one table."""
     table = pd.DataFrame([row for file in series_files for row in read_json(file) if "error" not in row])
-    table = table.drop(columns="over_ranks", errors="ignore")  # for summary.csv
+    table = table.drop(columns=["over_ranks", "made_on"], errors="ignore")  # for summary.csv and the page
     table = table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table.columns])))
     write_csv(table.assign(format_version=FORMAT_VERSION), path)
 

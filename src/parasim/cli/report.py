@@ -1,0 +1,32 @@
+"""`parasim report`."""
+
+from pathlib import Path
+
+import click
+
+from parasim.errors import InputError
+from parasim.report.index import write_index
+from parasim.report.page import write_page
+from parasim.study import layout
+
+_RESULTS, _TABLE = Path(layout.INDEX).parent, Path(layout.TABLE).name
+
+
+@click.command()
+@click.argument("studies", nargs=-1, type=click.Path(path_type=Path), metavar="[STUDY]...")
+def command(studies: tuple[Path, ...]) -> None:
+    """Write report.html from the files that a study has left. It simulates nothing.
+
+    STUDY is a name under results/, a study's folder, or a folder of studies, which also gets an index.
+    The default is results/.
+    """
+    for given in studies or [_RESULTS]:
+        folder = given.parent if given.name == _TABLE else given
+        if alone := [each for each in (folder, _RESULTS / folder) if (each / _TABLE).is_file()]:
+            click.echo(write_page(alone[0]))
+        elif tables := sorted(folder.glob(f"*/{_TABLE}")):
+            for table in tables:
+                click.echo(write_page(table.parent))
+            click.echo(write_index(folder))
+        else:
+            raise InputError(f"{given}: no study has left a {_TABLE} there. `parasim run STUDY` writes one")

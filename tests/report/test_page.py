@@ -1,0 +1,147 @@
+"""The pages, as a reader meets them in a browser."""
+
+import csv
+import json
+import random
+
+import pytest
+from browser import find_chromium, opened_browser
+from click.testing import CliRunner
+from PIL import Image
+
+from parasim.cli import report
+from parasim.errors import InputError
+from parasim.report.page import write_page
+from parasim.resources import packaged
+from parasim.study.config import Settings
+from parasim.study.record import Record, settings_text
+from parasim.study.table import aggregate
+
+SCRIPT = "</script></title><script>console.error(1)</script><img src=x>"
+FOLDER = "a #1 ?%20 é"
+
+
+def runs():
+    """10,000 of them. `=1+1` is the faster up to 50 kB."""
+    noise = random.Random(1)
+    for ranks in range(2, 27):
+        for size in range(1, 101):
+            for algorithm, time in (("=1+1", size), (SCRIPT, 50.5)):
+                for seed in (1, 2):
+                    time_s = (ranks + time + noise.random() / 10) * 1e-5
+                    yield {
+                        **{
+                            "workload": SCRIPT,
+                            "system": f"ring-{ranks}c1",
+                            "ranks": ranks,
+                            "bytes": size * 1e3,
+                        },
+                        **{"algorithm": algorithm, "seed": seed, "engine": "flow", "engine_asked": "flow"},
+                        **{"finish_mean_s": time_s, "finish_max_s": time_s, "processor": "", "overrides": ""},
+                        **{"warnings": SCRIPT * (size == 7), "made_on": "an abacus"},
+                    }
+
+
+def study_of(folder, rows):
+    folder.mkdir(exist_ok=True)
+    series = folder / "series.json"
+    series.write_text(json.dumps(rows))
+    aggregate([series], folder / "results.csv")
+    Record(SCRIPT, SCRIPT, "section4_1", f"title: {SCRIPT}").with_run([series]).write(folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def page(tmp_path_factory):
+    results, rows = tmp_path_factory.mktemp("results"), list(runs())
+    folder = study_of(results / FOLDER, [*rows, rows[0] | {"seed": 3, "error": f"stuck {SCRIPT}"}])
+    Image.new("RGB", (1800, 700)).save(folder / "figure5.png")
+    (folder / "comparison_summary.csv").write_text("setting,points,median_error_percent\n'=1+1,191,0.17208\n")
+    done = CliRunner().invoke(report.command, [str(results)], catch_exceptions=False)
+    assert done.output.splitlines() == [str(folder / "report.html"), str(results / "index.html")]
+    return folder / "report.html"
+
+
+@pytest.fixture(scope="module")
+def tab(tmp_path_factory):
+    if not find_chromium():
+        pytest.skip("needs Chromium, on the PATH or in PARASIM_CHROMIUM")
+    with opened_browser(tmp_path_factory.mktemp("profile")) as opened:
+        yield opened
+
+
+def column(tab, name):
+    return tab.texts(f"#runs td:nth-child({tab.texts('#runs th').index(name) + 1})")
+
+
+@pytest.mark.parametrize("width", [1366, 360])
+def test_it_loads_alone_fits_the_screen_and_keeps_names_as_text(tab, page, width):
+    tab.open(page, width)
+    assert tab.texts("h1") == [SCRIPT]
+    assert tab.texts("h2")[0] == "Findings"
+    assert tab.texts("article b")[:3] == ["=1+1", "=1+1", SCRIPT]  # the failure sets 1 kB apart
+    assert tab.texts("#agreement td") == ["=1+1", "191", "0.1721"]
+    assert tab.texts("#problems li") == [f"Failed: stuck {SCRIPT}", f"Warning in 100 runs: {SCRIPT}"]
+    assert "an abacus (10,000 runs)" in tab.texts("dd")
+    assert set(column(tab, "algorithm")) == {"=1+1", SCRIPT}
+    assert tab.value("[...document.images].map(image => image.naturalWidth)") == [1800]
+    tab.value("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert tab.value("document.documentElement.scrollWidth") <= width
+    assert (tab.requests(), tab.complaints()) == ([page.as_uri()], [])
+
+
+def test_the_table_sorts_filters_and_turns_pages(tab, page):
+    tab.open(page)
+    assert tab.texts("#count") == ["Rows 1 to 25 of 10,000"]
+    for system, size, unit in (("ring-2c1", "1 kB", "µs"), ("ring-26c1", "100 kB", "ms")):
+        tab.click("#runs th button", "finish_mean_s")
+        assert (column(tab, "system")[0], column(tab, "bytes")[0]) == (system, size)
+        assert column(tab, "finish_mean_s")[0].endswith(unit)
+
+    tab.type("#search", "RING-7c1 =1+1")
+    tab.click("#next")
+    assert tab.texts("#count") == ["Rows 26 to 50 of 200"]
+    assert column(tab, "bytes")[:3] == ["88 kB", "87 kB", "87 kB"]
+    tab.value("{const menu = document.querySelector('[name=seed]'); menu.value = 2; menu.onchange()}")
+    assert (tab.texts("#count"), set(column(tab, "seed"))) == (["Rows 1 to 25 of 100"], {"2"})
+    tab.type("#search", "ring-7c1 5 kB")
+    assert column(tab, "bytes") == ["5 kB", "5 kB"]
+    tab.click("#all-columns")
+    assert column(tab, "workload") == [SCRIPT] * 2
+    tab.type("#search", "absent")
+    assert (tab.texts("#count"), tab.texts("#runs td"), tab.complaints()) == (["No row matches"], [], [])
+
+
+def test_the_index_links_to_the_page(tab, page):
+    index = page.parents[1] / "index.html"
+    tab.open(index, 360)
+    assert tab.texts("a") == [SCRIPT]
+    assert tab.value("document.links[0].href") == page.as_uri()
+    assert (tab.requests(), tab.complaints()) == ([index.as_uri()], [])
+
+
+def test_a_study_whose_runs_all_failed_has_a_page(tab, tmp_path):
+    tab.open(write_page(study_of(tmp_path, [next(runs()) | {"error": "stuck"}])))
+    assert tab.texts(".headline, #problems li") == ["No point of this study finished.", "Failed: stuck"]
+    assert not tab.complaints()
+
+
+def test_a_spreadsheet_takes_no_name_for_a_formula(page):
+    with (page.parent / "results.csv").open() as file:
+        assert {row["algorithm"] for row in csv.DictReader(file)} == {"'=1+1", SCRIPT}
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [("results.csv", ""), ("results.csv", "a;b\n1;2\n"), ("run.json", "[]"), ("figure5.png", "")],
+)
+def test_a_damaged_file_is_named(tmp_path, name, content):
+    (study_of(tmp_path, [next(runs())]) / name).write_text(content)
+    with pytest.raises(InputError, match=name):
+        write_page(tmp_path)
+
+
+def test_the_settings_on_a_page_are_a_config_of_the_same_study(tmp_path):
+    for study in Settings.read([packaged("config/config.yaml")]).studies().values():
+        (tmp_path / "again.yaml").write_text(settings_text(study))
+        assert Settings.read([tmp_path / "again.yaml"]).study(study.name) == study
