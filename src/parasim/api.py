@@ -13,7 +13,7 @@ from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
 from parasim.network.sources import SystemSource
-from parasim.network.system import load_system
+from parasim.network.system import System, load_system
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower
@@ -52,14 +52,8 @@ def simulate(
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
-    _check_graph(graph)
     engine = engine_name(engine)
-    target = load_system(system, overrides, graph.ranks)
-    check_fits(graph.ranks, target)
-    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
-    program = lower_for_system(
-        graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
-    )
+    target, chosen, program = prepare(graph, system, algorithm, translation, overrides)
     result = run_program(
         program,
         target,
@@ -67,7 +61,7 @@ def simulate(
         seed,
         progress,
         trace=log is not None,
-        time_limit_s=None if time_limit_s is None else non_negative("time_limit_s", time_limit_s) or None,
+        time_limit_s=real_time_limit(time_limit_s),
         graphs=lambda: export(graph, chosen, every_rank=True),
         supersim=supersim,
     )
@@ -76,6 +70,29 @@ def simulate(
             raise InputError(f"the {engine} engine cannot write a `log`")
         write_log(result.trace, log)
     return result
+
+
+def prepare(
+    graph: Graph | RankGraphs,
+    system: SystemSource,
+    algorithm: Label | None,
+    translation: Mapping[str, Any] | PathLike | None,
+    overrides: Mapping[str, Any] | None,
+) -> tuple[System, Translation, Program]:
+    """All that comes before the engine, from the arguments of `simulate`."""
+    _check_graph(graph)
+    target = load_system(system, overrides, graph.ranks)
+    check_fits(graph.ranks, target)
+    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
+    program = lower_for_system(
+        graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
+    )
+    return target, chosen, program
+
+
+def real_time_limit(time_limit_s: float | None) -> float | None:
+    """None for no limit, which 0 means too."""
+    return None if time_limit_s is None else non_negative("time_limit_s", time_limit_s) or None
 
 
 def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:

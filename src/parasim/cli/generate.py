@@ -6,6 +6,7 @@ from typing import Any
 import click
 
 from parasim import limits, workloads
+from parasim.cli.rank_list import parse_ranks
 from parasim.cli.train import train
 from parasim.errors import InputError
 from parasim.graph.io import write_graph
@@ -48,7 +49,7 @@ def collective(opcode: str, target: str, ranks: int | None, groups: tuple[str, .
     """One collective, such as all-gather, on one or more groups."""
     if bool(ranks) == bool(groups):
         raise InputError("give either --ranks or --group")
-    members = [list(range(ranks))] if ranks else list(map(_parse_group, groups))
+    members = [list(range(ranks))] if ranks else [parse_ranks(group, "--group") for group in groups]
     write_graph(workloads.collective(opcode.lower(), members, **settings), target)
 
 
@@ -69,14 +70,3 @@ def stencil(target: str, grid: str, **settings: Any) -> None:
     if not all(re.fullmatch("[0-9]{1,9}", width) for width in widths):
         raise InputError(f"--grid is widths such as 4x4x2, not {grid!r}")
     write_graph(workloads.stencil(list(map(int, widths)), **settings), target)
-
-
-def _parse_group(text: str) -> list[int]:
-    ranks: list[int] = []
-    for part in text.replace(",", " ").split():
-        span = re.fullmatch("([0-9]{1,9})(?:-([0-9]{1,9}))?", part)
-        if not span or (first := int(span[1])) > (last := int(span[2] or span[1])):
-            raise InputError(f"--group is ranks and rising spans such as 0,2,4-7, not {text!r}")
-        limits.check_limit("ranks", last + 1, limits.MAX_RANKS)
-        ranks += range(first, last + 1)
-    return ranks

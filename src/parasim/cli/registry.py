@@ -13,6 +13,7 @@ COMMANDS: dict[str, str] = {
     "convert": "Write a graph in another format.",
     "translate": "Expand collectives into messages, and write a graph a rank.",
     "simulate": "Simulate a workload on a system.",
+    "explain": "Show why: timeline, link loads, split of time and critical path.",
     "compare": "Set a cluster's benchmarks against simulation, and calibrate.",
     "check": "Prove that a collective algorithm is correct.",
     "tune": "Learn which algorithm is best where, and write a policy.",

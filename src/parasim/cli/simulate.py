@@ -1,15 +1,19 @@
 """`parasim simulate`."""
 
+from collections.abc import Callable, Sequence
+from functools import reduce
 from inspect import signature
 from typing import Any
 
 import click
 
 from parasim.api import simulate
-from parasim.cli.import_options import import_options
+from parasim.cli.import_options import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.engines import ENGINES
 from parasim.engines.result import CollectiveTime, Result
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.loading import load
 from parasim.network.settings import parse_override
 from parasim.units import format_size, format_time
@@ -17,20 +21,37 @@ from parasim.units import format_size, format_time
 _COLLECTIVES_SHOWN = 10
 
 
+def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
+    """The flags that arrive as the keywords of `parasim.simulate` and of `parasim.load`."""
+    flags: list[Callable[[Any], Any]] = [
+        click.option(
+            "--system",
+            required=needs_system,
+            metavar="LABEL|FILE",
+            help="Such as torus-4x4c2b4, or SuperSim's JSON.",
+        ),
+        click.option("--algorithm", metavar="LABEL", help="Such as bidir-ring or torus-ile."),
+        click.option(
+            "--translation", metavar="FILE", help="A config in ParaGraph's JSON, in place of --algorithm."
+        ),
+        click.option("--engine", default="flit", help=f"One of {', '.join(ENGINES)}."),
+        click.option("--seed", default=1),
+        click.option(
+            "--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank."
+        ),
+        click.option(
+            "--time-limit", "time_limit_s", type=float, metavar="SECONDS", help="Stop a longer run."
+        ),
+        click.option("--supersim", metavar="FILE", help="The binary for --engine supersim."),
+        import_options,
+    ]
+    return lambda command: reduce(lambda flagged, flag: flag(flagged), reversed(flags), command)
+
+
 @click.command()
 @click.argument("source")
 @click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
-@click.option(
-    "--system", required=True, metavar="LABEL|FILE", help="Such as torus-4x4c2b4, or SuperSim's JSON."
-)
-@click.option("--algorithm", metavar="LABEL", help="Such as bidir-ring or torus-ile.")
-@click.option("--translation", metavar="FILE", help="A config in ParaGraph's JSON, in place of --algorithm.")
-@click.option("--engine", default="flit", help=f"One of {', '.join(ENGINES)}.")
-@click.option("--seed", default=1)
-@click.option("--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank.")
-@click.option("--time-limit", "time_limit_s", type=float, metavar="SECONDS", help="Stop a longer run.")
-@click.option("--supersim", metavar="FILE", help="The binary for --engine supersim.")
-@import_options
+@simulation_options(needs_system=True)
 @json_option
 def command(source: str, overrides: tuple[str, ...], as_json: bool, **settings: Any) -> None:
     """Simulate the workload in SOURCE on a system.
@@ -40,26 +61,48 @@ def command(source: str, overrides: tuple[str, ...], as_json: bool, **settings: 
 
     The options from --processor on say how to read SOURCE. The links stay those of the system.
     """
-    changes = dict(map(parse_override, overrides))
-    for_import = [name for name in settings if name not in signature(simulate).parameters]
-    graph = load(source, **{name: settings.pop(name) for name in for_import})
+    graph, changes = read_workload(source, overrides, settings)
     print_result(simulate(graph, overrides=changes, progress=True, **settings), as_json)
 
 
+def read_workload(
+    source: str, overrides: Sequence[str], settings: dict[str, Any]
+) -> tuple[Graph | RankGraphs, dict[str, Any]]:
+    """The graph and the overrides. Takes the flags that say how to read the graph out of `settings`."""
+    changes = dict(map(parse_override, overrides))
+    for_import = [name for name in settings if name not in signature(simulate).parameters]
+    graph = load(source, **{name: settings.pop(name) for name in for_import})
+    return graph, changes
+
+
+def _about(result: Result) -> dict[str, Any]:
+    return {
+        "system": result.system,
+        "ranks": len(result.finish_s),
+        "engine": result.engine,
+        "seed": result.seed,
+    }
+
+
+def result_as_json(result: Result) -> dict[str, Any]:
+    statistics = {
+        f"finish_{name}_s": getattr(result.finish_s, name)() for name in ("mean", "std", "min", "max")
+    }
+    arrays = ("finish_s", "compute_s", "input_s", "exposed_communication_s", "bytes_sent", "position")
+    by_rank = {name: getattr(result, name) for name in arrays}
+    times = None if result.collectives is None else [each._asdict() for each in result.collectives]
+    return {**_about(result), "algorithms": result.algorithms, **statistics, **by_rank, "collectives": times}
+
+
 def print_result(result: Result, as_json: bool) -> None:
-    finish = result.finish_s
-    about = {"system": result.system, "ranks": len(finish), "engine": result.engine, "seed": result.seed}
     if as_json:
-        statistics = {f"finish_{name}_s": getattr(finish, name)() for name in ("mean", "std", "min", "max")}
-        arrays = ("finish_s", "compute_s", "input_s", "exposed_communication_s", "bytes_sent", "position")
-        by_rank = {name: getattr(result, name) for name in arrays}
-        times = None if result.collectives is None else [each._asdict() for each in result.collectives]
-        print_json({**about, "algorithms": result.algorithms, **statistics, **by_rank, "collectives": times})
+        print_json(result_as_json(result))
         return
+    finish = result.finish_s
     stall_s = result.input_s.mean()
     print_fields(
         {
-            **about,
+            **_about(result),
             **result.algorithms,
             "finish": f"{format_time(finish.max())} (rank {finish.argmax()}); "
             f"mean {format_time(finish.mean())}, earliest {format_time(finish.min())}",

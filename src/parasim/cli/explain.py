@@ -1,0 +1,187 @@
+"""`parasim explain`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+from click.core import ParameterSource
+
+from parasim.api import prepare, real_time_limit
+from parasim.cli.output import json_option, print_fields, print_json, print_table
+from parasim.cli.rank_list import parse_ranks
+from parasim.cli.simulate import read_workload, result_as_json, simulation_options
+from parasim.engines.instruction_log import write_log
+from parasim.errors import InputError
+from parasim.explain.critical_path import by_instruction
+from parasim.explain.explanation import Explanation, explain, write_files
+from parasim.translation.program import Program
+from parasim.units import format_size, format_time
+
+_ROWS_SHOWN = 8
+_FOR_A_STUDY_TOO = ("log", "time_limit_s")
+_PARTS = {
+    "compute_s": "compute",
+    "input_s": "input",
+    "exposed_communication_s": "exposed communication",
+    "transfer_s": "  messages on their way",
+    "waiting_s": "  waiting for a rank to send",
+    "finish_s": "finish",
+}
+
+
+@click.command()
+@click.argument("arguments", nargs=-1, metavar="SOURCE [OVERRIDE]... | --study NAME [COLUMN=VALUE]...")
+@click.option("--study", metavar="NAME", help="Explain a point of this study.")
+@click.option("--row", type=int, help="The point's row in results.csv; the first under the header is 1.")
+@click.option(
+    "--configfile", "config_files", multiple=True, metavar="FILE", help="As the study was run with."
+)
+@click.option("--config", multiple=True, metavar="KEY=VALUE", help="As the study was run with. Repeatable.")
+@click.option("--output", default="explanation", metavar="FOLDER", help="Where the files go.")
+@click.option("--timeline-ranks", metavar="RANKS", help="Such as 0,2,4-7. Default: as many as fit.")
+@simulation_options(needs_system=False)
+@json_option
+def command(
+    arguments: tuple[str, ...],
+    study: str | None,
+    row: int | None,
+    config_files: tuple[str, ...],
+    config: tuple[str, ...],
+    output: str,
+    timeline_ranks: str | None,
+    as_json: bool,
+    **settings: Any,
+) -> None:
+    """Show why a run takes as long as it does.
+
+    Writes a timeline for Perfetto, a picture and a table of the load on each link, the split of each rank's
+    time, and the critical path.
+
+    Give what `parasim simulate` takes. Or give --study, with --row or with as many COLUMN=VALUE as single out
+    a point: system=torus-4x4c2b4 algorithm=bidir-ring bytes=1MB.
+    """
+    ranks = None if timeline_ranks is None else parse_ranks(timeline_ranks, "--timeline-ranks")
+    if study is not None:
+        _refuse_settings(settings)
+        title, explanation = _of_study(study, row, arguments, config_files, config, ranks, settings)
+    elif row is not None or config_files or config:
+        raise InputError("--row, --config and --configfile need --study")
+    else:
+        title, explanation = _of_source(arguments, ranks, settings)
+    if settings["log"] is not None:
+        write_log(explanation.executions.trace, settings["log"])
+    files, timeline = write_files(explanation, title, Path(output), ranks)
+    if as_json:
+        print_json({"point": title, **_as_json(explanation), "timeline": timeline, "files": files})
+    else:
+        _print(title, explanation, files)
+
+
+def _of_source(
+    arguments: tuple[str, ...], ranks: list[int] | None, settings: dict[str, Any]
+) -> tuple[str, Explanation]:
+    if not arguments or settings["system"] is None:
+        raise InputError("give a SOURCE and --system, or --study NAME for a point of a study")
+    graph, overrides = read_workload(arguments[0], arguments[1:], settings)
+    choices = (settings[name] for name in ("system", "algorithm", "translation"))
+    system, _, program = prepare(graph, *choices, overrides)
+    _check_ranks(ranks, program)
+    time_limit_s = real_time_limit(settings["time_limit_s"])
+    explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s)
+    details = ", ".join(
+        dict.fromkeys([*program.algorithms.values(), *arguments[1:], explanation.result.engine])
+    )
+    return f"{arguments[0]} on {system.name} ({details}), seed {settings['seed']}", explanation
+
+
+def _of_study(
+    name: str,
+    row: int | None,
+    selectors: tuple[str, ...],
+    config_files: tuple[str, ...],
+    config: tuple[str, ...],
+    ranks: list[int] | None,
+    settings: dict[str, Any],
+) -> tuple[str, Explanation]:
+    from parasim.explain import study_point
+    from parasim.study.stages import Bench
+
+    if row is not None and selectors:
+        raise InputError(f"give --row or {selectors[0]}, not both")
+    study = study_point.read_study(name, config_files, config)
+    point = (
+        study_point.selected_point(study, selectors) if row is None else study_point.point_in_row(study, row)
+    )
+    bench = Bench(point.setup)
+    program = bench.program(point.size)
+    _check_ranks(ranks, program)
+    given = settings["time_limit_s"]
+    time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
+    explanation = explain(program, bench.system, point.setup.engine, point.seed, time_limit_s)
+    study_point.check_against_table(study, point, explanation.result.finish_s.max())
+    return str(point), explanation
+
+
+def _refuse_settings(settings: dict[str, Any]) -> None:
+    context = click.get_current_context()
+    for option in context.command.params:
+        is_given = context.get_parameter_source(str(option.name)) is not ParameterSource.DEFAULT
+        if is_given and option.name in settings and option.name not in _FOR_A_STUDY_TOO:
+            raise InputError(
+                f"{option.opts[0]} does not go with --study, whose config says what to simulate. "
+                "Choose a point with --row, or with COLUMN=VALUE such as algorithm=bidir-ring"
+            )
+
+
+def _check_ranks(ranks: list[int] | None, program: Program) -> None:
+    if ranks is not None and not (ranks and max(ranks) < program.ranks):
+        raise InputError(f"--timeline-ranks: name some of the ranks 0 to {program.ranks - 1}")
+
+
+def _as_json(explanation: Explanation) -> dict[str, Any]:
+    return {
+        **result_as_json(explanation.result),
+        **explanation.split,
+        "critical_path_s": sum((step.duration_s for step in explanation.path), 0.0),
+        "critical_path": by_instruction(explanation.path),
+        "links": [load._asdict() for load in explanation.links] or None,
+    }
+
+
+def _print(title: str, explanation: Explanation, files: list[Path]) -> None:
+    finish_s = explanation.result.finish_s
+    last = finish_s.argmax()
+    print_fields({"point": title, "finish": f"{format_time(finish_s[last])} (rank {last})"})
+    parts = [
+        (label, *(format_time(time) for time in (times.mean(), times.min(), times.max(), times[last])))
+        for name, label in _PARTS.items()
+        if (times := explanation.split[name]).any() or name != "input_s"
+    ]
+    _print_section(("time of a rank", "mean", "least", "most", f"rank {last}"), parts)
+    steps = [
+        (
+            row["instruction"],
+            row["activity"],
+            row["steps"],
+            format_time(row["total_s"]),
+            f"{row['share']:.1%}",
+        )
+        for row in by_instruction(explanation.path)
+    ]
+    _print_section(("critical path", "activity", "steps", "time", "share"), steps)
+    links = [
+        (load.link, format_size(load.bytes), f"{load.utilisation:.1%}")
+        for load in explanation.links
+        if load.bytes
+    ]
+    _print_section(("busiest links", "carried", "in use"), links)
+    click.echo(f"\nWrote {', '.join(file.name for file in files)} to {files[0].parent}")
+    click.echo(f"Open {files[0]} in Perfetto (ui.perfetto.dev)")
+
+
+def _print_section(header: tuple[str, ...], rows: list[Any]) -> None:
+    if rows:
+        click.echo()
+        print_table([header, *rows[:_ROWS_SHOWN]])
+    if len(rows) > _ROWS_SHOWN:
+        click.echo(f"and {len(rows) - _ROWS_SHOWN:,} more")

@@ -1,0 +1,121 @@
+"""Where to draw the routers and ranks of a topology. Neighbouring routers lie about one unit apart."""
+
+import math
+from typing import NamedTuple
+
+import networkx as nx
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray, occurrence
+from parasim.network.system import System
+from parasim.network.topology import Topology
+
+_MOST_FOR_SPRINGS = 300
+_RANK_DISTANCE = 0.3
+_DEPTH = np.array([0.5, 0.36])  # the slant of a grid's third dimension
+
+
+class Places(NamedTuple):
+    routers: FloatArray
+    ranks: FloatArray
+    bend: FloatArray  # by link between routers: how far its middle lies from that of a straight line, as x and y
+
+
+def places_of(system: System) -> Places:
+    topology = system.topology
+    kind = system.settings["network"]["topology"]
+    if topology.routers == 1:
+        return Places(
+            np.zeros((1, 2)), _circle(np.arange(topology.ranks) / topology.ranks), _straight(topology)
+        )
+    if topology.router_places is None:
+        return _own_graph(topology)
+    if kind == "fat_tree":
+        return _levels(topology, topology.router_places[:, 1])
+    if kind == "dragonfly":
+        return _ring(topology, topology.router_places[:, 1])
+    coordinates = topology.router_places[:, topology.router_places.max(axis=0) > 0]
+    if coordinates.shape[1] == 1:
+        return _ring(topology, np.zeros(topology.routers, np.int64))
+    return _lattice(topology, coordinates)
+
+
+def _circle(turns: FloatArray) -> FloatArray:
+    """Clockwise from the top."""
+    return np.column_stack([np.sin(2 * np.pi * turns), np.cos(2 * np.pi * turns)])
+
+
+def _straight(topology: Topology) -> FloatArray:
+    return np.zeros((len(topology.link_source), 2))
+
+
+def _spread(topology: Topology) -> FloatArray:
+    """Each rank's place among those of its router, between -1/2 and 1/2."""
+    homes = topology.router_of_rank
+    return (occurrence(homes) + 0.5) / np.bincount(homes)[homes] - 0.5
+
+
+def _fans(
+    topology: Topology, routers: FloatArray, heading: FloatArray, width: float, reach: float
+) -> FloatArray:
+    """The ranks around their routers. `heading`, by router, and `width` are in turns."""
+    homes = topology.router_of_rank
+    return routers[homes] + reach * _circle(heading[homes] + width * _spread(topology))
+
+
+def _ring(topology: Topology, group: IntArray) -> Places:
+    """With a gap between groups. Links that pass other routers of their group bend inwards."""
+    slot = np.arange(topology.routers) + group
+    slots = slot[-1] + 1 + (group[-1] > 0)
+    radius = max(slots / (2 * np.pi), 0.6)
+    routers = radius * _circle(slot / slots)
+    source, target = topology.link_source, topology.link_target
+    middle = (routers[source] + routers[target]) / 2
+    length = np.linalg.norm(routers[source] - routers[target], axis=1)
+    passes = (group[source] == group[target]) & (length > 1.3) & (group[-1] > 0)
+    bend = -middle / radius * (0.15 * length * passes)[:, np.newaxis]
+    return Places(routers, _fans(topology, routers, slot / slots, 0.25, max(0.45, radius / 10)), bend)
+
+
+def _lattice(topology: Topology, coordinates: IntArray) -> Places:
+    """Further dimensions run slantwise within a cell. Links that pass other routers bend."""
+    routers = coordinates[:, :2].astype(np.float64)
+    depth = coordinates[:, 2:]
+    layers = math.prod((depth.max(axis=0) + 1).tolist())
+    if layers > 1:
+        layer = np.ravel_multi_index(tuple(depth.T), tuple(depth.max(axis=0) + 1), order="F")
+        routers = routers * layers / 1.5 + layer[:, np.newaxis] * _DEPTH
+    source, target = topology.link_source, topology.link_target
+    along = np.abs(routers[source] - routers[target])
+    passes = np.abs(coordinates[source] - coordinates[target]).max(axis=1) > 1
+    length = np.linalg.norm(along, axis=1, keepdims=True)
+    sideways = np.where(along[:, :1] > along[:, 1:], [0.0, 1.0], [-1.0, 0.0])
+    bend = sideways * 0.3 * length / length.max() * passes[:, np.newaxis]
+    ranks = _fans(topology, routers, np.full(len(routers), 0.375), 0.2, _RANK_DISTANCE)
+    return Places(routers, ranks, bend)
+
+
+def _levels(topology: Topology, level: IntArray) -> Places:
+    counts = np.bincount(level)
+    width = counts.max()
+    gap = max(1.0, 0.6 * width / len(counts))
+    routers = np.column_stack([(occurrence(level) + 0.5) * width / counts[level], level * gap])
+    below = np.column_stack([0.9 * width / counts[0] * _spread(topology), np.full(topology.ranks, -gap / 2)])
+    return Places(routers, routers[topology.router_of_rank] + below, _straight(topology))
+
+
+def _own_graph(topology: Topology) -> Places:
+    """In levels above the ranks if every link joins two levels, or else by the distances in the graph."""
+    source, target = topology.link_source, topology.link_target
+    graph: nx.Graph[int] = nx.empty_graph(topology.routers)
+    graph.add_edges_from(zip(source.tolist(), target.tolist(), strict=True))
+    level = np.zeros(topology.routers, np.int64)
+    for height, members in enumerate(nx.bfs_layers(graph, np.unique(topology.router_of_rank).tolist())):
+        level[members] = height
+    if (level[source] != level[target]).all():
+        return _levels(topology, level)
+    layout = nx.kamada_kawai_layout(graph) if len(graph) <= _MOST_FOR_SPRINGS else nx.spectral_layout(graph)
+    routers = np.array([layout[router] for router in range(topology.routers)])
+    routers /= np.median(np.linalg.norm(routers[source] - routers[target], axis=1)) or 1.0
+    outwards = np.arctan2(*(routers - routers.mean(axis=0)).T) / (2 * np.pi)
+    return Places(routers, _fans(topology, routers, outwards, 0.3, _RANK_DISTANCE), _straight(topology))
