@@ -46,3 +46,9 @@ def test_no_two_things_are_drawn_in_one_place(source):
     points = np.concatenate([places.routers, places.ranks])
     distances = np.linalg.norm(points[:, np.newaxis] - points, axis=2) + np.eye(len(points))
     assert distances.min() > 0.05
+
+
+def test_links_are_named_after_the_ranks_that_were_placed_there():
+    run = explained(messages_graph([(0, 1, 1000, 0)]), "singlerouter-4", placement=[3, 0])
+    assert {load.link for load in run.links if load.bytes} == {"rank 0 → router", "router → rank 1"}
+    assert "empty position 1 → router" in {load.link for load in run.links}

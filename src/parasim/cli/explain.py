@@ -15,7 +15,7 @@ from parasim.errors import InputError
 from parasim.explain.critical_path import by_instruction
 from parasim.explain.explanation import Explanation, explain, write_files
 from parasim.translation.program import Program
-from parasim.units import format_size, format_time
+from parasim.units import format_time
 
 _ROWS_SHOWN = 8
 _FOR_A_STUDY_TOO = ("log", "time_limit_s")
@@ -83,8 +83,9 @@ def _of_source(
     if not arguments or settings["system"] is None:
         raise InputError("give a SOURCE and --system, or --study NAME for a point of a study")
     graph, overrides = read_workload(arguments[0], arguments[1:], settings)
-    choices = (settings[name] for name in ("system", "algorithm", "translation"))
-    system, _, program = prepare(graph, *choices, overrides)
+    system, _, program = prepare(
+        graph, settings["system"], settings["algorithm"], settings["translation"], overrides
+    )
     _check_ranks(ranks, program)
     time_limit_s = real_time_limit(settings["time_limit_s"])
     explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s)
@@ -169,11 +170,7 @@ def _print(title: str, explanation: Explanation, files: list[Path]) -> None:
         for row in by_instruction(explanation.path)
     ]
     _print_section(("critical path", "activity", "steps", "time", "share"), steps)
-    links = [
-        (load.link, format_size(load.bytes), f"{load.utilisation:.1%}")
-        for load in explanation.links
-        if load.bytes
-    ]
+    links = [(load.link, load.carried, f"{load.utilisation:.1%}") for load in explanation.links if load.bytes]
     _print_section(("busiest links", "carried", "in use"), links)
     click.echo(f"\nWrote {', '.join(file.name for file in files)} to {files[0].parent}")
     click.echo(f"Open {files[0]} in Perfetto (ui.perfetto.dev)")

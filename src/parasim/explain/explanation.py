@@ -14,7 +14,7 @@ from parasim.engines.result import Result
 from parasim.errors import InputError
 from parasim.explain.critical_path import Step, by_instruction, critical_path
 from parasim.explain.executions import Executions
-from parasim.explain.links import LinkLoad, link_loads
+from parasim.explain.links import LinkLoad, link_loads, position_names
 from parasim.explain.time_split import time_split
 from parasim.explain.timeline import write_timeline
 from parasim.network.system import System
@@ -69,5 +69,7 @@ def write_files(
         picture.unlink(missing_ok=True)
         return [timeline, ranks, path], shown
     write_csv(pd.DataFrame(explanation.links), links)
-    draw_link_map(explanation.links, explanation.system, title, picture)
+    draw_link_map(
+        explanation.links, explanation.system, position_names(result, explanation.system), title, picture
+    )
     return files, shown

@@ -13,12 +13,11 @@ from matplotlib.ticker import PercentFormatter
 
 from parasim.arrays import FloatArray
 from parasim.explain.links import LinkLoad
-from parasim.explain.places import Places, places_of
+from parasim.explain.places import places_of
 from parasim.files import PathLike, replacing
 from parasim.network.system import System
 from parasim.report.axes import wrapped
 from parasim.report.sheet import house_style
-from parasim.units import format_size
 
 _LISTED, _MARKED = 12, 3
 _MOST_DRAWN = 40_000
@@ -28,14 +27,14 @@ _UNUSED = "#d0d4d8"
 _HALF = np.linspace(0, 0.5, 9)[:, np.newaxis]
 
 
-def draw_link_map(loads: list[LinkLoad], system: System, title: str, file: PathLike) -> None:
-    """`loads` has the busiest first."""
+def draw_link_map(loads: list[LinkLoad], system: System, ends: list[str], title: str, file: PathLike) -> None:
+    """`loads` has the busiest first. `ends` names what is at each position of the system."""
     scale = ScalarMappable(Normalize(0, loads[0].utilisation or 1.0), _COLOURS)
     with house_style(), replacing(file) as scratch:
         figure = Figure(figsize=(13, 8), layout="constrained")
         figure.suptitle(wrapped(title, 130), parse_math=False, fontsize=12)
         map_axes, list_axes = figure.subplots(1, 2, width_ratios=[3.2, 1])
-        _draw_map(map_axes, loads, system, scale)
+        _draw_map(map_axes, loads, system, ends, scale)
         _draw_busiest(list_axes, loads, scale)
         figure.colorbar(
             scale,
@@ -51,13 +50,15 @@ def draw_link_map(loads: list[LinkLoad], system: System, title: str, file: PathL
         figure.savefig(scratch, dpi=130)
 
 
-def _draw_map(axes: Axes, loads: list[LinkLoad], system: System, scale: ScalarMappable) -> None:
+def _draw_map(
+    axes: Axes, loads: list[LinkLoad], system: System, ends: list[str], scale: ScalarMappable
+) -> None:
     topology, places = system.topology, places_of(system)
     names = topology.router_names
     place_of = dict(zip(names, places.routers, strict=True))
-    place_of |= {f"rank {rank}": place for rank, place in enumerate(places.ranks)}
-    ends = zip(topology.link_source.tolist(), topology.link_target.tolist(), places.bend, strict=True)
-    bend_of = {(names[source], names[target]): bend for source, target, bend in ends}
+    place_of |= dict(zip(ends, places.ranks, strict=True))
+    links = zip(topology.link_source.tolist(), topology.link_target.tolist(), places.bend, strict=True)
+    bend_of = {(names[source], names[target]): bend for source, target, bend in links}
     busiest: dict[tuple[str, str], LinkLoad] = {}
     for load in loads:
         busiest.setdefault((load.source, load.target), load)
@@ -81,10 +82,10 @@ def _draw_map(axes: Axes, loads: list[LinkLoad], system: System, scale: ScalarMa
             marks.setdefault((load.source, load.target), []).append(str(number))
     for pair, numbers in marks.items():
         box = {"boxstyle": "round,pad=0.2", "facecolor": "#0072B2", "edgecolor": "white"}
-        axes.text(
-            *curves[pair][-3], ", ".join(numbers), color="white", ha="center", va="center", bbox=box, zorder=6
-        )
-    _draw_nodes(axes, places, names)
+        x, y = curves[pair][-3]
+        axes.text(x, y, ", ".join(numbers), color="white", ha="center", va="center", bbox=box, zorder=6)
+    _draw_routers(axes, places.routers, names)
+    _draw_ranks(axes, places.ranks, ends)
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.05)
     axes.set_axis_off()
@@ -94,22 +95,30 @@ def _half_curve(start: FloatArray, end: FloatArray, bend: FloatArray | float) ->
     return start + _HALF * (end - start) + 4 * _HALF * (1 - _HALF) * bend
 
 
-def _draw_nodes(axes: Axes, places: Places, names: list[str]) -> None:
-    axes.scatter(*places.routers.T, s=min(60, 2500 / len(names)) + 2, marker="s", color="#444444", zorder=3)
+def _draw_routers(axes: Axes, routers: FloatArray, names: list[str]) -> None:
+    axes.scatter(
+        routers[:, 0], routers[:, 1], s=min(60, 2500 / len(names)) + 2, marker="s", color="#444444", zorder=3
+    )
     if len(names) <= _MOST_NAMED_ROUTERS:
         box = {"boxstyle": "square,pad=0.2", "facecolor": "white", "edgecolor": "#444444", "linewidth": 0.6}
-        for name, (x, y) in zip(names, places.routers, strict=True):
+        for name, (x, y) in zip(names, routers, strict=True):
             style = {"ha": "center", "va": "center", "fontsize": 7, "bbox": box, "zorder": 4}
             axes.text(x, y, _short(name), style, parse_math=False)
-    if len(places.ranks) > _MOST_NAMED_RANKS:
+
+
+def _draw_ranks(axes: Axes, ranks: FloatArray, names: list[str]) -> None:
+    if len(ranks) > _MOST_NAMED_RANKS:
         axes.scatter(
-            *places.ranks.T, s=min(12, 2000 / len(places.ranks)), color="#777777", linewidths=0, zorder=3
+            ranks[:, 0], ranks[:, 1], s=min(12, 2000 / len(ranks)), color="#777777", linewidths=0, zorder=3
         )
         return
-    size = 130 if len(places.ranks) <= 40 else 70
-    axes.scatter(*places.ranks.T, s=size, facecolor="white", edgecolor="#777777", linewidths=0.6, zorder=4)
-    for rank, (x, y) in enumerate(places.ranks):
-        axes.text(x, y, str(rank), ha="center", va="center_baseline", fontsize=size**0.5 * 0.6, zorder=5)
+    size = 130 if len(ranks) <= 40 else 70
+    axes.scatter(
+        ranks[:, 0], ranks[:, 1], s=size, facecolor="white", edgecolor="#777777", linewidths=0.6, zorder=4
+    )
+    for name, (x, y) in zip(names, ranks, strict=True):
+        number = name.removeprefix("rank ") if name.startswith("rank ") else ""
+        axes.text(x, y, number, ha="center", va="center_baseline", fontsize=size**0.5 * 0.6, zorder=5)
 
 
 def _short(name: str) -> str:
@@ -124,7 +133,7 @@ def _draw_busiest(axes: Axes, loads: list[LinkLoad], scale: ScalarMappable) -> N
     listed = [load for load in loads[:_LISTED] if load.bytes]
     for row, load in enumerate(listed):
         axes.barh(row, load.utilisation, height=0.3, color=scale.to_rgba(np.array(load.utilisation)))
-        label = wrapped(f"{row + 1}. {load.link}: {format_size(load.bytes)}", 54)
+        label = wrapped(f"{row + 1})  {load.link}: {load.carried}", 54)
         axes.text(0, row - 0.2, label, va="bottom", fontsize=8, parse_math=False, in_layout=False)
     axes.set_title("The busiest links" if listed else "No link carried anything", loc="left")
     axes.set(

@@ -74,7 +74,7 @@ def _ring(topology: Topology, group: IntArray) -> Places:
     length = np.linalg.norm(routers[source] - routers[target], axis=1)
     passes = (group[source] == group[target]) & (length > 1.3) & (group[-1] > 0)
     bend = -middle / radius * (0.15 * length * passes)[:, np.newaxis]
-    return Places(routers, _fans(topology, routers, slot / slots, 0.25, max(0.45, radius / 10)), bend)
+    return Places(routers, _fans(topology, routers, slot / slots, 0.17, max(0.45, radius / 5)), bend)
 
 
 def _lattice(topology: Topology, coordinates: IntArray) -> Places:
@@ -98,7 +98,7 @@ def _lattice(topology: Topology, coordinates: IntArray) -> Places:
 def _levels(topology: Topology, level: IntArray) -> Places:
     counts = np.bincount(level)
     width = counts.max()
-    gap = max(1.0, 0.6 * width / len(counts))
+    gap = max(1.0, 0.75 * width / len(counts))
     routers = np.column_stack([(occurrence(level) + 0.5) * width / counts[level], level * gap])
     below = np.column_stack([0.9 * width / counts[0] * _spread(topology), np.full(topology.ranks, -gap / 2)])
     return Places(routers, routers[topology.router_of_rank] + below, _straight(topology))
@@ -117,5 +117,12 @@ def _own_graph(topology: Topology) -> Places:
     layout = nx.kamada_kawai_layout(graph) if len(graph) <= _MOST_FOR_SPRINGS else nx.spectral_layout(graph)
     routers = np.array([layout[router] for router in range(topology.routers)])
     routers /= np.median(np.linalg.norm(routers[source] - routers[target], axis=1)) or 1.0
-    outwards = np.arctan2(*(routers - routers.mean(axis=0)).T) / (2 * np.pi)
+    outwards = np.array([_clearest_heading(routers[list(graph[each])] - routers[each]) for each in graph])
     return Places(routers, _fans(topology, routers, outwards, 0.3, _RANK_DISTANCE), _straight(topology))
+
+
+def _clearest_heading(neighbours: FloatArray) -> float:
+    """In turns: the middle of the widest angle between the links to these places."""
+    turns = np.sort(np.arctan2(neighbours[:, 0], neighbours[:, 1])) / (2 * np.pi)
+    gaps = np.diff(turns, append=turns[:1] + 1)
+    return float((turns + gaps / 2)[gaps.argmax()]) if len(turns) else 0.0
