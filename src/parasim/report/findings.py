@@ -145,6 +145,8 @@ def _headline(points: list[_Point]) -> str:
     if not (compared := wins.total()):
         return "No point compares two valid algorithms, so there is no winner to name."
     ties = wins.pop(None, 0)
+    if list(wins.values()) == [compared]:
+        return f"{next(iter(wins))} wins wherever valid algorithms compete: at {counted(compared, 'point')}."
     parts = [
         f"{name} {'' if place else 'is the fastest '}at {count:,}"
         for place, (name, count) in enumerate(wins.most_common())

@@ -37,6 +37,7 @@ def write_page(folder: Path) -> Path:
     files = figure_set.files if record.figures else sorted(path.name for path in folder.iterdir())
     present = {name: folder / name for name in files if (folder / name).is_file()}
     pictures = [path for name, path in present.items() if re.fullmatch(r"figure\d+\.png", name)]
+    pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
     spread = folder / f"{Path(layout.SUMMARY).name}.png"
     return write_html(
         folder / layout.PAGE,
@@ -66,6 +67,8 @@ def _read_table(path: Path) -> pd.DataFrame:
         if table[FIRST_COLUMNS][["ranks", "finish_mean_s", "finish_max_s"]].isna().any(axis=None):
             raise ValueError("a row lacks its rank count or its finish time")
         return table.astype({"ranks": int, "seed": int})
+    except InputError:
+        raise
     except (OSError, KeyError, ValueError) as error:
         raise InputError(
             f"{path}: not as a study writes it ({error}). Delete it and run the study again"
@@ -95,7 +98,7 @@ def _small_table(path: Path | None) -> list[list[str]]:
 def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Each column as its distinct values in order, and each row's place among them: small, and quick to sort."""
     columns = []
-    for name in table.columns:
+    for name in sorted(table.columns, key=lambda name: name == "warnings"):  # the widest goes last
         places, values = pd.factorize(table[name], sort=True)
         if not (labels := [_label(name, value) for value in values]) or labels == [""]:
             continue
