@@ -144,3 +144,30 @@ studies:
         overrides: {/workload/applications/0/graph_terminal/bytes_per_flit: 8}
         algorithms: [default] # it has its own
         workloads: {kind: stencil, model: native, iterations: 4}
+
+  # Counterparts of the paper's figures 13 and 14. Its settings are not public, so these are our own.
+  # docs/in-network.md tells what the study finds.
+  section4_4:
+    title: Reduction in the processors and in the switches
+    figures: section4_4
+    engine: flow
+    processors: [A100] # with one link of 200 Gb/s
+    systems: [fattree-4c8, fattree-4c8t2, fattree-4c8t4]
+    algorithms: [unidir-ring, direct, in-network]
+    overrides: [{placement: linear}, {placement: random}] # a ring's best case, and ranks scattered
+    seeds: [1, 2, 3]
+    sweeps:
+      figure13:
+        workloads: all-reduce
+        sizes: [1kB, 10kB, 100kB, 1MB, 10MB, 100MB, 1GB]
+      figure14:
+        workloads:
+          - {kind: train, name: "ResNet-50, data parallel", model: resnet50, batch: 64, efficiency: 0.5}
+          - {kind: train, name: "GPT-2 medium, data parallel", model: gpt2-medium, batch: 4, efficiency: 0.5}
+          - kind: train
+            name: Megatron, 8-way tensor parallel
+            model: megatron-8.3b
+            layers: 18 # a quarter of them, to keep the study short
+            tensor_parallel: 8
+            batch: 8
+            efficiency: 0.5

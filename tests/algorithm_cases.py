@@ -9,8 +9,8 @@ from parasim.collectives.labels import config_entry
 from parasim.collectives.registry import ALGORITHMS, choose
 
 MOST_RANKS = 70
-# `null` sends nothing on purpose.
-NAMES = [name for name in ALGORITHMS if name != "null"]
+# `null` sends nothing on purpose, and `in-network` has no schedule.
+NAMES = [name for name in ALGORITHMS if name not in ("null", "in-network")]
 
 
 def sizes(n):

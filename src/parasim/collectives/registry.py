@@ -6,6 +6,7 @@ from typing import Any
 
 from parasim.collectives import exchanges, grids, hierarchical, knomial, own, rings, sra, trees
 from parasim.collectives.algorithm import Algorithm, Choice
+from parasim.collectives.in_network import IN_NETWORK, in_network
 from parasim.errors import InputError, located, unknown
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
@@ -34,6 +35,7 @@ ALGORITHMS = {
         Algorithm("chain", ("broadcast", "reduce"), trees.chain),
         Algorithm("scatter-allgather", ("broadcast", "reduce"), trees.scatter_allgather),
         Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
+        Algorithm(IN_NETWORK, ("all-reduce",), in_network),
         Algorithm("null", ("all-reduce",), rings.null),
         Algorithm("centralized", ("barrier",), rings.centralized),
     )

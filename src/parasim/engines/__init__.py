@@ -67,9 +67,16 @@ def run_program(
 
 def _prepared(system: System, program: Program, engine: str) -> System:
     """The system with the cores that the program needs. Tells of what the engine cannot do."""
+    from parasim.translation.in_network import handovers
+
     if engine not in _PLACING_ENGINES and system.placement != "linear":
         raise InputError(
             f"{system.name}: the {engine} engine cannot honour /parasim/placement. "
+            f"Use {' or '.join(_PLACING_ENGINES)}"
+        )
+    if engine not in _PLACING_ENGINES and len(handovers(program)):
+        raise InputError(
+            f"the {engine} engine has no switches that reduce, as in-network needs. "
             f"Use {' or '.join(_PLACING_ENGINES)}"
         )
     if engine != "analytic":

@@ -15,6 +15,7 @@ from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
 from parasim.engines.kernel.traffic import Traffic
 from parasim.engines.result import Result, Trace
+from parasim.engines.switches import Work, with_switches
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.network.hardware import EndPoint
 from parasim.network.placement import place
@@ -36,26 +37,29 @@ class Network(Protocol):
 
 def run_embedded(
     engine: str,
-    new_network: Callable[[Traffic, int], Network],
+    new_network: Callable[[Work, int], Network],
     program: Program,
     system: System,
     options: RunOptions,
 ) -> Result:
-    """`new_network(traffic, room)` makes the kernel's state, with pools that `room` scales."""
+    """`new_network(work, room)` makes the kernel's state, with pools that `room` scales."""
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
     source, destination, flits = checked_traffic(program, end_point)
     traffic = Traffic(position[source], position[destination], flits)
     executions = program.executions()
     _check_duration(program, executions, end_point)
-    trace_rows = int(executions.sum() + executions[program.kind == Kind.RECV].sum()) if options.trace else 0
+    work = with_switches(Work(program, traffic, executions), system)
+    total, arrivals = work.executions.sum(), work.executions[work.program.kind == Kind.RECV].sum()
+    trace_rows = int(total + arrivals) if options.trace else 0
     limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
     deadline = time.monotonic() + (options.time_limit_s or np.inf)
     for room in _ROOMS:
         try:
-            runtime = new_runtime(program, end_point, options.seed, trace_rows * room, room)
-            network = new_network(traffic, room)
-            run_to_end(network.advance, runtime, executions.sum(), options, deadline)
+            runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room)
+            runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
+            network = new_network(work, room)
+            run_to_end(network.advance, runtime, total, options, deadline)
             break
         except OutOfRoom:
             continue
@@ -64,7 +68,8 @@ def run_embedded(
     else:
         raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
 
-    tally = runtime.nodes.tally[:-1]
+    runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
+    tally = runtime.nodes.tally[: len(program)]
     check_all_finished(program, runtime.ranks.finish, tally)
     (sends,) = np.nonzero(program.kind == Kind.SEND)
     return Result(
@@ -137,7 +142,9 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
         (waiting,) = np.nonzero(is_receive & (tally < 0))
         waiting = waiting[np.lexsort([program.rank[waiting], program.partner[waiting] >= 0])]
         lines = [
-            f"  rank {program.rank[node]} waits for rank {program.peer[node]} in {program.describe(node)}"
+            f"  rank {program.rank[node]} waits for "
+            + (f"rank {program.peer[node]}" if program.peer[node] >= 0 else "the switches")
+            + f" in {program.describe(node)}"
             + (": no send matches it" if program.partner[node] < 0 else "")
             for node in waiting[:_WAITS_SHOWN]
         ]
@@ -156,6 +163,8 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
 
 def _trace(program: Program, runtime: Runtime, end_point: EndPoint) -> Trace:
     rows = runtime.trace[: runtime.state.traced[0]]
+    if len(runtime.nodes) > len(program) + 1:
+        rows = rows[rows.node < len(program)]  # without the switches
     runs, arrivals = rows[rows.ready != ARRIVAL], rows[rows.ready == ARRIVAL]
     times = (runs.ready, runs.started, runs.finished)
     return Trace(program, end_point.units_per_second, runs.node, *times, arrivals.node, arrivals.finished)

@@ -85,7 +85,7 @@ def _rows(trace: Trace, executions: IntArray) -> Iterator[_Row]:
             ready, started, clock = inside.ready, min(inside.started, finished), inside.clock
         elif number in running:
             ending, opcode = _STEPS.get(kind, _REDUCTION)
-            name, parent = name + ending.format(peer), running[number]
+            name, parent = name + ending.format(peer if peer >= 0 else "switch"), running[number]
         if parent:
             parent.started = min(parent.started, started)
             parent.clock += clock

@@ -2,6 +2,7 @@
 
 Split the ranks into parts. A collective must move certain bytes out of each part and into it, and the links around
 the part have a capacity. This holds while only the members combine or copy data: switches do neither.
+Where they do, all that remains of an all-reduce's needs is a vector out of each part and one into it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -29,19 +30,21 @@ class _Split(NamedTuple):
     inward: FloatArray
 
 
-def bandwidth_bound(system: System, opcode: str, groups: Sequence[IntArray], size: float) -> Bound:
+def bandwidth_bound(
+    system: System, opcode: str, groups: Sequence[IntArray], size: float, in_switches: bool = False
+) -> Bound:
     """`groups` hold the system's ranks, each with its root first, and all run at once."""
     end_point = system.end_point
     link_bytes_per_s = end_point.bytes_per_flit * end_point.units_per_second / system.router.cycle
     bounds = [
-        Bound(_vectors_per_link(split, opcode, groups) * size / link_bytes_per_s, split.name)
+        Bound(_vectors_per_link(split, opcode, groups, in_switches) * size / link_bytes_per_s, split.name)
         for split in _splits(system)
     ]
     highest = max(bound.seconds for bound in bounds)
     return next(bound for bound in bounds if bound.seconds >= highest * (1 - 1e-9))
 
 
-def _vectors_per_link(split: _Split, opcode: str, groups: Sequence[IntArray]) -> float:
+def _vectors_per_link(split: _Split, opcode: str, groups: Sequence[IntArray], in_switches: bool) -> float:
     leaving, entering = np.zeros((2, len(split.outward)))
     crossings = 0
     for group in groups:
@@ -58,7 +61,7 @@ def _vectors_per_link(split: _Split, opcode: str, groups: Sequence[IntArray]) ->
         return 0.0
     with np.errstate(divide="ignore", invalid="ignore"):  # a part may have links one way only
         most = float(np.nanmax([leaving / split.outward, entering / split.inward]))
-    if opcode != "all-reduce":
+    if opcode != "all-reduce" or in_switches:
         return most
     # Each element takes parts - 1 messages until one part has its sum, and as many until all have.
     return max(most, crossings / min(split.outward[used].sum(), split.inward[used].sum()))

@@ -42,6 +42,7 @@ FIGURE_SETS = (
         "of NMT's profile were chosen from the paper's figure 11, so its match with that bar proves nothing.",
     ),
     FigureSet("section4_3", ("1",), ("table.csv",)),
+    FigureSet("section4_4", ("13", "14"), ("table.csv",)),
 )
 
 

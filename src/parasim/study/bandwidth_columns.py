@@ -1,9 +1,11 @@
 """The columns of results.csv for a point that is one collective: its bandwidths, and the system's bound."""
 
+import re
 from contextlib import suppress
 from typing import Any
 
 from parasim.collectives.bandwidth import bandwidths
+from parasim.collectives.in_network import IN_NETWORK
 from parasim.engines.result import Result
 from parasim.errors import InputError
 from parasim.graph import ir
@@ -34,9 +36,9 @@ def bandwidth_columns(graph: ir.Graph | RankGraphs, system: System, result: Resu
     if result.engine != "analytic":  # which has no links
         with suppress(InputError):  # SuperSim runs systems that we do not model
             position = place(system.placement, graph.ranks, system.ranks, result.seed)
-            bound = bandwidth_bound(
-                system, opcode, [position[list(group)] for group in collective.groups], size
-            )
+            groups = [position[list(group)] for group in collective.groups]
+            in_switches = IN_NETWORK in re.split(r"[\s,;]", result.algorithms.get(opcode, "").lower())
+            bound = bandwidth_bound(system, opcode, groups, size, in_switches)
             columns |= {
                 "bound_s": bound.seconds,
                 "bound_share": bound.seconds / seconds,

@@ -8,9 +8,11 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
+from parasim.collectives.in_network import IN_NETWORK, SEGMENTS
 from parasim.errors import located
 from parasim.graph.ir import Group, Instruction
 from parasim.translation.config import Translation
+from parasim.translation.in_network import add_handovers
 from parasim.translation.program import Program, ProgramBuilder
 from parasim.translation.reduction import Reduction, reduction_of
 from parasim.translation.schedules import lower_schedule
@@ -42,14 +44,24 @@ class Expander:
             reduction = reduction_of(instruction, self.for_export)
             for group in groups:
                 choice = self.choose(instruction.opcode, group, instruction.bytes_out)
-                if choice is not None:
-                    self._names[instruction.opcode][choice.name] = None
+                if choice is None:
+                    continue
+                self._names[instruction.opcode][choice.name] = None
+                if choice.algorithm.name == IN_NETWORK and len(group) > 1 and not self.for_export:
+                    self._hand_over(choice, instruction, np.array(group), site)
+                else:
                     groups_of[self._piece(choice, instruction, group, reduction)].append(group)
             for piece, alike in groups_of.items():
                 ranks = np.array(alike, np.int32)
                 copies = self.builder.stamp(piece, ranks, origin=site.origin[ranks][:, piece.rank])
                 self.builder.link(site.enter[ranks], copies.entries)
                 self.builder.link(copies.exits, site.exit[ranks])
+
+    def _hand_over(self, choice: Choice, instruction: Instruction, ranks: IntArray, site: Site) -> None:
+        size, segments = instruction.bytes_out, choice.options.get("segments", SEGMENTS)
+        sends, receives = add_handovers(self.builder, ranks, site.origin[ranks], size, segments)
+        self.builder.link(site.enter[ranks], sends)
+        self.builder.link(receives, site.exit[ranks])
 
     def _piece(self, choice: Choice, instruction: Instruction, group: Group, reduction: Reduction) -> Program:
         key = (choice, instruction.opcode, instruction.bytes_out, reduction)

@@ -33,7 +33,9 @@ _SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
 
 def candidate_labels(opcode: str, keys: TunedCollective) -> list[str]:
     """The listed algorithms that do this collective. `default` stands for all that are built in."""
-    built_in = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, "null")]
+    built_in = [
+        label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, "null", "in-network")
+    ]
     built_in = [label for label in built_in if not label.endswith("-published")]
     listed = [
         each for label in keys.algorithms for each in (built_in if label == DEFAULT_ALGORITHM else [label])

@@ -2,21 +2,22 @@
 
 from parasim import limits
 from parasim.engines import RunOptions
-from parasim.engines.embedded import Network, Traffic, run_embedded
+from parasim.engines.embedded import Network, run_embedded
 from parasim.engines.flit import windows
 from parasim.engines.result import Result
+from parasim.engines.switches import Work
 from parasim.errors import InputError
 from parasim.network.system import System
 from parasim.translation.program import Kind, Program
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
-    def new_network(traffic: Traffic, room: int) -> Network:
-        if windows.can_simulate(system):
-            return windows.WindowNetwork(system, traffic, options.seed, room)
+    def new_network(work: Work, room: int) -> Network:
+        if windows.can_simulate(system) and work.program is program:  # it has no switches that reduce
+            return windows.WindowNetwork(system, work.traffic, options.seed, room)
         from parasim.engines.flit.cycles import CycleNetwork
 
-        return CycleNetwork(system, traffic, options.seed, room)
+        return CycleNetwork(system, work.traffic, work.outlets, options.seed, room)
 
     _check_volume(program, system)
     return run_embedded("flit", new_network, program, system, options)

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from parasim.arrays import FloatArray, IntArray, offsets
 from parasim.network.fabric import NO_ROUTER, Fabric
+from parasim.network.switch_tree import Outlets
 from parasim.network.topology import ARRIVED
 
 Colours = NDArray[np.uint64]  # hashes: the sum of several stands for their multiset
@@ -26,6 +27,15 @@ class Routes(NamedTuple):
     start: IntArray
     queue: IntArray
     share: FloatArray
+
+    def with_outlets(self, outlets: Outlets, queue_of: IntArray) -> "Routes":
+        """Their sets follow those of the ranks. A tree's symmetry makes each outlet one merged queue."""
+        queues = queue_of[outlets.queues[outlets.start[:-1]]]
+        return self._replace(
+            start=np.append(self.start, self.start[-1] + 1 + np.arange(len(queues))),
+            queue=np.append(self.queue, queues),
+            share=np.append(self.share, np.ones(len(queues))),
+        )
 
 
 class Bundles(NamedTuple):

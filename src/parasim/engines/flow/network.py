@@ -1,6 +1,8 @@
 """Messages on their way through the fluid queues: what their trains and tails do at each event."""
 
-from parasim.arrays import FloatArray, IntArray
+import numpy as np
+
+from parasim.arrays import FloatArray
 from parasim.engines.embedded import Traffic
 from parasim.engines.flow import parcels, stragglers
 from parasim.engines.flow import queues as fluid
@@ -10,7 +12,9 @@ from parasim.engines.flow.queues import NO_STATION
 from parasim.engines.kernel import heap
 from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, unsigned
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
+from parasim.engines.switches import Work
 from parasim.network.system import System
+from parasim.translation.program import Kind
 
 TRAINS = 4  # a message is cut into this many at a link, or into its packets if they are fewer
 
@@ -19,14 +23,14 @@ _FIRST_POOL = 1 << 20  # memory that is never touched costs nothing
 
 
 class FlowNetwork:
-    def __init__(
-        self, system: System, bundles: Bundles, traffic: Traffic, sends: IntArray, seed: int, room: int
-    ) -> None:
-        self.bundles, self.traffic = bundles, traffic
+    def __init__(self, system: System, bundles: Bundles, work: Work, seed: int, room: int) -> None:
+        self.bundles, self.traffic = bundles, (traffic := work.traffic)
+        sends = np.flatnonzero((work.program.kind == Kind.SEND) & (traffic.destination >= 0))
         is_used = bundles.used_queues(system.fabric, traffic.source[sends], traffic.destination[sends])
         queues = fluid.new_queues(system.fabric, bundles, is_used, system.end_point.packet_flits, seed)
         pool = min(room * (len(sends) + _FIRST_POOL), 2**31 - 1)
-        self.state = parcels.new_state(queues, bundles.routes, pool, system.router.cycle, TRAINS)
+        routes = bundles.routes.with_outlets(work.outlets, bundles.queue_of)
+        self.state = parcels.new_state(queues, routes, pool, system.router.cycle, TRAINS)
 
     def advance(self, runtime: Runtime) -> bool:
         return _advance(self.state, self.traffic, runtime)
@@ -52,14 +56,17 @@ def _advance(state: State, traffic: Traffic, runtime: Runtime) -> bool:
         else:
             clock.now = cycle
             for index in range(run_instant(runtime)):
-                _submit(state, traffic, runtime.outbox[index])
+                if traffic.flits[runtime.outbox[index]]:
+                    _submit(state, traffic, runtime.outbox[index])
+                else:
+                    deliver(runtime, runtime.outbox[index], time - 1)
         events += 1
     return False
 
 
 @compiled
 def _submit(state: State, traffic: Traffic, node: int) -> None:
-    """Queue the whole message at its rank's interface."""
+    """Queue the whole message at its rank's interface, or at the outlet of a switch that reduces."""
     flits = float(traffic.flits[node])
     number = parcels.random_queue(state, state.routes.first_injection_set + traffic.source[node])
     queue = state.queues.rows[unsigned(number)]
@@ -75,7 +82,12 @@ def _submit(state: State, traffic: Traffic, node: int) -> None:
         True,
     )
     tail.flits, tail.size, tail.rate, tail.paths = flits, flits, queue.capacity, MOST_PATHS
-    _inject(state, queue, slot)
+    if tail.destination >= 0:
+        _inject(state, queue, slot)
+    elif traffic.source[node] < len(state.routes.router_of_rank):  # it loads no later link, so has no trains
+        stragglers.deal_message(state.queues, queue, flits, 0.0)
+    else:
+        stragglers.deal_evenly(state.queues, queue, flits)
     parcels.schedule(state, slot, LEAVES, _place_tail(state, queue, tail))
 
 
@@ -195,12 +207,15 @@ def _tail_leaves(state: State, runtime: Runtime, queue: Records, slot: int) -> N
     tail, clock = state.parcels[unsigned(slot)], state.clock[0]
     behind = max(queue.arrived - tail.position, 0.0) / queue.ports
     lag = fluid.time_to_serve(state.queues, queue, min(tail.lag + behind, tail.most_lag) * queue.ports)
-    if queue.station != NO_STATION:
+    if queue.station != NO_STATION and tail.destination >= 0:
         tail.rate = min(tail.rate, queue.capacity / queue.ports)  # the last packets come from one lane
         parcels.forward(state, queue, slot, lag)
         return
     message = state.parcels[unsigned(tail.owner)]
-    message.position = max(message.position, clock.now + lag + queue.delay - 1)  # less the last flit's cycle
+    whole = clock.now + lag + queue.delay - 1  # less the last flit's cycle
+    if queue.station != NO_STATION:  # a switch's sum can leave in the cycle after
+        whole -= 1
+    message.position = max(message.position, whole)
     message.paths -= 1
     if not message.paths:
         deliver(runtime, message.owner, int(message.position + 0.5) * clock.cycle_time)

@@ -42,6 +42,17 @@ def deal_message(queues: Queues, queue: Records, flits: float, most_late: float)
 
 
 @inlined
+def deal_evenly(queues: Queues, queue: Records, flits: float) -> None:
+    """As `deal_message`, for a switch that gives each port its share."""
+    lanes = queues.lanes[queue.first_lane : queue.end_lane]
+    for lane in range(len(lanes)):
+        lanes[lane] += flits / queue.ports
+        queues.scratch[lane] = flits / queue.ports - ceil(flits / queue.ports)  # shares are whole flits
+    queue.arrived += flits
+    add_up(queue, lanes)
+
+
+@inlined
 def place_last_packets(queues: Queues, queue: Records, flits: float, rate: float) -> None:
     """Leave in `scratch` what `last_flit` needs, for a message that has flowed in at `rate` at the most."""
     lanes = len(queues.lanes[queue.first_lane : queue.end_lane])

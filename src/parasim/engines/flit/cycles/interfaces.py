@@ -1,7 +1,7 @@
-"""A rank's interface, which queues all packets of a message at once."""
+"""Where messages start: a rank's interface, or a switch that reduces. All packets are queued at once."""
 
 from parasim.engines.embedded import Traffic
-from parasim.engines.flit.cycles.outputs import enqueue
+from parasim.engines.flit.cycles.outputs import enqueue, sense
 from parasim.engines.flit.cycles.state import NONE, UNLIMITED, State
 from parasim.engines.kernel.draws import below, next_state
 from parasim.engines.kernel.jit import OutOfRoom, compiled, inlined, unsigned
@@ -16,6 +16,9 @@ def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
     message.node, message.flits_left, message.last = node, flits, 0
     message.source, message.destination = traffic.source[node], traffic.destination[node]
     message.router = fabric.router_of_rank[message.destination]
+    if message.source >= len(fabric.router_of_rank):
+        _deal_evenly(state, message.source - len(fabric.router_of_rank), slot, flits)
+        return
 
     first_lane, together = message.source * len(shares), flits if shared.fixes_queue else shared.packet_flits
     for done in range(0, flits, together):
@@ -28,6 +31,19 @@ def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
         if shares[index]:
             enqueue(state, first_lane + index, slot, shares[index])
             shares[index] = 0
+
+
+@inlined
+def _deal_evenly(state: State, outlet: int, slot: int, flits: int) -> None:
+    first = state.outlets.start[outlet]
+    lanes = state.outlets.start[outlet + 1] - first
+    for index in range(min(lanes, flits)):
+        lane = state.outlets.queues[first + (state.turns[outlet] + index) % lanes]
+        share = (flits - index + lanes - 1) // lanes
+        enqueue(state, lane, slot, share)
+        if state.sensor.settings[0].counts_output:
+            sense(state, state.shared[0].now, lane, share)
+    state.turns[outlet] = (state.turns[outlet] + flits) % lanes
 
 
 @inlined

@@ -24,9 +24,10 @@ from parasim.engines.flit.cycles.state import (
 )
 from parasim.engines.kernel.heap import NEVER
 from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned
-from parasim.engines.kernel.runtime import Runtime, next_time, run_instant
+from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.errors import DeadlockError, InputError
 from parasim.network.fabric import Fabric
+from parasim.network.switch_tree import Outlets
 from parasim.network.system import System
 
 _WORK_PER_CALL = 5_000_000  # in events; a node of the program counts as several
@@ -38,9 +39,9 @@ _RUNNING, _FINISHED, _STUCK, _OUT_OF_TIME = range(4)
 
 
 class CycleNetwork:
-    def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
+    def __init__(self, system: System, traffic: Traffic, outlets: Outlets, seed: int, room: int) -> None:
         self.system, self.traffic = system, traffic
-        self.state = new_state(system, traffic, seed, room)
+        self.state = new_state(system, traffic, outlets, seed, room)
 
     def advance(self, runtime: Runtime) -> bool:
         outcome = _advance(self.state, self.system.fabric, self.traffic, runtime)
@@ -87,7 +88,11 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
         if time != NEVER and (time - 1) // shared.cycle_time - shared.idle < network_cycle:
             _move_clock(shared, time, network_cycle == NEVER)
             for index in range(run_instant(runtime)):
-                submit(state, fabric, traffic, runtime.outbox[index] + 0)
+                node = runtime.outbox[index] + 0
+                if traffic.flits[node]:
+                    submit(state, fabric, traffic, node)
+                else:
+                    deliver(runtime, node, time - 1)
         else:
             shared.work += (network_cycle - shared.now) // _EMPTY_CYCLES_PER_WORK
             shared.now = network_cycle

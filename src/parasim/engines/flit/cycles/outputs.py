@@ -137,12 +137,15 @@ def _send(state: State, fabric: Fabric, runtime: Runtime, number: int) -> None:
 
     is_ejection = (fabric.first_ejection_port <= number) & (number < fabric.first_link_port)
     is_sensed = state.sensor.settings[0].is_on & (number >= fabric.first_ejection_port)
-    if port.counts_leaving | is_sensed | (is_ejection & port.counts_credits):
-        _follow_flits(state, port, lane, flits, is_ejection, is_sensed)
+    ends_here = is_ejection or (len(state.turns) > 0 and state.messages[unsigned(message)].destination < 0)
+    if port.counts_leaving | is_sensed | (ends_here & port.counts_credits):
+        _follow_flits(state, port, lane, flits, ends_here, is_sensed)
     port.free_tick += flits * port.flit_ticks
     arrival = ((port.free_tick - 1) >> TICK_BITS) + port.flight
     if is_ejection:
         _eject(state, runtime, message, flits, arrival)
+    elif ends_here:  # it crosses the switch, whose sum can leave in the cycle after
+        _eject(state, runtime, message, flits, arrival - port.flight + fabric.port_delay[number] - 1)
     else:
         event = schedule(state.calendar, arrival + port.routing_in_flight, ARRIVED, lane)
         event.message, event.flits = message, flits
@@ -150,7 +153,7 @@ def _send(state: State, fabric: Fabric, runtime: Runtime, number: int) -> None:
 
 @inlined
 def _follow_flits(
-    state: State, port: Records, lane: int, flits: int, is_ejection: bool, is_sensed: bool
+    state: State, port: Records, lane: int, flits: int, ends_here: bool, is_sensed: bool
 ) -> None:
     """Schedule what happens as each flit of a packet leaves."""
     settings = state.sensor.settings[0]
@@ -164,7 +167,7 @@ def _follow_flits(
                 schedule(state.calendar, sent + 1, FLIT_LEFT, lane)
         if is_sensed and change:
             sense(state, sent + 1, lane, change)
-        if is_ejection & port.counts_credits:  # an interface takes each flit at once
+        if ends_here & port.counts_credits:  # an interface, or a switch that reduces, takes each flit at once
             schedule(state.calendar, sent + port.flight + port.latency, CREDIT, lane)
 
 

@@ -20,6 +20,7 @@ from parasim.engines.kernel.draws import first_state
 from parasim.engines.kernel.jit import Records, records
 from parasim.errors import located
 from parasim.network.fabric import NO_ROUTER
+from parasim.network.switch_tree import Outlets
 from parasim.network.system import System
 
 TICK_BITS = 20
@@ -47,10 +48,12 @@ class State(NamedTuple):
     sensor: Sensor
     due: IntArray  # the ports that send in this cycle
     shares: IntArray  # of one message, by lane of its interface
+    outlets: Outlets  # of switches that reduce
+    turns: IntArray  # by outlet: which of its lanes gets the next flit
     shared: Records  # one row: settings, the clock and counters
 
 
-def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
+def new_state(system: System, traffic: Traffic, outlets: Outlets, seed: int, room: int) -> State:
     fabric, router = system.fabric, system.router
     credits = router.credits(fabric.port_latency, fabric.port_source == NO_ROUTER)
     largest_packet = min(system.end_point.packet_flits, int(traffic.flits.max(initial=1)))
@@ -78,6 +81,8 @@ def new_state(system: System, traffic: Traffic, seed: int, room: int) -> State:
         sensor=new_sensor(system, credits),
         due=np.zeros(len(ports) + 1, np.int32),
         shares=np.zeros(fabric.interface_ports * fabric.vcs, np.int64),
+        outlets=outlets,
+        turns=np.zeros(len(outlets.start) - 1, np.int64),
         shared=shared,
     )
 
