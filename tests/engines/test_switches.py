@@ -7,12 +7,15 @@ import parasim
 from graphs import graph_of, loop, message
 from parasim.engines.flow.bundles import find_bundles
 from parasim.errors import InputError
+from parasim.explain.explanation import explain
 from parasim.graph.builder import Builder
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.network.bound import bandwidth_bound
 from parasim.network.switch_tree import switch_tree
 from parasim.network.system import load_system
 from parasim.study.bandwidth_columns import bandwidth_columns
+from parasim.translation.config import translation_of_label
+from parasim.translation.lower import lower
 from parasim.workloads import collective
 
 CYCLE_S, FLIT = 1561e-12, 128
@@ -98,16 +101,26 @@ def test_it_shares_a_link_with_a_message(engine):
     assert cycles(run(graph, "fattree-2c2t2", engine)) == pytest.approx(2 * 4096 + 3 * 74, rel=0.02)
 
 
+def late_by_rank(rank):
+    build = Builder()
+    wait = build.instruction("wait", "delay", seconds=1e-5 * rank)
+    steps = loop(build, [wait, reduction(build, (0, 1, 2), [wait])], 3)
+    return replace(graph_of(build, [steps]), processor_id=rank)
+
+
+@both_engines
+def test_the_critical_path_goes_through_the_late_member(engine):
+    program = lower(RankGraphs(range(3), late_by_rank), translation_of_label("in-network", None))
+    found = explain(program, load_system("fattree-2c2"), engine)
+    assert [(step.activity, step.rank) for step in found.path] == [("compute", 2), ("message", 2)] * 3
+    assert sum(step.duration_s for step in found.path) == pytest.approx(found.result.finish_s.max())
+    assert found.split["waiting_s"] == pytest.approx([6e-5, 3e-5, 0], abs=1e-8)
+
+
 @both_engines
 def test_all_wait_for_a_late_member_in_each_turn_of_a_loop(engine):
-    def graph(rank):
-        build = Builder()
-        wait = build.instruction("wait", "delay", seconds=1e-5 * rank)
-        steps = loop(build, [wait, reduction(build, (0, 1, 2), [wait])], 3)
-        return replace(graph_of(build, [steps]), processor_id=rank)
-
     once = run(all_reduce([range(3)]), "fattree-2c2", engine).finish_s.max()
-    result = run(RankGraphs(range(3), graph), "fattree-2c2", engine)
+    result = run(RankGraphs(range(3), late_by_rank), "fattree-2c2", engine)
     assert result.finish_s == pytest.approx(np.full(3, 3 * (2e-5 + once)), rel=0.002)
     assert result.compute_s == pytest.approx([0, 3e-5, 6e-5])
 

@@ -92,8 +92,9 @@ class _Causes:
                 moment = _Moment.ACTED
             elif moment is _Moment.ACTED:
                 if run.kind[row] == Kind.RECV and run.started[row] < run.arrived[row] == run.acted[row]:
-                    send = run.send[row]
-                    yield from self._step(send, "message", run.acted[send], run.arrived[row], False)
+                    send = run.awaited_send[row]
+                    for step in self._step(send, "message", run.acted[send], run.arrived[row], False):
+                        yield step._replace(peer=int(run.rank[row]))  # also by way of switches that reduce
                     row, delays_others = send, False
                     continue
                 if run.holds[row]:

@@ -5,6 +5,7 @@ import numpy as np
 from parasim.arrays import IntArray, occurrence
 from parasim.engines.result import Result
 from parasim.network.system import System
+from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind
 
 NONE = -1
@@ -39,6 +40,7 @@ class Executions:
         else:
             self.acted, self.departed = self.finished, self.started
             self.holds = self.acted > self.started
+        self.awaited_send = self._awaited_sends()
 
     def rows_of(self, node: int) -> IntArray:
         """In rising order."""
@@ -73,3 +75,14 @@ class Executions:
         first = np.searchsorted(self.trace.arrival_node[by_node], nodes)
         arrived[receives] = self.trace.arrival_time[by_node[first + turn]]
         return send, arrived
+
+    def _awaited_sends(self) -> IntArray:
+        """For each receive, its send; but where switches reduce, that of the group's last member."""
+        (receives,) = np.nonzero(np.isin(self.node, self.program.partner[handovers(self.program)]))
+        sends = self.send[receives]
+        collective = self.program.parameter[self.node[sends]].astype(np.int64)
+        meeting = occurrence(self.node[receives]) * (len(self.program) + 1) + collective
+        order = np.lexsort([self.departed[sends], meeting])
+        awaited = self.send.copy()
+        awaited[receives] = sends[order[meeting[order].searchsorted(meeting, "right") - 1]]
+        return awaited

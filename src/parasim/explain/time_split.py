@@ -33,7 +33,7 @@ def _idle_in_transfer_s(run: Executions) -> FloatArray:
         return run.rank[chosen], run.started[chosen], run.acted[chosen]
 
     (receives,) = np.nonzero(run.kind == Kind.RECV)
-    since = np.maximum(run.started[receives], run.departed[run.send[receives]])
+    since = np.maximum(run.started[receives], run.departed[run.awaited_send[receives]])
     flights = run.rank[receives], since, run.acted[receives]
     is_busy = run.holds if run.has_network else run.holds & (run.kind <= Kind.REDUCE)
     sending = own_work(run.holds & ~is_busy & (run.kind == Kind.SEND))  # the analytic engine's transmitter

@@ -112,22 +112,23 @@ class _Timeline:
         if kind not in (Kind.SEND, Kind.RECV):
             return
         peer, size = int(run.program.peer[run.node[row]]), float(run.program.bytes[run.node[row]])
+        other = f"rank {peer}" if peer >= 0 else "the switches"
         fields: _Event = {"args": {"instruction": name, "bytes": size}}
         if kind == Kind.SEND:
             receive, departed = self._receive[row], self._ns(run.departed[row])
             arrived = end if receive == NONE else self._ns(run.arrived[receive])
             flow = {"bind_id": hex(row + 1), "flow_out": True} if is_shown[receive] else {}
-            yield _Slice("sends", f"to rank {peer}", departed, arrived, fields | flow)
+            yield _Slice("sends", f"to {other}", departed, arrived, fields | flow)
             return
         if self._end[row] > run.started[row]:
-            yield _Slice("receives", f"wait for rank {peer}", start, end, fields)
+            yield _Slice("receives", f"wait for {other}", start, end, fields)
         send, arrived = int(run.send[row]), self._ns(run.arrived[row])
         if is_shown[send]:
             fields = fields | {"bind_id": hex(send + 1), "flow_in": True}
             arrived = max(
                 arrived, self._ns(run.departed[send]) + 1
             )  # or Perfetto may meet the arrow's head first
-        yield _Slice("arrivals", f"from rank {peer}", arrived, arrived, fields)
+        yield _Slice("arrivals", f"from {other}", arrived, arrived, fields)
 
     def _ns(self, time: Any) -> int:
         return round(float(time) / self.run.trace.units_per_second * 1e9)
