@@ -5,6 +5,7 @@ min_version("9.27")
 
 
 include: "workflow/rules/common.smk"
+include: "workflow/rules/cluster.smk"
 include: "workflow/rules/download.smk"
 include: "workflow/rules/graphs.smk"
 include: "workflow/rules/configs.smk"

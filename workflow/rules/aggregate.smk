@@ -8,6 +8,7 @@ rule aggregate:
         # The set of inputs alone would not show a list that was put in another order.
         order=lambda wildcards: digests.digest(PLAN.series_files(wildcards.study)),
         code=digests.source_digest(digests.TABLE_SOURCES),
+    localrule: True
     message:
         "Writing {output}"
     shell:

@@ -5,6 +5,7 @@ rule render_translation_config:
     params:
         order=lambda wildcards: PLAN.translation_order(wildcards.name),
     priority: PREPARE_PRIORITY
+    localrule: True
     message:
         "Rendering {output}"
     shell:
@@ -18,6 +19,7 @@ rule render_supersim_config:
     params:
         order=lambda wildcards: PLAN.system_order(wildcards.name),
     priority: PREPARE_PRIORITY
+    localrule: True
     message:
         "Rendering {output}"
     shell:

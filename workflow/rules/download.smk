@@ -13,6 +13,7 @@ rule fetch_hlo_example:
     wildcard_constraints:
         example=one_of(hlo_examples.examples()),
     priority: PREPARE_PRIORITY + 2
+    localrule: True
     message:
         "Fetching {wildcards.example}"
     shell:

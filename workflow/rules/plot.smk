@@ -32,6 +32,7 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
             settings=lambda wildcards: settings_text(STUDIES[wildcards.study]),
             title=lambda wildcards: STUDIES[wildcards.study].title or STUDIES[wildcards.study].name,
             code=digests.source_digest(digests.FIGURE_SOURCES),
+        localrule: True
         message:
             "Drawing the figures and the page of {wildcards.study}"
         shell:

@@ -20,8 +20,12 @@ rule simulate:
     params:
         order=lambda wildcards: PLAN.series(wildcards.name).to_json(),
         series=lambda wildcards: str(PLAN.series(wildcards.name).setup),
+    resources:
+        mem_mb=memory_for(requests.simulate_cost),
+        runtime=minutes_for(requests.simulate_cost),
+        retries_left=retries_left,
     priority: lambda wildcards: SIMULATE_PRIORITY + longest_first(wildcards)
     message:
         "Simulating {params.series}"
     shell:
-        "{JOB} simulate {params.order:q} {output:q}"
+        "{JOB} simulate --retries-left {resources.retries_left} {params.order:q} {output:q}"

@@ -8,6 +8,7 @@ rule summarise:
     params:
         order=lambda wildcards: digests.digest(PLAN.series_files(wildcards.study)),
         code=digests.source_digest(digests.SUMMARY_SOURCES),
+    localrule: True
     message:
         "Writing {output.table}"
     shell:

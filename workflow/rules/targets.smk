@@ -20,6 +20,8 @@ rule conclude:
         touch(layout.FINISHED),
     params:
         folder=layout.STUDY,
+    localrule: True
+    retries: 0
     message:
         "Checking the points of {wildcards.study}"
     shell:

@@ -7,8 +7,12 @@ rule translate:
     params:
         order=lambda wildcards: PLAN.series(wildcards.name).to_json(),
         series=lambda wildcards: str(PLAN.series(wildcards.name).setup),
+    resources:
+        mem_mb=memory_for(requests.translate_cost),
+        runtime=minutes_for(requests.translate_cost),
+        retries_left=retries_left,
     priority: longest_first
     message:
         "Translating {params.series}"
     shell:
-        "{JOB} translate {params.order:q} {output:q}"
+        "{JOB} translate --retries-left {resources.retries_left} {params.order:q} {output:q}"

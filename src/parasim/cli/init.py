@@ -8,7 +8,7 @@ from parasim.files import read_bytes, write_file
 from parasim.resources import packaged
 from parasim.study import layout
 
-_EXAMPLE_FOLDERS = ("graphs", "supersim_configs", "translation_configs")
+_EXAMPLE_FOLDERS = ("graphs", "profiles/slurm", "supersim_configs", "translation_configs")
 
 
 @click.command()

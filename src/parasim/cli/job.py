@@ -27,8 +27,25 @@ def _add_ordered_job(name: str) -> None:
         getattr(jobs, name.replace("-", "_"))(order, output)
 
 
-for _name in ("build-graphs", "render-translation", "render-system", "translate", "simulate"):
+def _add_guarded_job(name: str) -> None:
+    @command.command(name)
+    @click.option("--retries-left", default=0)
+    @click.argument("order")
+    @click.argument("output", type=_PATH)
+    def run(retries_left: int, order: str, output: Path) -> None:
+        from parasim.study.guard import Guard
+
+        guard = Guard(will_retry=retries_left > 0)
+        guard.supervise()  # before the libraries are loaded, so that the supervisor stays small
+        from parasim.study import jobs
+
+        getattr(jobs, name)(order, output, guard)
+
+
+for _name in ("build-graphs", "render-translation", "render-system"):
     _add_ordered_job(_name)
+for _name in ("translate", "simulate"):
+    _add_guarded_job(_name)
 
 
 @command.command("fetch-example")
@@ -45,7 +62,9 @@ def fetch_example(url: str, folder: str | None, path: str) -> None:
 @click.argument("engine")
 def compile_engine(engine: str) -> None:
     from parasim.engines import compile_kernels
+    from parasim.study.jobs import ensure_kernel_cache
 
+    ensure_kernel_cache()
     compile_kernels(engine)
 
 

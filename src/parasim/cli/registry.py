@@ -7,6 +7,7 @@ COMMANDS: dict[str, str] = {
     "run": "Run a study: simulate its sweep and draw its figures.",
     "report": "Write the pages of finished studies again, and their index.",
     "init": "Copy the config and the templates here, to edit them.",
+    "estimate": "Tell a study's points, time and memory before it runs.",
     "generate": "Write a generated graph: all-reduce loop, collective, stencil, training.",
     "import": "Turn XLA HLO, a profile or Chakra traces into a graph.",
     "inspect": "Tell what a workload holds.",

@@ -1,10 +1,14 @@
 """The work of the rules up to `simulate`. Each job gets an order: its recipe, as JSON."""
 
+import errno
 import json
+import os
 import re
 import sys
+import tempfile
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +17,8 @@ from parasim.files import write_file
 from parasim.network.labels import is_label
 from parasim.study import layout, stages
 from parasim.study.digests import RESULT_SOURCES, digest, source_digest
+from parasim.study.estimates import Estimator
+from parasim.study.guard import Guard
 from parasim.study.points import Point, Series, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.study.stages import Bench, StageFiles
 from parasim.study.store import PointStore
@@ -46,8 +52,7 @@ def build_graphs(order: str, folder: Path) -> None:
     recipe, sizes = json.loads(order)
     folder.mkdir(parents=True, exist_ok=True)
     for size in sizes:
-        # `simulate` tries again what fails here, and reports it for each point that it costs.
-        with suppress(Exception), stages.collected_warnings([]):
+        with _left_to_simulate(Guard()):
             stages.graph_of(WorkloadRecipe(**recipe), size, folder)
             stages.facts_of(WorkloadRecipe(**recipe), size, folder)
 
@@ -61,25 +66,50 @@ def render_translation(order: str, path: Path) -> None:
     write_file(path, stages.render_algorithm(TranslationRecipe(**json.loads(order))))
 
 
-def translate(order: str, folder: Path) -> None:
-    """Write the program of each size that still has a point to simulate."""
+def translate(order: str, folder: Path, guard: Guard | None = None) -> None:
+    """Write the program of each size that still has a point to simulate, and what simulating them will take."""
     series, bench = _bench_for(order)
-    store = PointStore()
+    store, guard = PointStore(), guard or Guard()
     folder.mkdir(parents=True, exist_ok=True)
-    for size in dict.fromkeys(point.size for point in series.points if store.stored(point) is None):
-        with suppress(Exception), stages.collected_warnings([]):  # as in build_graphs
-            bench.program(size)
+    missing = [point for point in series.points if store.stored(point) is None]
+    translated = set()
+    for number, size in enumerate(series.sizes):
+        if any(point.size == size for point in missing):
+            with _left_to_simulate(guard), guard.step(number):
+                bench.program(size)
+                translated.add(size)
+    with _left_to_simulate(guard):
+        _, cost = Estimator().jobs([point for point in missing if point.size in translated], bench)
+        write_file(folder / layout.COST, json.dumps(cost))
 
 
-def simulate(order: str, path: Path) -> None:
+def simulate(order: str, path: Path, guard: Guard | None = None) -> None:
     """Write a row for each point of the series. That of a failed point holds its cause under `error`."""
     series, bench = _bench_for(order)
-    store = PointStore()
-    rows = [
-        _row_or_error(point, store, bench) | {"sweeps": "; ".join(sweeps)}
-        for point, (_, _, sweeps) in zip(series.points, series.runs, strict=True)
-    ]
+    store, guard = PointStore(), guard or Guard()
+    ensure_kernel_cache()
+    rows = []
+    for number, (point, (_, _, sweeps)) in enumerate(zip(series.points, series.runs, strict=True)):
+        try:
+            with guard.step(number):
+                row = store.row(point, bench, progress=sys.stderr.isatty())
+        except Exception as error:
+            if _ends_job(error, guard):
+                raise
+            row = _failed_row(point, error)
+        rows.append(row | {"sweeps": "; ".join(sweeps)})
     write_file(path, json.dumps(rows))
+
+
+def ensure_kernel_cache() -> None:
+    """Where the kernel cache cannot be written, each job would compile. They share one in this folder instead."""
+    from parasim.engines.kernel.cache import cache_root
+
+    try:
+        cache_root().mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=cache_root()).close()
+    except OSError:
+        os.environ["PARASIM_CACHE_DIR"] = str(Path(layout.COMPILED).resolve())
 
 
 def _bench_for(order: str) -> tuple[Series, Bench]:
@@ -88,15 +118,32 @@ def _bench_for(order: str) -> tuple[Series, Bench]:
     return series, Bench(series.setup, stage_files(series))
 
 
-def _row_or_error(point: Point, store: PointStore, bench: Bench) -> dict[str, Any]:
+@contextmanager
+def _left_to_simulate(guard: Guard) -> Iterator[None]:
+    """`simulate` tries again what fails in the block, and reports it for each point that it costs."""
     try:
-        return store.row(point, bench, progress=sys.stderr.isatty())
-    except ParaSimError as error:
-        cause = str(error)
-    except MemoryError:
-        cause = "out of memory"
+        with stages.collected_warnings([]):
+            yield
     except Exception as error:
-        traceback.print_exc()
+        if _ends_job(error, guard):
+            raise
+
+
+def _ends_job(error: Exception, guard: Guard) -> bool:
+    """On a full disk no further result could be kept. Lack of memory is left to the retry, if there is one."""
+    causes = (error, error.__context__)
+    if any(isinstance(cause, OSError) and cause.errno in (errno.ENOSPC, errno.EDQUOT) for cause in causes):
+        return True
+    return guard.will_retry and any(isinstance(cause, MemoryError) for cause in causes)
+
+
+def _failed_row(point: Point, error: Exception) -> dict[str, Any]:
+    if isinstance(error, ParaSimError):
+        cause = str(error)
+    elif isinstance(error, MemoryError):
+        cause = "out of memory"
+    else:
+        traceback.print_exception(error)
         cause = f"a fault in ParaSim: {error!r}"
     print(f"Failed: {point}: {cause}", file=sys.stderr)
     return point.columns | {"error": f"{point}: {cause}"}

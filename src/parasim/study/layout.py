@@ -19,7 +19,9 @@ TRANSLATION = "translation_configs/generated/{name}.json"
 
 CACHE = "results/.cache"
 KERNELS = CACHE + "/kernels/{engine}.{code}"
+COMPILED = CACHE + "/compiled"  # stands in for a kernel cache that cannot be written
 PROGRAMS = CACHE + "/programs/{name}"
+COST = "cost.json"  # beside the programs: the estimate for simulating them
 SERIES = CACHE + "/series/{name}.json"
 POINTS = CACHE + "/points"
 FINISHED = CACHE + "/finished/{study}"

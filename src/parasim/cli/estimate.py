@@ -1,0 +1,45 @@
+"""`parasim estimate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+
+import click
+
+from parasim.cli.output import json_option, print_fields, print_json
+from parasim.study import layout
+
+
+@click.command()
+@click.argument("study")
+@click.option(
+    "--configfile", multiple=True, type=click.Path(path_type=Path), help="A further config, as for `run`."
+)
+@json_option
+def command(study: str, configfile: tuple[Path, ...], as_json: bool) -> None:
+    """Count the points of STUDY, and estimate the time and memory of those that are not stored yet.
+
+    It simulates and writes nothing, but translates the smallest and the largest size of each series.
+    """
+    from parasim.study.config import Settings
+    from parasim.study.forecast import forecast
+
+    settings = Settings.read([layout.own_or_packaged(layout.CONFIG), *configfile], {})
+    found = forecast(settings.study(study))
+    if as_json:
+        print_json(asdict(found))
+        return
+    fields: dict[str, object] = {"points": f"{found.points:,}", "already stored": f"{found.stored:,}"}
+    if found.not_estimated:
+        fields["not estimated"] = f"{found.not_estimated:,}"
+    if found.cpu_s:
+        fields["CPU time"] = _roughly(found.cpu_s)
+        fields["longest job"] = _roughly(found.longest_job_s)
+        fields["memory"] = f"about {found.memory_bytes / 1e9:.1f} GB for the largest job"
+    print_fields(fields)
+
+
+def _roughly(seconds: float) -> str:
+    for unit, length in (("days", 86_400), ("hours", 3_600), ("minutes", 60)):
+        if seconds >= 2 * length:
+            return f"about {seconds / length:,.0f} {unit}"
+    return f"about {seconds:.0f} s"
