@@ -1,12 +1,16 @@
 """The workflow through the real Snakemake. Each start costs seconds, so there are few."""
 
+import compileall
 import csv
 import os
 import re
+import shutil
 import subprocess
 import sys
-import zipfile
+from functools import partial
 from pathlib import Path
+
+import pytest
 
 import parasim
 from parasim.resources import packaged
@@ -36,11 +40,24 @@ def run(folder, *arguments, source=Path(parasim.__file__).parents[1]):
     return done.returncode, done.stdout
 
 
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The built wheel, in a folder of its own. Its dependencies are this environment's."""
+    from hatchling.builders.wheel import WheelBuilder
+
+    folder = tmp_path_factory.mktemp("wheel")
+    (wheel,) = WheelBuilder(str(packaged("."))).build(directory=str(folder), versions=["standard"])
+    shutil.unpack_archive(wheel, folder / "site", "zip")
+    compileall.compile_dir(folder / "site", quiet=1)  # as pip does
+    return folder / "site"
+
+
 def job_counts(output):
     return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
 
 
-def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
+def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path, installed):
+    from_wheel = partial(run, source=installed)
     folder = tmp_path / "my études"
     folder.mkdir()
     (folder / "mine.yaml").write_text(CONFIG)
@@ -48,12 +65,12 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
     (folder / "all.yaml").write_text(CONFIG.replace("absent.pb", REMOTE))
     only_these = ["--replace-workflow-config", "--configfile", "all.yaml"]
     mirror = f"hlo_examples_url={(tmp_path / 'no mirror').as_uri()}"
-    code, output = run(folder, "run", "all", "--cores", "1", *only_these, "--config", mirror)
+    code, output = from_wheel(folder, "run", "all", "--cores", "1", *only_these, "--config", mirror)
     assert code == 0, output
     assert "the study broken was left out: cannot download" in output
     index = (folder / "results/index.html").read_text()
     assert "/report.html" in index and "could not be downloaded" in index
-    code, output = run(folder, "run", "--report", "workflow.html", *only_these, "--config", mirror)
+    code, output = from_wheel(folder, "run", "--report", "workflow.html", *only_these, "--config", mirror)
     assert code == 0, output
     assert "figure1.png" in (folder / "workflow.html").read_text()
     results = folder / "results" / "=1+1 it's _b_$x__b_ & _y_"
@@ -69,8 +86,10 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path):
     assert "&lt;b&gt;$x&lt;/b&gt;" in (results / "report.html").read_text()
 
     (results / "figure1.pdf").unlink()
-    assert job_counts(run(folder, *command, "-n")[1]).keys() == {"plot_sweep", "conclude", "total"}
-    counts = job_counts(run(folder, *command, "-n", "--config", "algorithms=[bidir-ring, unidir-ring]")[1])
+    assert job_counts(from_wheel(folder, *command, "-n")[1]).keys() == {"plot_sweep", "conclude", "total"}
+    counts = job_counts(
+        from_wheel(folder, *command, "-n", "--config", "algorithms=[bidir-ring, unidir-ring]")[1]
+    )
     assert (counts["translate"], counts["simulate"], counts["aggregate"]) == (1, 1, 1)
     assert "build_graphs" not in counts
 
@@ -82,15 +101,16 @@ def test_a_misspelt_study_gets_a_suggestion_and_no_traceback(tmp_path):
     assert "Traceback" not in output
 
 
-def test_the_wheel_holds_the_whole_workflow(tmp_path):
-    from hatchling.builders.wheel import WheelBuilder
+def test_the_wheel_holds_every_file_of_the_package(installed):
+    package = Path(parasim.__file__).parent
+    files = {path.relative_to(package) for path in package.rglob("[!.]*.*") if path.suffix != ".pyc"}
+    assert {file for file in files if not (installed / "parasim" / file).exists()} == set()
 
-    (wheel,) = WheelBuilder(str(packaged("."))).build(directory=str(tmp_path), versions=["standard"])
-    installed, folder = tmp_path / "site", tmp_path / "work"
-    with zipfile.ZipFile(wheel) as archive:
-        archive.extractall(installed)
-    folder.mkdir()
+
+def test_the_wheel_holds_the_whole_workflow(tmp_path, installed):
+    folder = tmp_path
     assert run(folder, "init", source=installed)[0] == 0
+    assert (folder / "profiles/slurm/config.yaml").exists()
     config = folder / "config/config.yaml"
     config.write_text(config.read_text().replace("  example:", "  mine:"))
     assert "kept   config/config.yaml" in run(folder, "init", source=installed)[1]

@@ -12,17 +12,11 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from sweeps import check, finish, start
+from sweeps import check, finish, start, stored_points
 
 KILLS = 20
 STUDY = ["example", "--cores", "2", "--config", "ranks=8", "algorithms=[torus-sle,torus-ile]"]
 STUDY += ["sizes=[100kB,4MB]", f"seeds={list(range(1, 16))}"]
-
-
-def stored_points(folder: Path) -> dict[str, tuple[int, int]]:
-    """A point that is simulated again gets a new file, with another inode and time."""
-    files = folder.glob("results/.cache/points/*/[!.]*.json")
-    return {file.name: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
 
 
 def kill_a_run(folder: Path, delay_s: float, points: int) -> bool:

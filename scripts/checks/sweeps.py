@@ -1,5 +1,7 @@
 """What the checks share: running a study in a folder of its own, and comparing tables."""
 
+import os
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -17,8 +19,19 @@ def start(folder: Path, *arguments: str) -> subprocess.Popen:
 
 def finish(folder: Path, study: str, *options: str) -> str:
     """Run the study to its end, and return its results.csv."""
-    check(start(folder, study, *options).wait() == 0, f"the run failed. See {folder}/run.log")
+    run = start(folder, study, *options)
+    try:
+        check(run.wait() == 0, f"the run failed. See {folder}/run.log")
+    except KeyboardInterrupt:
+        os.killpg(run.pid, signal.SIGINT)
+        raise
     return (folder / "results" / study / "results.csv").read_text()
+
+
+def stored_points(folder: Path) -> dict[str, tuple[int, int]]:
+    """A point that is simulated again gets a new file, with another inode and time."""
+    files = folder.glob("results/.cache/points/*/[!.]*.json")
+    return {file.name: (file.stat().st_ino, file.stat().st_mtime_ns) for file in files}
 
 
 def check(condition: object, complaint: str) -> None:

@@ -52,6 +52,7 @@ def _wait_for(worker: int) -> int:
     except KeyboardInterrupt:
         time.sleep(_GRACE_S)
         os.kill(worker, signal.SIGKILL)  # the compiler, for one, is deaf to Ctrl-C for seconds
+        os.waitpid(worker, 0)
         raise
 
 

@@ -1,0 +1,68 @@
+import json
+from pathlib import Path
+
+import pytest
+import yaml
+from click.testing import CliRunner
+
+from parasim.cli.group import group
+from parasim.network.system import load_system
+from parasim.resources import packaged
+from parasim.study import jobs, requests
+from parasim.study.estimates import Cost, Estimator, Work, in_turn, simulation_cost
+from parasim.study.planning import Planner
+from parasim.study.stages import Bench
+from parasim.study.store import PointStore
+
+
+def estimate(*arguments):
+    return CliRunner().invoke(group, ["estimate", *arguments, "--configfile", "config0.yaml"])
+
+
+def test_the_work_of_a_looped_ring_is_its_closed_form(series_of):
+    (series,) = series_of(workloads={"kind": "allreduce", "loops": 5})
+    assert Work.of(Bench(series.setup).program(8000)).sent_bytes == 5 * 2 * (4 - 1) * 8000
+
+
+def test_sizes_between_the_ends_cost_what_their_own_programs_would(series_of):
+    (series,) = series_of(sizes=["1MB", "300MB", "1GB"], seeds=[1, 2])
+    bench = Bench(series.setup)
+    each = [
+        simulation_cost(Work.of(bench.program(point.size)), bench.system, "flit") for point in series.points
+    ]
+    assert Estimator().jobs(series.points, bench)[1] == pytest.approx(in_turn(each))
+
+
+def test_a_system_that_needs_the_general_kernel_is_dearer():
+    work = Work(nodes=1, executions=1, sent_bytes=1e10)
+    finite = load_system("torus-4x4c2b4", {"/network/router/output_queue_depth": 100})
+    usual = load_system("torus-4x4c2b4")
+    assert simulation_cost(work, finite, "flit").seconds > 2 * simulation_cost(work, usual, "flit").seconds
+
+
+def test_a_job_asks_for_what_the_command_foresaw(settings_of):
+    settings = settings_of("studies: {a: {systems: ring-4c1, sizes: [1kB, 10GB]}}")
+    (series,) = Planner().series(settings.study("a"))
+    found = json.loads(estimate("a", "--json").stdout)
+    assert not Path("results").exists()
+    jobs.translate(series.to_json(), jobs.stage_files(series).programs)
+    assert requests.simulate_cost(series).seconds == found["longest_job_s"] > 5
+
+    PointStore().row(series.points[0])
+    later = json.loads(estimate("a", "--json").stdout)
+    assert (found["points"], found["stored"], later["points"], later["stored"]) == (2, 0, 2, 1)
+    assert later["cpu_s"] < found["cpu_s"]
+
+
+def test_a_series_that_cannot_be_translated_is_named(settings_of):
+    settings_of("studies: {a: {systems: ring-4, sizes: 1, workloads: {kind: all-gather, group_size: 3}}}")
+    done = estimate("a")
+    assert "group_size 3 does not divide" in done.stderr
+    assert "not estimated   1" in done.stdout
+
+
+def test_each_retry_of_the_profile_asks_for_more():
+    assert yaml.safe_load(packaged("profiles/slurm/config.yaml").read_text())["retries"] == requests.RETRIES
+    cost = Cost(seconds=3000, megabytes=8000)
+    assert cost.megabytes < requests.memory_mb(cost, 1) < requests.memory_mb(cost, 2)
+    assert cost.seconds / 60 < requests.minutes(cost, 1) < requests.minutes(cost, 2)

@@ -1,0 +1,85 @@
+import errno
+import json
+import os
+import subprocess
+import sys
+from dataclasses import asdict
+from pathlib import Path
+
+import pytest
+
+import parasim.engines
+from parasim.engines.kernel.cache import cache_root
+from parasim.errors import InputError
+from parasim.study import jobs, layout
+from parasim.study.guard import Guard
+from parasim.study.store import PointStore
+
+# `parasim`, but the point with seed 2 dies as a process does that takes too much memory.
+DYING = """
+import os, signal, parasim.cli, parasim.engines as engines
+run_program = engines.run_program
+def dying(program, system, engine, seed, **options):
+    if seed == 2:
+        os.kill(os.getpid(), signal.SIGKILL)
+    return run_program(program, system, engine, seed, **options)
+engines.run_program = dying
+parasim.cli.main()
+"""
+
+
+@pytest.fixture
+def series(series_of):
+    (series,) = series_of(sizes="1kB", seeds=[1, 2, 3], algorithms="default")
+    jobs.render_system(json.dumps(asdict(series.setup.system)), jobs.stage_files(series).system)
+    return series
+
+
+def stored_seeds(series):
+    return [point.seed for point in series.points if PointStore().stored(point)]
+
+
+def test_a_killed_point_fails_the_job_only_while_a_retry_is_left(series):
+    def simulate(*options):
+        command = [sys.executable, "-c", DYING, "job", "simulate", *options, series.to_json(), "rows.json"]
+        return subprocess.run(command, capture_output=True, text=True)
+
+    first = simulate("--retries-left", "1")
+    assert (first.returncode, stored_seeds(series)) == (1, [1])
+    assert "lack of memory" in first.stderr
+    assert (simulate().returncode, stored_seeds(series)) == (0, [1, 3])
+    errors = [row.get("error") for row in json.loads(Path("rows.json").read_text())]
+    assert errors[0] is errors[2] is None
+    assert errors[1].endswith("seed 2: killed, most likely for lack of memory")
+
+
+def test_a_refused_allocation_fails_the_job_only_while_a_retry_is_left(series, monkeypatch):
+    monkeypatch.setattr(parasim.engines, "run_program", lambda *_, **__: bytearray(2**62))
+    with pytest.raises(MemoryError):
+        jobs.simulate(series.to_json(), Path("rows.json"), Guard(will_retry=True))
+    jobs.simulate(series.to_json(), Path("rows.json"))
+    assert Path("rows.json").read_text().count("out of memory") == 3
+
+
+def test_a_full_disk_ends_the_job_at_the_first_point(series, monkeypatch):
+    tried = []
+
+    def full(path, content):
+        tried.append(path)
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    jobs.translate(series.to_json(), jobs.stage_files(series).programs)
+    monkeypatch.setattr(Path, "write_bytes", full)
+    with pytest.raises(InputError, match="No space left"):
+        jobs.simulate(series.to_json(), Path("rows.json"))
+    assert len(tried) == 1
+
+
+def test_a_kernel_cache_that_cannot_be_written_gives_way_to_the_folders_own(folder, monkeypatch):
+    monkeypatch.setenv("PARASIM_CACHE_DIR", "writable")
+    jobs.ensure_kernel_cache()
+    assert cache_root() == Path("writable")
+    Path("file").touch()  # permissions would not stop root
+    monkeypatch.setenv("PARASIM_CACHE_DIR", "file/cache")
+    jobs.ensure_kernel_cache()
+    assert cache_root() == folder.resolve() / layout.COMPILED
