@@ -5,10 +5,12 @@ import subprocess
 import sys
 from dataclasses import asdict
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import parasim.engines
+from parasim.engines import embedded
 from parasim.engines.kernel.cache import cache_root
 from parasim.errors import InputError
 from parasim.study import jobs, layout
@@ -83,3 +85,17 @@ def test_a_kernel_cache_that_cannot_be_written_gives_way_to_the_folders_own(fold
     monkeypatch.setenv("PARASIM_CACHE_DIR", "file/cache")
     jobs.ensure_kernel_cache()
     assert cache_root() == folder.resolve() / layout.COMPILED
+
+
+def test_compiling_does_not_count_towards_the_time_limit(monkeypatch):
+    steps = []  # the first takes 100 s, and the others one each
+
+    def advance(_runtime):
+        steps.append(1 if steps else 100)
+        return False
+
+    monkeypatch.setattr(embedded, "time", SimpleNamespace(monotonic=lambda: sum(steps)))
+    runtime = SimpleNamespace(state=SimpleNamespace(executed=[0]))
+    with pytest.raises(parasim.errors.ParaSimError, match="time limit"):
+        embedded.run_to_end(advance, runtime, 1, parasim.engines.RunOptions(time_limit_s=5), deadline=5)
+    assert steps == [100] + [1] * 6

@@ -121,8 +121,10 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
 def run_to_end(
     advance: Callable[[Runtime], bool], runtime: Runtime, total: float, options: RunOptions, deadline: float
 ) -> None:
+    started = time.monotonic()
     if advance(runtime):
         return
+    deadline += time.monotonic() - started  # the first call may have compiled the kernel
     style = "simulating {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
     with tqdm(
         total=total, delay=1, leave=False, disable=None if options.progress else True, bar_format=style
