@@ -1,11 +1,14 @@
 """The graph run time, against times that can be worked out by hand."""
 
+import warnings
+
 import numpy as np
 import pytest
 
 import parasim
 from graphs import graph_of, loop, message, messages_graph
 from parasim.graph.builder import Builder
+from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 
 CYCLE_S = 1561e-12
@@ -187,3 +190,43 @@ def test_beside_a_busy_core_a_composite_keeps_the_turns_of_its_translated_instru
     direct = parasim.simulate(graph, translation=ring, **settings)
     spelt_out = parasim.simulate(parasim.translate(graph, ring), **settings)
     np.testing.assert_allclose(direct.finish_s, spelt_out.finish_s, rtol=1e-6)
+
+
+def two_ranks(first, second):
+    return RankGraphs.of(Graph("test", entry, rank) for rank, entry in enumerate((first, second)))
+
+
+def test_a_deadlock_names_loops_that_count_differently():
+    build = Builder()
+    send = build.instruction("say", "send", groups=((1,),))
+    receive = build.instruction("hear", "recv", groups=((0,),))
+    entries = (
+        build.subroutine("main", [loop(build, [end], count)]) for end, count in ((send, 2), (receive, 3))
+    )
+    with pytest.raises(
+        parasim.DeadlockError, match=r"sent 2 time.* on rank 0, but received 3 time.* on rank 1"
+    ):
+        parasim.simulate(two_ranks(*entries), ONE_PORT)
+
+
+def test_a_deadlock_names_conditionals_whose_ids_differ():
+    build = Builder()
+
+    def half_the_time(opcode, peer):
+        ends = build.instruction(opcode, opcode, groups=((peer,),)), build.instruction("idle", "null")
+        branches = tuple(build.subroutine("branch", [end], probability=0.5) for end in ends)
+        coin = build.instruction("coin", "conditional", subroutines=branches)
+        return build.subroutine("main", [loop(build, [coin], 20)])
+
+    graphs = two_ranks(half_the_time("send", 1), half_the_time("recv", 0))
+    with pytest.raises(parasim.DeadlockError, match="same id on each"), warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # with some seeds the sender is the one with too many
+        for seed in range(10):
+            parasim.simulate(graphs, ONE_PORT, seed=seed)
+
+
+@pytest.mark.parametrize("engine", ["flit", "flow"])
+def test_a_network_too_slow_for_the_clock_is_refused(engine):
+    slow = {"/simulator/channel_cycle_time": 10**12, "/network/router/transfer_latency": 10**6}
+    with pytest.raises(parasim.InputError, match="more than the clock can count"):
+        parasim.simulate(parasim.workloads.allreduce(4, 1e4), "ring-4", engine=engine, overrides=slow)

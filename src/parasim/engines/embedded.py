@@ -25,6 +25,7 @@ from parasim.translation.program import Kind, Program
 _ROOMS = (1, 8, 64, 512)
 _LONGEST_UNITS = 2**62
 _WAITS_SHOWN = 8
+_GIVE_ALL_RANKS = "If it has a file of its own, give all ranks' files, as in graph.%d.pb"
 
 
 class Network(Protocol):
@@ -49,6 +50,7 @@ def run_embedded(
     traffic = Traffic(position[source], position[destination], flits)
     executions = program.executions()
     _check_duration(program, executions, end_point)
+    _check_network_time(program, executions, flits, system)
     work = with_switches(Work(program, traffic, executions), system)
     total, arrivals = work.executions.sum(), work.executions[work.program.kind == Kind.RECV].sum()
     trace_rows = int(total + arrivals) if options.trace else 0
@@ -104,7 +106,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
         error = DeadlockError if program.kind[node] == Kind.RECV else InputError
         raise error(
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
-            "but that rank has no part in the graph"
+            f"but that rank has no part in the graph. {_GIVE_ALL_RANKS}"
         )
     return Traffic(program.rank, program.peer, flits)
 
@@ -115,6 +117,17 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
         raise InputError(
             f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "
             f"{end_point.units_per_second:g} units_per_second"
+        )
+
+
+def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
+    """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
+    fabric, is_send = system.fabric, program.kind == Kind.SEND
+    cycles = executions[is_send] @ (flits[is_send] / fabric.port_speed.min() + 2 * fabric.port_delay.max())
+    if cycles * system.router.cycle > _LONGEST_UNITS:
+        raise InputError(
+            f"the messages add up to {cycles:.3g} cycles of {system.router.cycle:,} time units, more than the "
+            "clock can count. Lower units_per_second and channel_cycle_time alike"
         )
 
 
@@ -152,6 +165,7 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
         ]
         if len(waiting) > _WAITS_SHOWN:
             lines.append(f"  and {len(waiting) - _WAITS_SHOWN} more receives wait")
+        lines = [*dict.fromkeys(lines), *_likely_cause(program)]
         raise DeadlockError(
             "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
         )
@@ -161,6 +175,25 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
             f"{tally[is_stray].sum()} messages were never received, "
             f"as at {program.describe(node)} on rank {program.rank[node]}"
         )
+
+
+def _likely_cause(program: Program) -> list[str]:
+    """A line about a rank that is absent, or about loops or conditionals that differ between ranks."""
+    for absent in np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])[:1]:
+        return [f"Rank {absent} has no part in the graph. {_GIVE_ALL_RANKS}"]
+    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    executions = program.executions()
+    for send in sends[executions[sends] != executions[program.partner[sends]]][:1]:
+        ends = (
+            f"{executions[node]:.0f} time(s) in {program.describe(node)} on rank {program.rank[node]}"
+            for node in (send, program.partner[send])
+        )
+        cause = "A message is sent {}, but received {}.".format(*ends)
+        return [f"{cause} Each send has one receive for all iterations, so their loops must count alike"]
+    branches = program.parameter[program.kind == Kind.BRANCH]
+    if (np.unique(branches, return_counts=True)[1] == 1).any():
+        return ["Ranks take the same branch of a conditional only if it has the same id on each"]
+    return []
 
 
 def _trace(program: Program, runtime: Runtime, end_point: EndPoint) -> Trace:
