@@ -89,7 +89,16 @@ def test_an_unmatched_receive_is_a_deadlock():
         run(graph)
 
 
-@pytest.mark.parametrize("pointer", ["cores", "message_overhead_s", "/network/router/transfer_latency"])
+@pytest.mark.parametrize(
+    "pointer",
+    [
+        "cores",
+        "message_overhead_s",
+        "/network/router/transfer_latency",
+        "/simulator/router_cycle_time",
+        "/workload/applications/0/graph_terminal/max_packet_size",
+    ],
+)
 def test_settings_without_a_meaning_here_are_refused(pointer):
     with pytest.raises(parasim.InputError, match=f"cannot honour .*{pointer}"):
         parasim.simulate(allreduce(4, 8), SYSTEM, engine="analytic", overrides={pointer: 2})

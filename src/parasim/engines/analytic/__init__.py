@@ -27,6 +27,8 @@ _TIMELESS = EndPoint(
 )
 # The settings under /network that decide which ranks there are and how many ports each has.
 _SHAPE = ("topology", "dimension_widths", "concentration", "interface_ports", "global_width", "local_width")
+_ROUTER_CYCLE = "/simulator/router_cycle_time"
+_OF_PACKETS = (f"{END_POINT}/max_packet_size", f"{END_POINT}/protocol_class")
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
@@ -73,6 +75,7 @@ def _bandwidth(system: System) -> float:
         for pointer in system.overridden
         if pointer.startswith("/network/") and pointer.split("/")[2] not in _SHAPE
     ]
+    refused += [pointer for pointer in system.overridden if pointer in _OF_PACKETS]
     refused += [f"{END_POINT}/cores above 1"] * (end_point.cores > 1)
     refused += ["/parasim/message_overhead_s"] * bool(end_point.message_overhead_s)
     speeds = np.unique(system.topology.rank_link_speed)
@@ -84,4 +87,6 @@ def _bandwidth(system: System) -> float:
                 f"{refused[0]}. Use another engine"
             )
         cycle = Reader(system.settings).integer("/simulator/channel_cycle_time", most=10**12)
+        if _ROUTER_CYCLE in system.overridden and Reader(system.settings).get(_ROUTER_CYCLE) != cycle:
+            raise InputError(f"the analytic engine has no routers, so it cannot honour {_ROUTER_CYCLE}")
     return float(speeds[0]) * ports * end_point.bytes_per_flit * end_point.units_per_second / cycle
