@@ -171,3 +171,11 @@ def test_the_example_translations_run(name, algorithm):
     graph, config = parasim.workloads.allreduce(32, 10_000), packaged(f"translation_configs/{name}.json")
     from_file = parasim.simulate(graph, "torus-4x4c2", translation=config)
     assert (from_file.finish_s == parasim.simulate(graph, "torus-4x4c2", algorithm).finish_s).all()
+
+
+def test_our_own_settings_can_be_overridden_as_a_whole():
+    system = load_system("ring-4", {"/parasim": {"send_order": "program"}})
+    assert not system.end_point.shuffles_sends
+    for wrong in (5, {"message_overhead": 1e-6}):
+        with pytest.raises(InputError, match="/parasim"):
+            load_system("ring-4", {"/parasim": wrong})

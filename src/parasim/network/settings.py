@@ -95,15 +95,22 @@ def _typed(kind: str, text: str) -> Any:
 
 def resolve(document: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with our own defaults added, then the overrides applied, then the references replaced."""
-    if not isinstance(document, dict) or not isinstance(document.get("parasim", {}), dict):
+    if not isinstance(document, dict):
         raise InputError("SuperSim settings must be a JSON object, with keys such as 'network'")
-    for key in document.get("parasim", {}).keys() - OWN_DEFAULTS.keys():
-        raise unknown("setting under /parasim", key, OWN_DEFAULTS)
-    document = copy.deepcopy(document | {"parasim": OWN_DEFAULTS | document.get("parasim", {})})
+    document = copy.deepcopy(_with_own_defaults(document))
     for name, value in overrides.items():
         with located(f"override {name}"):
             _assign(document, _pointer_of(name), _as_json(value))
-    return dict(_dereferenced(document))
+    return dict(_dereferenced(_with_own_defaults(document)))
+
+
+def _with_own_defaults(document: dict[str, Any]) -> dict[str, Any]:
+    own = document.get("parasim", {})
+    if not isinstance(own, dict):
+        raise InputError(f"/parasim must be a JSON object, with keys among {', '.join(OWN_DEFAULTS)}")
+    for key in own.keys() - OWN_DEFAULTS.keys():
+        raise unknown("setting under /parasim", key, OWN_DEFAULTS)
+    return document | {"parasim": OWN_DEFAULTS | own}
 
 
 def is_overridden(pointer: str, overrides: Iterable[str]) -> bool:
