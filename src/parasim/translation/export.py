@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from parasim.arrays import IntArray, occurrence, offsets
-from parasim.errors import warn
+from parasim.errors import InputError, warn
 from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Instruction, Subroutine
@@ -29,6 +29,8 @@ def export(
     if isinstance(graph, Graph) and not graph.is_composite:
         graph = {graph.processor_id: graph}
     sources = [graph] if isinstance(graph, Graph) else graph.values()
+    if isinstance(graph, Graph):
+        _check_bonds(graph)
     program = lower(graph, translation, for_export=True)
     opcodes = {each.opcode for source in sources for each in source.entry.walk() if _is_open(each)}
     if left := sorted(opcodes & ir.COLLECTIVE_OPCODES - program.algorithms.keys()):
@@ -43,6 +45,16 @@ def export(
     if isinstance(graph, Graph):
         return RankGraphs(range(graph.ranks) if every_rank else graph.rank_ids, graph_of)
     return RankGraphs(graph, graph_of)
+
+
+def _check_bonds(composite: Graph) -> None:
+    """A composite can do without them, but a rank's graph cannot."""
+    for each in composite.entry.walk():
+        if each.opcode in ir.PROTOCOL_OPCODES and not each.bonded_id:
+            raise InputError(
+                f"instruction {each.name!r} (id {each.id}): to be translated, "
+                f"a {each.opcode} must name its other half in bonded_instruction_id"
+            )
 
 
 def _is_open(instruction: Instruction) -> bool:
