@@ -102,6 +102,8 @@ def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: 
     if chosen and program.algorithms and not chosen & program.algorithms.keys():
         used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())
         warn(f"{name} covers none of the graph's collectives; using {used}")
+    elif unused := (chosen - program.algorithms.keys()) & {origin.opcode for origin in program.origins}:
+        warn(f"{name} has no effect on the graph's {min(unused)}: is that already translated?")
     return program
 
 

@@ -6,12 +6,13 @@ from collections.abc import Mapping
 import numpy as np
 
 from parasim import limits
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.translation.config import Translation
 from parasim.translation.expansion import Expander, Site
 from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
 from parasim.translation.skeleton import Gap, MessageEnd, Skeleton
+from parasim.translation.slips import first_slip
 
 
 def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_export: bool = False) -> Program:
@@ -26,6 +27,8 @@ def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_expo
     program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
     program.cores = lowering.cores
     lowering.messages.connect(program)
+    if lowering.slip:
+        warn(lowering.slip)
     if any(origin.executions > 1 for origin in program.origins):
         limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
     return program
@@ -66,9 +69,10 @@ class _Lowering:
         self.messages = _Messages()
         self.origins: list[Origin] = []
         self.cores = 1
+        self.slip: str | None = None
 
     def lower_composite(self, graph: Graph) -> Program:
-        self.cores = graph.cores
+        self.cores, self.slip = graph.cores, first_slip(graph)
         ranks = np.arange(graph.ranks, dtype=np.int32)
         skeleton = Skeleton(graph.entry, self.origins)
         copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
@@ -91,7 +95,7 @@ class _Lowering:
         # The members of a group meet in their collectives in order, as ranks do on a communicator.
         meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
         for rank, graph in graphs.items():
-            self.cores = max(self.cores, graph.cores)
+            self.cores, self.slip = max(self.cores, graph.cores), self.slip or first_slip(graph)
             skeleton = Skeleton(graph.entry, self.origins)
             copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
             first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)

@@ -28,6 +28,8 @@ def allreduce(
     """
     ranks, loops = whole_number("ranks", ranks), whole_number("loops", loops)
     limits.check_limit("ranks", ranks, limits.MAX_RANKS)
+    if overlap not in (True, False):
+        raise InputError(f"overlap must be True or False, not {overlap!r}")
     size = parse_size(size)
     elements = size / whole_number("element_bytes", element_bytes)
 
