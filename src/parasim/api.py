@@ -1,6 +1,7 @@
 """Translating and simulating: the functions of the public interface."""
 
 from collections.abc import Mapping
+from pathlib import Path
 from typing import Any
 
 from parasim.collectives.labels import label_text
@@ -9,6 +10,7 @@ from parasim.engines.instruction_log import write_log
 from parasim.engines.result import Result
 from parasim.errors import InputError, warn
 from parasim.files import PathLike
+from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
@@ -52,6 +54,8 @@ def simulate(
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
+    if log is not None and Path(log).suffix.lower() in GRAPH_EXTENSIONS:
+        raise InputError(f"{log}: the log is a CSV file, and would overwrite a graph of that name")
     engine = engine_name(engine)
     target, chosen, program = prepare(graph, system, algorithm, translation, overrides)
     result = run_program(

@@ -70,3 +70,7 @@ def test_translator_and_simulator_together_give_the_originals_time(cli, original
     cli("graph_translator", "--input_graph", graph, "--translation_config", config)
     printed = cli("simulator", "--input_graph", "graph.0.textproto").stdout
     assert printed == (originals / folder / "simulator.0.stdout.txt").read_text()
+
+
+def test_the_overlap_flag_of_the_papers_script_is_refused_with_the_right_one(cli):
+    assert "--comm_overlap" in cli("allreduce", "--output_graph=g.pb", "--is_overlapped", status=2).output

@@ -85,3 +85,9 @@ def test_translating_over_the_files_of_more_ranks_warns(cli):
 def test_bad_input_exits_2(cli, command, message):
     write_graph(collective("all-reduce", [[0, 2]], 8), "gap.pb")
     assert message in cli(*command.split(), status=2).stderr
+
+
+def test_a_log_does_not_overwrite_a_graph(cli):
+    cli("generate", "allreduce", "g.pb", "--ranks", 2, "--size", 8)
+    assert "CSV" in cli("simulate", "g.pb", "--system", "ring-2", "--log", "g.pb", status=2).output
+    cli("inspect", "g.pb")

@@ -230,3 +230,11 @@ def test_a_network_too_slow_for_the_clock_is_refused(engine):
     slow = {"/simulator/channel_cycle_time": 10**12, "/network/router/transfer_latency": 10**6}
     with pytest.raises(parasim.InputError, match="more than the clock can count"):
         parasim.simulate(parasim.workloads.allreduce(4, 1e4), "ring-4", engine=engine, overrides=slow)
+
+
+@pytest.mark.parametrize(("rank", "error"), [(0, parasim.InputError), (1, parasim.DeadlockError)])
+def test_the_graph_of_one_rank_alone_asks_for_the_others(rank, error):
+    build = Builder()
+    graphs = parasim.translate(graph_of(build, message(build, 0, 1, 8)), {})
+    with pytest.raises(error, match=r"has no part in the graph.*graph.%d.pb"):
+        parasim.simulate(graphs[rank], ONE_PORT)

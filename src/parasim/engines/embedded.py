@@ -179,7 +179,9 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
 
 def _likely_cause(program: Program) -> list[str]:
     """A line about a rank that is absent, or about loops or conditionals that differ between ranks."""
-    for absent in np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])[:1]:
+    for absent in np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])[
+        :1
+    ]:
         return [f"Rank {absent} has no part in the graph. {_GIVE_ALL_RANKS}"]
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
     executions = program.executions()
