@@ -62,6 +62,14 @@ def test_it_gives_the_numbers_of_simulate_and_keeps_names_as_text(cli):
     assert not list(Path("my files").glob("links.*"))
 
 
+def test_a_run_that_takes_no_time_has_an_empty_path(cli):
+    build = Builder()
+    write_graph(graph_of(build, [build.instruction("nothing", "null")]), "idle.pb")
+    explained = json.loads(cli("explain", "idle.pb", "--system", "singlerouter-1", "--json").stdout)
+    assert (explained["critical_path_s"], explained["critical_path"]) == (0, [])
+    assert {link["utilisation"] for link in explained["links"]} == {0}
+
+
 def test_a_point_of_a_study_has_the_numbers_of_its_row(cli, study):
     for number, row in enumerate(study, 1):
         selectors = (

@@ -1,13 +1,15 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import pytest
 from explain_cases import ENGINES, explained, random_run
 
-from graphs import graph_of, message
+from graphs import graph_of, loop, message
 from parasim import simulate
 from parasim.errors import ParaSimError
 from parasim.explain.critical_path import by_instruction, critical_path
 from parasim.graph.builder import Builder
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.workloads import allreduce
 
 
@@ -74,3 +76,20 @@ def test_nothing_is_recorded_unless_asked_and_recording_changes_nothing(engine):
     plain = simulate(graph, "ring-4c1", engine=engine)
     assert plain.trace is None
     assert explained(graph, engine=engine).result.finish_s.tolist() == plain.finish_s.tolist()
+
+
+@pytest.mark.parametrize("engine", ["flit", "flow"])
+def test_a_sum_in_the_switches_waits_for_its_last_member(engine):
+    def graph(rank):
+        build = Builder()
+        work = build.instruction("work", "delay", seconds=5e-6 if rank == 2 else 1e-6)
+        total = build.instruction("sum", "all-reduce", [work], bytes_out=20_000, groups=((0, 1, 2, 3),))
+        body = [loop(build, [work, total], 2)]
+        body.append(build.instruction("use", "delay", body, seconds=1e-6 if rank == 0 else 0))
+        return replace(graph_of(build, body), processor_id=rank)
+
+    run = explained(RankGraphs(range(4), graph), "fattree-2c2", engine, "in-network")
+    steps = [(step.instruction, step.rank, step.peer) for step in run.path]
+    assert steps == [("work", 2, -1), ("sum", 2, 2), ("work", 2, -1), ("sum", 2, 0), ("use", 0, -1)]
+    assert sum(step.duration_s for step in run.path) == pytest.approx(run.result.finish_s.max())
+    assert run.split["waiting_s"] == pytest.approx([8e-6, 8e-6, 0, 8e-6], rel=0.02)

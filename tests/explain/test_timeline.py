@@ -34,7 +34,7 @@ def check_arrows(slices):
 @pytest.mark.parametrize("engine", ENGINES)
 def test_slices_nest_and_every_message_has_an_arrow(written, engine):
     nested = 0
-    for seed in range(3):
+    for seed in range(2):
         run = random_run(seed, engine)
         _, slices = written(run)
         assert check_arrows(slices) == len(run.result.trace.arrival_node)

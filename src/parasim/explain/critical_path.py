@@ -91,7 +91,7 @@ class _Causes:
                 row = self._holder(row, run.finished[row]) if delays_others else row
                 moment = _Moment.ACTED
             elif moment is _Moment.ACTED:
-                if run.kind[row] == Kind.RECV and run.started[row] < run.arrived[row] == run.acted[row]:
+                if int(run.kind[row]) == Kind.RECV and run.started[row] < run.arrived[row] == run.acted[row]:
                     send = run.awaited_send[row]
                     for step in self._step(send, "message", run.acted[send], run.arrived[row], False):
                         yield step._replace(peer=int(run.rank[row]))  # also by way of switches that reduce

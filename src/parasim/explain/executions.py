@@ -53,9 +53,9 @@ class Executions:
 
     def activity(self, row: int) -> str:
         """What the execution's own work is."""
-        if self.kind[row] == Kind.DELAY:
+        if int(self.kind[row]) == Kind.DELAY:
             return "input" if self.name(row)[1] == "infeed" else "compute"
-        if self.kind[row] == Kind.REDUCE:
+        if int(self.kind[row]) == Kind.REDUCE:
             return "reduction"
         return "send overhead" if self.has_network else "message"
 

@@ -45,10 +45,11 @@ def write_timeline(
     if until_s is not None:
         warn(f"the timeline ends at {until_s:.4g} s, as it holds at most {MAX_SLICES:,} slices")
         path = [step for step in path if step.start_s < until_s]
+    encode = json.JSONEncoder(separators=(",", ":")).encode
     with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as out:
         out.write('{"displayTimeUnit": "ns", "traceEvents": [')
         for index, event in enumerate(timeline.events(rows, shown, path)):
-            out.write(("," if index else "") + "\n" + json.dumps(event, separators=(",", ":")))
+            out.write(("," if index else "") + "\n" + encode(event))
         out.write("\n]}\n")
     return {"ranks": shown, "until_s": until_s}
 
@@ -99,7 +100,7 @@ class _Timeline:
             yield from self._process(rank + 2, f"rank {rank}", slices)
 
     def _slices_of(self, row: int, is_shown: np.ndarray) -> Iterator[_Slice]:
-        run, kind = self.run, self.run.kind[row]
+        run, kind = self.run, int(self.run.kind[row])  # NumPy is slow to compare with an enum
         name, opcode = run.name(row)
         start, end = self._ns(run.started[row]), self._ns(self._end[row])
         if kind == Kind.ENTER:
@@ -125,9 +126,8 @@ class _Timeline:
         send, arrived = int(run.send[row]), self._ns(run.arrived[row])
         if is_shown[send]:
             fields = fields | {"bind_id": hex(send + 1), "flow_in": True}
-            arrived = max(
-                arrived, self._ns(run.departed[send]) + 1
-            )  # or Perfetto may meet the arrow's head first
+            # Perfetto must meet an arrow's tail before its head.
+            arrived = max(arrived, self._ns(run.departed[send]) + 1)
         yield _Slice("arrivals", f"from {other}", arrived, arrived, fields)
 
     def _ns(self, time: Any) -> int:
@@ -141,10 +141,8 @@ class _Timeline:
         for track in _TRACKS:
             for index, lane in enumerate(self._lanes(by_track[track])):
                 self._threads += 1
-                owner = {
-                    "pid": number,
-                    "tid": self.run.program.ranks + 2 + self._threads,
-                }  # no process's number
+                thread = self.run.program.ranks + 2 + self._threads  # no process has this number
+                owner = {"pid": number, "tid": thread}
                 yield from _naming(
                     "thread", owner, f"{track} ({index + 1})" if index else track, self._threads
                 )
