@@ -35,6 +35,7 @@ def format_size(size: float) -> str:
 
 
 def format_time(seconds: float) -> str:
+    seconds = float(f"{seconds:.4g}")  # first, or just under 1 ms would read 1000 µs
     for name, unit in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= unit:
             return f"{seconds / unit:.4g} {name}"
