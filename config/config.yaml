@@ -154,7 +154,9 @@ studies:
     processors: [A100] # with one link of 200 Gb/s
     systems: [fattree-4c8, fattree-4c8t2, fattree-4c8t4]
     algorithms: [unidir-ring, direct, in-network]
-    overrides: [{placement: linear}, {placement: random}] # a ring's best case, and ranks scattered
+    overrides: # a ring's best case, and ranks scattered. In program order a direct exchange is at its best.
+      - {placement: linear, send_order: program}
+      - {placement: random, send_order: program}
     seeds: [1, 2, 3]
     sweeps:
       figure13:

@@ -21,7 +21,7 @@ _NAMES = {
     "in-network": "in the switches",
 }
 _TREE = re.compile(r"fattree-[\dx]+c\d+(?:t(\d+))?(?:b\d+)?")
-_PLACEMENT = re.compile(r"\S*placement=\W?(linear|random)\W?$")
+_PLACEMENT = re.compile(r"\S*placement=(linear|random)(?![\w.])")
 _CAVEAT = "With our own settings: a counterpart of the ParaGraph paper's figure {}, not a reproduction."
 
 
@@ -50,7 +50,7 @@ def _cases(table: pd.DataFrame) -> pd.DataFrame:
 def _figure(number: str, cases: pd.DataFrame, algorithms: list[str], sheet: Sheet) -> Figure:
     across, other = ("system", "workload") if number == "13" else ("workload", "bytes")
     settings, columns = varying(cases, [*_SETTINGS, other]), cases[across].unique().tolist()
-    parts = split(cases, settings)
+    parts = split(cases.assign(overrides=_without_common_words(cases["overrides"])), settings)
     figure = Figure(figsize=(max(3.3 * len(columns), 7.5), 1 + 2.7 * len(parts)))
     grid = figure.subplots(len(parts), len(columns), squeeze=False, sharey=number == "13" or "col")
     for panels, (_, part) in zip(grid, parts, strict=True):
@@ -77,6 +77,11 @@ def _figure(number: str, cases: pd.DataFrame, algorithms: list[str], sheet: Shee
     return figure
 
 
+def _without_common_words(texts: pd.Series) -> pd.Series:
+    common = set.intersection(*(set(text.split()) for text in texts))
+    return texts.map(lambda text: " ".join(word for word in text.split() if word not in common))
+
+
 def _tree_name(name: str) -> str:
     tree = _TREE.fullmatch(name)
     return f"{tree[1] or 1}:1 fat tree ({name})" if tree else name
@@ -88,6 +93,7 @@ def _draw_lines(axes: Axes, rows: pd.DataFrame, algorithms: list[str], all_times
         style: dict[str, Any] = look(index) | {"fillstyle": "none"}
         axes.plot(series["bytes"], series["time_s"], label=label, **style)
     size_axis(axes, rows["bytes"])
+    axes.tick_params(axis="x", labelsize=7)
     time_axis(axes, all_times)
     axes.set_ylabel(axes.get_ylabel().replace("Mean finish", "All-reduce"))
     largest = rows[rows["bytes"] == rows["bytes"].max()]
