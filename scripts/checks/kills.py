@@ -3,6 +3,7 @@
 python scripts/checks/kills.py FOLDER [SEED]
 """
 
+import math
 import os
 import random
 import signal
@@ -19,8 +20,8 @@ STUDY = ["example", "--cores", "2", "--config", "ranks=8", "algorithms=[torus-sl
 STUDY += ["sizes=[100kB,4MB]", f"seeds={list(range(1, 16))}"]
 
 
-def kill_a_run(folder: Path, delay_s: float, points: int) -> bool:
-    """Kill it after the delay, or once it has stored so many points. False if it ended first."""
+def kill_a_run(folder: Path, delay_s: float, points: float) -> bool:
+    """Kill it after the delay, or once so many points are stored. False if it ended first."""
     run, deadline = start(folder, *STUDY), time.monotonic() + delay_s
     while time.monotonic() < deadline and len(stored_points(folder)) < points:
         with suppress(subprocess.TimeoutExpired):
@@ -39,9 +40,12 @@ def main(folder: Path, seed: int) -> None:
     finished: dict[str, tuple[int, int]] = {}
     kills = 0
     while kills < KILLS:
-        # The bound on points spreads the kills over the sweep. The last ones hit the tables and figures.
-        delay_s = draws.uniform(0.05, 0.6) * whole_s
-        if not kill_a_run(killed, delay_s, len(finished) + draws.randint(1, total // 5)):
+        # The points are a short part of the run, so two kills in three wait for some of them.
+        delay_s = draws.uniform(0.05, 0.5) * whole_s if kills % 3 == 0 or len(finished) == total else math.inf
+        points = (
+            min(len(finished) + draws.randint(1, total // 5), total) if len(finished) < total else math.inf
+        )
+        if not kill_a_run(killed, delay_s, points):
             check(finish(killed, *STUDY) == expected, f"the tables under {folder} differ")
             (killed / "results/example/results.csv").unlink()  # leaves the next run something to do
             continue
