@@ -42,6 +42,7 @@ studies:
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1
+    seeds: [1, 2, 3] # on 32 ranks, one run of a long message can be 5% from the mean
     sizes: [50kB, 100kB, 200kB, 500kB, 1MB, 2MB, 5MB, 10MB]
     algorithms:
       - ring-2d-grid
@@ -62,6 +63,7 @@ studies:
         systems: [torus-c2b4]
         ranks: [32, 128, 512]
         algorithms: [torus-sle, torus-ile]
+        seeds: [1] # these take the longest
       figure8:
         sizes: [10kB, 10MB]
         systems: [torus-4x4c2b1, torus-4x4c2b2, torus-4x4c2b4]
