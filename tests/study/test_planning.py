@@ -22,12 +22,13 @@ def keys(series):
 
 def test_section4_1_holds_every_point_of_the_paper_once(folder):
     series = Planner().series(Settings.read([packaged(layout.CONFIG)]).study("section4_1"))
-    ours = [(p.columns["system"], p.columns["algorithm"], p.size) for each in series for p in each.points]
+    points = [point for each in series for point in each.points]
+    ours = [(p.columns["system"], p.columns["algorithm"], p.size, p.seed) for p in points]
     with (Path(parasim.__file__).parent / "report/reference/paper_section4_1.csv").open() as file:
         paper = {(row["system"], row["algorithm"], float(row["bytes"])) for row in csv.DictReader(file)}
     assert len(paper) == 191
     assert len(ours) == len(set(ours))
-    assert paper == {point for point in ours if point[1] not in ("mesh-sle", "mesh-ile")}
+    assert paper == {point[:3] for point in ours if point[1] not in ("mesh-sle", "mesh-ile")}
 
 
 @pytest.mark.parametrize(
