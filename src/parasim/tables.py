@@ -82,6 +82,19 @@ def read_table(path: PathLike, columns: Columns, optional: Collection[str] = ())
     return [Row(path, line, cells, titles, mark) for line, cells in records]
 
 
+def split_line(line: str, delimiter: str, number: int) -> list[str]:
+    """The cells of line `number`, without spaces around them, and without empty ones at its end."""
+    try:
+        cells = [
+            cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
+        ]
+    except csv.Error as error:
+        raise InputError(f"line {number}: not CSV: {error}") from None
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
+
+
 def _records(path: PathLike, text: str, delimiter: str) -> Iterator[tuple[int, list[str]]]:
     reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
     line = 1

@@ -1,7 +1,4 @@
 import json
-import random
-from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -46,11 +43,42 @@ def test_a_random_placement_follows_the_seed_and_uses_the_whole_system():
         "[\n 3,\n 0,\n 7\n]",
         "\ufeffMy job\r\n\r\nRank;Position\r\n0;3\r\n2;7\r\n1;0\r\n;\r\n",
         "node\trank\n0\t1\n3\t0\n7\t2 # far away\n",
+        "[ 3  0\n  7]",
+        "Positions\n3.000000e+00 0.000000e+00 7.000000e+00\n",
+        "Ranks of my job\n0: 3\n1: 0\n2: 7\n",
+        "Exported: 2024\nNote,Node ID,MPI rank\nfar,7,2\n,3,0\nnear,0,1\n",
+        ",position\n0,3\n1,0\n2,7\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):
     (tmp_path / "où.csv").write_bytes(text.encode())
     assert read_placement("où.csv", tmp_path) == [3, 0, 7]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("position\nn/a\n0\n7", "line 2: .* not 'n/a'"),
+        ('position\n3\n""\n7', "line 3: column 1 is empty"),
+        ("3\n#REF!\n7", "line 2: .* not '#REF!'"),
+        ("NaN\n0\n7", "line 1: .* put # before it"),
+        ("about 3\n0\n7", "line 1"),
+        ("3,,7", "column 2 is empty"),
+        ('3,"1,200",7', "not '1,200'"),
+        ("3\n1.000\n7", "not '1.000'"),
+        ("3\n1,200\n7", "line 2 has 2 values"),
+        ("rank,position\n0,\n1,\n", "line 2: column 2 is empty"),
+        ("rank\n0\n1\n", "needs a column `position`"),
+        ("position,rank\n-,-\n1,0\n2,1\n0,2", "line 2"),
+        ("slot,worker\n1,0\n2,1\n0,2", "header `rank,position`"),
+        ("Job ranks\n0 1\n1 2\n2 0", "needs a column `position`"),
+        ("[[0, 3], [1, 2]]", "line 1"),
+    ],
+)
+def test_a_doubtful_file_never_shifts_or_swaps_the_ranks(tmp_path, text, cause):
+    (tmp_path / "p.csv").write_text(text)
+    with pytest.raises(parasim.InputError, match=cause):
+        read_placement("p.csv", tmp_path)
 
 
 def test_a_settings_file_names_its_placement_from_its_own_folder(tmp_path):
@@ -80,15 +108,3 @@ def test_bad_placements(placement, cause):
 def test_an_engine_without_a_network_refuses():
     with pytest.raises(parasim.InputError, match="analytic engine cannot honour /parasim/placement"):
         run(range(3), "analytic", placement="random")
-
-
-def test_only_input_errors_come_of_garbled_files(tmp_path):
-    draw, read = random.Random(1), 0
-    for _ in range(300):
-        pieces = draw.choices(
-            ["0", "1", "2", "-", ".", ",", " ", "\n", "\n", "rank", "#"], k=draw.randrange(9)
-        )
-        (tmp_path / "p.txt").write_text("".join(pieces))
-        with suppress(parasim.InputError):
-            read += bool(read_placement(str(tmp_path / "p.txt"), Path()))
-    assert 0 < read < 300

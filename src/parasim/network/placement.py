@@ -11,14 +11,12 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.errors import InputError, located, unknown
 from parasim.files import read_text
+from parasim.network.placement_file import parse_positions
 from parasim.network.sources import named_file
 from parasim.units import whole_number
 
 LINEAR, RANDOM = "linear", "random"
 _RANDOM_STREAM = 100  # apart from the streams of the run time and the networks
-_NUMBER = re.compile(r"[+-]?[0-9]{1,18}(?:\.[0-9]*)?")
-_RANK_TITLES = ("rank", "ranks")
-_POSITION_TITLES = ("position", "node", "terminal", "host", "npu")
 
 Placement = str | list[int]
 
@@ -36,7 +34,7 @@ def read_placement(setting: Any, folder: Path) -> Placement:
         raise InputError(f"{unknown('placement', setting, (LINEAR, RANDOM))}, a file or a list of positions")
     text = read_text(path)
     with located(path):
-        return _checked(_parse(text))
+        return _checked(parse_positions(text))
 
 
 def place(placement: Placement, ranks: int, positions: int, seed: int) -> IntArray:
@@ -63,32 +61,3 @@ def _checked(values: list[Any]) -> list[int]:
     if times > 1:
         raise InputError(f"it puts {times} ranks at position {position}, which takes one")
     return positions
-
-
-def _parse(text: str) -> list[float]:
-    """One row or one column of positions, or two columns: the rank and its position."""
-    titles: list[str] = []
-    rows: list[list[float]] = []
-    for line_number, line in enumerate(text.splitlines(), 1):
-        cells = re.findall(r"""[^\s,;|:="'\[\]]+""", line.partition("#")[0].lower())
-        if cells and all(map(_NUMBER.fullmatch, cells)):
-            rows.append(list(map(float, cells)))
-        elif cells and (rows or _NUMBER.fullmatch(cells[0])):
-            raise InputError(f"line {line_number}: expected whole numbers, not {line.strip()!r:.60}")
-        elif cells:
-            titles = cells
-    widths = set(map(len, rows))
-    has_titles = len(titles) in widths and bool(set(titles) & set(_RANK_TITLES))
-    if widths <= {1} or (len(rows) == 1 and not has_titles):
-        return [number for row in rows for number in row]
-    if widths != {2}:
-        raise InputError("expected one row or one column of positions, or two columns: rank and position")
-    is_swapped = len(titles) == 2 and (titles[0] in _POSITION_TITLES or titles[1] in _RANK_TITLES)
-    position_of = (
-        {second: first for first, second in rows} if is_swapped else {row[0]: row[1] for row in rows}
-    )
-    if missing := set(range(len(rows))) - position_of.keys():
-        raise InputError(
-            f"its {len(rows)} rows must name each rank from 0 once, but none has rank {min(missing)}"
-        )
-    return [position_of[rank] for rank in range(len(rows))]

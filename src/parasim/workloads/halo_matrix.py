@@ -1,6 +1,5 @@
 """SuperSim's halo matrix: a square table whose cell (source, destination) is a message's size in flits."""
 
-import csv
 import re
 from functools import lru_cache
 from typing import NamedTuple
@@ -8,6 +7,7 @@ from typing import NamedTuple
 from parasim import limits
 from parasim.errors import InputError, located
 from parasim.files import PathLike, read_text, replacing
+from parasim.tables import split_line
 
 HaloMatrix = list[dict[int, int]]  # matrix[source][destination] is flits; pairs without a message are absent
 
@@ -43,27 +43,15 @@ def _rows_with_numbers(text: str) -> list[_Row]:
     lines = {number: line for number, line in enumerate(text.split("\n"), 1) if not _COMMENT.match(line)}
     fullest = max(lines.values(), key=lambda line: line.count("0"), default="")  # a row, not a title
     separator = next((mark for mark in ";\t|," if mark in fullest), None)
-    rows = [_Row(number, _cells(line, separator, number)) for number, line in lines.items()]
+    rows = [
+        _Row(number, split_line(line, separator, number) if separator else line.split())
+        for number, line in lines.items()
+    ]
     rows = [row for row in rows if any(row.cells)]
     has_numbers = [index for index, row in enumerate(rows) if _is_numeric(row.cells)]
     if not has_numbers:
         raise InputError("it has no row of numbers; a halo matrix has a row and a column for each rank")
     return rows[has_numbers[0] : has_numbers[-1] + 1]
-
-
-def _cells(line: str, separator: str | None, number: int) -> list[str]:
-    try:
-        cells = (
-            next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-            if separator
-            else line.split()
-        )
-    except csv.Error as error:
-        raise InputError(f"line {number}: {error}") from None
-    cells = [cell.strip() for cell in cells]
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
 
 
 def _is_numeric(cells: list[str]) -> bool:

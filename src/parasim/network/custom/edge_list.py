@@ -1,7 +1,6 @@
 """Edge lists: a link a line, as networkx, a spreadsheet or a person writes it."""
 
 import ast
-import csv
 import re
 from collections import Counter
 from typing import Any, NamedTuple
@@ -10,6 +9,7 @@ import networkx as nx
 
 from parasim.errors import InputError, located
 from parasim.network.custom.link_values import link_values, quantity_of
+from parasim.tables import split_line
 
 _END_TITLES = [
     *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("from", "to")),
@@ -76,15 +76,7 @@ def _cells(line: str, separator: str | None, number: int) -> list[str]:
         return [quoted or plain for quoted, plain in words if plain not in ("-", "--", "<->")]
     if line.count('"') % 2:
         raise InputError(f"line {number}: a quote is not closed. A link must stay on one line")
-    try:
-        cells = [
-            cell.strip() for cell in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
-        ]
-    except csv.Error as error:
-        raise InputError(f"line {number}: {error}") from None
-    while cells and not cells[-1]:
-        cells.pop()
-    return cells
+    return split_line(line, separator, number)
 
 
 def _under_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
