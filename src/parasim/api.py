@@ -9,7 +9,7 @@ from parasim.engines import check_fits, engine_name, run_program
 from parasim.engines.instruction_log import write_log
 from parasim.engines.result import Result
 from parasim.errors import InputError, warn
-from parasim.files import PathLike
+from parasim.files import PathLike, check_path
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -54,8 +54,9 @@ def simulate(
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
-    if log is not None and Path(log).suffix.lower() in GRAPH_EXTENSIONS:
-        raise InputError(f"{log}: the log is a CSV file, and would overwrite a graph of that name")
+    check_log(log)
+    if supersim is not None:
+        check_path("supersim", supersim)
     engine = engine_name(engine)
     target, chosen, program = prepare(graph, system, algorithm, translation, overrides)
     result = run_program(
@@ -94,6 +95,13 @@ def prepare(
     return target, chosen, program
 
 
+def check_log(log: PathLike | None) -> None:
+    if log is not None:
+        check_path("log", log)
+        if Path(log).suffix.lower() in GRAPH_EXTENSIONS:
+            raise InputError(f"{log}: the log is a CSV file, and would overwrite a graph of that name")
+
+
 def real_time_limit(time_limit_s: float | None) -> float | None:
     """None for no limit, which 0 means too."""
     return None if time_limit_s is None else non_negative("time_limit_s", time_limit_s) or None
@@ -115,4 +123,4 @@ def _check_graph(graph: object) -> None:
     if isinstance(graph, Graph):
         validate(graph)
     elif not isinstance(graph, RankGraphs):
-        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r}")
+        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r:.60}")

@@ -15,6 +15,14 @@ from parasim.errors import InputError
 PathLike = str | os.PathLike[str]
 FORMULA_START = r"'*\s*[=+@-]"
 _RANK_FIELD = re.compile(r"%(?:0\d)?d")
+_FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
+
+
+def check_path(what: str, value: object) -> None:
+    """For a path that a caller of the public interface gives."""
+    text = os.fspath(value) if isinstance(value, os.PathLike) else value
+    if not isinstance(text, str) or not text or "\0" in text:
+        raise InputError(f"{what} must be a path, as text or a pathlib.Path, not {value!r:.60}")
 
 
 def read_bytes(path: PathLike) -> bytes:
@@ -25,7 +33,10 @@ def read_bytes(path: PathLike) -> bytes:
 
 
 def read_text(path: PathLike) -> str:
-    """The file's text with plain line ends, from UTF-8, UTF-16 with a byte order mark, or Windows-1252."""
+    """The file's text with plain line ends, from UTF-8, UTF-16 with a byte order mark, or Windows-1252.
+
+    A Markdown code fence around all of it, as copied from a manual, becomes empty lines.
+    """
     data = read_bytes(path)
     is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     try:
@@ -34,7 +45,8 @@ def read_text(path: PathLike) -> str:
         text = data.decode("cp1252", errors="replace")
     if "\0" in text:
         raise InputError(f"{path}: not a text file")
-    return text.replace("\r\n", "\n").replace("\r", "\n")
+    text = text.replace("\r\n", "\n").replace("\r", "\n")
+    return fenced[1] + fenced[2] if (fenced := _FENCED.fullmatch(text)) else text
 
 
 def read_json(path: PathLike) -> Any:
@@ -58,16 +70,29 @@ def json_errors(path: PathLike) -> Iterator[None]:
         raise
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}, column {error.colno}: not JSON: {error.msg}"
+            f"{path}, line {error.lineno}, column {error.colno}: not JSON: {_json_fault(error)}"
         ) from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: not JSON that can be read: {error}") from None
+
+
+def _json_fault(error: json.JSONDecodeError) -> str:
+    before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
+    if not error.doc.strip():
+        return "the file is empty"
+    if after.startswith(("//", "/*", "#")):
+        return "it cannot hold comments"
+    if before.endswith(",") and after.startswith(("}", "]")):
+        return f"remove the comma before {after[0]}"
+    return "text needs plain double quotes" if after.startswith(tuple("'‘“")) else error.msg
 
 
 @contextmanager
 def replacing(path: PathLike) -> Iterator[Path]:
     """A scratch path, with the same extension, that takes the place of `path` if the block succeeds."""
     target = Path(path)
+    if not target.name:
+        raise InputError(f"{str(path)!r} does not name a file to write")
     scratch = target.with_name(f".{uuid.uuid4().hex[:12]}.partial{target.suffix}")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)

@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from parasim.errors import InputError
-from parasim.files import PathLike, is_rank_pattern, read_bytes
+from parasim.files import PathLike, check_path, is_rank_pattern, read_bytes
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
@@ -31,6 +31,7 @@ def load(path: PathLike, **options: Any) -> Graph | RankGraphs:
 
 def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraphs, dict[str, Any]]:
     """The workload, and what its format tells beyond the graph."""
+    check_path("the workload", path)
     if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
         _refuse_options(path, options)
         return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path), {}

@@ -87,7 +87,10 @@ def test_bad_input_exits_2(cli, command, message):
     assert message in cli(*command.split(), status=2).stderr
 
 
-def test_a_log_does_not_overwrite_a_graph(cli):
+@pytest.mark.parametrize("command", ["simulate", "explain"])
+@pytest.mark.parametrize("log", ["other.pb", "./links.csv"])
+def test_the_log_overwrites_no_graph_and_no_input(cli, command, log):
     cli("generate", "allreduce", "g.pb", "--ranks", 2, "--size", 8)
-    assert "CSV" in cli("simulate", "g.pb", "--system", "ring-2", "--log", "g.pb", status=2).output
-    cli("inspect", "g.pb")
+    Path("links.csv").write_text("a,b\n")
+    assert "overwrite" in cli(command, "g.pb", "--system", "links.csv", "--log", log, status=2).stderr
+    assert Path("links.csv").read_text() == "a,b\n"

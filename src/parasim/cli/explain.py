@@ -6,7 +6,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from parasim.api import prepare, real_time_limit
+from parasim.api import check_log, prepare, real_time_limit
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.rank_list import parse_ranks
 from parasim.cli.simulate import read_workload, result_as_json, simulation_options
@@ -60,6 +60,7 @@ def command(
     Give what `parasim simulate` takes. Or give --study, with --row or with as many COLUMN=VALUE as single out
     a point: system=torus-4x4c2b4 algorithm=bidir-ring bytes=1MB.
     """
+    check_log(settings["log"])
     ranks = None if timeline_ranks is None else parse_ranks(timeline_ranks, "--timeline-ranks")
     if study is not None:
         _refuse_settings(settings)

@@ -1,5 +1,6 @@
 """`parasim simulate`."""
 
+import os
 from collections.abc import Callable, Sequence
 from functools import reduce
 from inspect import signature
@@ -12,6 +13,7 @@ from parasim.cli.import_options import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.engines import ENGINES
 from parasim.engines.result import CollectiveTime, Result
+from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.loading import load
@@ -69,10 +71,19 @@ def read_workload(
     source: str, overrides: Sequence[str], settings: dict[str, Any]
 ) -> tuple[Graph | RankGraphs, dict[str, Any]]:
     """The graph and the overrides. Takes the flags that say how to read the graph out of `settings`."""
+    _check_log_is_no_input(
+        settings["log"], [source, settings["system"], settings["translation"], settings["profile"]]
+    )
     changes = dict(map(parse_override, overrides))
     for_import = [name for name in settings if name not in signature(simulate).parameters]
     graph = load(source, **{name: settings.pop(name) for name in for_import})
     return graph, changes
+
+
+def _check_log_is_no_input(log: str | None, inputs: Sequence[str | None]) -> None:
+    """Profiles and edge lists are CSV files too."""
+    if log and os.path.realpath(log) in map(os.path.realpath, filter(None, inputs)):
+        raise InputError(f"--log {log} would overwrite an input of this run")
 
 
 def _about(result: Result) -> dict[str, Any]:

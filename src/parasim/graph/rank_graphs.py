@@ -5,9 +5,9 @@ from pathlib import Path
 
 from tqdm import tqdm
 
-from parasim.errors import InputError, warn
-from parasim.files import PathLike, rank_files, rank_path
-from parasim.graph.io import read_graph, write_graph
+from parasim.errors import InputError, unknown, warn
+from parasim.files import PathLike, check_path, rank_files, rank_path
+from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
 from parasim.graph.ir import Graph
 
 
@@ -32,7 +32,13 @@ class RankGraphs(Mapping[int, Graph]):
         self, directory: PathLike, ext: str = ".pb", stem: str = "graph", progress: bool = False
     ) -> list[Path]:
         """Write `<stem>.<rank><ext>` for each rank; `ext` is `.pb` or `.textproto`."""
-        pattern = Path(directory) / f"{stem}.%d.{ext.removeprefix('.')}"
+        if not isinstance(directory, str) or directory:  # "" is the current one
+            check_path("directory", directory)
+        check_path("stem", stem)
+        extension = f".{str(ext).removeprefix('.')}"
+        if extension.lower() not in GRAPH_EXTENSIONS:
+            raise unknown("ext", ext, GRAPH_EXTENSIONS)
+        pattern = Path(directory) / f"{stem}.%d{extension}"
         return self.write_each(pattern, write_graph, progress)
 
     def write_each(

@@ -93,7 +93,7 @@ def load_system(
     template: Path | None = None,
 ) -> System:
     """From a label, SuperSim's JSON or a topology of one's own. A family takes its shape from `ranks`."""
-    if not isinstance(overrides or {}, Mapping):
+    if not isinstance(overrides, Mapping | None):
         raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
     if "/simulator/random_seed" in (overrides or {}):
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")

@@ -1,7 +1,7 @@
 """The 27-point stencil: each rank of a 3-D grid exchanges a halo with its neighbours, up to 26."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence, Set
 from itertools import product
 
 from parasim import limits
@@ -74,7 +74,11 @@ def stencil_halo(
 
 
 def _widths(grid: Sequence[int]) -> list[int]:
-    if isinstance(grid, str) or not hasattr(grid, "__len__") or not 1 <= len(grid) <= 3:
+    if (
+        isinstance(grid, str | bytes | Mapping | Set)
+        or not hasattr(grid, "__len__")
+        or not 1 <= len(grid) <= 3
+    ):
         raise InputError(f"a stencil's grid is one to three widths, such as (4, 4, 2), not {grid!r}")
     widths = [whole_number("a width of the grid", width) for width in grid]
     limits.check_limit("ranks", math.prod(widths), limits.MAX_RANKS)

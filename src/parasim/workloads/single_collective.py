@@ -1,6 +1,6 @@
 """Graphs around one collective."""
 
-from collections.abc import Iterable
+from collections.abc import Hashable, Iterable
 
 from parasim import limits
 from parasim.errors import InputError, unknown
@@ -28,7 +28,7 @@ def allreduce(
     """
     ranks, loops = whole_number("ranks", ranks), whole_number("loops", loops)
     limits.check_limit("ranks", ranks, limits.MAX_RANKS)
-    if overlap not in (True, False):
+    if not isinstance(overlap, Hashable) or overlap not in (True, False):
         raise InputError(f"overlap must be True or False, not {overlap!r}")
     size = parse_size(size)
     elements = size / whole_number("element_bytes", element_bytes)
@@ -62,7 +62,7 @@ def collective(
     `size` is the full vector, also for all-gather and reduce-scatter. `reduction_s` is the time to combine
     two full vectors, and counts only for a collective that reduces. A root is its group's first member.
     """
-    if opcode not in ir.COLLECTIVE_OPCODES:
+    if not isinstance(opcode, str) or opcode not in ir.COLLECTIVE_OPCODES:
         raise unknown("collective", opcode, sorted(ir.COLLECTIVE_OPCODES))
     try:
         members = tuple(tuple(whole_number("a rank", rank, least=0) for rank in group) for group in groups)

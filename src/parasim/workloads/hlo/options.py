@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, unknown
-from parasim.files import PathLike
+from parasim.files import PathLike, check_path
 from parasim.units import non_negative, whole_number
 from parasim.workloads.processors import Processor, find_processor
 
@@ -63,6 +63,8 @@ class ImportOptions:
                 setattr(self, name, str(choice).lower())
                 if getattr(self, name) not in allowed:
                     raise unknown(name, choice, allowed)
+        if self.profile is not None:
+            check_path("profile", self.profile)
         if self.loops == "profile" and self.profile is None:
             raise InputError("loops can be counted from a profile only if one is given")
         if self.ranks is not None:
@@ -96,7 +98,7 @@ class ImportOptions:
                 raise InputError("step_occurrences applies only to the recipe 'step'")
 
     def processor_or(self, default: str) -> Processor:
-        return find_processor(self.processor or default)
+        return find_processor(default if self.processor is None else self.processor)
 
 
 def _by_name(option: str, values: object) -> list[tuple[str, Any]]:
