@@ -3,6 +3,7 @@ import json
 from pathlib import Path
 
 import pytest
+from benchmark_logs import nccl_log
 
 import parasim
 
@@ -17,7 +18,7 @@ def ring_us(size, ranks=4, step_us=5.0, gb_per_s=50.0):
     return 2 * (ranks - 1) * (step_us + size / ranks / gb_per_s / 1e3)
 
 
-def test_a_closed_form_is_recovered_and_the_file_simulates_alike(cli, nccl_log):
+def test_a_closed_form_is_recovered_and_the_file_simulates_alike(cli):
     Path("=my log.txt").write_text(nccl_log({size: ring_us(size) for size in SIZES}))
     options = ["--algorithm", "unidir-ring", "--overhead-s", 2e-6, "--output", "out"]
     found = run_json(cli, "=my log.txt", "--calibrate", "mine.json", *options)
@@ -36,7 +37,7 @@ def test_a_closed_form_is_recovered_and_the_file_simulates_alike(cli, nccl_log):
     assert Path("out/figure1.png").stat().st_size > 10_000
 
 
-def test_held_out_sizes_have_no_say_in_the_fit(cli, nccl_log):
+def test_held_out_sizes_have_no_say_in_the_fit(cli):
     fits = []
     for distortion in (1, 0.25):
         times = {size: ring_us(size) * (distortion if index % 2 else 1) for index, size in enumerate(SIZES)}
@@ -48,7 +49,7 @@ def test_held_out_sizes_have_no_say_in_the_fit(cli, nccl_log):
     assert [fit["runs"][0]["median_error"] for fit in fits] == pytest.approx([0, 3], abs=0.02)
 
 
-def test_logs_of_one_node_and_of_two_give_all_four_parameters(cli, nccl_log):
+def test_logs_of_one_node_and_of_two_give_all_four_parameters(cli):
     """Across nodes a message passes three routers, and one ring crosses each node's link once."""
     shift = {"name": "sendrecv", "factor": 1}
     Path("one").write_text(nccl_log({size: 2 + 1 + size / 200e3 for size in SIZES}, "aa", **shift))
@@ -61,7 +62,7 @@ def test_logs_of_one_node_and_of_two_give_all_four_parameters(cli, nccl_log):
     assert again["runs"][0]["median_error"] == pytest.approx(found["runs"][1]["median_error"])
 
 
-def test_what_the_log_leaves_open_is_said(cli, nccl_log):
+def test_what_the_log_leaves_open_is_said(cli):
     Path("log").write_text(nccl_log({size: ring_us(size, 2) for size in SIZES[::2]}, "aa"))
     assert (
         "do not pin down the latency and the overhead"
@@ -92,7 +93,7 @@ def test_eight_a100s_are_predicted_within_a_tenth(cli, test_data):
         ("--collective alreduce", "Did you mean 'all-reduce'"),
     ],
 )
-def test_refusals(cli, nccl_log, options, cause):
+def test_refusals(cli, options, cause):
     Path("log").write_text(nccl_log({size: ring_us(size) for size in SIZES[:3]}))
     Path("other.json").write_text('{"node": "a"}')
     assert cause in cli("compare", "log", *options.split(), status=2).stderr

@@ -1,22 +1,15 @@
 import json
-import random
 import re
-import warnings
 
 import pytest
+from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log
 
 from parasim.collectives.bandwidth import bandwidths
 from parasim.compare.readers import read_runs
 from parasim.compare.runs import Hints
 from parasim.errors import InputError, ParaSimWarning
 
-TIMES = {1024: 10.5, 2**20: 30.25, 2**30: 9000.0}
 FIVE = ["all-reduce", "all-gather", "reduce-scatter", "all-to-all", "sendrecv"]
-OSU = "# OSU MPI-CUDA {} Test v7.5\n# Datatype: MPI_CHAR.\n# Size  Avg Latency(us)\n4   2.50\n1024   12.25\n"
-SUMMARY = {
-    "nccl-bw:x/allreduce_1000000_" + key: value
-    for key, value in [("time:0", 10), ("algbw:0", 100), ("busbw:0", 150)]
-}
 # The collectives, ranks, nodes, timings in each run, and the first run's last size and time in µs.
 SAMPLES = {
     "nccl/a100x8_all_reduce.log": (["all-reduce"], 8, 1, 32, 2**33, 63896),
@@ -89,18 +82,18 @@ def test_real_files_and_their_printed_bus_bandwidth(test_data, name, recwarn):
     ],
 )
 @pytest.mark.filterwarnings("error")
-def test_logs_as_launchers_and_people_save_them(read, nccl_log, change):
+def test_logs_as_launchers_and_people_save_them(read, change):
     (run,) = read(change(nccl_log(TIMES)))
     assert (run.opcode, run.ranks, microseconds(run)) == ("all-reduce", 4, TIMES)
 
 
-def test_in_place_times_hosts_and_groups(read, nccl_log):
+def test_in_place_times_hosts_and_groups(read):
     text = re.sub(r"(Rank  [13] Group  )0", r"\g<1>1", nccl_log(TIMES, "bbaa", factor=1))
     (run,) = read(text, encoding="utf-16", in_place=True)
     assert (run.groups, run.node_of_rank, microseconds(run)[1024]) == (((0, 2), (1, 3)), (0, 0, 1, 1), 21)
 
 
-def test_a_row_that_is_cut_or_damaged_is_never_a_timing(read, nccl_log):
+def test_a_row_that_is_cut_or_damaged_is_never_a_timing(read):
     text = nccl_log(TIMES)
     for broken in (text[: text.index("9000.00") + 3], text.replace("9000.00", "900.00")):
         with pytest.warns(ParaSimWarning) as caught:
@@ -109,7 +102,7 @@ def test_a_row_that_is_cut_or_damaged_is_never_a_timing(read, nccl_log):
         assert list(microseconds(run)) == [1024, 2**20]
 
 
-def test_an_unnamed_collective_is_inferred_or_asked_for(read, nccl_log):
+def test_an_unnamed_collective_is_inferred_or_asked_for(read):
     shared = {"name": "", "factor": 0.75, "leading": "float none -1", "shares": 4}
     assert read(nccl_log(TIMES, **shared), "alltoall.log")[0].opcode == "all-gather"
     assert read(nccl_log(TIMES, **shared, check="N/A"))[0].opcode == "all-to-all"
@@ -144,7 +137,7 @@ def test_superbench_nodes_are_pooled(read):
         assert (run.ranks, run.variant, microseconds(run)) == (4, "x", {10**6: 11})
 
 
-def test_refusals_name_the_cause(read, nccl_log):
+def test_refusals_name_the_cause(read):
     log = nccl_log(TIMES)
     for text, hints, cause in [
         ("hello", {}, "not the output of nccl-tests"),
@@ -157,37 +150,3 @@ def test_refusals_name_the_cause(read, nccl_log):
     ]:
         with pytest.raises(InputError, match=rf"out\.txt.*{cause}"):
             read(text, **hints)
-
-
-def test_damaged_files_give_nothing_but_input_errors(read, nccl_log):
-    chance, outcomes = random.Random(1), set()
-    texts = [nccl_log(TIMES), nccl_log(TIMES, name=""), OSU.format("Gather Latency"), json.dumps(SUMMARY)]
-    junk = [
-        "",
-        "0",
-        "-1",
-        "1e99",
-        "9" * 400,
-        "nan",
-        "\n",
-        "#",
-        ",",
-        '"',
-        "²",
-        "{",
-        "null",
-        "time",
-        "0.00",
-        "[]",
-    ]
-    for _ in range(1200):
-        pieces = re.split(r"(\W)", chance.choice(texts))
-        for _ in range(chance.randint(1, 4)):
-            pieces[chance.randrange(len(pieces))] = chance.choice(chance.choice([junk, pieces]))
-        with warnings.catch_warnings(action="ignore", category=ParaSimWarning):
-            try:
-                runs = read("".join(pieces), ranks=4, in_place=chance.random() < 0.1)
-                outcomes.add(all(run.title and run.measured_rows() for run in runs))
-            except InputError:
-                outcomes.add("refused")
-    assert outcomes == {True, "refused"}

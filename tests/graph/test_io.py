@@ -1,27 +1,13 @@
-import random
-
 import pytest
 from google.protobuf import text_format
 
 import parasim
+from graphs import UNUSUAL_TEXT
 from parasim import InputError
 from parasim.graph import paragraph_pb2
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.text_parser import parse_graph
 from parasim.graph.text_printer import format_graph
-
-UNUSUAL_TEXT = r"""# every form that the grammar allows
-name: 'caf\303\251 ' "\x41\u00e9\n\"#" # a comment between strings, with a ' in it
-  "µ";
-processor_id: -0x1,
-entry_subroutine: <
-  name: "main" subroutine_root_id: 010 execution_probability: 1.f execution_count: 1
-  instructions: [{name: "a" opcode: "delay" instruction_id: 1 seconds: .5E-6 ops: 3F}, <
-     opcode: "barrier", instruction_id: 2; operand_ids: [] communication_tag: 18446744073709551615
-     communication_groups [{group_ids: [0, 2] group_ids: 1}, {group_ids:3}] >]
-  instructions{opcode:"null"instruction_id:8 operand_ids:[1,2,1]}
->
-"""
 
 
 def read_by_protobuf(text, folder):
@@ -77,24 +63,6 @@ def test_text_saved_on_windows(tmp_path, encoding):
     path = tmp_path / "é 100%.TEXTPROTO"
     path.write_text(UNUSUAL_TEXT, encoding=encoding, newline="\r\n")
     assert parasim.load(path) == parse_graph(UNUSUAL_TEXT)
-
-
-@pytest.mark.parametrize("extension", [".pb", ".textproto"])
-def test_damaged_files_raise_only_input_errors(tmp_path, extension):
-    path = tmp_path / f"g{extension}"
-    write_graph(parasim.workloads.allreduce(3, 100), path)
-    sound = path.read_bytes() if extension == ".pb" else UNUSUAL_TEXT.encode()
-    rng = random.Random(1)
-    refused = 0
-    for _ in range(600):
-        start = rng.randrange(len(sound))
-        patch = bytes(rng.choices(sound, k=rng.randrange(3)))
-        path.write_bytes(sound[:start] + patch + sound[start + rng.randrange(4) :])
-        try:
-            read_graph(path)
-        except InputError:
-            refused += 1
-    assert 200 < refused < 600
 
 
 def test_text_in_a_binary_file_is_named(tmp_path):

@@ -1,9 +1,7 @@
 """Topologies of one's own: their files, their links' values, and their routing."""
 
-import contextlib
 import json
 import random
-import warnings
 
 import networkx as nx
 import numpy as np
@@ -175,27 +173,6 @@ def test_a_system_as_a_graph_names_every_port():
         ("level 0 switch 1", "rank 2"),
     }
     assert graph.nodes["level 1 switch 1"] == {"kind": "router", "number": 3, "place": (1, 1)}
-
-
-def test_damaged_files_raise_only_input_errors(load):
-    rng = random.Random(1)
-    graph = nx.Graph([("rank0", "a", {"speed": 0.5}), ("a", "b", {"latency": 3}), ("b", "rank1")])
-    samples = [
-        PLAIN,
-        "source,target,gbps\na,b,1\nb,c,2\n",
-        "a b {'count': 2}\n",
-        "\n".join(nx.generate_graphml(graph)),
-    ]
-    pieces = [*"\"'{}(),;=#\t\n <>/-.0", "1e999", "9" * 30, "nan", "rank0", "source", "é", ""]
-    loaded = 0
-    for _ in range(300):
-        text = rng.choice(samples)
-        for _ in range(rng.randint(1, 3)):
-            place = rng.randrange(len(text) + 1)
-            text = text[:place] + rng.choice(pieces) + text[place + rng.randint(0, 4) :]
-        with contextlib.suppress(parasim.InputError), warnings.catch_warnings(action="ignore"):
-            loaded += load(text).fabric.vcs > 0
-    assert 0 < loaded < 300
 
 
 def test_the_slowest_link_on_the_way_sets_the_pace():

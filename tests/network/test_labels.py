@@ -1,6 +1,3 @@
-import contextlib
-import random
-
 import pytest
 
 from parasim import InputError
@@ -58,15 +55,3 @@ def test_unsound_labels_are_refused(text, ranks, complaint):
 
 def test_paths_are_not_labels():
     assert [is_label(text) for text in ("net.json", "configs/net", "torus-4", "x" * 5000)] == [0, 0, 1, 1]
-
-
-def test_random_labels_give_a_system_or_an_input_error():
-    rng = random.Random(1)
-    kinds = ["torus", "mesh", "ring", "singlerouter", "fattree", "hyperx", "dragonfly"]
-    pieces = ["1", "2", "3", "x2", "x1", "c2", "c1", "b2", "t2", "b99", "0", "x", "999999999", "٣", "\0"]
-    built = 0
-    for _ in range(600):
-        text = rng.choice(kinds) + "-" + "".join(rng.choices(pieces, k=rng.randint(0, 3)))
-        with contextlib.suppress(InputError):
-            built += len(load_system(text, ranks=rng.choice([0, 1, 2, 12])).fabric.router_of_rank) > 0
-    assert built > 50

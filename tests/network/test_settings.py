@@ -1,13 +1,10 @@
-import contextlib
 import json
-import random
 import warnings
 
 import pytest
 
 import parasim
 from parasim import InputError
-from parasim.network.labels import render_settings
 from parasim.network.settings import Reader, parse_override, read_settings, resolve
 from parasim.network.system import load_system
 from parasim.resources import packaged
@@ -124,46 +121,6 @@ def test_the_examples_are_systems():
     assert len(paths) >= 4
     with warnings.catch_warnings(action="ignore"):
         assert all(load_system(path).ranks >= 8 for path in paths)
-
-
-def pointers(value, prefix=""):
-    children = (
-        value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    )
-    return [
-        each for key, inner in children for each in (f"{prefix}/{key}", *pointers(inner, f"{prefix}/{key}"))
-    ]
-
-
-@pytest.mark.parametrize(
-    "label", ["torus-3x2c2", "singlerouter-4", "fattree-2x2c2", "hyperx-2x3", "dragonfly-3x2"]
-)
-def test_any_value_anywhere_gives_a_system_or_an_input_error(label):
-    rng, places = random.Random(1), pointers(json.loads(render_settings(label)))
-    values = [
-        None,
-        0,
-        -1,
-        1,
-        3,
-        2.5,
-        10**400,
-        float("nan"),
-        True,
-        "",
-        "x",
-        [],
-        [0],
-        [[2]],
-        {},
-        "$&(/network)&$",
-    ]
-    built = 0
-    for _ in range(120):
-        with contextlib.suppress(InputError):
-            system = load_system(label, {rng.choice(places): rng.choice(values)})
-            built += system.fabric.vcs * system.end_point.cores * system.ranks > 0
-    assert 0 < built < 120
 
 
 @pytest.mark.parametrize(("name", "algorithm"), [("rings", "bidir-ring"), ("torus_ile_4x4c2", "torus-ile")])

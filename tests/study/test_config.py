@@ -1,5 +1,4 @@
 import json
-import random
 import re
 
 import jsonschema
@@ -118,23 +117,6 @@ def test_a_list_for_a_workloads_option_is_swept(settings_of):
     settings = settings_of(CLEAN, workloads=[{"kind": "all-gather", "group_size": [2, 4]}, "allreduce"])
     names = [workload.label() for entry in lists_of(settings).workloads for workload in entry]
     assert names == ["all-gather group_size=2", "all-gather group_size=4", "allreduce"]
-
-
-def test_damaged_configs_raise_only_input_errors(settings_of):
-    text = (
-        "version: 1\nworkloads: [allreduce, {kind: allreduce, loops: [1]}, a.pb]\nprocessors: [A100]\n"
-        "studies:\n  a: &a\n    sizes: [1kB, 1e6]\n    systems: [torus-c2b4]\n    overrides: {/a: 1}\n"
-        "    sweeps: {b: {ranks: 8, algorithms: torus-ile, seeds: [1]}}\n"
-    )
-    pieces = [*"[]{}:,-'\"#&*!?|\n \t0.", "null", "*a", "<<: ", "1e999", "9" * 400, "!!binary ", "\x07"]
-    rng, refused = random.Random(1), 0
-    for _ in range(200):
-        start = rng.randrange(len(text))
-        try:
-            settings_of((text[:start] + rng.choice(pieces) + text[start + rng.randrange(8) :]).encode())
-        except InputError:
-            refused += 1
-    assert 100 < refused < 200
 
 
 def test_the_schema_is_that_of_the_code():

@@ -1,6 +1,4 @@
-import copy
 import json
-import random
 
 import pytest
 
@@ -19,46 +17,6 @@ CONFIG = {
     "protocol": {"sendrecv": {"algorithm": "push"}},
 }
 GRAPH = parasim.workloads.allreduce(8, 1000)
-ODD_VALUES = [
-    None,
-    True,
-    -1,
-    0,
-    3,
-    2.5,
-    10**30,
-    "",
-    "x",
-    "null",
-    "auto",
-    [],
-    [0],
-    [2, 2, 2],
-    [[2]],
-    {},
-    {"a": 1},
-]
-
-
-def places(value):
-    for key in value if isinstance(value, dict) else range(len(value)):
-        yield value, key
-        if isinstance(value[key], dict | list):
-            yield from places(value[key])
-
-
-@pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
-def test_a_mutated_config_translates_or_is_refused():
-    draw, refused = random.Random(0), 0
-    for _ in range(300):
-        config = copy.deepcopy(CONFIG)
-        holder, key = draw.choice(list(places(config)))
-        holder[key] = draw.choice(ODD_VALUES)
-        try:
-            assert len(parasim.translate(GRAPH, config)) == 8
-        except parasim.InputError:
-            refused += 1
-    assert 200 < refused < 300
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])

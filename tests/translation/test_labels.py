@@ -1,13 +1,10 @@
-import random
-import warnings
-
 import pytest
 
 import parasim
 from parasim import InputError, ParaSimWarning
 from parasim.collectives import check
 from parasim.collectives.grid import Grid
-from parasim.collectives.labels import config_entry, label_text
+from parasim.collectives.labels import config_entry
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.study.algorithms import parse_algorithms
 from parasim.translation.config import Translation, load_translation, translation_of_label
@@ -108,58 +105,3 @@ def test_bad_labels(label, message):
 def test_a_config_names_what_can_do_the_collective():
     with pytest.raises(InputError, match=r"all-to-all: bidir-ring does .* These do: bruck, direct, pairwise"):
         load_translation({"collective": {"all-to-all": {"algorithm": "bidir-ring"}}})
-
-
-def test_mangled_labels_raise_only_input_errors_and_good_ones_read_back():
-    rng = random.Random(1)
-    names = ["sra-knomial", "hierarchical", "torus-ile", "ring-2d-grid", "double-binary-tree", "x.py:f", ""]
-    keys = [
-        "radix",
-        "depth",
-        "order",
-        "pipeline",
-        "fragment_bytes",
-        "chunks",
-        "within",
-        "across",
-        "across.radix",
-    ]
-    keys += [
-        "ranks_per_node",
-        "dimension_widths",
-        "concentration",
-        "barrier",
-        "algorithm",
-        "within.algorithm",
-    ]
-    values = [
-        "2",
-        "0",
-        "-1",
-        "1e400",
-        "NaN",
-        "null",
-        "[]",
-        "[2,2]",
-        "{}",
-        "2x",
-        "direct",
-        "é",
-        "",
-        "9" * 30,
-        "true",
-    ]
-    accepted = 0
-    for _ in range(1500):
-        options = [f"{rng.choice(keys)}={rng.choice(values)}" for _ in range(rng.randint(1, 2))]
-        label = " ".join([rng.choice(names), *options])
-        try:
-            with warnings.catch_warnings(action="ignore"):
-                translation_of_label(label, Grid((2, 2))).choose("all-reduce", (), 0).schedule(
-                    "all-reduce", range(4), 64
-                )
-        except InputError:
-            continue
-        accepted += 1
-        assert config_entry(label_text(label), Grid((2, 2))) == config_entry(label, Grid((2, 2)))
-    assert accepted > 10

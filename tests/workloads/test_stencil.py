@@ -1,4 +1,3 @@
-import random
 from itertools import product
 
 import pytest
@@ -75,21 +74,6 @@ def test_bad_halo_matrices(tmp_path, text, message):
     (tmp_path / "halo.csv").write_text(text)
     with pytest.raises(parasim.InputError, match=f"halo.csv: .*{message}"):
         read_halo_matrix(tmp_path / "halo.csv")
-
-
-def test_damaged_halo_matrices_raise_only_input_errors(tmp_path):
-    rng = random.Random(1)
-    refused = 0
-    for _ in range(500):
-        text = list(",0,1,2\n0,0,5,0\n1,1,0,20\n2,0,7,0\n")
-        for _ in range(rng.randrange(6)):
-            text[rng.randrange(len(text))] = rng.choice(["", "e999", *'019,;.\n\t"x-²'])
-        (tmp_path / "halo.csv").write_text("".join(text))
-        try:
-            read_halo_matrix(tmp_path / "halo.csv")
-        except parasim.InputError:
-            refused += 1
-    assert 100 < refused < 500
 
 
 LOPSIDED = [{1: 2, 2: 3, 4: 2}, {2: 3}, {}, {0: 1, 2: 3}, {3: 9}]

@@ -1,9 +1,5 @@
 """Traces that Chakra's and ASTRA-sim's own tools wrote."""
 
-import random
-import warnings
-from contextlib import suppress
-
 import pytest
 
 import parasim
@@ -58,20 +54,3 @@ def test_one_rank_of_a_pytorch_job(samples):
     assert result.bytes_sent.sum() == pytest.approx(14 * gradients + 7 * broadcast, rel=1e-3)
     device_s, host_s = 0.292828, 0.052252  # the sums of their nodes' durations
     assert device_s < result.finish_s.max() < device_s + host_s
-
-
-def test_only_input_errors_come_of_damaged_files(samples, tmp_path):
-    draw, loaded = random.Random(1), 0
-    ring = (samples / "ring_sendrecv_8/custom_allreduce.0.et").read_bytes()
-    originals = [
-        b"\0" + ring[ring.index(b"</algo>") + 7 :].lstrip(b"\n"),
-        (samples / "all_gather_4/all_gather.0.et").read_bytes(),
-    ]
-    for _ in range(300):
-        data = bytearray(draw.choice(originals))
-        for _ in range(draw.randint(1, 3)):
-            data[draw.randrange(len(data))] = draw.randrange(256)
-        (tmp_path / "t.0.et").write_bytes(data[: draw.choice([None, None, draw.randrange(len(data))])])
-        with suppress(parasim.InputError), warnings.catch_warnings(action="ignore"):
-            loaded += parasim.load(tmp_path / "t.0.et").ranks
-    assert 0 < loaded < 300

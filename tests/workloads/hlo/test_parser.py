@@ -1,7 +1,3 @@
-import contextlib
-import os
-import random
-import re
 from pathlib import Path
 
 import pytest
@@ -73,21 +69,3 @@ def test_dumps_that_would_mislead_are_warned_of(tmp_path):
     (tmp_path / "cut.hlo").write_text(EXAMPLE.read_text().partition("ENTRY")[0])
     with pytest.warns(ParaSimWarning, match="cut short"):
         load(tmp_path / "cut.hlo")
-
-
-@pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
-def test_damaged_text_gives_a_graph_or_an_input_error(tmp_path):
-    rng = random.Random(4)
-    names = ("conditional", "reshard_2x2x2", "scan_known_trip", "send_recv_unpartitioned")
-    texts = [path.read_text() for path in (EXAMPLE, *(SAMPLES / f"{name}.hlo" for name in names))]
-    texts = [re.findall(r"[\w.%-]+|.", re.sub(r", metadata=\{.*?\}", "", text), re.DOTALL) for text in texts]
-    strays = ["", "0", "-1", "9" * 19, "9" * 400, "while", "reduce", "tuple", "send", "conditional", "fusion"]
-    loaded = 0
-    for _ in range(int(os.environ.get("PARASIM_FUZZ_ROUNDS", 400))):
-        tokens = list(rng.choice(texts))
-        place = rng.randrange(len(tokens))
-        tokens[place : place + rng.choice([1, 1, 1, 3, 30])] = [rng.choice(rng.choice([strays, tokens]))]
-        (tmp_path / "damaged.hlo").write_text("".join(tokens))
-        with contextlib.suppress(InputError):
-            loaded += load(tmp_path / "damaged.hlo").ranks > 0
-    assert loaded > 20

@@ -1,7 +1,5 @@
-import contextlib
 import csv
 import json
-import random
 
 import pytest
 
@@ -83,19 +81,6 @@ def test_traced_trip_counts_are_divided_by_those_around_them(saved, imported):
         "a = f32[1024] while(p), condition=test, body=outer", loops, profile=saved(ROWS[1:3])
     )
     assert {each["name"]: each["simulated_trip_count"] for each in details["loops"]} == {"a": 5, "b": 6}
-
-
-@pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
-def test_damaged_profiles_give_a_graph_or_an_input_error(saved):
-    rng, path, loaded = random.Random(2), saved(ROWS), 0
-    text = path.read_text()
-    for _ in range(300):
-        place = rng.randrange(len(text))
-        stray = rng.choice([*'",;\n0-({}', "", "1e308", "-start"])
-        path.write_text(text[:place] + stray + text[place + rng.choice([0, 1, 20]) :])
-        with contextlib.suppress(InputError):
-            loaded += load(path, compute="roofline").ranks > 0
-    assert loaded > 20
 
 
 @pytest.mark.parametrize("model", ["dlrm", "resnet50", "ssd", "nmt", "bert", "transformer", "maskrcnn"])
