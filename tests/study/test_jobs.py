@@ -8,6 +8,7 @@ import parasim
 import parasim.engines
 from parasim.errors import ParaSimError
 from parasim.graph.io import write_graph
+from parasim.network.labels import render_settings
 from parasim.study import jobs, outcome, table
 from parasim.study.planning import Planner
 from parasim.study.store import PointStore
@@ -55,6 +56,22 @@ def test_the_stages_give_what_the_python_interface_gives(series_of):
     measured = [row[f"finish_{name}_s"] for name in ("mean", "std", "min", "max")]
     assert measured == [finish.mean(), finish.std(), finish.min(), finish.max()]
     assert PointStore("elsewhere").row(series.points[0]) | {"sweeps": ""} == row
+
+
+@pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
+def test_systems_with_equal_settings_but_not_equal_results_share_no_point(series_of):
+    """A label gets the cores that a graph needs, unless an override or a file sets them, even to the default."""
+    Path("net.json").write_text(render_settings("ring-4c1"))
+    planned = series_of(
+        workloads={"kind": "train", "model": "gpt2-small", "layers": 2},
+        systems=["ring-4c1", "net.json"],
+        overrides=[{}, {"cores": 1}],
+        engine="flow",
+        sizes=1,
+    )
+    alone = [PointStore(series.key).row(series.points[0])["finish_max_s"] for series in planned]
+    assert len(set(alone)) == 2
+    assert [PointStore().row(series.points[0])["finish_max_s"] for series in planned] == alone
 
 
 def test_an_interrupted_series_resumes_without_repeats(series_of, simulated):

@@ -21,6 +21,7 @@ from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.network.labels import is_family, is_label, system_label
+from parasim.network.settings import END_POINT, is_overridden
 from parasim.network.system import System, load_system
 from parasim.study import layout
 from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
@@ -49,7 +50,9 @@ def open_system(source: str, overrides: dict[str, Any]) -> System:
 
 
 def system_key(source: str, system: System) -> str:
-    return settings_digest(system.settings, Path(source).expanduser().parent)
+    """Equal settings are not enough: `System.with_cores` adds cores unless the user has set them."""
+    gains_cores = system.from_template and not is_overridden(f"{END_POINT}/cores", system.overridden)
+    return digest(settings_digest(system.settings, Path(source).expanduser().parent), gains_cores)
 
 
 def translation_config(source: str, grid: Grid | None) -> Any:
@@ -158,9 +161,9 @@ class Bench:
             system = (
                 open_system(str(rendered), {}) if rendered else open_system(recipe.source, recipe.overrides)
             )
-        _check_config(rendered, recipe, system_key(recipe.source, system))
         if rendered:
             system = replace(system, overridden=tuple(recipe.overrides), from_template=True)
+        _check_config(rendered, recipe, system_key(recipe.source, system))
         return replace(system, name=recipe.source)
 
     @cached_property
