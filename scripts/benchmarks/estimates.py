@@ -6,7 +6,7 @@ import time
 
 from parasim import engines, workloads
 from parasim.network.system import load_system
-from parasim.study import stages
+from parasim.study import rendering
 from parasim.study.estimates import Work, simulation_cost
 from parasim.translation.lower import lower
 
@@ -25,7 +25,7 @@ CASES = [
 def measure(engine, label, algorithm, size):
     engines.compile_kernels(engine)
     system = load_system(label)
-    translation = stages.open_translation(algorithm, stages.translation_config(algorithm, system.grid))
+    translation = rendering.open_translation(algorithm, rendering.translation_config(algorithm, system.grid))
     started = time.process_time()
     program = lower(workloads.allreduce(system.ranks, size), translation.with_defaults(system.grid))
     translated = time.process_time()

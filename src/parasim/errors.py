@@ -26,6 +26,19 @@ def warn(message: str) -> None:
     warnings.warn(message, ParaSimWarning, stacklevel=3)
 
 
+@contextmanager
+def collected_warnings(messages: list[str]) -> Iterator[list[str]]:
+    """Add what the block warns of to `messages`, in place of showing it."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", ParaSimWarning)
+        yield messages
+    for warning in caught:
+        if issubclass(warning.category, ParaSimWarning):
+            messages.append(str(warning.message))
+        else:
+            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+
+
 def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
     """The error for a name that is not among the allowed ones, with the nearest of them."""
     names = list(allowed)

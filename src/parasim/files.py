@@ -10,7 +10,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import InputError
+from parasim.errors import InputError, ParaSimError
 
 PathLike = str | os.PathLike[str]
 FORMULA_START = r"'*\s*[=+@-]"
@@ -142,12 +142,20 @@ def rank_files(pattern: PathLike) -> dict[int, Path]:
 
 
 @contextmanager
-def file_lock(path: Path) -> Iterator[None]:
-    """Wait until no other process holds `path`. The lock ends with its process; where none can be had, go on."""
+def file_lock(path: Path, refusal: str | None = None) -> Iterator[None]:
+    """Wait until no other process holds `path`, or fail with `refusal` if one does.
+
+    The lock ends with its process. Where none can be had, as on some network file systems, go on.
+    """
     with ExitStack() as stack:
         with suppress(ImportError, OSError):
             import fcntl
 
             path.parent.mkdir(parents=True, exist_ok=True)
-            fcntl.flock(stack.enter_context(path.open("a")), fcntl.LOCK_EX)
+            try:
+                fcntl.flock(
+                    stack.enter_context(path.open("a")), fcntl.LOCK_EX | (fcntl.LOCK_NB if refusal else 0)
+                )
+            except BlockingIOError:
+                raise ParaSimError(refusal) from None
         yield

@@ -3,11 +3,12 @@ import json
 from pathlib import Path
 
 import pytest
+from study_jobs import run_jobs
 
 from graphs import graph_of, message
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
-from parasim.study import jobs, table
+from parasim.study import table
 from parasim.study.config import Settings
 from parasim.study.planning import Planner
 
@@ -27,13 +28,7 @@ def study(cli):
     """The rows of a study's results.csv, as its jobs write them."""
     Path("config").mkdir()
     Path("config/config.yaml").write_text(STUDY)
-    files = []
-    for series in Planner().series(Settings.read(["config/config.yaml"]).study("small")):
-        files.append(Path(f"{series.key}.json"))
-        stage_files, setup = jobs.stage_files(series), series.setup
-        jobs.render_system(json.dumps(vars(setup.system)), stage_files.system)
-        jobs.render_translation(json.dumps(vars(setup.translation)), stage_files.translation)
-        jobs.simulate(series.to_json(), files[-1])
+    files = [run_jobs(each) for each in Planner().series(Settings.of_folder().study("small"))]
     table.aggregate(files, "results/small/results.csv")
     return rows_of("results/small/results.csv")
 

@@ -1,9 +1,9 @@
 import pytest
 
 import parasim
+from parasim.errors import collected_warnings
 from parasim.report import speed_up, sweep
 from parasim.report.findings import find
-from parasim.study.stages import collected_warnings
 
 SIZES = (1e3, 2e3, 4e3, 8e3)
 

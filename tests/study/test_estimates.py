@@ -45,13 +45,22 @@ def test_a_job_asks_for_what_the_command_foresaw(settings_of):
     (series,) = Planner().series(settings.study("a"))
     found = json.loads(estimate("a", "--json").stdout)
     assert not Path("results").exists()
-    jobs.translate(series.to_json(), jobs.stage_files(series).programs)
+    jobs.translate(series.to_json(), jobs.stage_files(series).programs, estimate=True)
     assert requests.simulate_cost(series).seconds == found["longest_job_s"] > 5
 
     PointStore().row(series.points[0])
     later = json.loads(estimate("a", "--json").stdout)
     assert (found["points"], found["stored"], later["points"], later["stored"]) == (2, 0, 2, 1)
     assert later["cpu_s"] < found["cpu_s"]
+
+
+def test_it_takes_values_of_the_config_as_a_run_does(settings_of):
+    settings_of("studies: {a: {systems: ring-4c1, sizes: 1kB}}")
+    done = estimate("a", "--config", "sizes=[1kB,2kB]", "seeds=[1,2,3]", "--json")
+    assert json.loads(done.stdout)["points"] == 6
+    assert "Did you mean 'seeds'" in estimate("a", "--config", "seed=2").stderr
+    assert "name=value" in estimate("a", "--config", "seeds").stderr
+    assert "goes after --config" in estimate("a", "seeds=2").stderr
 
 
 def test_a_series_that_cannot_be_translated_is_named(settings_of):

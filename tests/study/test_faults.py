@@ -3,11 +3,11 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import asdict
 from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from study_jobs import render_configs
 
 import parasim.engines
 from parasim.engines import embedded
@@ -33,7 +33,7 @@ parasim.cli.main()
 @pytest.fixture
 def series(series_of):
     (series,) = series_of(sizes="1kB", seeds=[1, 2, 3], algorithms="default")
-    jobs.render_system(json.dumps(asdict(series.setup.system)), jobs.stage_files(series).system)
+    render_configs(series)
     return series
 
 

@@ -1,15 +1,17 @@
 import json
-from dataclasses import asdict
 from pathlib import Path
 
 import pytest
+from study_jobs import run_jobs
 
 import parasim
 import parasim.engines
+from graphs import graph_of, loop, message
 from parasim.errors import ParaSimError
+from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
 from parasim.network.labels import render_settings
-from parasim.study import jobs, outcome, table
+from parasim.study import outcome, table
 from parasim.study.planning import Planner
 from parasim.study.store import PointStore
 
@@ -27,16 +29,6 @@ def simulated(monkeypatch):
 
     monkeypatch.setattr(parasim.engines, "run_program", watched)
     return seeds
-
-
-def run_jobs(series):
-    files, setup, output = jobs.stage_files(series), series.setup, Path(f"{series.key}.json")
-    jobs.build_graphs(json.dumps([asdict(setup.workload), series.sizes]), files.graphs)
-    jobs.render_system(json.dumps(asdict(setup.system)), files.system)
-    jobs.render_translation(json.dumps(asdict(setup.translation)), files.translation)
-    jobs.translate(series.to_json(), files.programs)
-    jobs.simulate(series.to_json(), output)
-    return output
 
 
 def test_the_stages_give_what_the_python_interface_gives(series_of):
@@ -72,6 +64,28 @@ def test_systems_with_equal_settings_but_not_equal_results_share_no_point(series
     alone = [PointStore(series.key).row(series.points[0])["finish_max_s"] for series in planned]
     assert len(set(alone)) == 2
     assert [PointStore().row(series.points[0])["finish_max_s"] for series in planned] == alone
+
+
+@pytest.mark.filterwarnings("ignore:.*`sizes` does not apply")
+@pytest.mark.parametrize(
+    ("engine", "chances", "runs"), [("analytic", [1], 1), ("analytic", [0.5, 0.5], 3), ("flit", [1], 3)]
+)
+def test_seeds_share_a_run_only_if_it_draws_nothing(series_of, simulated, engine, chances, runs):
+    build = Builder()
+    branches = tuple(
+        build.subroutine("branch", [build.instruction("work", "delay", seconds=1e-6 * n)], probability=chance)
+        for n, chance in enumerate(chances, start=1)
+    )
+    work = build.instruction("choice", "conditional" if len(branches) > 1 else "call", subroutines=branches)
+    messages = [end for source in range(3) for end in message(build, source, 3, 5000)]
+    graph = graph_of(build, [loop(build, [work], 50), *messages])
+    write_graph(graph, "graph.pb")
+    (series,) = series_of(workloads="graph.pb", algorithms="default", engine=engine, seeds=[1, 2, 3])
+    rows = json.loads(run_jobs(series).read_text())
+    assert len(simulated) == runs
+    for seed, row in enumerate(rows, start=1):
+        alone = parasim.simulate(graph, "ring-4c1", engine=engine, seed=seed)
+        assert (row["seed"], row["finish_mean_s"]) == (seed, alone.finish_s.mean())
 
 
 def test_an_interrupted_series_resumes_without_repeats(series_of, simulated):

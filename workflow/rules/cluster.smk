@@ -1,5 +1,8 @@
 from parasim.study import requests
 
+# An estimate takes longer than a small translation, so it is made only where the requests count.
+ESTIMATE = "--estimate" if workflow.remote_exec or "mem_mb" in workflow.global_resources else "--no-estimate"
+
 
 def memory_for(cost_of):
     return lambda wildcards, attempt: requests.memory_mb(cost_of(PLAN.series(wildcards.name)), attempt)

@@ -7,12 +7,15 @@ from parasim.errors import InputError, located, unknown
 from parasim.report.figure_sets import find_figure_set
 from parasim.report.index import write_index
 from parasim.study import digests, layout
-from parasim.study.dag import Plan, plain_errors, read_settings
+from parasim.study.dag import Plan
+from parasim.study.run import Run
+from parasim.study.snakemake_glue import drop_default_rate_limit, plain_errors, read_settings
 
 with plain_errors():
     SETTINGS = read_settings(workflow.config_settings)
     STUDIES = SETTINGS.studies()
 PLAN = Plan(STUDIES)
+RUN = Run(PLAN)
 
 # -P keeps a user's own random.py or json.py from standing in for the library's.
 JOB = f"{shlex.quote(sys.executable)} -P -m parasim job"
@@ -38,20 +41,20 @@ wildcard_constraints:
 
 
 onstart:
-    PLAN.lock_folder()
+    RUN.lock_folder()
+    drop_default_rate_limit(workflow)
 
 
 def update_index():
     with plain_errors():
-        write_index(Path(layout.INDEX).parent, {folder: study.name for folder, study in STUDIES.items()}, PLAN.left_out)
+        write_index(Path(layout.INDEX).parent, {folder: study.name for folder, study in STUDIES.items()}, RUN.left_out)
 
 
 onsuccess:
     update_index()
-    PLAN.recall_left_out()
+    RUN.recall_left_out()
 
 
 onerror:
     update_index()
-    PLAN.recall_failures()
-    PLAN.recall_missing_examples()
+    RUN.recall_failures()

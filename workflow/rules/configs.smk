@@ -1,15 +1,16 @@
+# Planning has filled in the templates to check them, so these jobs need not start Python.
 rule render_translation_config:
     """Fill in the Jinja2 template for an algorithm on a grid."""
     output:
         layout.TRANSLATION,
     params:
-        order=lambda wildcards: PLAN.translation_order(wildcards.name),
+        text=lambda wildcards: PLAN.translation_text(wildcards.name),
     priority: PREPARE_PRIORITY
     localrule: True
     message:
         "Rendering {output}"
     shell:
-        "{JOB} render-translation {params.order:q} {output:q}"
+        "printf %s {params.text:q} > {output:q}"
 
 
 rule render_supersim_config:
@@ -17,10 +18,10 @@ rule render_supersim_config:
     output:
         layout.SYSTEM,
     params:
-        order=lambda wildcards: PLAN.system_order(wildcards.name),
+        text=lambda wildcards: PLAN.system_text(wildcards.name),
     priority: PREPARE_PRIORITY
     localrule: True
     message:
         "Rendering {output}"
     shell:
-        "{JOB} render-system {params.order:q} {output:q}"
+        "printf %s {params.text:q} > {output:q}"

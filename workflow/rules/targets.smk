@@ -35,7 +35,7 @@ def available_targets(_):
     if not is_run and any(argument.startswith("--report") for argument in sys.argv):
         studies = [study for study in studies if all(map(os.path.exists, study_files(study)))]
     elif is_run and not workflow.dryrun and not EXAMPLES_DIR:
-        studies = [study for study in studies if PLAN.can_download_for(study, EXAMPLES_URL)]
+        studies = [study for study in studies if RUN.can_download_for(study, EXAMPLES_URL)]
     return [file for study in studies for file in study_targets(study)]
 
 

@@ -15,4 +15,4 @@ rule translate:
     message:
         "Translating {params.series}"
     shell:
-        "{JOB} translate --retries-left {resources.retries_left} {params.order:q} {output:q}"
+        "{JOB} translate {ESTIMATE} --retries-left {resources.retries_left} {params.order:q} {output:q}"

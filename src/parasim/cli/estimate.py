@@ -1,21 +1,22 @@
 """`parasim estimate`."""
 
 from dataclasses import asdict
-from pathlib import Path
 
 import click
 
 from parasim.cli.output import json_option, print_fields, print_json
-from parasim.study import layout
+from parasim.errors import InputError
 
 
 @click.command()
 @click.argument("study")
-@click.option(
-    "--configfile", multiple=True, type=click.Path(path_type=Path), help="A further config, as for `run`."
-)
+@click.argument("more", nargs=-1, metavar="")  # Snakemake's --config takes any number of values
+@click.option("--config", multiple=True, metavar="KEY=VALUE...", help="Values of the config, as for `run`.")
+@click.option("--configfile", multiple=True, metavar="FILE", help="A further config, as for `run`.")
 @json_option
-def command(study: str, configfile: tuple[Path, ...], as_json: bool) -> None:
+def command(
+    study: str, more: tuple[str, ...], config: tuple[str, ...], configfile: tuple[str, ...], as_json: bool
+) -> None:
     """Count the points of STUDY, and estimate the time and memory of those that are not stored yet.
 
     It simulates and writes nothing, but translates the smallest and the largest size of each series.
@@ -23,8 +24,9 @@ def command(study: str, configfile: tuple[Path, ...], as_json: bool) -> None:
     from parasim.study.config import Settings
     from parasim.study.forecast import forecast
 
-    settings = Settings.read([layout.own_or_packaged(layout.CONFIG), *configfile], {})
-    found = forecast(settings.study(study))
+    if more and not config:
+        raise InputError(f"expected one study, not also {more[0]!r}. KEY=VALUE goes after --config")
+    found = forecast(Settings.of_folder(configfile, [*config, *more]).study(study))
     if as_json:
         print_json(asdict(found))
         return

@@ -106,11 +106,12 @@ def _of_study(
     settings: dict[str, Any],
 ) -> tuple[str, Explanation]:
     from parasim.explain import study_point
+    from parasim.study.config import Settings
     from parasim.study.stages import Bench
 
     if row is not None and selectors:
         raise InputError(f"give --row or {selectors[0]}, not both")
-    study = study_point.read_study(name, config_files, config)
+    study = Settings.of_folder(config_files, config).study(name)
     point = (
         study_point.selected_point(study, selectors) if row is None else study_point.point_in_row(study, row)
     )

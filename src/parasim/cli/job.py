@@ -6,6 +6,8 @@ from pathlib import Path
 
 import click
 
+from parasim.study.guard import Guard
+
 _PATH = click.Path(path_type=Path)
 
 
@@ -17,35 +19,43 @@ def command() -> None:
     atexit.register(gc.freeze)
 
 
-def _add_ordered_job(name: str) -> None:
-    @command.command(name)
-    @click.argument("order")
-    @click.argument("output", type=_PATH)
-    def run(order: str, output: Path) -> None:
-        from parasim.study import jobs
-
-        getattr(jobs, name.replace("-", "_"))(order, output)
+def _supervised(retries_left: int) -> Guard:
+    """Call this before the libraries are loaded, so that the supervisor stays small."""
+    guard = Guard(will_retry=retries_left > 0)
+    guard.supervise()
+    return guard
 
 
-def _add_guarded_job(name: str) -> None:
-    @command.command(name)
-    @click.option("--retries-left", default=0)
-    @click.argument("order")
-    @click.argument("output", type=_PATH)
-    def run(retries_left: int, order: str, output: Path) -> None:
-        from parasim.study.guard import Guard
+@command.command("build-graphs")
+@click.argument("order")
+@click.argument("output", type=_PATH)
+def build_graphs(order: str, output: Path) -> None:
+    from parasim.study import jobs
 
-        guard = Guard(will_retry=retries_left > 0)
-        guard.supervise()  # before the libraries are loaded, so that the supervisor stays small
-        from parasim.study import jobs
-
-        getattr(jobs, name)(order, output, guard)
+    jobs.build_graphs(order, output)
 
 
-for _name in ("build-graphs", "render-translation", "render-system"):
-    _add_ordered_job(_name)
-for _name in ("translate", "simulate"):
-    _add_guarded_job(_name)
+@command.command()
+@click.option("--retries-left", default=0)
+@click.option("--estimate/--no-estimate")
+@click.argument("order")
+@click.argument("output", type=_PATH)
+def translate(retries_left: int, estimate: bool, order: str, output: Path) -> None:
+    guard = _supervised(retries_left)
+    from parasim.study import jobs
+
+    jobs.translate(order, output, guard, estimate)
+
+
+@command.command()
+@click.option("--retries-left", default=0)
+@click.argument("order")
+@click.argument("output", type=_PATH)
+def simulate(retries_left: int, order: str, output: Path) -> None:
+    guard = _supervised(retries_left)
+    from parasim.study import jobs
+
+    jobs.simulate(order, output, guard)
 
 
 @command.command("fetch-example")

@@ -5,12 +5,13 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import InputError, located, unknown, warn
+from parasim.errors import InputError, collected_warnings, located, unknown, warn
 from parasim.files import spreadsheet_safe
-from parasim.study import layout, stages
-from parasim.study.config import Settings, Study
+from parasim.study import layout
+from parasim.study.config import Study
 from parasim.study.planning import Planner
 from parasim.study.points import Point
+from parasim.study.rendering import check_system
 from parasim.tables import Row, read_table
 from parasim.units import format_size, parse_size
 
@@ -18,19 +19,6 @@ _NAMES = ("workload", "system", "algorithm", "processor", "overrides", "engine_a
 SELECTORS = ("workload", "system", "ranks", "algorithm", "bytes", "engine", "seed", "processor", "overrides")
 _VALUES_SHOWN = 12
 _ADVICE = "If the study ran with --config or --configfile, give the same here"
-
-
-def read_study(name: str, config_files: Sequence[str], config: Sequence[str]) -> Study:
-    """`config` holds KEY=VALUE, read as the workflow reads it."""
-    values = {}
-    if config:
-        from snakemake.cli import parse_config
-
-        try:
-            values = parse_config(config)
-        except ValueError as error:
-            raise InputError(f"--config: {error}") from None
-    return Settings.read([layout.own_or_packaged(layout.CONFIG), *config_files], values).study(name)
 
 
 def point_in_row(study: Study, number: int) -> Point:
@@ -82,7 +70,7 @@ def check_against_table(study: Study, point: Point, finish_s: float) -> None:
 
 
 def _points(study: Study) -> list[Point]:
-    with stages.collected_warnings([]):  # they are about the sweep, not about one point
+    with collected_warnings([]):  # they are about the sweep, not about one point
         return [point for series in Planner().series(study) for point in series.points]
 
 
@@ -111,7 +99,7 @@ def _spellings(column: str, value: str) -> set[object]:
     if column == "bytes":
         return {parse_size(value)}
     if column == "system":
-        return {value.lower(), stages.check_system(value).lower()}
+        return {value.lower(), check_system(value).lower()}
     return {value.lower()}
 
 

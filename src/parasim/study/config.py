@@ -17,9 +17,10 @@ from parasim.collectives.policy import known_opcode
 from parasim.engines import engine_name
 from parasim.errors import InputError, unknown
 from parasim.files import PathLike
+from parasim.study import layout
 from parasim.study.algorithms import DEFAULT_ALGORITHM, parse_algorithms
+from parasim.study.rendering import check_system
 from parasim.study.sections import Count, Positive, Section, one_or_many
-from parasim.study.stages import check_system
 from parasim.study.tuning_keys import TuningKeys
 from parasim.study.workload_kinds import KINDS, Workload, parse_workloads
 from parasim.study.yaml_document import Document, read_document, typed
@@ -191,6 +192,19 @@ class Settings:
     def read(cls, files: Iterable[PathLike], command_line: Mapping[str, Any] | None = None) -> "Settings":
         documents = [*map(read_document, files), Document("--config", typed(dict(command_line or {})))]
         return cls([Config.from_document(document) for document in documents])
+
+    @classmethod
+    def of_folder(cls, more_files: Iterable[PathLike] = (), assignments: Sequence[str] = ()) -> "Settings":
+        """As a run here reads them, given these for `--configfile` and `--config`."""
+        values = {}
+        if assignments:
+            from snakemake.cli import parse_config
+
+            try:
+                values = parse_config(assignments)
+            except ValueError as error:
+                raise InputError(f"--config: {error}") from None
+        return cls.read([layout.own_or_packaged(layout.CONFIG), *more_files], values)
 
     @property
     def study_names(self) -> list[str]:

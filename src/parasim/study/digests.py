@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import InputError
+from parasim.errors import InputError, ParaSimError
 from parasim.files import PathLike
 
 _PACKAGE = Path(__file__).parent.parent
@@ -22,6 +22,7 @@ RESULT_SOURCES = (
     "translation/**/*.py",
     "network/**/*.py",
     "engines/**/*.py",
+    "study/rendering.py",
     "study/stages.py",
     "study/store.py",
     "study/statistics.py",
@@ -64,6 +65,12 @@ def settings_digest(settings: Any, folder: Path) -> str:
     paths = [base / name for name in sorted(names) for base in (Path(), folder)]
     # Unlike Path.is_file, this takes text that cannot be a path.
     return digest(settings, [file_digest(path) for path in paths if os.path.isfile(path)])  # noqa: PTH113
+
+
+def check_unchanged(what: object, planned_key: str, key: str) -> None:
+    """An edit made while jobs wait would store the new result under the old digest."""
+    if key != planned_key:
+        raise ParaSimError(f"{what} changed after the study was planned. Run the command again")
 
 
 def _texts_in(values: Any) -> Iterator[str]:

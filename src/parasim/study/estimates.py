@@ -8,7 +8,8 @@ import numpy as np
 from parasim import limits
 from parasim.network.system import System
 from parasim.study.points import Point
-from parasim.study.stages import Bench, open_system
+from parasim.study.rendering import system_of
+from parasim.study.stages import Bench
 from parasim.translation.program import Kind, Program
 
 _JOB_START_S = 1.0
@@ -94,7 +95,7 @@ class Estimator:
         if not points:
             return in_turn([]), in_turn([])
         setup = bench.setup
-        system = open_system(setup.system.source, setup.system.overrides)
+        system = system_of(setup.system)
         sizes = sorted({point.size for point in points}, key=lambda size: size or 0)
         probed = sizes if setup.engine == "auto" else list(dict.fromkeys([sizes[0], sizes[-1]]))
         probes = [self._probe(size, bench, system) for size in probed]

@@ -2,11 +2,11 @@
 
 from dataclasses import dataclass
 
-from parasim.errors import ParaSimError, warn
+from parasim.errors import ParaSimError, collected_warnings, warn
 from parasim.study.config import Study
 from parasim.study.estimates import Cost, Estimator
 from parasim.study.planning import Planner
-from parasim.study.stages import Bench, collected_warnings
+from parasim.study.stages import Bench
 from parasim.study.store import PointStore
 
 

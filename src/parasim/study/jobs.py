@@ -3,7 +3,6 @@
 import errno
 import json
 import os
-import re
 import sys
 import tempfile
 import traceback
@@ -12,14 +11,14 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import ParaSimError
+from parasim.errors import ParaSimError, collected_warnings
 from parasim.files import write_file
-from parasim.network.labels import is_label
 from parasim.study import layout, stages
-from parasim.study.digests import RESULT_SOURCES, digest, source_digest
+from parasim.study.digests import RESULT_SOURCES, check_unchanged, digest, source_digest
 from parasim.study.estimates import Estimator
 from parasim.study.guard import Guard
-from parasim.study.points import Point, Series, SystemRecipe, TranslationRecipe, WorkloadRecipe
+from parasim.study.points import Point, Series, WorkloadRecipe
+from parasim.study.rendering import rendered_name
 from parasim.study.stages import Bench, StageFiles
 from parasim.study.store import PointStore
 
@@ -27,13 +26,6 @@ from parasim.study.store import PointStore
 def graphs_name(series: Series) -> str:
     recipe = series.setup.workload
     return f"{recipe.options['kind']}-{recipe.ranks}.{digest(recipe.key, series.sizes)}"
-
-
-def rendered_name(recipe: SystemRecipe | TranslationRecipe) -> str | None:
-    """None if there is nothing to render."""
-    if not is_label(recipe.source) or recipe.source == stages.DEFAULT_ALGORITHM:
-        return None
-    return re.sub(r"[^\w-]", "_", recipe.source)[:100] + f".{recipe.key}"
 
 
 def stage_files(series: Series) -> StageFiles:
@@ -57,17 +49,8 @@ def build_graphs(order: str, folder: Path) -> None:
             stages.facts_of(WorkloadRecipe(**recipe), size, folder)
 
 
-def render_system(order: str, path: Path) -> None:
-    with stages.collected_warnings([]):
-        write_file(path, stages.render_system(SystemRecipe(**json.loads(order))))
-
-
-def render_translation(order: str, path: Path) -> None:
-    write_file(path, stages.render_algorithm(TranslationRecipe(**json.loads(order))))
-
-
-def translate(order: str, folder: Path, guard: Guard | None = None) -> None:
-    """Write the program of each size that still has a point to simulate, and what simulating them will take."""
+def translate(order: str, folder: Path, guard: Guard | None = None, estimate: bool = False) -> None:
+    """Write the program of each size that still has a point to simulate, and on request what those will take."""
     series, bench = _bench_for(order)
     store, guard = PointStore(), guard or Guard()
     folder.mkdir(parents=True, exist_ok=True)
@@ -78,16 +61,18 @@ def translate(order: str, folder: Path, guard: Guard | None = None) -> None:
             with _left_to_simulate(guard), guard.step(number):
                 bench.program(size)
                 translated.add(size)
-    with _left_to_simulate(guard):
-        _, cost = Estimator().jobs([point for point in missing if point.size in translated], bench)
-        write_file(folder / layout.COST, json.dumps(cost))
+    if estimate:
+        with _left_to_simulate(guard):
+            _, cost = Estimator().jobs([point for point in missing if point.size in translated], bench)
+            write_file(folder / layout.COST, json.dumps(cost))
 
 
 def simulate(order: str, path: Path, guard: Guard | None = None) -> None:
     """Write a row for each point of the series. That of a failed point holds its cause under `error`."""
     series, bench = _bench_for(order)
     store, guard = PointStore(), guard or Guard()
-    ensure_kernel_cache()
+    if any(store.stored(point) is None for point in series.points):
+        ensure_kernel_cache()
     rows = []
     for number, (point, (_, _, sweeps)) in enumerate(zip(series.points, series.runs, strict=True)):
         try:
@@ -114,7 +99,7 @@ def ensure_kernel_cache() -> None:
 
 def _bench_for(order: str) -> tuple[Series, Bench]:
     series = Series.from_json(order)
-    stages.check_unchanged("ParaSim's code", series.setup.code, source_digest(RESULT_SOURCES))
+    check_unchanged("ParaSim's code", series.setup.code, source_digest(RESULT_SOURCES))
     return series, Bench(series.setup, stage_files(series))
 
 
@@ -122,7 +107,7 @@ def _bench_for(order: str) -> tuple[Series, Bench]:
 def _left_to_simulate(guard: Guard) -> Iterator[None]:
     """`simulate` tries again what fails in the block, and reports it for each point that it costs."""
     try:
-        with stages.collected_warnings([]):
+        with collected_warnings([]):
             yield
     except Exception as error:
         if _ends_job(error, guard):

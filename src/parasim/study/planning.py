@@ -8,11 +8,11 @@ from typing import Any
 
 from parasim import limits
 from parasim.collectives.grid import Grid
-from parasim.errors import InputError, located, warn
+from parasim.errors import InputError, collected_warnings, located, warn
 from parasim.network.labels import is_family, system_label
 from parasim.network.settings import END_POINT, Reader
 from parasim.network.system import System
-from parasim.study import stages
+from parasim.study import rendering, stages
 from parasim.study.config import Study, Sweep
 from parasim.study.digests import RESULT_SOURCES, file_digest, source_digest
 from parasim.study.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
@@ -107,21 +107,21 @@ class Planner:
     def _system(self, source: str, overrides: dict[str, Any], processor: Processor | None) -> _PlannedSystem:
         asked = repr((source, overrides, processor))
         if asked not in self._systems:
-            with stages.collected_warnings([]):  # each point reports them
-                system = stages.open_system(source, overrides)
+            with collected_warnings([]):  # each point reports them
+                system = rendering.open_system(source, overrides)
                 if processor:
                     overrides = _with_link_speed(overrides, processor, system)
-                    system = stages.open_system(source, overrides)
-            recipe = SystemRecipe(source, overrides, stages.system_key(source, system))
+                    system = rendering.open_system(source, overrides)
+            recipe = SystemRecipe(source, overrides, rendering.system_key(source, system))
             self._systems[asked] = _PlannedSystem(recipe, system.ranks, system.grid)
         return self._systems[asked]
 
     def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
         if (source, grid) not in self._translations:
-            config = stages.translation_config(source, grid)
-            key = stages.translation_key(source, config, grid)
-            with stages.collected_warnings([]):
-                has_policy = bool(stages.open_translation(source, config).policies)
+            config = rendering.translation_config(source, grid)
+            key = rendering.translation_key(source, config, grid)
+            with collected_warnings([]):
+                has_policy = bool(rendering.open_translation(source, config).policies)
             self._translations[source, grid] = TranslationRecipe(
                 source, asdict(grid) if grid else None, key, has_policy
             )

@@ -1,11 +1,8 @@
-"""The stages from a recipe to a result: render the configs, build the graph, translate, simulate."""
+"""The stages from a recipe to a result: build the graph, translate, simulate."""
 
 import gc
 import json
-import os
-import warnings
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -13,94 +10,26 @@ from typing import Any, TypeVar
 
 from parasim import engines
 from parasim.api import lower_for_system
-from parasim.collectives.grid import Grid
 from parasim.engines.result import Result
-from parasim.errors import InputError, ParaSimError, ParaSimWarning, warn
+from parasim.errors import collected_warnings, warn
 from parasim.files import read_json, write_file
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.network.labels import is_family, is_label, system_label
-from parasim.network.settings import END_POINT, is_overridden
-from parasim.network.system import System, load_system
-from parasim.study import layout
-from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
-from parasim.study.digests import GRAPH_SOURCES, digest, settings_digest, source_digest
-from parasim.study.points import Point, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
-from parasim.translation.config import Translation, load_translation
+from parasim.network.system import System
+from parasim.study import rendering
+from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source_digest
+from parasim.study.points import Point, Setup, WorkloadRecipe
+from parasim.translation.config import Translation
 from parasim.translation.export import export
-from parasim.translation.labels import render_translation
-from parasim.translation.program import Program
+from parasim.translation.program import Kind, Program
 from parasim.workloads.processors import Processor
 
 Made = TypeVar("Made")
 
 
-def check_system(text: str) -> str:
-    """A label in full; a family or a path as it is."""
-    if not is_label(text):
-        return text
-    return text.strip().lower() if is_family(text) else system_label(text)
-
-
-def open_system(source: str, overrides: dict[str, Any]) -> System:
-    """The system of a file, or of a label under the folder's own template."""
-    template = layout.own_or_packaged(layout.SYSTEM_TEMPLATE)
-    return load_system(os.path.expanduser(source), overrides, template=template)  # noqa: PTH111
-
-
-def system_key(source: str, system: System) -> str:
-    """Equal settings are not enough: `System.with_cores` adds cores unless the user has set them."""
-    gains_cores = system.from_template and not is_overridden(f"{END_POINT}/cores", system.overridden)
-    return digest(settings_digest(system.settings, Path(source).expanduser().parent), gains_cores)
-
-
-def translation_config(source: str, grid: Grid | None) -> Any:
-    """ParaGraph's translation config of a file, or of a label under the folder's own template."""
-    if is_config_file(source):
-        return read_json(Path(source).expanduser())
-    if source == DEFAULT_ALGORITHM:
-        return {}
-    template = layout.own_or_packaged(layout.TRANSLATION_TEMPLATE)
-    try:
-        return json.loads(render_translation(source, grid, template))
-    except json.JSONDecodeError as error:
-        raise InputError(f"{template}: what it gives for {source} is not JSON: {error}") from None
-
-
-def open_translation(source: str, config: Any) -> Translation:
-    if is_config_file(source):
-        return load_translation(Path(source).expanduser())
-    return load_translation(config, source)
-
-
-def translation_key(source: str, config: Any, grid: Grid | None) -> str:
-    with collected_warnings([]):
-        own_code = open_translation(source, config).with_defaults(grid).code_digests
-    return digest(source, settings_digest(config, Path(source).expanduser().parent), repr(grid), own_code)
-
-
 def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
     return digest(options, ranks, processor, files, source_digest(GRAPH_SOURCES))
-
-
-def render_system(recipe: SystemRecipe) -> str:
-    system = open_system(recipe.source, recipe.overrides)
-    check_unchanged(layout.SYSTEM_TEMPLATE, recipe.key, system_key(recipe.source, system))
-    return json.dumps(system.settings, indent=2) + "\n"
-
-
-def render_algorithm(recipe: TranslationRecipe) -> str:
-    grid = _grid_of(recipe)
-    config = translation_config(recipe.source, grid)
-    check_unchanged(layout.TRANSLATION_TEMPLATE, recipe.key, translation_key(recipe.source, config, grid))
-    return json.dumps(config, indent=2) + "\n"
-
-
-def check_unchanged(what: object, planned_key: str, key: str) -> None:
-    """An edit made while jobs wait would store the new result under the old digest."""
-    if key != planned_key:
-        raise ParaSimError(f"{what} changed after the study was planned. Run the command again")
 
 
 def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> Graph | RankGraphs:
@@ -152,27 +81,18 @@ class Bench:
         self.setup = setup
         self._files = files or StageFiles()
         self._setup_warnings: list[str] = []
-        self._latest: dict[float | None, tuple[Program, list[str]]] = {}  # seeds share a program
+        # The seeds of a size share its program, and its result too if no seed can change that.
+        self._latest: dict[float | None, tuple[Program, list[str]]] = {}
+        self._of_any_seed: dict[float | None, tuple[Result, list[str]]] = {}
 
     @cached_property
     def system(self) -> System:
-        recipe, rendered = self.setup.system, self._files.system
         with collected_warnings(self._setup_warnings):
-            system = (
-                open_system(str(rendered), {}) if rendered else open_system(recipe.source, recipe.overrides)
-            )
-        if rendered:
-            system = replace(system, overridden=tuple(recipe.overrides), from_template=True)
-        _check_config(rendered, recipe, system_key(recipe.source, system))
-        return replace(system, name=recipe.source)
+            return rendering.system_of(self.setup.system, self._files.system)
 
     @cached_property
     def translation(self) -> Translation:
-        recipe, rendered = self.setup.translation, self._files.translation
-        grid = _grid_of(recipe)
-        config = read_json(rendered) if rendered else translation_config(recipe.source, grid)
-        _check_config(rendered, recipe, translation_key(recipe.source, config, grid))
-        return open_translation(recipe.source, config).with_defaults(grid, self.setup.system.source)
+        return rendering.translation_of(self.setup.translation, self.setup.system, self._files.translation)
 
     def graph(self, size: float | None) -> Graph | RankGraphs:
         return graph_of(self.setup.workload, size, self._files.graphs)
@@ -188,6 +108,9 @@ class Bench:
 
     def simulate(self, point: Point, progress: bool = False) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
+        if point.size in self._of_any_seed:
+            result, messages = self._of_any_seed[point.size]
+            return replace(result, seed=point.seed), messages
         if point.size not in self._latest:
             self._latest.clear()
             gc.collect(1)  # jobs seldom collect, and a program is large
@@ -205,20 +128,15 @@ class Bench:
                 graphs=lambda: export(self.graph(point.size), self.translation, every_rank=True),
                 supersim=self.setup.supersim,
             )
-        return result, list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
+        messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
+        if not _draws_at_random(program, result.engine):
+            self._of_any_seed = {point.size: (result, messages)}
+        return result, messages
 
 
-@contextmanager
-def collected_warnings(messages: list[str]) -> Iterator[list[str]]:
-    """Add what the block warns of to `messages`, in place of showing it."""
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", ParaSimWarning)
-        yield messages
-    for warning in caught:
-        if issubclass(warning.category, ParaSimWarning):
-            messages.append(str(warning.message))
-        else:
-            warnings.warn_explicit(warning.message, warning.category, warning.filename, warning.lineno)
+def _draws_at_random(program: Program, engine: str) -> bool:
+    """A network draws ports and orders of sends. Without one, only a conditional draws."""
+    return engine != "analytic" or bool((program.kind == Kind.BRANCH).any())
 
 
 def _kept(
@@ -244,16 +162,6 @@ def _kept(
     return made
 
 
-def _check_config(rendered: Path | None, recipe: SystemRecipe | TranslationRecipe, key: str) -> None:
-    if rendered and key != recipe.key:
-        raise ParaSimError(f"{rendered} is not as it was generated. Delete it, and edit the template instead")
-    check_unchanged(recipe.source, recipe.key, key)
-
-
 def _file_of(size: float | None, folder: Path | None, extension: str) -> Path | None:
     stem = "whole" if size is None else f"{size:.17g}B"
     return folder / f"{stem}{extension}" if folder else None
-
-
-def _grid_of(recipe: TranslationRecipe) -> Grid | None:
-    return replace(Grid(**recipe.grid), widths=tuple(recipe.grid["widths"])) if recipe.grid else None

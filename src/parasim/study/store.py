@@ -5,12 +5,13 @@ from pathlib import Path
 from typing import Any
 
 from parasim.engines.result import Result
+from parasim.errors import collected_warnings
 from parasim.files import PathLike, write_file
 from parasim.study import layout
 from parasim.study.bandwidth_columns import bandwidth_columns
 from parasim.study.machine import this_machine
 from parasim.study.points import Point
-from parasim.study.stages import Bench, collected_warnings
+from parasim.study.stages import Bench
 from parasim.study.statistics import summarise
 
 _FORMAT_VERSION = 1
