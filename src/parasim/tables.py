@@ -15,7 +15,7 @@ _DELIMITERS = ",;\t|"
 _MAX_TITLE_ROWS = 50
 _DIGIT_GROUPING = re.compile(r"(?<=\d)[ '’_\u00a0\u202f](?=\d{3}\b)")
 _SHOWS_DECIMAL_MARK = re.compile(r"[+-]?[\d.,]*([.,])\d+(?:[eE][+-]?\d+)?")
-_MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+|[+-]?[1-9]\d{0,2}(?:,\d{3})+")
+MAY_BE_THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2}(?:\.\d{3})+|[+-]?[1-9]\d{0,2}(?:,\d{3})+")
 
 Columns = Mapping[str, Sequence[str]]
 
@@ -38,12 +38,12 @@ class Row:
         text = _DIGIT_GROUPING.sub("", self.text(key))
         if not text and default is not None:
             return default
-        if not self.decimal_mark and text.count(",") == 1 and _MAY_BE_THOUSANDS.fullmatch(text):
+        if not self.decimal_mark and text.count(",") == 1 and MAY_BE_THOUSANDS.fullmatch(text):
             raise self.error(key, f"{text!r} may hold a decimal comma or thousands. Write it without a comma")
         decimal = self.decimal_mark or "."
         thousands = "." if decimal == "," else ","
         whole, mark, fraction = text.partition(decimal)
-        if _MAY_BE_THOUSANDS.fullmatch(whole):
+        if MAY_BE_THOUSANDS.fullmatch(whole):
             whole = whole.replace(thousands, "")
         try:
             value = math.nan if thousands in whole else float(whole + "." * len(mark) + fraction)
@@ -136,6 +136,6 @@ def _decimal_mark(cells: list[str]) -> str:
     """The mark of the first number that shows it: `1,5` and `1.234,567` do, `1,234` does not."""
     for cell in cells:
         number = _DIGIT_GROUPING.sub("", cell) if len(cell) < 50 else ""
-        if (shown := _SHOWS_DECIMAL_MARK.fullmatch(number)) and not _MAY_BE_THOUSANDS.fullmatch(number):
+        if (shown := _SHOWS_DECIMAL_MARK.fullmatch(number)) and not MAY_BE_THOUSANDS.fullmatch(number):
             return shown[1]
     return ""

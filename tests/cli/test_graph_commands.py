@@ -81,3 +81,8 @@ def test_a_file_a_rank_converts_and_is_inspected(cli, test_data, tmp_path):
     summary = json.loads(cli("inspect", "new/g.%02d.textproto", "--json").stdout)
     assert (summary["ranks"], summary["rank"], len(summary["collectives"])) == (4, 0, 1)
     assert "needs %d too" in cli("convert", folder / "graph.%d.pb", "g.pb", status=2).stderr
+
+
+def test_spans_of_ranks_cannot_add_up_beyond_the_limit(cli):
+    outcome = cli("generate", "collective", "reduce", "g.pb", "--group", "0-60000," * 9999, status=2)
+    assert "120,002 ranks" in outcome.stderr

@@ -188,3 +188,17 @@ def test_long_fast_links_reach_their_speed_unless_the_queues_are_set():
     assert parasim.simulate(message, graph).finish_s[1] == pytest.approx(expected, rel=0.02)
     shallow = parasim.simulate(message, graph, overrides={"/network/router/input_queue_depth": 200})
     assert shallow.finish_s[1] > 5 * expected
+
+
+@pytest.mark.parametrize("key", ["bandwith", "latencyNs", "LinkSpeedRaw"])
+def test_an_attribute_that_nearly_counts_is_pointed_out(load, key):
+    graph = nx.Graph([("a", "b", {key: 2, "label": "x", "length": 3, "speed": 1})])
+    for text in ("\n".join(nx.generate_graphml(graph)), "\n".join(nx.generate_edgelist(graph))):
+        with pytest.warns(parasim.ParaSimWarning, match=f"{key}' is not used") as caught:
+            load(text)
+        assert len(caught) == 1
+
+
+def test_one_way_as_text_is_not_taken_for_false(load):
+    with pytest.raises(parasim.InputError, match="one_way must be true or false"):
+        _ = load(PLAIN, {"/network/links": [{"source": "a", "target": "b", "one_way": "true"}]}).topology

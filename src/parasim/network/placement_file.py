@@ -4,14 +4,13 @@ import re
 from typing import NamedTuple
 
 from parasim.errors import InputError
-from parasim.tables import split_line
+from parasim.tables import MAY_BE_THOUSANDS, split_line
 
 _RANK_TITLES = ("rank", "process", "task")
 _POSITION_TITLES = ("position", "node", "terminal", "host", "npu")  # of several, the first counts
 _TITLE = re.compile(rf"(?:mpi)?({'|'.join(_RANK_TITLES + _POSITION_TITLES)})(?:s|id|index|no|number)?")
 _COMMENT = re.compile(r"#(?![A-Z/0]+[!?]|N/A).*")  # but not a spreadsheet's #REF!
 _NUMBER = re.compile(r"[+-]?[0-9]{1,18}(?:\.[0-9]*)?(?:e[+-]?[0-9]{1,2})?", re.I)
-_MAY_BE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}\.[0-9]{3}")
 _MAY_BE_A_VALUE = re.compile(r"\d|^(?:#.*|\W*|nan?|n/a|inf(?:inity)?|null|none)$", re.I)
 _SEPARATORS = ";|,:=\t"
 _FORMS = "one row or one column of positions, or two columns under the header `rank,position`"
@@ -32,7 +31,7 @@ class _Row(NamedTuple):
         cell = self.cells[column] if column < len(self.cells) else ""
         if not cell:
             raise InputError(f"line {self.line}: column {column + 1} is empty")
-        if not _NUMBER.fullmatch(cell) or _MAY_BE_THOUSANDS.fullmatch(cell):
+        if not _NUMBER.fullmatch(cell) or MAY_BE_THOUSANDS.fullmatch(cell):
             raise InputError(f"line {self.line}: expected a whole number in plain digits, not {cell!r:.60}")
         return float(cell)
 

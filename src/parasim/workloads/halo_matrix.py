@@ -7,13 +7,12 @@ from typing import NamedTuple
 from parasim import limits
 from parasim.errors import InputError, located
 from parasim.files import PathLike, read_text, replacing
-from parasim.tables import split_line
+from parasim.tables import MAY_BE_THOUSANDS, split_line
 
 HaloMatrix = list[dict[int, int]]  # matrix[source][destination] is flits; pairs without a message are absent
 
 _NUMBER = re.compile(r"[+-]?[0-9]+(?:[.,][0-9]*)?(?:e[+-]?[0-9]+)?", re.IGNORECASE)
 _COMMENT = re.compile(r"\s*#+\s")  # but not a spreadsheet's #N/A
-_MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2}[.,][0-9]{3}")
 
 
 class _Row(NamedTuple):
@@ -87,7 +86,7 @@ def _messages(row: _Row, ranks: int) -> dict[int, int]:
 
 @lru_cache(maxsize=1024)
 def _flits(cell: str) -> int:
-    if _MAYBE_THOUSANDS.fullmatch(cell):
+    if MAY_BE_THOUSANDS.fullmatch(cell):
         raise InputError(f"{cell!r} may be in thousands or have decimals; write it with digits only")
     flits = float(cell.replace(",", ".")) if _NUMBER.fullmatch(cell) else -1.0
     if not (0 <= flits <= limits.MAX_BYTES and flits.is_integer()):

@@ -155,3 +155,8 @@ def test_other_files(tmp_path, data, cause):
     (tmp_path / "t.et").write_bytes(data)
     with pytest.raises(parasim.InputError, match=cause):
         parasim.load(tmp_path / "t.et")
+
+
+def test_groups_that_the_trace_does_not_use_are_pointed_out(load):
+    with pytest.warns(parasim.ParaSimWarning, match="`groups` has no effect.* '0'"):
+        assert groups_of(load([all_reduce(0)], [all_reduce(0)], groups={"pg0": [1, 0]})) == [(0, 1)] * 2

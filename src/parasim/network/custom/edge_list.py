@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from parasim.errors import InputError, located
-from parasim.network.custom.link_values import link_values, quantity_of
+from parasim.network.custom.link_values import link_values, quantity_of, warn_of_near_misses
 from parasim.tables import split_line
 
 _END_TITLES = [
@@ -37,6 +37,7 @@ def parse_edge_list(text: str) -> "nx.MultiGraph[str]":
     """Each link goes both ways, unless the list names each of them in both directions."""
     titles, rows = _under_header(_rows(text))
     links: nx.MultiDiGraph[str] = nx.MultiDiGraph()
+    keys: set[str] = set()
     for row in rows:
         with located(f"line {row.line}"):
             attributes = _attributes(row, titles)
@@ -44,6 +45,8 @@ def parse_edge_list(text: str) -> "nx.MultiGraph[str]":
             if not source or not target:
                 raise InputError("a link needs its two ends, as in: switch0 switch1")
             links.add_edge(source, target, **link_values(attributes).as_settings())
+        keys.update(attributes)
+    warn_of_near_misses(keys)
     counts = Counter(links.edges())
     twice = [(source, target) for source, target in counts if (target, source) in counts and source != target]
     if len(twice) == len(counts):

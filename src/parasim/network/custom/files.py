@@ -12,7 +12,7 @@ from parasim import limits
 from parasim.errors import InputError, located, warn
 from parasim.files import read_text
 from parasim.network.custom.edge_list import parse_edge_list
-from parasim.network.custom.link_values import link_values
+from parasim.network.custom.link_values import link_values, warn_of_near_misses
 
 _KIND_KEYS = ("kind", "type", "role")
 
@@ -47,6 +47,9 @@ def graph_settings(graph: "nx.Graph[Any]") -> dict[str, Any]:
         warn(f"the topology is a directed graph: links such as {lone[0][0]} to {lone[0][1]} go one way only")
     # networkx keeps GraphML's defaults beside the graph, without applying them.
     node_default, edge_default = (graph.graph.get(f"{part}_default", {}) for part in ("node", "edge"))
+    warn_of_near_misses(
+        {key for *_, attributes in graph.edges(data=True) for key in attributes}.union(edge_default)
+    )
     links = []
     for source, target, attributes in graph.edges(data=True):
         with located(f"the link from {source} to {target}"):

@@ -1,20 +1,22 @@
 """The speed, latency and count of a link, as people write them."""
 
+import difflib
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
 
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
+from parasim.tables import MAY_BE_THOUSANDS
 
 _QUANTITIES = {
     **dict.fromkeys(("speed", "bandwidth", "bw", "capacity", "rate"), "speed"),
     **dict.fromkeys(("latency", "delay"), "latency"),
     **dict.fromkeys(("count", "links"), "count"),
 }
+_SPELT_OUT = ("speed", "bandwidth", "capacity", "latency", "delay")
 _KEY = re.compile(rf"(?:link[ _-]?)?({'|'.join(_QUANTITIES)})(?:[ _(\[-]+(?:in[ _])?([^)\]]*)[)\]]?)?", re.I)
 _AMOUNT = re.compile(r"([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[+-]?[0-9]{1,3})?\s*(.*)", re.I)
-_MAYBE_THOUSANDS = re.compile(r"[1-9][0-9]{0,2},[0-9]{3}")
 _RATE = re.compile(r"([kmgt]i?|)(bit|byte|b)s?(/s|ps|_s)", re.I)
 _PREFIXES = {
     "": 1,
@@ -79,9 +81,22 @@ def link_values(attributes: Mapping[Any, Any]) -> LinkValues:
     )
 
 
+def warn_of_near_misses(keys: Iterable[object]) -> None:
+    """Other programs' attributes are passed over, and a misspelt one must not go unseen among them."""
+    for key in sorted(set(map(str, keys))):
+        start = re.sub(r"^link[ _-]?", "", key.lower())
+        is_near = any(
+            difflib.get_close_matches(name, [start[: len(name)]], cutoff=0.8) for name in _SPELT_OUT
+        )
+        if is_near and not quantity_of(key):
+            warn(
+                f"the links' attribute {key[:40]!r} is not used. Names such as speed_gbps and latency_ns are"
+            )
+
+
 def _amount(what: str, text: str) -> tuple[float, str]:
     match = _AMOUNT.fullmatch(text)
-    if match and _MAYBE_THOUSANDS.fullmatch(match[1]):
+    if match and "," in match[1] and MAY_BE_THOUSANDS.fullmatch(match[1]):
         raise InputError(f"the {what} {text[:40]!r} may hold a decimal comma or thousands: write it without")
     number = float(match[1].replace(",", ".") + (match[2] or "")) if match else math.nan
     if not match or not number < 1e30:

@@ -150,8 +150,10 @@ def _read_links(network: Reader) -> list[_Link]:
                 raise unknown("key", key, _LINK_KEYS)
             if source == target:
                 raise InputError("a node cannot be linked to itself")
+            if not isinstance(one_way := entry.get("one_way", False), bool):
+                raise InputError(f"one_way must be true or false, not {one_way!r:.40}")
             speed, latency, parallel = _in_system_units(entry, bits_per_s, cycle_s)
-        ways = [(source, target)] if entry.get("one_way") is True else [(source, target), (target, source)]
+        ways = [(source, target)] if one_way else [(source, target), (target, source)]
         links += [_Link(*way, speed, latency) for way in ways] * parallel
         limits.check_limit("links", len(links), limits.MAX_LINKS)
     return links

@@ -37,6 +37,10 @@ def import_traces(path: PathLike, **given: Any) -> Graph | RankGraphs:
     with located(path):
         job = _Job(name_parts(path)[0], TraceOptions.of(given))
     workload = job.all_files(path) if is_rank_pattern(path) else job.one_file(path)
+    if job.options.groups and job.group_names and not job.group_names & job.options.groups.keys():
+        job.note(
+            f"`groups` has no effect: it names none of the trace's groups, such as {min(job.group_names)!r}"
+        )
     for caveat, example in job.caveats.items():
         warn(f"{path}: {caveat}{example}")
     return workload
@@ -51,6 +55,7 @@ class _Job:
     everyone: Group = ()
     has_all_ranks: bool = False
     tags: dict[Hashable, int] = field(default_factory=dict)
+    group_names: set[str] = field(default_factory=set)  # that its collectives use
     caveats: dict[str, str] = field(default_factory=dict)
 
     def all_files(self, pattern: PathLike) -> RankGraphs:
@@ -215,6 +220,7 @@ class _RankImport:
 
     def _group(self, node: Node) -> Group:
         job = self.job
+        job.group_names.add(name_of_group(node))
         group = group_of(node, self.rank, job.everyone, self.groups, job.options.dimensions)
         if self.rank != ir.COMPOSITE:
             return self._present(group)
