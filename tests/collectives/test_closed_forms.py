@@ -47,6 +47,8 @@ FORMS = [
     ("torus-sle dimension_widths=4x4", "all-reduce", 16, 0, 2 * (A + 15 / 16 * S)),
     ("torus-nd dimension_widths=2x2x2", "all-gather", 8, 0, A + 7 / 8 * S),
     ("mesh-sle dimension_widths=2x2", "all-reduce", 4, 0, 2 * (A + 3 / 4 * S)),
+    ("torus-scatter-allgather dimension_widths=4x4", "reduce", 16, 0, 2 * (A + 15 / 16 * S)),
+    ("mesh-scatter-allgather dimension_widths=2x2", "reduce", 4, 0, 2 * (A + 3 / 4 * S)),
     # The middle of a line of three receives two blocks, and then sends two.
     ("mesh-1d", "all-gather", 3, 0, 2 * (A + 2 * S / 3)),
     # The first chunk passes every hop, and the others follow it.

@@ -28,6 +28,16 @@ def test_a_switched_network_moves_the_least_bytes_in_few_messages(n):
     assert (len(sent), sent.sum()) == (2 * 7 * n, pytest.approx(2 * (n - 1) * 1e6))
 
 
+@pytest.mark.parametrize("opcode", ["broadcast", "reduce"])
+@pytest.mark.parametrize("system", ["torus-4x4c2b4", "mesh-4x4c2b4"])
+def test_a_long_rooted_collective_follows_the_grid(opcode, system):
+    graph = collective(opcode, [range(32)], "1MB")
+    default, blind = (
+        parasim.simulate(graph, system, label).finish_s.max() for label in (None, "scatter-allgather")
+    )
+    assert default < blind / 2
+
+
 def test_only_a_share_of_a_hierarchical_all_reduce_leaves_the_node():
     program = lower(
         collective("all-reduce", [range(24)], 2400), translation_of_label("hierarchical", Grid((6,), 4))

@@ -10,7 +10,7 @@ from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.grid import Grid
 from parasim.collectives.options import Count, widths
-from parasim.collectives.parts import Part
+from parasim.collectives.parts import Part, block
 from parasim.collectives.rings import Barrier, mesh_phase
 from parasim.collectives.schedule import After, Schedule
 from parasim.errors import InputError
@@ -27,7 +27,7 @@ def torus(
     barrier: Barrier | None = None,
 ) -> None:
     stages = _Stages(schedule, Grid(dimension_widths, concentration), lines.bidir_ring, barrier)
-    stages.run(integrated_local_exchange)
+    stages.run(lines.phases(schedule.opcode), integrated_local_exchange)
 
 
 def mesh(
@@ -39,7 +39,25 @@ def mesh(
     barrier: Barrier | None = None,
 ) -> None:
     stages = _Stages(schedule, Grid(dimension_widths, concentration), mesh_phase(as_published), barrier)
-    stages.run(integrated_local_exchange)
+    stages.run(lines.phases(schedule.opcode), integrated_local_exchange)
+
+
+def torus_scatter_allgather(schedule: Schedule, dimension_widths: Widths, concentration: Count = 1) -> None:
+    _scatter_allgather(schedule, Grid(dimension_widths, concentration), lines.bidir_ring)
+
+
+def mesh_scatter_allgather(schedule: Schedule, dimension_widths: Widths, concentration: Count = 1) -> None:
+    _scatter_allgather(schedule, Grid(dimension_widths, concentration), lines.mesh)
+
+
+def _scatter_allgather(schedule: Schedule, grid: Grid, phase: lines.Phase) -> None:
+    """A broadcast that leaves the root on all of its links, and goes on along the axes. A reduce mirrors it."""
+    stages, others = _Stages(schedule, grid, phase, barrier=None), schedule.positions[1:]
+    shares = block(others, schedule.n)
+    if schedule.opcode == "broadcast":
+        stages.run([False], integrated=True, after=schedule.send(0, others, shares))
+    else:
+        schedule.send(others, 0, shares, after=stages.run([True], integrated=True))
 
 
 class _Stages:
@@ -53,14 +71,14 @@ class _Stages:
                 "router, some columns and some rows. A ring algorithm takes any group"
             )
 
-    def run(self, integrated: bool) -> None:
-        after: After = None
-        for reduce in lines.phases(self.schedule.opcode):
+    def run(self, phases: list[bool], integrated: bool, after: After = None) -> After:
+        for reduce in phases:
             if reduce and not integrated:
                 after = self.stage({_LOCAL}, set(), reduce, (0, 1), after)
             after = [self.stream(index, reduce, integrated, after) for index in range(len(self.axes) - 1)]
             if not reduce and not integrated:
                 after = self.stage({_LOCAL}, self.axes - {_LOCAL}, reduce, (0, 1), after)
+        return after
 
     def stream(self, index: int, reduce: bool, integrated: bool, after: After) -> After:
         """Stream `index` starts on that dimension, so that the streams keep to different links."""

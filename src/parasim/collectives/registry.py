@@ -34,6 +34,8 @@ ALGORITHMS = {
         Algorithm("double-binary-tree", ("all-reduce", "broadcast", "reduce"), trees.double_binary_tree),
         Algorithm("chain", ("broadcast", "reduce"), trees.chain),
         Algorithm("scatter-allgather", ("broadcast", "reduce"), trees.scatter_allgather),
+        Algorithm("torus-scatter-allgather", ("broadcast", "reduce"), grids.torus_scatter_allgather),
+        Algorithm("mesh-scatter-allgather", ("broadcast", "reduce"), grids.mesh_scatter_allgather),
         Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
         Algorithm(IN_NETWORK, ("all-reduce",), in_network),
         Algorithm("null", ("all-reduce",), rings.null),
