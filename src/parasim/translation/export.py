@@ -17,9 +17,9 @@ from parasim.translation.config import Translation
 from parasim.translation.individualise import individualise
 from parasim.translation.lower import lower
 from parasim.translation.program import Kind, Program
+from parasim.translation.single_release import release_once
 
 _EXPANDABLE = ir.COMMUNICATION_OPCODES - ir.PROTOCOL_OPCODES
-_MOST_OPERANDS = 8
 
 
 def export(
@@ -147,7 +147,9 @@ class _RankWriter:
                 by_id.get(instruction.bonded_id, instruction).tag = instruction.tag
             elif _is_open(instruction) and self._is_translated(instruction):
                 self._expand(instruction)
-        _avoid_queueing_twice(graph.entry)
+        # ParaGraph runs no untranslated collective, and those are matched by an order that this could change.
+        if not any(map(_is_open, instructions)):
+            release_once(graph.entry, self.build)
         return graph
 
     def _is_translated(self, instruction: Instruction) -> bool:
@@ -180,7 +182,7 @@ class _RankWriter:
             elif kind == Kind.REDUCE:
                 copy = _scaled(parent.subroutines[0], self.program.parameter[node], f"_{number}", self.build)
                 ends_of[node] = [self._add(f"{label}_reduction", "call", after, subroutines=(copy,))]
-            elif len(after) > _MOST_OPERANDS:  # the users of a smaller join wait for its operands
+            elif kind == Kind.JOIN and len(self.predecessors[node]) > 1:
                 ends_of[node] = [self._add(f"{label}_join", "null", after)]
         parent.tag = 0
         if self.made:
@@ -189,11 +191,9 @@ class _RankWriter:
             parent.opcode, parent.groups, parent.subroutines = "null", (), ()
 
     def _exchanges(self, nodes: list[int]) -> dict[int, int]:
-        """For each send, the receive that waits for it alone: the two make a sendrecv."""
-        kind = self.kind_of
-        receives = (node for node in reversed(nodes) if kind[node] == Kind.RECV)
-        pairs = ((self.predecessors[receive][0], receive) for receive in receives)
-        return {send: receive for send, receive in pairs if kind[send] == Kind.SEND}
+        """The receive of each sendrecv, by its send, which has taken the turn of the recv-start."""
+        receives = (node for node in nodes if self.kind_of[node] == Kind.RECV)
+        return {self.predecessors[node][0]: node for node in receives if not self.program.turns_before[node]}
 
     def _exchange(self, name: str, send: int, receive: int, after: list[Instruction]) -> list[Instruction]:
         """In ParaGraph's order. Each turn in the queue may wait for a reduction, so the order shows in the time."""
@@ -239,24 +239,3 @@ def _scaled(subroutine: Subroutine, share: float, suffix: str, build: Builder) -
     return replace(
         subroutine, name=subroutine.name + suffix, root_id=root_id, instructions=list(copies.values())
     )
-
-
-def _avoid_queueing_twice(subroutine: Subroutine) -> None:
-    """ParaGraph's scheduler can abort on a null that finishes at once and so releases a user.
-
-    A free delay does the same job.
-    """
-    nulls = {each.id: each for each in subroutine.instructions if _is_instant(each)}
-    for user in subroutine.instructions:
-        waits_for_more = any(operand not in nulls for operand in user.operand_ids)
-        for null in (nulls[operand] for operand in user.operand_ids if operand in nulls):
-            if null.operand_ids or not waits_for_more:
-                null.opcode, null.seconds = "delay", 0.0
-        for inner in user.subroutines:
-            if all(map(_is_instant, inner.instructions)):
-                inner.instructions[0].opcode, inner.instructions[0].seconds = "delay", 0.0
-            _avoid_queueing_twice(inner)
-
-
-def _is_instant(instruction: Instruction) -> bool:
-    return instruction.opcode == "null" and not instruction.subroutines

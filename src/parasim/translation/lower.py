@@ -83,10 +83,13 @@ class _Lowering:
             outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
             self.builder.link(site.enter[outsiders], site.exit[outsiders])
         for end in skeleton.message_ends:
-            owners = [end.instruction.owners(group)[0] for group in end.instruction.groups]
-            for rank, group in zip(owners, end.instruction.groups, strict=True):
+            for group in end.instruction.groups:
+                (rank,) = end.instruction.owners(group)
                 self.messages.add(end, first[rank], rank, group)
-            self.messages.unowned += (np.delete(first, owners) + end.node).tolist()
+        ends = [(end.instruction, end.node) for end in skeleton.message_ends]
+        for instruction, node in ends + skeleton.passes:
+            owners = [instruction.owners(group)[0] for group in instruction.groups]
+            self.messages.unowned += (np.delete(first, owners) + node).tolist()
         return self.builder.finish(copies.entries.ravel(), copies.exits.ravel())
 
     def lower_rank_graphs(self, graphs: Mapping[int, Graph]) -> Program:

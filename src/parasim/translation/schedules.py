@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parasim.arrays import IntArray, occurrence
+from parasim.arrays import IntArray, occurrence, offsets
 from parasim.collectives.schedule import Schedule, Step
 from parasim.translation.program import Kind, Program, ProgramBuilder
 from parasim.translation.reduction import Reduction, SimpleReduction
@@ -45,8 +45,12 @@ class _Lowering:
             return
         size = step.sizes(self.schedule.size)
         sent, received = (np.bincount(ends, minlength=len(start)) for ends in (source, target))
-        # A receive's start takes a turn in the queue: before the rank's send if there is one, as in a sendrecv.
-        exchanges = received[source] > 0
+        one_each = sent.max() == 1 and received.max() == 1
+        own_send = _own_sends(step, sent, one_each)
+        follows_send = own_send >= 0
+        # In a sendrecv the recv-start takes a turn in the queue before the send, and the send-done none of its own.
+        exchanges = np.zeros(count, bool)
+        exchanges[own_send[follows_send]] = True
         sends = builder.add(
             Kind.SEND,
             source,
@@ -56,16 +60,15 @@ class _Lowering:
             turns_before=exchanges,
             turns_after=~exchanges,
         )
-        ends = {"peer": source, "bytes": size, "partner": sends, "turns_before": sent[target] == 0}
+        ends = {"peer": source, "bytes": size, "partner": sends, "turns_before": ~follows_send}
         receives, reduced = self._receive(step, ends)
         builder.link(start[source], sends)
+        builder.link(np.where(follows_send, sends[own_send], start[target]), receives)
 
-        latest[source] = sends
-        if sent.max() == 1 and received.max() == 1:
-            builder.link(latest[target], receives)
+        if one_each:
+            latest[source] = sends
             latest[target] = reduced
             return
-        builder.link(_own_send_before(step, sends, sent, start), receives)
         (positions,) = np.nonzero(sent + received)
         latest[positions] = builder.add(Kind.JOIN, positions)
         builder.link(sends, latest[source])
@@ -89,9 +92,13 @@ class _Lowering:
         return receives, sums
 
 
-def _own_send_before(step: Step, sends: IntArray, sent: IntArray, start: IntArray) -> IntArray:
-    """What each receive waits for: as in a sendrecv, a rank's k-th receive follows its k-th send, if any."""
+def _own_sends(step: Step, sent: IntArray, one_each: bool) -> IntArray:
+    """For each message, the one with which its receiver makes a sendrecv, or -1: the k-th with the k-th."""
+    if one_each:  # the usual case, without sorting
+        message_from = np.full(len(sent), -1)
+        message_from[step.source] = np.arange(len(step.source))
+        return message_from[step.target]
+    turn = occurrence(step.target)
     by_source = np.argsort(step.source, kind="stable")
-    first = np.searchsorted(step.source[by_source], step.target)
-    chosen = first + np.minimum(occurrence(step.target), sent[step.target] - 1)
-    return np.where(sent[step.target] > 0, sends[by_source[chosen]], start[step.target])
+    place = np.minimum(offsets(sent)[step.target] + turn, len(by_source) - 1)
+    return np.where(turn < sent[step.target], by_source[place], -1)

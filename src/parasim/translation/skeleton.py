@@ -55,6 +55,7 @@ class Skeleton:
     def __init__(self, subroutine: Subroutine, origins: list[Origin]) -> None:
         self.gaps: list[Gap] = []
         self.message_ends: list[MessageEnd] = []
+        self.passes: list[tuple[Instruction, int]] = []  # each send-done and recv-start, with its node
         self._origins = origins
         self._nodes: list[_Node] = []
         self._edges: list[tuple[int, int]] = []
@@ -90,6 +91,8 @@ class Skeleton:
         if not instruction.subroutines and opcode in _KIND_OF_LEAF:
             kind = _KIND_OF_LEAF[opcode]
             leaf = self._add(_Node(kind, origin, instruction.seconds if kind == Kind.DELAY else 0.0))
+            if kind == Kind.PASS:
+                self.passes.append((instruction, leaf))
             return leaf, leaf
         if not instruction.subroutines and opcode in ir.PROTOCOL_OPCODES:
             leaf = self._message_ends(instruction, origin)
