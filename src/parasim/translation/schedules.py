@@ -60,7 +60,12 @@ class _Lowering:
             turns_before=exchanges,
             turns_after=~exchanges,
         )
-        ends = {"peer": source, "bytes": size, "partner": sends, "turns_before": ~follows_send}
+        ends: dict[str, ArrayLike] = {
+            "peer": source,
+            "bytes": size,
+            "partner": sends,
+            "turns_before": ~follows_send,
+        }
         receives, reduced = self._receive(step, ends)
         builder.link(start[source], sends)
         builder.link(np.where(follows_send, sends[own_send], start[target]), receives)
