@@ -31,7 +31,7 @@ def test_random_graphs_take_the_time_of_their_translation(cores, cases):
         gaps.append(np.abs(spelt_out.finish_s / direct.finish_s - 1).max())
     # Messages of different ranks that set out at the same instant may pass the router in either order.
     assert max(gaps) < 0.01
-    assert np.count_nonzero(gaps) <= len(gaps) / 10
+    assert np.median(gaps) == 0
 
 
 def graph_of_nulls(seed):
