@@ -113,3 +113,37 @@ unidir-ring;8;5000;2;2
 def test_rows_of_different_settings_are_not_averaged(tmp_path):
     with pytest.raises(parasim.InputError, match="line 3, column 'processor': it differs from line 2"):
         from_table(tmp_path, "algorithm,ranks,bytes,time,processor\nbruck,8,1,1,A100\nbruck,8,1,2,V100\n")
+
+
+def test_a_bandwidth_is_made_greatest_and_a_time_never(tmp_path):
+    text = "algorithm,ranks,bytes,time,busbw\nbruck,8,1,1,9\ndirect,8,1,9,1\n"
+    assert from_table(tmp_path, text, metric="busbw") == [(0, "bruck")]
+    assert from_table(tmp_path, text, metric="busbw", higher_is_better=False) == [(0, "direct")]
+    with pytest.raises(parasim.InputError, match="needs a `metric`"):
+        from_table(tmp_path, text, higher_is_better=True)
+
+
+@pytest.mark.parametrize(
+    "label", ["null", "mesh-ile-published", "mesh-1d as_published=true", "dissemination"]
+)
+def test_an_algorithm_does_not_win_a_table_by_being_wrong(tmp_path, label):
+    with pytest.warns(parasim.ParaSimWarning, match=f"rows of {label} are left out"):
+        rules = from_table(tmp_path, f"algorithm,ranks,bytes,time\n{label},6,1,1\nbruck,6,1,2\n")
+    assert rules == [(0, "bruck")]
+
+
+def test_a_studys_rows_count_for_their_own_collective_and_group(tmp_path):
+    (tmp_path / "results.csv").write_text(
+        "workload,ranks,algorithm,bytes,finish_max_s,collective,collective_ranks\n"
+        "mine,32,bruck,8,2,all-reduce,4\n"
+        "barrier group_size=8,32,dissemination,0,1,,\n"
+        "allreduce loops=2,32,bruck,8,2,,\n"
+    )
+    policy = tune(Settings.read([], {"tune": {"table": str(tmp_path / "results.csv")}})).policy
+    tuned = {opcode: each.systems["*"].tuned_ranks for opcode, each in policy.collectives.items()}
+    assert tuned == {"all-reduce": [4, 32], "barrier": [8]}
+
+
+def test_a_row_without_its_collective_is_not_taken_for_an_all_reduce(tmp_path):
+    with pytest.raises(parasim.InputError, match="line 3: the row names no collective"):
+        from_table(tmp_path, "collective,algorithm,ranks,bytes,time\nallgather,bruck,8,1,1\n,bruck,8,2,2\n")

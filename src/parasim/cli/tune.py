@@ -18,7 +18,7 @@ from parasim.units import format_size
 @click.option(
     "--table", metavar="FILE", help="Learn from this CSV file of measurements, and simulate nothing."
 )
-@click.option("--metric", metavar="COLUMN", help="The column to make least. By default the time.")
+@click.option("--metric", metavar="COLUMN", help="A cost or a bandwidth. By default the time.")
 @click.option("--policy", metavar="KIND", help="static, random, round-robin, decision-tree or random-forest.")
 @click.option("--library", metavar="NAME", help="Choose only among the algorithms of openmpi, ucc or nccl.")
 @click.option("--budget", metavar="N|N%", help="The most simulations. By default a third of the grid.")

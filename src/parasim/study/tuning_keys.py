@@ -52,6 +52,7 @@ class TuningKeys(Section):
     metric: str | None = None
     """A column of results.csv or of `table`. By default the time at which the last rank ends."""
     higher_is_better: bool = False
+    """Unless it is given, true for a metric whose name is that of a bandwidth."""
     table: str | None = None
     """A CSV file of measurements to learn from, in place of simulations."""
     library: Annotated[Literal["openmpi", "ucc", "nccl"], _Name] | None = None

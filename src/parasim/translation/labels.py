@@ -5,12 +5,10 @@ from pathlib import Path
 from typing import Any
 
 from parasim.collectives.grid import Grid
-from parasim.collectives.labels import ALGORITHM_LABELS, AUTO, config_entry, parse_label
+from parasim.collectives.labels import AUTO, config_entry, parse_label
 from parasim.collectives.registry import choose
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.resources import packaged, render_template
-
-__all__ = ["ALGORITHM_LABELS", "render_translation"]
 
 
 def render_translation(

@@ -11,15 +11,16 @@ from parasim.tuning.curves import Curves
 from parasim.units import parse_size, whole_number
 
 _TIMES = ["finish_max_s", "time_s", "time_ms", "time_us", "time", "seconds", "latency_us", "latency"]
-_CONDITIONS = ("workload", "processor", "overrides", "engine_asked")  # repeats must agree in these
+# Repeats must agree in these.
+_CONDITIONS = ("system", "workload", "processor", "overrides", "engine_asked")
 _COLUMNS = {
     "algorithm": ["algorithm", "algo"],
     "bytes": ["bytes", "size_bytes", "size", "size (B)", "message size"],
     "ranks": ["ranks", "nranks", "processes"],
 }
 _OPTIONAL = {
-    "collective": ["collective", "opcode", "workload"],
-    "system": ["system"],
+    "collective": ["collective", "opcode"],
+    "members": ["collective_ranks"],
     "family": ["system_family"],
     **{key: [key] for key in _CONDITIONS},
 }
@@ -32,9 +33,9 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
     first_rows: dict[Curves, Row] = {}
     values: dict[tuple[Curves, str, float], list[float]] = {}
     for row in read_table(Path(path).expanduser(), columns, _OPTIONAL):
-        size, count, value = _size(row), row.number("ranks"), row.number("value")
+        size, count, value = _size(row), _members(row), row.number("value")
         with located(f"{path}, line {row.line}"):
-            opcode = known_opcode(re.sub(r" \w+=.*", "", row.text("collective")) or "all-reduce")
+            opcode = _opcode(row)
             algorithm, ranks = single_label(row.text("algorithm")), whole_number("ranks", count)
         system = row.text("system") or ANY_SYSTEM
         family = row.text("family") or system
@@ -49,6 +50,21 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
     for (opcode, _, _), own in curves.items():
         by_opcode.setdefault(opcode, []).append(own)
     return by_opcode
+
+
+def _opcode(row: Row) -> str:
+    """In a study's results a barrier, or a collective in a loop, is named only by its workload."""
+    if not row.cells.keys() & {"collective", "workload"}:
+        return "all-reduce"
+    if not (name := row.text("collective") or row.text("workload")):
+        raise InputError("the row names no collective")
+    return known_opcode(re.sub(r" \w+=.*", "", name))
+
+
+def _members(row: Row) -> float:
+    """The size of the group. In a study's results, `ranks` is that of the system."""
+    stated = re.search(r" group_size=(\d+)", row.text("workload"))
+    return row.number("members", int(stated[1]) if stated else row.number("ranks"))
 
 
 def _size(row: Row) -> float:

@@ -1,7 +1,6 @@
 """Costs from simulations. They go through the store of the studies, so no point is simulated twice."""
 
 import math
-from contextlib import suppress
 from dataclasses import replace
 from statistics import fmean
 from typing import Any
@@ -9,10 +8,6 @@ from typing import Any
 from tqdm import tqdm
 
 from parasim.collectives.checking import usable_schedule
-from parasim.collectives.grid import Grid
-from parasim.collectives.labels import ALGORITHM_LABELS, config_entry
-from parasim.collectives.policy import single_label
-from parasim.collectives.registry import choose
 from parasim.errors import InputError, ParaSimError, unknown, warn
 from parasim.study import stages
 from parasim.study.algorithms import DEFAULT_ALGORITHM
@@ -21,39 +16,12 @@ from parasim.study.planning import Planner
 from parasim.study.points import Point, Setup
 from parasim.study.store import PointStore
 from parasim.study.workload_kinds import parse_workloads
+from parasim.tuning.candidates import candidate_labels
 from parasim.tuning.curves import Curves
-from parasim.tuning.libraries import LIBRARIES
 from parasim.tuning.search import search
 
 DEFAULT_METRIC = "finish_max_s"
-_ANY_GRID = Grid((2, 2))
 _LEAST_SIZES = 4  # a default budget pays for so many sizes of every curve
-_SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
-
-
-def candidate_labels(opcode: str, keys: TunedCollective) -> list[str]:
-    """The listed algorithms that do this collective. `default` stands for all that are built in."""
-    built_in = [
-        label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, "null", "in-network")
-    ]
-    built_in = [label for label in built_in if not label.endswith("-published")]
-    listed = [
-        each for label in keys.algorithms for each in (built_in if label == DEFAULT_ALGORITHM else [label])
-    ]
-    labels = [label for label in dict.fromkeys(map(single_label, listed)) if _may_do(label, opcode)]
-    if keys.library:
-        labels = [label for label in labels if LIBRARIES[keys.library].counterpart(label, opcode)]
-    if not labels:
-        raise InputError(
-            f"none of the algorithms does {opcode}" + (f" in {keys.library}" if keys.library else "")
-        )
-    return labels
-
-
-def _may_do(label: str, opcode: str) -> bool:
-    with suppress(InputError):  # planning tells of a fault, and knows the grid
-        return opcode in choose(config_entry(label, _ANY_GRID)).opcodes
-    return True
 
 
 class Simulations:

@@ -17,12 +17,15 @@ from parasim.errors import InputError, located, warn
 from parasim.files import write_file
 from parasim.study.config import Settings, TunedCollective, TuneSection
 from parasim.study.tuning_keys import TuningKeys
+from parasim.tuning.candidates import candidate_labels, is_usable
 from parasim.tuning.curves import Curves
 from parasim.tuning.exports import Export, export_policy
 from parasim.tuning.learning import learn
 from parasim.tuning.libraries import LIBRARIES
 from parasim.tuning.measured import read_measurements
-from parasim.tuning.simulated import DEFAULT_METRIC, Simulations, candidate_labels
+from parasim.tuning.simulated import DEFAULT_METRIC, Simulations
+
+_RATE = re.compile(r"bw(?![a-z])|bandwidth|throughput|per_s\b|b/s|bps|bound_share", re.IGNORECASE)
 
 
 @dataclass
@@ -59,7 +62,18 @@ def _keys_of(settings: Settings, opcode: str) -> TunedCollective:
                 key: getattr(part, key) for key in part.model_fields_set if key in TuningKeys.model_fields
             }
             keys = keys.updated(part).model_copy(update=given)
-    return keys
+    return _with_direction(keys)
+
+
+def _with_direction(keys: TunedCollective) -> TunedCollective:
+    """The wrong direction would give a policy of the worst algorithms, and no sign of it."""
+    if keys.higher_is_better and not keys.metric:
+        raise InputError(
+            "`higher_is_better` needs a `metric`: the default is a time, of which less is better"
+        )
+    if "higher_is_better" in keys.model_fields_set:
+        return keys
+    return keys.model_copy(update={"higher_is_better": bool(_RATE.search(keys.metric or ""))})
 
 
 def _tuned(opcode: str, keys: TunedCollective, tuning: Tuning) -> CollectivePolicy:
@@ -101,8 +115,19 @@ def _from_table(opcode: str, keys: TunedCollective, table: str) -> list[Curves]:
     if others := sorted(set(labels) - set(allowed)):
         where = f" in {keys.library}" if keys.library else ""
         warn(f"{table}: the rows of {', '.join(others)} are left out, as that is no {opcode}{where}")
+    unusable = set()
     for curves in all_curves:
-        curves.costs = {label: curve for label, curve in curves.costs.items() if label in allowed}
+        usable = {label for label in curves.costs if is_usable(label, opcode, curves.ranks)}
+        unusable |= curves.costs.keys() - usable
+        curves.costs = {
+            label: each for label, each in curves.costs.items() if label in usable and label in allowed
+        }
+    if unusable:
+        warn(
+            f"{table}: rows of {', '.join(sorted(unusable))} are left out, as no policy can run that correctly"
+        )
+    if not any(curves.costs for curves in all_curves):
+        raise InputError(f"{table} has no rows to learn from")
     return [curves for curves in all_curves if curves.costs]
 
 
