@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from parasim.errors import InputError
+from parasim.report.local_paths import ShortPaths
 from parasim.report.markup import write_html
 from parasim.study import layout
 from parasim.study.record import Record
@@ -14,6 +15,7 @@ def write_index(
 ) -> Path:
     """List each study that has a page, then the `expected` that have none. Both mappings are by folder."""
     expected, left_out = expected or {}, left_out or {}
+    left_out = ShortPaths(texts=left_out.values()).row(left_out)
     found = sorted(page.parent.name for page in results.glob(f"*/{layout.PAGE}"))
     studies = {folder: _record(results / folder) for folder in [*expected, *found] if folder in found}
     absent = {name: left_out.get(folder, "") for folder, name in expected.items() if folder not in found}

@@ -4,6 +4,7 @@ import base64
 import re
 import struct
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,7 @@ from parasim.errors import InputError
 from parasim.files import FORMULA_START, read_bytes, read_text
 from parasim.report.figure_sets import find_figure_set
 from parasim.report.findings import find
+from parasim.report.local_paths import ShortPaths
 from parasim.report.markup import write_html
 from parasim.report.selection import varying
 from parasim.report.winner import POINT_COLUMNS, has_root
@@ -30,7 +32,7 @@ _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its t
 
 
 def write_page(folder: Path) -> Path:
-    record, table = Record.read(folder), _read_table(folder / Path(layout.TABLE).name)
+    record, table = _without_local_paths(Record.read(folder), _read_table(folder / Path(layout.TABLE).name))
     warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
     figure_set = find_figure_set(record.figures)
     # Without a record nothing tells the study's files from those that an earlier config left.
@@ -73,6 +75,15 @@ def _read_table(path: Path) -> pd.DataFrame:
         raise InputError(
             f"{path}: not as a study writes it ({error}). Delete it and run the study again"
         ) from None
+
+
+def _without_local_paths(record: Record, table: pd.DataFrame) -> tuple[Record, pd.DataFrame]:
+    failed = [cell for run in record.failures for cell in run.values()]
+    short = ShortPaths(table, [record.settings, *failed])
+    record = replace(
+        record, settings=short.text(record.settings), failures=list(map(short.row, record.failures))
+    )
+    return record, short.table(table)
 
 
 def _picture(path: Path) -> dict[str, Any]:

@@ -11,6 +11,7 @@ from matplotlib.figure import Figure
 
 from parasim.files import replacing, write_file
 from parasim.report.figure_sets import FORMATS, find_figure_set
+from parasim.report.local_paths import with_short_paths
 from parasim.study.table import read_results, write_csv
 
 _UNDATED = {"png": {}, "pdf": {"CreationDate": None}}  # the same results give the same file
@@ -43,7 +44,8 @@ def house_style() -> AbstractContextManager[None]:
 
 def draw_figures(name: str | None, title: str, results: Path) -> list[str]:
     """Write the set's files beside `results`. Returns what it has to tell the user."""
-    figure_set, table, sheet = find_figure_set(name), read_results(results), Sheet(results.parent, title)
+    figure_set, sheet = find_figure_set(name), Sheet(results.parent, title)
+    table = with_short_paths(read_results(results))
     with house_style():
         if table.empty:
             for number in figure_set.numbers:

@@ -10,6 +10,7 @@ from matplotlib.figure import Figure
 
 from parasim.files import PathLike, read_json, replacing
 from parasim.report.axes import colour, wrapped
+from parasim.report.local_paths import with_short_paths
 from parasim.report.selection import name_of, varying
 from parasim.report.sheet import blank_figure, house_style
 from parasim.report.winner import POINT_COLUMNS
@@ -26,7 +27,7 @@ def write_summary(series_files: Iterable[PathLike], table_path: Path) -> None:
     table = summary_table([row for file in series_files for row in read_json(file) if "error" not in row])
     write_csv(table, table_path)
     with house_style(), replacing(table_path.with_suffix(".png")) as scratch:
-        box_plots(table).savefig(scratch, dpi=150)
+        box_plots(with_short_paths(table)).savefig(scratch, dpi=150)
 
 
 def summary_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
