@@ -9,11 +9,13 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
 import parasim
 from parasim.resources import packaged
+from parasim.study.snakemake_glue import drop_default_rate_limit
 
 STUDY = "=1+1 it's <b>$x</b> & {y}"
 REMOTE = "hlo-examples:hlo_after_optimizations_mnist_8_gpus.txt"
@@ -99,6 +101,34 @@ def test_a_misspelt_study_gets_a_suggestion_and_no_traceback(tmp_path):
     assert code == 2
     assert "Did you mean 'section4_1'?" in output
     assert "Traceback" not in output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "advice"),
+    [
+        ([], "name a study: example, "),
+        (["--config", "seeds=2", "example"], "Put the study before --config"),
+        (["example", "--config", "sizes=[1kB,", "2kB]"], "quote a value"),
+    ],
+)
+def test_a_slip_on_the_command_line_gets_advice(cli, monkeypatch, arguments, advice):
+    monkeypatch.delattr(os, "execv")  # it would replace this process
+    assert advice in cli("run", *arguments, status=2).stderr
+
+
+def test_snakemake_still_has_the_rate_limit_that_the_workflow_drops():
+    from snakemake.cli import get_argument_parser
+    from snakemake.scheduling.job_scheduler import JobRateLimiter, JobScheduler
+
+    def limiter_after(*options):
+        limit = get_argument_parser().parse_args(options).max_jobs_per_timespan
+        scheduler = SimpleNamespace(job_rate_limiter=JobRateLimiter(limit))
+        drop_default_rate_limit(SimpleNamespace(scheduler=scheduler))
+        return scheduler.job_rate_limiter
+
+    assert "job_rate_limiter" in JobScheduler.schedule.__code__.co_names
+    assert limiter_after() is None
+    assert limiter_after("--max-jobs-per-timespan", "5/1m").max_jobs == 5
 
 
 def test_the_wheel_holds_every_file_of_the_package(installed):

@@ -14,7 +14,9 @@ from parasim.engines import embedded
 from parasim.engines.kernel.cache import cache_root
 from parasim.errors import InputError
 from parasim.study import jobs, layout
+from parasim.study.dag import Plan
 from parasim.study.guard import Guard
+from parasim.study.run import Run
 from parasim.study.store import PointStore
 
 # `parasim`, but the point with seed 2 dies as a process does that takes too much memory.
@@ -85,6 +87,16 @@ def test_a_kernel_cache_that_cannot_be_written_gives_way_to_the_folders_own(fold
     monkeypatch.setenv("PARASIM_CACHE_DIR", "file/cache")
     jobs.ensure_kernel_cache()
     assert cache_root() == folder.resolve() / layout.COMPILED
+
+
+def test_a_second_run_is_refused_until_the_first_ends(folder, capsys):
+    first = Run(Plan({}))
+    first.lock_folder()
+    with pytest.raises(SystemExit):
+        Run(Plan({})).lock_folder()
+    assert "another run is at work" in capsys.readouterr().err
+    del first
+    Run(Plan({})).lock_folder()
 
 
 def test_compiling_does_not_count_towards_the_time_limit(monkeypatch):

@@ -9,7 +9,9 @@ from parasim.report.index import write_index
 from parasim.study import digests, layout
 from parasim.study.dag import Plan
 from parasim.study.run import Run
-from parasim.study.snakemake_glue import drop_default_rate_limit, plain_errors, read_settings
+from parasim.study.snakemake_glue import drop_default_rate_limit, exit_quickly, plain_errors, read_settings
+
+exit_quickly()
 
 with plain_errors():
     SETTINGS = read_settings(workflow.config_settings)

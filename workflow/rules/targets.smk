@@ -71,3 +71,6 @@ for study in STUDIES.values():
             study.name
         input:
             study_targets(study.folder),
+            page=f"{layout.STUDY.format(study=study.folder)}/{layout.PAGE}",
+        message:
+            "The study is finished. Open {input.page}"

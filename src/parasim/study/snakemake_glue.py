@@ -1,5 +1,7 @@
 """What depends on Snakemake's ways: its errors, its record of the config, and its scheduler."""
 
+import atexit
+import gc
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -34,6 +36,11 @@ def read_settings(sources: Any) -> Settings:
 def config_files(sources: Any) -> list[Path]:
     main = [] if sources.replace_workflow_config else [layout.own_or_packaged(layout.CONFIG)]
     return [*main, *sources.configfiles]
+
+
+def exit_quickly() -> None:
+    """Python's last search for garbage among Snakemake's objects would be most of the wait after Ctrl-C."""
+    atexit.register(gc.freeze)
 
 
 def drop_default_rate_limit(workflow: Any) -> None:
