@@ -21,3 +21,9 @@ def test_what_is_not_plainly_a_size_is_refused(text):
 def test_sizes_and_times_read_in_their_nearest_unit():
     assert [format_size(size) for size in (0, 999, 10**6, 2**20)] == ["0 B", "999 B", "1 MB", "1 MiB"]
     assert [format_time(time) for time in (0, 5e-9, 0.99999e-3, 2.5)] == ["0 s", "5 ns", "1 ms", "2.5 s"]
+
+
+@pytest.mark.parametrize("end", ["?", "kB"])
+def test_a_very_long_number_does_not_hang(end):
+    with pytest.raises(InputError):
+        parse_size("9" * 10**6 + end)

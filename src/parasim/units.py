@@ -10,7 +10,7 @@ from parasim.errors import InputError
 _DECIMAL_UNITS = {"B": 1, "kB": 10**3, "MB": 10**6, "GB": 10**9, "TB": 10**12}
 _BINARY_UNITS = {"KiB": 2**10, "MiB": 2**20, "GiB": 2**30, "TiB": 2**40}
 _BYTES_PER_UNIT = {"": 1} | {name.lower(): size for name, size in (_DECIMAL_UNITS | _BINARY_UNITS).items()}
-_SIZE = re.compile(r"((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d{1,3})?)\s*([a-z]*)")
+_SIZE = re.compile(r"((?:\d{1,300}+(?:\.\d*+)?|\.\d++)(?:e[+-]?\d{1,3})?)\s*([a-z]*)")
 
 
 def parse_size(size: float | str) -> float:

@@ -202,3 +202,8 @@ def test_an_attribute_that_nearly_counts_is_pointed_out(load, key):
 def test_one_way_as_text_is_not_taken_for_false(load):
     with pytest.raises(parasim.InputError, match="one_way must be true or false"):
         _ = load(PLAIN, {"/network/links": [{"source": "a", "target": "b", "one_way": "true"}]}).topology
+
+
+def test_brackets_that_never_close_do_not_hang(load):
+    with pytest.raises(parasim.InputError, match="line 1"):
+        load("(" * 10**6)

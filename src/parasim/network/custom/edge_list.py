@@ -24,7 +24,7 @@ _COMMENT = re.compile(r"(?:^|\s)#(?!N/A).*")
 _SPACE_BEFORE_UNIT = re.compile(
     r"(?<=[0-9]) +(?=(?:[kmgt]?i?b(?:it|yte)?(?:/s|ps)|[mnpuµμ]s|cycles?)\b)", re.I
 )
-_WORD = re.compile(r'"([^"]*)"|(\([^)]*\)|\S+(?: \([^)0-9]*\))?)')
+_WORD = re.compile(r'"([^"]*)"|(\([^()]*\)|\S+(?: \([^()0-9]*\))?)')
 
 
 class _Row(NamedTuple):
@@ -67,7 +67,7 @@ def _rows(text: str) -> list[_Row]:
             plain, brace, literal = _COMMENT.sub("", plain), "", ""
         if plain.strip() or brace:
             lines[number] = plain.strip(" "), brace + literal
-    bare = [re.sub(r"\([^)]*\)", "", plain) for plain, _ in lines.values()]
+    bare = [re.sub(r"\([^()]*\)", "", plain) for plain, _ in lines.values()]
     separator = next((mark for mark in ";\t|," if 2 * sum(mark in line for line in bare) > len(bare)), None)
     rows = [_Row(number, _cells(plain, separator, number), rest) for number, (plain, rest) in lines.items()]
     return [row for row in rows if row.cells or row.literal]
