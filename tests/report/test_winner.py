@@ -1,6 +1,11 @@
 import pytest
 
-from parasim.report.winner import verdict, verdicts
+from parasim.report.findings import find
+from parasim.report.winner import verdict_on
+
+
+def winners(table):
+    return [stretch.winner for finding in find(table).contested for stretch in finding.stretches]
 
 
 def rows_of(size=1e3, **times):
@@ -27,20 +32,18 @@ def rows_of(size=1e3, **times):
         ({"a": [10, 11]}, ("a",), None, "only a ran"),
     ],
 )
-def test_a_winner_must_lead_by_more_than_the_spread(table_of, times, best, winner, words):
-    found = verdict(table_of(rows_of(**times)))
+def test_a_winner_must_lead_by_more_than_the_spread(times, best, winner, words):
+    found = verdict_on(times)
     assert (found.best, found.winner) == (best, winner)
     assert words in str(found)
 
 
 def test_each_point_has_its_own_verdict_even_without_a_size(table_of):
     table = table_of(rows_of(1, a=[1], b=[2]) + rows_of(float("nan"), a=[3], b=[2]))
-    assert [each.winner for each in verdicts(table)["verdict"]] == ["a", "b"]
+    assert winners(table) == ["b", "a"]
 
 
 def test_the_last_rank_decides_a_collective_with_a_root(table_of):
     table = table_of(rows_of(direct=[1], tree=[2])).assign(finish_max_s=[9, 3])
-    assert [verdict(table.assign(collective=name)).winner for name in ("reduce", "all-reduce")] == [
-        "tree",
-        "direct",
-    ]
+    assert winners(table.assign(collective="reduce")) == ["tree"]
+    assert winners(table.assign(collective="all-reduce")) == ["direct"]

@@ -60,16 +60,6 @@ def deciding_times(table: pd.DataFrame) -> pd.Series:
     )
 
 
-def verdict(rows: pd.DataFrame, column: str | None = None) -> Verdict:
-    """From the rows of results.csv for one point, which differ only in algorithm and seed."""
-    times: dict[str, list[float]] = {}
-    for algorithm, time in zip(
-        rows["algorithm"], rows[column] if column else deciding_times(rows), strict=True
-    ):
-        times.setdefault(algorithm, []).append(time)
-    return verdict_on(times)
-
-
 def verdict_on(times: Mapping[str, Sequence[float]]) -> Verdict:
     """From each algorithm's times, one a seed."""
     means = {name: fmean(each) for name, each in times.items()}
@@ -86,12 +76,4 @@ def verdict_on(times: Mapping[str, Sequence[float]]) -> Verdict:
         margin_s=means[rival] - means[fastest],
         spread_s=float(spreads[rival]),
         seeds=min(len(times[fastest]), len(times[rival])),
-    )
-
-
-def verdicts(table: pd.DataFrame, column: str | None = None) -> pd.DataFrame:
-    """A row for each point of results.csv: its POINT_COLUMNS, and a Verdict under `verdict`."""
-    points = table.groupby(list(POINT_COLUMNS), sort=False, dropna=False)
-    return pd.DataFrame(
-        [(*point, verdict(rows, column)) for point, rows in points], columns=[*POINT_COLUMNS, "verdict"]
     )
