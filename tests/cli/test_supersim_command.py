@@ -5,11 +5,13 @@ import json
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
 import parasim.report
 from parasim.network.labels import render_settings
+from parasim.workloads import stencil
 
 APPLICATION = "/workload/applications/0"
 TERMINAL = f"{APPLICATION}/graph_terminal"
@@ -61,16 +63,27 @@ def test_the_commands_of_section_4_3_work_unchanged(cli, test_data):
     assert total(outcomes[4]) == pytest.approx(published["native"], rel=0.02)
 
 
-def test_the_native_stencil_agrees_with_supersim(cli):
-    cases = STENCIL_RUNS[STENCIL_RUNS.model == "native"].drop(columns=["as_published", "model", "allreduce"])
-    means = cases.groupby(list(cases.columns.drop(["seed", "total_ps"]))).total_ps.mean()
-    for (iterations, *sizes), expected in means.items():
-        cli("mkss_stencil", 4, 4, 4, *sizes, "halo.csv")
-        write_stencil_settings("torus-4x4c4b2", iterations)
-        # With long messages the draw of the send order moves either simulator's time by several per cent.
-        tolerance = 0.02 if sizes[0] / sizes[-1] < 500 else 0.08
-        assert total(cli("supersim", "settings.json")) == pytest.approx(expected, rel=tolerance), sizes
-    assert len(means) == 12
+@pytest.mark.parametrize(("model", "runs"), [("native", 15), ("paragraph", 23)])
+def test_stencils_agree_with_supersim(cli, model, runs):
+    errors = []
+    for row in STENCIL_RUNS[STENCIL_RUNS.model == model].itertuples():
+        sizes, changes = (
+            (row.face_bytes, row.edge_bytes, row.corner_bytes),
+            [f"/simulator/random_seed={row.seed}"],
+        )
+        if model == "native":
+            cli("mkss_stencil", 4, 4, 4, *sizes, row.bytes_per_flit, "halo.csv")
+            write_stencil_settings("torus-4x4c4b2", row.iterations)
+            ours = total(cli("supersim", "settings.json", *changes))
+        else:
+            graph = stencil((4, 4, 4), row.iterations, 1e-6, *sizes, 8, 1e-8)
+            flits = {f"{TERMINAL}/bytes_per_flit": row.bytes_per_flit}
+            result = parasim.simulate(graph, "torus-4x4c4b2", row.allreduce, seed=row.seed, overrides=flits)
+            ours = result.finish_s.max() * 1e12
+        errors.append(abs(ours / row.total_ps - 1))
+    print(f"{model}: median {np.median(errors):.2%}, worst {max(errors):.2%}")
+    assert len(errors) == runs
+    assert max(errors) <= 0.03
 
 
 def test_it_reads_the_seed_and_writes_the_logs_that_the_settings_name(cli):
@@ -97,7 +110,7 @@ def test_a_stencil_without_messages_takes_its_compute_delays(cli):
     changes = [
         f"{APPLICATION}/stencil_terminal/{each}" for each in ("collective_size=0", "compute_delay=1001")
     ]
-    assert total(cli("supersim", "settings.json", *changes)) == 3003
+    assert total(cli("supersim", "settings.json", *changes)) == 3 * (1 + 1001)  # a phase begins a unit late
 
 
 @pytest.mark.parametrize(

@@ -56,9 +56,10 @@ def run_embedded(
     trace_rows = int(total + arrivals) if options.trace else 0
     limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
     deadline = time.monotonic() + (options.time_limit_s or np.inf)
+    queues = system.fabric.interface_ports * system.router.vcs
     for room in _ROOMS:
         try:
-            runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room)
+            runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room, queues)
             runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
             network = new_network(work, room)
             run_to_end(network.advance, runtime, total, options, deadline)

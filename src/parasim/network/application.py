@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
@@ -32,11 +34,11 @@ def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
                 f"{APPLICATION}/type", "needs SuperSim itself: ParaSim runs paragraph and stencil"
             )
     system = System(str(path), as_graph_application(settings), tuple(overrides))
-    ranks = system.ranks
+    earlier_draws = _draws_of_network(system)
     with located(path):
         if kind == "paragraph":
             return Experiment(system, _rank_graphs(Reader(settings, END_POINT), path.parent), seed)
-        return Experiment(system, _stencil(Reader(system.settings), ranks, path.parent, seed), seed)
+        return Experiment(system, _stencil(system, path.parent, seed, earlier_draws), seed)
 
 
 def _path(settings: Reader, pointer: str) -> str:
@@ -50,7 +52,23 @@ def _rank_graphs(end_point: Reader, folder: Path) -> RankGraphs:
     return read_rank_graphs(named_file(_path(end_point, "/graph_file"), folder))
 
 
-def _stencil(settings: Reader, ranks: int, folder: Path, seed: int) -> Graph:
+def _draws_of_network(system: System) -> int:
+    """The random numbers that SuperSim uses up before its application: one for each port's first turn among VCs."""
+    network, fabric = Reader(system.settings, "/network"), system.fabric
+    topology, classes = network.get("/topology"), range(len(network.get("/protocol_classes")))
+    vcs = sum(network.integer(f"/protocol_classes/{each}/num_vcs") for each in classes)
+    radices = np.diff(fabric.router_port_start)
+    if topology == "mesh":  # its routers, like a dragonfly's, keep the ports that lead nowhere
+        radices[:] = network.get("/concentration") + 2 * sum(network.get("/dimension_weights"))
+    elif topology == "dragonfly":
+        radices[:] = radices.max()
+    ports = int(radices.sum())
+    for_routing = ports * vcs if topology == "fat_tree" else 0
+    return (ports + system.ranks * fabric.interface_ports) * (vcs > 1) + for_routing
+
+
+def _stencil(system: System, folder: Path, seed: int, earlier_draws: int) -> Graph:
+    settings, ranks = Reader(system.settings), system.ranks
     application, end_point = settings.under(APPLICATION), settings.under(END_POINT)
     terminal = application.under("/stencil_terminal")
     for traffic in ("exchange", "collective"):
@@ -63,14 +81,17 @@ def _stencil(settings: Reader, ranks: int, folder: Path, seed: int) -> Graph:
     if len(halo) != ranks:
         raise InputError(f"{matrix_file} is for {len(halo)} ranks, but the network has {ranks}")
     # The engines round a delay down to whole units, so half a unit more keeps it exact.
+    unit_s = 1 / end_point.number("/units_per_second")
     compute_units = terminal.integer("/compute_delay", most=10**15) + 0.5
     return native_stencil(
         halo,
         bytes_per_flit=end_point.integer("/bytes_per_flit"),
         iterations=terminal.integer("/num_iterations"),
-        compute_s=compute_units / end_point.number("/units_per_second"),
+        compute_s=compute_units * unit_s,
         collective_flits=terminal.integer("/collective_size", least=0),
         send_order=application.get("/send_order"),
         placement=application.get("/process_placement"),
         seed=seed,
+        earlier_draws=earlier_draws,
+        step_s=1.5 * unit_s,
     )

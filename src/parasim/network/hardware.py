@@ -18,7 +18,7 @@ class EndPoint:
     bytes_per_flit: int
     packet_flits: int
     units_per_second: float  # all times in an engine are whole units
-    shuffles_sends: bool  # when all ranks send at once, as SuperSim's event queue does
+    shuffles_sends: bool  # those of one instant, as SuperSim's event queue does
     message_overhead_s: float  # a send holds a core for this long
 
 

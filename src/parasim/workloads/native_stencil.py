@@ -1,8 +1,7 @@
 """SuperSim's built-in `stencil` application, as a graph."""
 
-import random
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 from parasim.errors import InputError, unknown
 from parasim.graph.builder import Builder
@@ -10,6 +9,7 @@ from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.validate import validate
 from parasim.units import non_negative, whole_number
 from parasim.workloads.halo_matrix import HaloMatrix
+from parasim.workloads.supersim_random import draws, shuffle
 
 SEND_ORDERS = ("ascending", "descending", "random")
 PLACEMENTS = ("linear", "random")
@@ -27,35 +27,51 @@ def native_stencil(
     send_order: str = "ascending",
     placement: str = "linear",
     seed: int = 1,
+    earlier_draws: int = 0,
+    step_s: float = 0.0,
 ) -> Graph:
     """`iterations` times: compute, exchange the messages of `halo`, then a dissemination without reduction.
 
     `bytes_per_flit` must be that of the system on which the graph will run. `collective_flits` 0 leaves out
-    the dissemination. `seed` fixes a random `send_order` and `placement`; the draws are not SuperSim's.
+    the dissemination. `seed` fixes a random `send_order` and `placement`, which are SuperSim's own if its network
+    takes `earlier_draws` random numbers. `step_s` passes before each phase: in SuperSim, one unit of time.
     """
     _check(halo, send_order, placement)
     bytes_per_flit = whole_number("bytes_per_flit", bytes_per_flit)
     collective_bytes = float(whole_number("collective_flits", collective_flits, least=0) * bytes_per_flit)
     iterations = whole_number("iterations", iterations)
-    rng = random.Random(whole_number("seed", seed, least=0))
+    numbers = draws(
+        whole_number("seed", seed, least=0), whole_number("earlier_draws", earlier_draws, least=0)
+    )
     rank_of = list(range(len(halo)))  # by process, which is a row of the matrix
     if placement == "random":
-        rng.shuffle(rank_of)
+        process_of = rank_of.copy()
+        shuffle(process_of, numbers)
+        rank_of.sort(key=process_of.__getitem__)
     outboxes = [
         [
             ((rank_of[source], rank_of[to]), float(row[to] * bytes_per_flit))
-            for to in _ordered(row, send_order, rng)
+            for to in _ordered(row, send_order, numbers)
         ]
         for source, row in enumerate(halo)
     ]
 
     build = Builder()
-    steps = [build.instruction("compute", "delay", seconds=non_negative("compute_s", compute_s))]
+    steps: list[Instruction] = []
+
+    def begin(phase: str) -> list[Instruction]:
+        """Returns what the phase waits for."""
+        if non_negative("step_s", step_s):
+            steps.append(build.instruction(f"to_{phase}", "delay", steps[-1:], seconds=step_s))
+        return steps[-1:]
+
+    compute_s = non_negative("compute_s", compute_s)
+    steps.append(build.instruction("compute", "delay", begin("compute"), seconds=compute_s))
     if messages := _exchange(build, outboxes):
         exchange = build.subroutine("exchange", messages)
-        steps.append(build.instruction("exchange", "call", steps[-1:], subroutines=(exchange,)))
+        steps.append(build.instruction("exchange", "call", begin("exchange"), subroutines=(exchange,)))
     if collective_bytes:
-        steps += _dissemination(build, rank_of, collective_bytes, steps[-1])
+        steps.extend(_dissemination(build, rank_of, collective_bytes, *begin("collective")))
     body = build.subroutine("loop_body", steps, count=iterations)
     condition = build.subroutine(
         "loop_cond", [build.instruction("loop_condition", "delay")], count=iterations
@@ -76,10 +92,10 @@ def _check(halo: HaloMatrix, send_order: str, placement: str) -> None:
             raise InputError(f"in the halo matrix rank {process} sends to itself; the diagonal must be 0")
 
 
-def _ordered(destinations: Iterable[int], send_order: str, rng: random.Random) -> list[int]:
+def _ordered(destinations: Iterable[int], send_order: str, numbers: Iterator[int]) -> list[int]:
     ordered = sorted(destinations, reverse=send_order == "descending")
     if send_order == "random":
-        rng.shuffle(ordered)
+        shuffle(ordered, numbers)
     return ordered
 
 

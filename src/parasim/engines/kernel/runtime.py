@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.engines.kernel import heap
-from parasim.engines.kernel.draws import below, first_state, keyed_fraction, next_state
+from parasim.engines.kernel import heap, send_order
+from parasim.engines.kernel.draws import first_state, keyed_fraction
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned
 from parasim.network.hardware import EndPoint
 from parasim.translation.program import Kind, Program
@@ -33,12 +33,15 @@ class Runtime(NamedTuple):
     events: Records  # a heap of nodes whose delay ends or whose message arrives
     signals: IntArray  # a stack of nodes that have one predecessor fewer to wait for
     outbox: IntArray  # the SEND nodes of the latest instant
+    ties: send_order.Ties
     state: Records
     times: Records  # of each node's current execution, when tracing
     trace: Records
 
 
-def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: int, room: int) -> Runtime:
+def new_runtime(
+    program: Program, end_point: EndPoint, seed: int, trace_rows: int, room: int, interface_queues: int = 1
+) -> Runtime:
     """`room` scales the pools whose need is not known beforehand."""
     nodes = records(
         len(program) + 1,
@@ -57,8 +60,11 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
         predecessors=np.int32,
         signalled=np.int32,
         next_queued=np.int32,
-        is_input=np.int32,
+        is_input=np.int16,
+        packets=np.int16,  # that its message can have in flight
     )
+    packets = np.ceil(program.bytes / (end_point.bytes_per_flit * end_point.packet_flits))
+    nodes.packets[:-1] = np.clip(packets, 1, send_order.MOST_PACKETS_IN_FLIGHT)
     nodes.is_input[:-1] = program.is_input()
     nodes.kind[:-1], nodes.rank[:-1], nodes.partner[:-1] = program.kind, program.rank, program.partner
     nodes.acting_turn[:-1] = program.turns_before + 1
@@ -72,7 +78,7 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
     ranks.first_queued, ranks.exit, ranks.finish = NO_NODE, program.exits, -1
     state = records(1, **dict.fromkeys(_STATE_FIELDS, np.int64))
     state.cores, state.shuffles_sends = end_point.cores, end_point.shuffles_sends
-    state.shuffle_state, state.branch_state = first_state(seed, 0), first_state(seed, 1)
+    state.branch_state = first_state(seed, 1)
     capacity = room * (len(program) + 2 * _PAUSE_ITERATIONS)
     runtime = Runtime(
         nodes=nodes,
@@ -82,6 +88,7 @@ def new_runtime(program: Program, end_point: EndPoint, seed: int, trace_rows: in
         events=heap.new_heap(capacity),
         signals=np.empty(len(program.after) + 2, np.int32),
         outbox=np.empty(capacity, np.int32),
+        ties=send_order.new_ties(capacity, program.ranks, interface_queues, seed),
         state=state,
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
@@ -106,7 +113,6 @@ _RANK_FIELDS = (
 _STATE_FIELDS = (
     "cores",
     "shuffles_sends",
-    "shuffle_state",
     "branch_state",
     "now",
     "sends",
@@ -154,7 +160,8 @@ def run_instant(runtime: Runtime) -> int:
     pause = state.executed + _PAUSE_EXECUTIONS
     while next_time(runtime) == state.now and state.executed < pause:
         number = heap.pop(runtime.events)
-        rank = runtime.ranks[unsigned(runtime.nodes[unsigned(number)].rank)]
+        woken = runtime.nodes[unsigned(number)]
+        rank = runtime.ranks[unsigned(woken.rank)]
         finished = _handle_event(runtime, rank, number)
         while True:
             if finished != NO_NODE:
@@ -167,11 +174,11 @@ def run_instant(runtime: Runtime) -> int:
             if rank.first_queued == NO_NODE or rank.busy_cores == state.cores:
                 break
             finished = _start_next(runtime, rank)
-    if state.shuffles_sends and state.sends >= len(runtime.ranks):
-        for last in range(state.sends - 1, 0, -1):
-            state.shuffle_state = next_state(state.shuffle_state)
-            other = below(state.shuffle_state, last + 1)
-            runtime.outbox[last], runtime.outbox[other] = runtime.outbox[other], runtime.outbox[last]
+        if state.shuffles_sends:
+            send_order.end_wake(runtime.ties, state.sends, woken.packets * (woken.kind == _RECV))
+    if state.shuffles_sends:
+        sends = runtime.outbox[: state.sends]
+        send_order.end_instant(runtime.ties, runtime.nodes, sends, state.now, runtime.events[0].id)
     return state.sends
 
 

@@ -1,0 +1,63 @@
+"""The order of simultaneous sends, against that in SuperSim's instruction logs."""
+
+import os
+from itertools import product
+
+import pandas as pd
+import pytest
+
+import parasim
+from graphs import graph_of
+from parasim.graph.builder import Builder
+from parasim.network.settings import END_POINT
+
+RANKS, SENDS = 6, 5
+# For each rank, its messages in the order of their arrival, by the system and the delays before the sends.
+IN_SUPERSIM = {
+    ("singlerouter-6", 0): "34210 14032 04321 32104 43210 43210",
+    ("singlerouter-6", 1): "04321 32104 04321 34210 32104 34210",
+    ("singlerouter-6b2", 1): "04321 32104 04321 34210 32104 34210",
+    ("singlerouter-6b2", 3): "34210 04321 04321 32104 32104 34210",
+}
+
+
+def arrivals(folder, system, delays, engine, **overrides):
+    """Each rank sends long messages to the next, all at once. They arrive as they entered the interface."""
+    build, instructions = Builder(), []
+    for _ in range(delays):
+        instructions.append(build.instruction("wait", "delay", instructions[-1:], seconds=1e-6))
+    wait = instructions[-1:]
+    for rank, index in product(range(RANKS), range(SENDS)):
+        shared = {"groups": ((rank, (rank + 1) % RANKS),), "tag": index}
+        instructions.append(build.instruction("send", "send", wait, bytes_in=25_000, **shared))
+        instructions.append(build.instruction(f"message{index}", "recv", wait, bytes_out=25_000, **shared))
+    ring = {"collective": {"all-reduce": {"algorithm": "unidir-ring"}}}
+    graphs, log = parasim.translate(graph_of(build, instructions), ring), f"{folder}/%d.csv"
+    if engine == "supersim":
+        parasim.simulate(graphs, system, engine=engine, overrides={f"{END_POINT}/log_file": log})
+    else:
+        parasim.simulate(graphs, system, engine=engine, overrides=overrides, log=log)
+    logs = (pd.read_csv(log % rank).query("opcode == 'recv-done'") for rank in range(RANKS))
+    return " ".join("".join(rows.instruction_name.str.extract(r"message(\d)")[0]) for rows in logs)
+
+
+@pytest.mark.parametrize("engine", ["flit", "flow", "supersim"])
+@pytest.mark.parametrize(("system", "delays"), IN_SUPERSIM)
+def test_on_an_idle_network_sends_go_in_supersims_order(tmp_path, system, delays, engine):
+    if engine == "supersim" and not os.environ.get("PARASIM_SUPERSIM"):
+        pytest.skip("PARASIM_SUPERSIM is not set")
+    assert arrivals(tmp_path, system, delays, engine) == IN_SUPERSIM[system, delays]
+
+
+def test_program_order_is_kept_on_request(tmp_path):
+    assert arrivals(tmp_path, "singlerouter-6", 1, "flit", send_order="program").split() == ["01234"] * RANKS
+
+
+def test_a_composite_sends_in_the_order_of_its_translation():
+    """With one VC on one router, nothing else is left to chance."""
+    graph = parasim.workloads.allreduce(6, 60_000)
+    config = {"collective": {"all-reduce": {"algorithm": "bidir-ring"}}}
+    settings = {"system": "singlerouter-6", "overrides": {"/network/protocol_classes/0/num_vcs": 1}}
+    direct = parasim.simulate(graph, translation=config, **settings)
+    spelt_out = parasim.simulate(parasim.translate(graph, config), **settings)
+    assert direct.finish_s == pytest.approx(spelt_out.finish_s, abs=1e-13)
