@@ -70,7 +70,9 @@ def test_nulls_that_finish_at_once_release_their_user_once():
 def test_one_busy_core_holds_back_an_overlapped_all_reduce_and_a_second_lets_it_run():
     def finish_s(overlap, cores):
         graph = parasim.workloads.allreduce(4, "64KiB", overlap=overlap)
-        return parasim.simulate(graph, "ring-4", "bidir-ring", overrides={"cores": cores}).finish_s.max()
+        return parasim.simulate(
+            graph, "ring-4", "bidir-ring", overrides={"cores": cores, "send_order": "program"}
+        ).finish_s.max()
 
     assert finish_s(True, 1) == finish_s(False, 1)
     assert finish_s(True, 2) == pytest.approx(finish_s(False, 1) - 1e-6, rel=0.01)

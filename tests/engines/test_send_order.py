@@ -61,3 +61,15 @@ def test_a_composite_sends_in_the_order_of_its_translation():
     direct = parasim.simulate(graph, translation=config, **settings)
     spelt_out = parasim.simulate(parasim.translate(graph, config), **settings)
     assert direct.finish_s == pytest.approx(spelt_out.finish_s, abs=1e-13)
+
+
+def test_a_pipeline_that_is_scrambled_comes_with_a_warning(recwarn):
+    def finish(opcode, algorithm, **overrides):
+        graph = parasim.workloads.collective(opcode, [list(range(16))], 1e6)
+        return parasim.simulate(graph, "singlerouter-16", algorithm, overrides=overrides).finish_s.max()
+
+    finish("all-to-all", "direct")
+    in_order = finish("broadcast", "chain chunks=32", send_order="program")
+    assert not recwarn
+    with pytest.warns(parasim.ParaSimWarning, match="to one peer at once.*send_order=program"):
+        assert finish("broadcast", "chain chunks=32") > 1.2 * in_order

@@ -128,7 +128,8 @@ def test_all_wait_for_a_late_member_in_each_turn_of_a_loop(engine):
 @both_engines
 def test_a_rank_pays_the_message_overhead_once(engine):
     plain, slowed = (
-        run(all_reduce([range(4)]), "fattree-2c2", engine, message_overhead_s=each) for each in (0, 1e-6)
+        run(all_reduce([range(4)]), "fattree-2c2", engine, message_overhead_s=each, send_order="program")
+        for each in (0, 1e-6)
     )
     assert slowed.finish_s - plain.finish_s == pytest.approx(np.full(4, 1e-6), abs=2 * CYCLE_S)
 

@@ -55,7 +55,7 @@ def test_systems_with_equal_settings_but_not_equal_results_share_no_point(series
     """A label gets the cores that a graph needs, unless an override or a file sets them, even to the default."""
     Path("net.json").write_text(render_settings("ring-4c1"))
     planned = series_of(
-        workloads={"kind": "train", "model": "gpt2-small", "layers": 2},
+        workloads={"kind": "train", "model": "gpt2-small", "layers": 2, "batch": 32},
         systems=["ring-4c1", "net.json"],
         overrides=[{}, {"cores": 1}],
         engine="flow",

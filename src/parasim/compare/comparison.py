@@ -1,7 +1,7 @@
 """Measured against simulated: on a given system, or on one that is calibrated first."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -10,9 +10,10 @@ from tqdm import tqdm
 
 from parasim.collectives.bandwidth import bandwidths
 from parasim.compare.calibration import INSIDE_RATIO, calibrate, first_guess
-from parasim.compare.model import Parameters, model_for, model_from
+from parasim.compare.model import IN_ORDER, Parameters, model_for, model_from
 from parasim.compare.replay import Case, cases_of, covered_opcodes
 from parasim.compare.runs import Run
+from parasim.engines import engine_name
 from parasim.errors import InputError, warn
 from parasim.network.system import System, load_system
 
@@ -37,6 +38,8 @@ class Comparison:
 
 
 def compare(runs: Sequence[Run], request: Request) -> Comparison:
+    if request.calibrates or engine_name(request.engine) != "supersim":
+        request = replace(request, overrides=IN_ORDER | request.overrides)
     if request.calibrates:
         system, parameters, cases = _calibrated(runs, request)
     else:

@@ -18,6 +18,7 @@ from parasim.units import format_time
 
 _CYCLE_S = 1e-9  # of a system that we make: short enough for any latency, and still a thousand time units
 _FLIT_BYTES = (4, 4096)
+IN_ORDER = {"/parasim/send_order": "program"}  # a cluster has no event queue that scrambles sends
 _CLOCKS = ("channel", "router", "interface", "terminal")
 
 
@@ -102,4 +103,4 @@ def model_for(runs: Sequence[Run], byte_s: float) -> Model:
         document = json.loads(render_system(name, topology, {"algorithm": "shortest_path"}))
     least, most = _FLIT_BYTES
     flit_bytes = min(max(2 ** round(math.log2(_CYCLE_S / byte_s)), least), most)
-    return Model(name, resolve(document, {f"{END_POINT}/bytes_per_flit": flit_bytes}), nodes)
+    return Model(name, resolve(document, IN_ORDER | {f"{END_POINT}/bytes_per_flit": flit_bytes}), nodes)

@@ -88,7 +88,7 @@ def new_runtime(
         events=heap.new_heap(capacity),
         signals=np.empty(len(program.after) + 2, np.int32),
         outbox=np.empty(capacity, np.int32),
-        ties=send_order.new_ties(capacity, program.ranks, interface_queues, seed),
+        ties=send_order.new_ties(len(program), capacity, program.ranks, interface_queues, seed),
         state=state,
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
@@ -175,7 +175,8 @@ def run_instant(runtime: Runtime) -> int:
                 break
             finished = _start_next(runtime, rank)
         if state.shuffles_sends:
-            send_order.end_wake(runtime.ties, state.sends, woken.packets * (woken.kind == _RECV))
+            received = woken.packets * (woken.kind == _RECV)
+            send_order.end_wake(runtime.ties, runtime.outbox[: state.sends], received)
     if state.shuffles_sends:
         sends = runtime.outbox[: state.sends]
         send_order.end_instant(runtime.ties, runtime.nodes, sends, state.now, runtime.events[0].id)

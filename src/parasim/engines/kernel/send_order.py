@@ -18,6 +18,7 @@ from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, re
 MOST_PACKETS_IN_FLIGHT = 256
 _MOST_BLANKS = 1 << 16
 _MOST_ROUNDS = 64
+BURST = 8  # so many sends of one wake are seldom left in order
 
 # An entry is its kind above its number. The highest kind goes first, and a row that is not in use is blank.
 _KIND_SHIFT = 32
@@ -29,30 +30,38 @@ class Ties(NamedTuple):
     heap: IntArray  # from row 1 on
     sends_until: IntArray  # by wake of this instant, from 1 on: how far it filled the outbox
     queues_fed: IntArray  # by rank: how many queues of its interface have had a packet at this instant
+    burst: IntArray  # by node: the number, from 1 on, of the latest burst that it was sent in
     counts: Records
 
 
-def new_ties(capacity: int, ranks: int, interface_queues: int, seed: int) -> Ties:
+def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed: int) -> Ties:
     """With room for `capacity` wakes, and as many sends, at an instant."""
-    fields = ("wakes", "rounds", "has_sent", "packets", "interface_queues", "random")
+    fields = ("wakes", "rounds", "has_sent", "packets", "bursts", "interface_queues", "random")
     counts = records(1, **dict.fromkeys(fields, np.int64))
     counts.interface_queues, counts.random = interface_queues, first_state(seed, 0)
     return Ties(
         heap=np.zeros(2 * capacity + ranks * interface_queues + _MOST_BLANKS + 2, np.int64),
         sends_until=np.zeros(capacity + 1, np.int32),
         queues_fed=np.zeros(ranks, np.int64),
+        burst=np.zeros(nodes, np.uint32),
         counts=counts,
     )
 
 
 @inlined
-def end_wake(ties: Ties, sends: int, packets_received: int) -> None:
+def end_wake(ties: Ties, sends: IntArray, packets_received: int) -> None:
+    """`sends` are those of the instant so far."""
     counts = ties.counts[0]
     counts.packets -= packets_received
+    own_sends = sends[ties.sends_until[unsigned(counts.wakes)] :]
+    if len(own_sends) >= BURST:
+        counts.bursts += 1
+        for send in own_sends:
+            ties.burst[unsigned(send)] = counts.bursts
     counts.wakes += 1
     if counts.wakes == len(ties.sends_until):
         raise OutOfRoom
-    ties.sends_until[unsigned(counts.wakes)] = sends
+    ties.sends_until[unsigned(counts.wakes)] = len(sends)
 
 
 @inlined
