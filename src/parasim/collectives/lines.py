@@ -91,7 +91,9 @@ def published_mesh(schedule: Schedule, lines: Lines, reduce: bool, after: After)
             "the published mesh schedules lose data on lines of more than two ranks: their result is not valid"
         )
     for step in range(lines.length - 1):
-        inner, outer, owner = _outward_hops(lines.length, step)
+        hops = _outward_hops(lines.length, step)
+        lower_link_first = np.argsort(np.minimum(*hops[:2]), kind="stable")
+        inner, outer, owner = (places[lower_link_first] for places in hops)
         link = np.minimum(inner, outer)
         one_way = np.tile(np.bincount(link)[link] == 1, len(lines.members))
         source, target, owners = (lines.members[:, places] for places in (inner, outer, owner))

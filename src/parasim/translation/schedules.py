@@ -76,8 +76,10 @@ class _Lowering:
             return
         (positions,) = np.nonzero(sent + received)
         latest[positions] = builder.add(Kind.JOIN, positions)
-        builder.link(sends, latest[source])
-        builder.link(reduced, latest[target])
+        # ParaGraph's mesh waits for its messages in the opposite order. That shows in a graph's post-order.
+        order = slice(None, None, 1 if step.emptied is None else -1)
+        builder.link(sends[order], latest[source[order]])
+        builder.link(reduced[order], latest[target[order]])
 
     def _receive(self, step: Step, columns: dict[str, ArrayLike]) -> tuple[IntArray, IntArray]:
         """Returns the receives, and the nodes at which their data is reduced in."""
