@@ -63,6 +63,12 @@ def test_spellings_mean_the_same(settings_of, variant):
         ("sweeps: {part: {sizes: '1kB, 2kB'}}", "in brackets: [1kB, 2kB]"),
         ("overrides: &loop {/a: *loop}", "contain themselves"),
         ("\tranks: 4", "line 6: not YAML: indent with spaces"),
+        ("engine:\u00a0flow", "line 6: not YAML: it has a non-breaking space"),
+        ("\u00a0\u00a0engine: flow", "line 6: not YAML: it has a non-breaking space"),
+        ("sweeps:\n      part:\u00a0{}\n      rest: {}", "line 7: not YAML: it has a non-breaking space"),
+        ("overrides: {placement:\u00a0random}", "line 6: not YAML: it has a non-breaking space"),
+        ("overrides:\n      cores:\u202f2", "line 7: not YAML: it has a non-breaking space"),
+        ("title: 1\u00a0MB\n    ranks: ]", "line 7: not YAML: expected the node content"),
     ],
 )
 def test_mistakes_are_named_with_their_place(settings_of, line, message):

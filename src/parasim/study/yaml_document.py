@@ -15,6 +15,11 @@ _MERGE_KEY = "<<"
 _NOTHING = {"", "~", "null", "Null", "NULL"}
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?\d){0,100})")
 _FLOAT = re.compile(r"[-+]?((0|[1-9]\d*)(\.\d*)?|\.\d+)([eE][-+]?\d{1,2})?")
+# Text that is copied from a web page or a word processor has these. YAML takes them for letters.
+_HARD_SPACE = "[\u00a0\u2007\u202f]"
+_HARD_SPACE_AFTER_KEY = re.compile(rf"[\w/]+:{_HARD_SPACE}")
+_HARD_SPACE_IN_LAYOUT = re.compile(rf"[ -]*([\w/]+:)?{_HARD_SPACE}")
+_HARD_SPACE_CAUSE = "it has a non-breaking space; type a plain one in its place"
 
 
 @dataclass(frozen=True)
@@ -36,17 +41,26 @@ class Document:
 
 
 def read_document(path: PathLike) -> Document:
+    text = read_text(path)
     try:
-        root = yaml.compose(read_text(path), Loader=yaml.BaseLoader)
+        root = yaml.compose(text, Loader=yaml.BaseLoader)
         return Document(str(path), None if root is None else _Reader(path).value_of(root), root)
     except yaml.MarkedYAMLError as error:
-        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        cause = "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
-        raise InputError(f"{path}{line}: not YAML: {cause}") from None
+        line, cause = _syntax_fault(text, error)
+        raise InputError(f"{path}, line {line}: not YAML: {cause}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not YAML: {str(error).splitlines()[0]}") from None
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply, or contain themselves") from None
+
+
+def _syntax_fault(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str | None]:
+    """The line and the cause. The parser stumbles over a non-breaking space only on some later line."""
+    lines = text[: error.problem_mark.index if error.problem_mark else None].count("\n") + 1
+    for number, line in enumerate(text.split("\n")[:lines], 1):
+        if _HARD_SPACE_IN_LAYOUT.match(line):
+            return number, _HARD_SPACE_CAUSE
+    return lines, "indent with spaces, not tabs" if "'\\t'" in str(error.problem) else error.problem
 
 
 def typed(values: Any) -> Any:
@@ -89,8 +103,14 @@ class _Reader:
             return self._mapping_of(node)
         if isinstance(node, yaml.SequenceNode):
             return [self.value_of(item) for item in node.value]
-        is_quoted = isinstance(node, yaml.ScalarNode) and node.style
-        return node.value if is_quoted else _scalar(node.value)
+        if isinstance(node, yaml.ScalarNode) and node.style:  # quoted
+            return node.value
+        return _scalar(self._text_of(node, _HARD_SPACE_AFTER_KEY))
+
+    def _text_of(self, node: yaml.Node, misplaced_space: re.Pattern[str]) -> str:
+        if misplaced_space.match(node.value):
+            raise self._error(node, f"not YAML: {_HARD_SPACE_CAUSE}")
+        return node.value
 
     def _mapping_of(self, node: yaml.MappingNode) -> dict[str, Any]:
         members: dict[str, Any] = {}
@@ -99,7 +119,7 @@ class _Reader:
                 raise self._error(key, "a key must be plain text")
             if key.value in members:
                 raise self._error(key, f"the key {key.value!r} appears twice")
-            members[key.value] = self.value_of(value)
+            members[self._text_of(key, _HARD_SPACE_IN_LAYOUT)] = self.value_of(value)
         merged = members.pop(_MERGE_KEY, [])
         for inherited in merged if isinstance(merged, list) else [merged]:
             if not isinstance(inherited, dict):
