@@ -4,10 +4,11 @@ from pathlib import Path
 from typing import Any
 
 from parasim.errors import InputError
-from parasim.files import PathLike, check_path, is_rank_pattern, read_bytes
+from parasim.files import PathLike, check_path, read_bytes
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.rank_patterns import is_rank_pattern
 from parasim.workloads.chakra import is_trace
 from parasim.workloads.hlo.detect import is_hlo, is_profile
 

@@ -10,8 +10,9 @@ import numpy as np
 
 from parasim.arrays import IntArray, offsets
 from parasim.engines.result import Trace
-from parasim.files import PathLike, is_rank_pattern, rank_path, replacing, spreadsheet_safe
+from parasim.files import PathLike, replacing, spreadsheet_safe
 from parasim.graph.ir import COMMUNICATION_OPCODES
+from parasim.rank_patterns import is_rank_pattern, rank_path
 from parasim.translation.program import Kind
 
 COLUMNS = ("processor_id", "instruction_name", "opcode", "ready", "started", "finished", "clock", "wall")

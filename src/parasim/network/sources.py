@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from parasim.errors import InputError, warn
-from parasim.files import PathLike, is_rank_pattern, rank_path, read_text
+from parasim.files import PathLike, read_text
 from parasim.network.labels import is_label, render_settings, render_system, system_label
 from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings
+from parasim.rank_patterns import is_rank_pattern, rank_path
 
 if TYPE_CHECKING:
     import networkx as nx

@@ -10,9 +10,10 @@ from parasim.cli.output import print_fields
 from parasim.engines import run_program
 from parasim.engines.instruction_log import write_log
 from parasim.errors import InputError, located, warn
-from parasim.files import is_rank_pattern, write_file
+from parasim.files import write_file
 from parasim.network.application import read_experiment
 from parasim.network.settings import APPLICATION, END_POINT, Reader, parse_override
+from parasim.rank_patterns import is_rank_pattern
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
 from parasim.units import format_time

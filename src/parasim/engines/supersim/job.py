@@ -19,13 +19,14 @@ from parasim.engines.supersim.binary import find_binary, run_binary
 from parasim.engines.supersim.failures import failure
 from parasim.engines.supersim.logs import RankLog, read_log
 from parasim.errors import InputError, ParaSimError, located
-from parasim.files import is_rank_pattern, rank_path, replacing, write_file
+from parasim.files import replacing, write_file
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.network.hardware import read_end_point
 from parasim.network.settings import END_POINT, Reader
 from parasim.network.system import System
+from parasim.rank_patterns import is_rank_pattern, rank_path
 from parasim.translation.program import Kind, Program
 
 _LOG_FILE = f"{END_POINT}/log_file"

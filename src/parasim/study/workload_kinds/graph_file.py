@@ -6,12 +6,13 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 from pydantic import model_validator
 
 from parasim.errors import InputError, warn
-from parasim.files import is_rank_pattern, rank_files, read_bytes
+from parasim.files import read_bytes
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.summary import summarize
 from parasim.loading import load
+from parasim.rank_patterns import is_rank_pattern, rank_files
 from parasim.study import hlo_examples
 from parasim.study.digests import file_digest
 from parasim.study.sections import Count, NonNegative, one_or_many

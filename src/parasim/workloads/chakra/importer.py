@@ -6,12 +6,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from parasim.errors import InputError, located, unknown, warn
-from parasim.files import PathLike, is_rank_pattern, rank_files, rank_path
+from parasim.files import PathLike
 from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
+from parasim.rank_patterns import is_rank_pattern, rank_files, rank_path
 from parasim.units import whole_number
 from parasim.workloads.chakra import name_parts, order
 from parasim.workloads.chakra.groups import declared_groups, group_of, name_of_group
