@@ -10,7 +10,7 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import FloatArray
-from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, records
+from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, records, wide
 from parasim.engines.kernel.runtime import NO_NODE, Runtime, enqueue, signal_users
 from parasim.engines.result import Trace
 from parasim.translation.program import Kind, Program
@@ -122,7 +122,7 @@ def _advance(runtime: Runtime, arrays: _Arrays) -> bool:
             return False  # for more room
         if state.pending:
             state.pending -= 1
-            _signal(runtime, arrays, runtime.signals[state.pending] + 0)
+            _signal(runtime, arrays, wide(runtime.signals[state.pending]))
         elif state.first_queued != NO_NODE:
             number = state.first_queued
             state.first_queued = runtime.nodes[number].next_queued
@@ -163,7 +163,7 @@ def _execute(runtime: Runtime, arrays: _Arrays, number: int) -> None:
     if node.kind == _SEND:
         node.tally += 1
         if node.partner != NO_NODE:
-            _post_message(runtime, arrays, node.partner + 0, finished)
+            _post_message(runtime, arrays, wide(node.partner), finished)
     _finish(runtime, arrays, number, started, finished, arrived)
 
 

@@ -9,7 +9,7 @@ from parasim.engines.flow import queues as fluid
 from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.parcels import ARRIVES, FLOWS, LEAVES, MOST_PATHS, PRECISION, State
 from parasim.engines.flow.queues import NO_STATION
-from parasim.engines.kernel import heap
+from parasim.engines.kernel import heap, slots
 from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, unsigned
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.engines.switches import Work
@@ -72,7 +72,7 @@ def _submit(state: State, traffic: Traffic, node: int) -> None:
     queue = state.queues.rows[unsigned(number)]
     fluid.advance(state.queues, queue, state.clock[0].now)
 
-    message_slot, slot = parcels.new_slot(state), parcels.new_slot(state)
+    message_slot, slot = slots.take(state.slots), slots.take(state.slots)
     message, tail = state.parcels[unsigned(message_slot)], state.parcels[unsigned(slot)]
     message.owner, message.paths, message.position = node, 1, 0
     tail.owner, tail.queue, tail.destination, tail.is_tail = (
@@ -135,7 +135,7 @@ def _handle(state: State, runtime: Runtime, slot: int) -> None:
         parcels.forward(state, queue, slot, 0.0)
     elif not parcel.flits:
         fluid.end_inflow(queue, parcel.rate)
-        parcels.release(state, slot)
+        slots.give_back(state.slots, slot)
     else:
         if parcel.step != FLOWS:
             fluid.begin_inflow(queue, parcel.rate, parcel.flits)
@@ -219,5 +219,5 @@ def _tail_leaves(state: State, runtime: Runtime, queue: Records, slot: int) -> N
     message.paths -= 1
     if not message.paths:
         deliver(runtime, message.owner, int(message.position + 0.5) * clock.cycle_time)
-        parcels.release(state, tail.owner)
-    parcels.release(state, slot)
+        slots.give_back(state.slots, tail.owner)
+    slots.give_back(state.slots, slot)

@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 import numpy as np
 
+from parasim.arrays import IntArray
 from parasim.engines.flow.bundles import Routes
 from parasim.engines.flow.chance import normal, uniform
 from parasim.engines.flow.queues import Queues
-from parasim.engines.kernel import heap
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.kernel import heap, slots
+from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned, wide
 
 MOST_PATHS = 16  # a parcel that has branched into this many takes one way at random from then on
 PRECISION = 2.0**-46  # relative: smaller differences of times or amounts are rounding
-_NO_PARCEL = -1
 
 # What a parcel does at its next event. It ARRIVES at a router from its queue, and ENTERS the one chosen there.
 ARRIVES, ENTERS, FLOWS, LEAVES = range(4)
@@ -28,13 +28,14 @@ class State(NamedTuple):
     queues: Queues
     routes: Routes
     parcels: Records
+    slots: IntArray  # of the parcels in use
     events: Records  # a heap of parcels
     clock: Records
 
 
 def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains: int) -> State:
-    clock = records(1, now=np.float64, **dict.fromkeys(("cycle_time", "trains", "used", "free"), np.int64))
-    clock.cycle_time, clock.trains, clock.free = cycle_time, trains, _NO_PARCEL
+    clock = records(1, now=np.float64, cycle_time=np.int64, trains=np.int64)
+    clock.cycle_time, clock.trains = cycle_time, trains
     parcels = records(  # a row that is no parcel stands for a message, and counts its tails
         pool,
         flits=np.float64,  # of a train that is flowing in: those not yet passed on
@@ -46,37 +47,19 @@ def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains
         queue=np.int32,
         paths=np.int32,  # into how many it may still branch; of a message: its tails
         destination=np.int32,
-        owner=np.int32,  # of a tail: its message; of a message: its SEND node; if free: the next free one
+        owner=np.int32,  # of a tail: its message; of a message: its SEND node
         step=np.int8,
         is_tail=np.bool_,
     )
-    return State(queues, routes, parcels, records(pool + 2, time=np.float64, id=np.int64), clock)
-
-
-@inlined
-def new_slot(state: State) -> int:
-    clock = state.clock[0]
-    slot = clock.free
-    if slot != _NO_PARCEL:
-        clock.free = state.parcels[unsigned(slot)].owner
-        return slot
-    if clock.used == len(state.parcels):
-        raise OutOfRoom
-    clock.used += 1
-    return clock.used - 1
+    events = records(pool + 2, time=np.float64, id=np.int64)
+    return State(queues, routes, parcels, slots.new_slots(pool), events, clock)
 
 
 @inlined
 def copy(state: State, slot: int) -> int:
-    twin = new_slot(state)
+    twin = slots.take(state.slots)
     state.parcels[unsigned(twin)] = state.parcels[unsigned(slot)]
     return twin
-
-
-@inlined
-def release(state: State, slot: int) -> None:
-    clock = state.clock[0]
-    state.parcels[unsigned(slot)].owner, clock.free = clock.free, slot
 
 
 @inlined
@@ -101,7 +84,7 @@ def route(state: State, slot: int) -> bool:
         state.queues.rows[unsigned(parcel.queue)].station,
         routes.router_of_rank[parcel.destination],
     )
-    options = routes.table[unsigned(station), unsigned(router)] + 0
+    options = wide(routes.table[unsigned(station), unsigned(router)])
     if options < 0:
         options = routes.first_ejection_set + parcel.destination
     first, end = routes.start[unsigned(options)], routes.start[unsigned(options + 1)]
@@ -148,4 +131,4 @@ def _split(state: State, slot: int, first: int, end: int) -> None:
             schedule(state, part_slot, ENTERS, 0.0)
     if parcel.is_tail:
         state.parcels[parcel.owner].paths += parts - 1
-    release(state, slot)
+    slots.give_back(state.slots, slot)

@@ -49,6 +49,8 @@ def records(count: int, **fields: Any) -> Records:
 
 # An index that cannot be negative spares the check for counting from the end.
 unsigned: Callable[[Any], Any] = np.uint64
+# Numba compiles a function once for each width of its arguments, so 32-bit fields are widened first.
+wide: Callable[[Any], Any] = np.int64
 
 
 def select(condition: Any, if_true: int, if_false: int) -> int:

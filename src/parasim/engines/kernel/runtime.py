@@ -11,7 +11,7 @@ import numpy as np
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.kernel import heap, send_order
 from parasim.engines.kernel.draws import first_state, keyed_fraction
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned, wide
 from parasim.network.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
@@ -135,7 +135,7 @@ def _prepare(
         nodes[before[edge]].first_user -= 1
         users[nodes[before[edge]].first_user] = after[edge]
     for entry in entries:
-        heap.push(events, 0, np.int64(entry))  # type: ignore[arg-type]
+        heap.push(events, 0, wide(entry))
 
 
 @inlined
@@ -149,7 +149,7 @@ def deliver(runtime: Runtime, send: int, time: int) -> None:
     """The message of node `send` is whole at its destination at `time`. The receive ends a unit later."""
     receive = runtime.nodes[send].partner
     if receive != NO_NODE:
-        heap.push(runtime.events, time + 1, receive + 0)
+        heap.push(runtime.events, time + 1, wide(receive))
 
 
 @compiled
@@ -255,7 +255,7 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
             if not pending:
                 return
             pending -= 1
-            number = runtime.signals[unsigned(pending)] + 0
+            number = wide(runtime.signals[unsigned(pending)])
             node = runtime.nodes[unsigned(number)]
             node.signalled += 1
             if node.signalled < node.predecessors and node.kind != _MERGE:
@@ -280,7 +280,7 @@ def signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> 
         _record(runtime, number, runtime.times[number].ready, runtime.times[number].started)
     if number == rank.exit:
         rank.finish = state.now
-    first, end = node.first_user + 0, runtime.nodes[unsigned(number + 1)].first_user + 0
+    first, end = wide(node.first_user), wide(runtime.nodes[unsigned(number + 1)].first_user)
     if node.kind == _LOOP_END:
         node.tally += 1
         if node.tally < runtime.parameter[number]:

@@ -9,7 +9,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
 
 _CHUNK = 64  # events
 _STRETCH = 64  # days that are skipped at once if all are empty
@@ -41,7 +41,7 @@ def new_calendar(kinds: int, longest_delay: int, chunks: int) -> Calendar:
 def schedule(calendar: Calendar, cycle: int, kind: int, subject: int) -> Records:
     """Returns the new event, for its other fields to be filled in."""
     day = _day(calendar, cycle)
-    end = calendar.ends[day, unsigned(kind)] + 0
+    end = wide(calendar.ends[day, unsigned(kind)])
     if end & (_CHUNK - 1) == 0:
         end = _add_chunk(calendar, day, end)
     calendar.ends[day, unsigned(kind)] = end + 1
@@ -54,7 +54,7 @@ def schedule(calendar: Calendar, cycle: int, kind: int, subject: int) -> Records
 def take_batch(calendar: Calendar, cycle: int, kind: int) -> tuple[int, int]:
     """Remove some of the cycle's events of one kind: events[first:end]. `end` is 0 if there are none."""
     day = _day(calendar, cycle)
-    end = calendar.ends[day, unsigned(kind)] + 0
+    end = wide(calendar.ends[day, unsigned(kind)])
     if not end:
         return 0, 0
     chunk = (end - 1) // _CHUNK

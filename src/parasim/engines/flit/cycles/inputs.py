@@ -6,7 +6,7 @@ from parasim.engines.flit.cycles.outputs import sense, take_credit
 from parasim.engines.flit.cycles.sensor import least_loaded
 from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, UNLIMITED, State
 from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned
+from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
 from parasim.network.fabric import Fabric
 
 
@@ -60,12 +60,12 @@ def route(state: State, fabric: Fabric, lane: int) -> int:
 @inlined
 def _choose(state: State, fabric: Fabric, lane: int, message: Records) -> int:
     shared = state.shared[0]
-    options = fabric.route[unsigned(state.inputs[unsigned(lane)].station), unsigned(message.router)] + 0
+    options = wide(fabric.route[unsigned(state.inputs[unsigned(lane)].station), unsigned(message.router)])
     has_arrived = options < 0
     options = select(has_arrived, fabric.first_ejection_set + message.destination, options)
     first, end = fabric.set_start[unsigned(options)], fabric.set_start[unsigned(options + 1)]
     shared.random = next_state(shared.random)
-    target = fabric.options[unsigned(first + below(shared.random, end - first))] + 0
+    target = wide(fabric.options[unsigned(first + below(shared.random, end - first))])
     if state.sensor.settings[0].is_on and end - first > 1:
         target, shared.random = least_loaded(state.sensor, fabric.options[first:end], target, shared.random)
     if shared.ejects_on_same_parity and has_arrived:
@@ -86,7 +86,7 @@ def _has_room(state: State, output: Records, flits: int) -> bool:
 def admit_waiters(state: State, target: int) -> None:
     output = state.outputs[unsigned(target)]
     while output.first_waiter != NONE:
-        lane = output.first_waiter + 0
+        lane = wide(output.first_waiter)
         if not _has_room(state, output, state.inputs[unsigned(lane)].flits):
             break
         output.first_waiter = state.inputs[unsigned(lane)].next_waiter
@@ -97,7 +97,7 @@ def admit_waiters(state: State, target: int) -> None:
 def transfer(state: State, lane: int, target: int) -> None:
     """Start the packet at the front across the router. Its other flits leave the input queue one by one."""
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    flits, now = queue.flits + 0, shared.now
+    flits, now = wide(queue.flits), shared.now
     event = schedule(state.calendar, now + shared.transfer_latency, TRANSFERRED, target)
     event.message, event.flits = queue.message, flits
     if shared.output_depth != UNLIMITED:

@@ -2,16 +2,17 @@
 
 from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles.outputs import enqueue, sense
-from parasim.engines.flit.cycles.state import NONE, UNLIMITED, State
+from parasim.engines.flit.cycles.state import UNLIMITED, State
+from parasim.engines.kernel import slots
 from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import OutOfRoom, compiled, inlined, unsigned
+from parasim.engines.kernel.jit import compiled, inlined, unsigned
 from parasim.network.fabric import Fabric
 
 
 @compiled
 def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
     """Spread the message of a SEND node over the ports and VCs of its rank."""
-    shared, shares, slot = state.shared[0], state.shares, _new_slot(state)
+    shared, shares, slot = state.shared[0], state.shares, slots.take(state.slots)
     message, flits = state.messages[slot], traffic.flits[node]
     message.node, message.flits_left, message.last = node, flits, 0
     message.source, message.destination = traffic.source[node], traffic.destination[node]
@@ -56,18 +57,3 @@ def _emptiest(state: State, first_lane: int) -> int:
             shared.random = next_state(shared.random)
             best = index if below(shared.random, ties) == 0 else best
     return best
-
-
-@inlined
-def _new_slot(state: State) -> int:
-    """Free slots form a list through their `node`."""
-    shared = state.shared[0]
-    shared.active += 1
-    slot = shared.free_slot
-    if slot != NONE:
-        shared.free_slot = state.messages[slot].node
-        return slot
-    if shared.slots == len(state.messages):
-        raise OutOfRoom
-    shared.slots += 1
-    return shared.slots - 1

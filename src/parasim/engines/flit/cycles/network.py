@@ -22,8 +22,9 @@ from parasim.engines.flit.cycles.state import (
     State,
     new_state,
 )
+from parasim.engines.kernel import slots
 from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned
+from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned, wide
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.errors import DeadlockError, InputError
 from parasim.network.fabric import Fabric
@@ -56,7 +57,7 @@ class CycleNetwork:
 
     def _describe_deadlock(self) -> str:
         shared, messages, fabric = self.state.shared[0], self.state.messages, self.system.fabric
-        stuck = messages[: shared.slots][messages.flits_left[: shared.slots] > 0]
+        stuck = messages[messages.flits_left > 0]
         seconds = (shared.now + shared.idle) * shared.cycle_time / self.system.end_point.units_per_second
         routers = np.unique(fabric.port_target[np.flatnonzero(self.state.inputs.flits) // fabric.vcs])
         names = ", ".join(self.system.topology.router_names[router] for router in routers[:_MESSAGES_SHOWN])
@@ -83,12 +84,12 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
             return _OUT_OF_TIME
         network_cycle = shared.now if shared.due else next_cycle(state.calendar, shared.now)
         time = next_time(runtime)
-        if network_cycle == NEVER and (shared.active or time == NEVER):
-            return _STUCK if shared.active else _FINISHED
+        if network_cycle == NEVER and (slots.any_taken(state.slots) or time == NEVER):
+            return _STUCK if slots.any_taken(state.slots) else _FINISHED
         if time != NEVER and (time - 1) // shared.cycle_time - shared.idle < network_cycle:
             _move_clock(shared, time, network_cycle == NEVER)
             for index in range(run_instant(runtime)):
-                node = runtime.outbox[index] + 0
+                node = wide(runtime.outbox[index])
                 if traffic.flits[node]:
                     submit(state, fabric, traffic, node)
                 else:
@@ -133,32 +134,32 @@ def _handle_events(state: State, fabric: Fabric) -> bool:
 def _handle_batch(state: State, fabric: Fabric, kind: int, events: Records) -> None:
     if kind in (ROUTED, ARRIVED):
         for event in events:
-            prefetch(state.inputs, event.subject + 0)
+            prefetch(state.inputs, wide(event.subject))
         for event in events:
-            lane = event.subject + 0
-            if kind == ROUTED or inputs.arrive(state, lane, event.message + 0, event.flits + 0):
+            lane = wide(event.subject)
+            if kind == ROUTED or inputs.arrive(state, lane, wide(event.message), wide(event.flits)):
                 target = inputs.route(state, fabric, lane)
                 if target != NONE:
                     inputs.transfer(state, lane, target)
     elif kind == LOAD:
         for event in events:
             output = state.outputs[unsigned(event.subject)]
-            update(state.sensor, output.port + 0, output.vc + 0, event.flits + 0)
+            update(state.sensor, wide(output.port), wide(output.vc), wide(event.flits))
     elif kind == CREDIT:
         for event in events:
-            outputs.take_credit(state, event.subject + 0)
+            outputs.take_credit(state, wide(event.subject))
     elif kind == PORT_FREE:
         for event in events:
-            outputs.free_port(state, event.subject + 0)
+            outputs.free_port(state, wide(event.subject))
     else:
         for event in events:
-            prefetch(state.outputs, event.subject + 0)
+            prefetch(state.outputs, wide(event.subject))
         for event in events:
-            prefetch(state.runs.pool, state.outputs[unsigned(event.subject)].tail + 0)
+            prefetch(state.runs.pool, wide(state.outputs[unsigned(event.subject)].tail))
         for event in events:
-            lane = event.subject + 0
+            lane = wide(event.subject)
             if kind == FLIT_LEFT:
                 outputs.count_flit_out(state, lane)
             else:
-                outputs.enqueue(state, lane, event.message + 0, event.flits + 0)
+                outputs.enqueue(state, lane, wide(event.message), wide(event.flits))
             inputs.admit_waiters(state, lane)

@@ -14,7 +14,8 @@ from parasim.engines.flit.cycles.state import (
     TICK_BITS,
     State,
 )
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned
+from parasim.engines.kernel import slots
+from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
 from parasim.engines.kernel.runtime import Runtime, deliver
 from parasim.network.fabric import Fabric
 
@@ -72,7 +73,7 @@ def _can_send(state: State, output: Records) -> int:
 @inlined
 def _offer(state: State, output: Records) -> None:
     state.ports[unsigned(output.port)].eligible |= _can_send(state, output) << output.vc
-    _wake(state, output.port + 0)
+    _wake(state, wide(output.port))
 
 
 @inlined
@@ -92,7 +93,7 @@ def send_all(state: State, fabric: Fabric, runtime: Runtime) -> None:
     for index in range(shared.due):
         if index % _BATCH == 0:
             _prefetch_sends(state, fabric, state.due[index : min(index + _BATCH, shared.due)])
-        number = state.due[unsigned(index)] + 0
+        number = wide(state.due[unsigned(index)])
         port = state.ports[unsigned(number)]
         port.free_tick = max(port.free_tick, now << TICK_BITS)
         while True:
@@ -113,7 +114,7 @@ def _prefetch_sends(state: State, fabric: Fabric, numbers: IntArray) -> None:
     """In short loops like this one, the processor waits for many cache misses at once."""
     for number in numbers:
         lane = number * fabric.vcs + _next_vc(state.ports[unsigned(number)])
-        prefetch(state.runs.pool, state.outputs[unsigned(lane)].head + 0)
+        prefetch(state.runs.pool, wide(state.outputs[unsigned(lane)].head))
 
 
 @inlined
@@ -177,6 +178,5 @@ def _eject(state: State, runtime: Runtime, slot: int, flits: int, arrival: int) 
     message.last = max(message.last, arrival)
     message.flits_left -= flits
     if not message.flits_left:
-        deliver(runtime, message.node + 0, (message.last + shared.idle) * shared.cycle_time)
-        message.node, shared.free_slot = shared.free_slot, slot
-        shared.active -= 1
+        deliver(runtime, wide(message.node), (message.last + shared.idle) * shared.cycle_time)
+        slots.give_back(state.slots, slot)

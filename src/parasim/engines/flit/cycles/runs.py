@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, select, unsigned
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, select, unsigned, wide
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
@@ -61,7 +61,7 @@ def first_flits(runs: Runs, queue: Records) -> int:
 @inlined
 def pop(runs: Runs, queue: Records, packet_flits: int) -> tuple[int, int]:
     """The message and the flits of the first packet."""
-    pool, head = runs.pool, queue.head + 0
+    pool, head = runs.pool, wide(queue.head)
     run = pool[unsigned(head)]
     flits = min(run >> MESSAGE_BITS, packet_flits)
     if flits < run >> MESSAGE_BITS:
@@ -69,7 +69,7 @@ def pop(runs: Runs, queue: Records, packet_flits: int) -> tuple[int, int]:
     elif (head + 1) & (_CHUNK - 1):
         # An empty queue goes back to the start of its cache line.
         queue.head = select(head + 1 == queue.tail, head & -_CACHE_LINE, head + 1)
-        queue.tail = select(head + 1 == queue.tail, head & -_CACHE_LINE, queue.tail + 0)
+        queue.tail = select(head + 1 == queue.tail, head & -_CACHE_LINE, wide(queue.tail))
     else:
         chunk = unsigned(head // _CHUNK)
         queue.head = runs.following[chunk] * _CHUNK

@@ -18,6 +18,7 @@ from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
 from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
 from parasim.engines.kernel.draws import first_state
 from parasim.engines.kernel.jit import Records, records
+from parasim.engines.kernel.slots import new_slots
 from parasim.errors import located
 from parasim.network.fabric import NO_ROUTER
 from parasim.network.switch_tree import Outlets
@@ -43,6 +44,7 @@ class State(NamedTuple):
     outputs: Records  # by lane
     inputs: Records  # by lane
     messages: Records
+    slots: IntArray  # of the messages on their way
     runs: Runs
     calendar: Calendar
     sensor: Sensor
@@ -65,17 +67,14 @@ def new_state(system: System, traffic: Traffic, outlets: Outlets, seed: int, roo
     outputs, inputs = _outputs(system, credits), _inputs(system, ports)
     shared = _shared(system, seed)
     shared.settling = longest_delay
+    messages = min(room * (len(traffic.flits) + 4096), MESSAGE_MASK)
     message_fields = dict.fromkeys(("source", "destination", "router", "node"), np.int32)
     return State(
         ports=ports,
         outputs=outputs,
         inputs=inputs,
-        messages=records(
-            min(room * (len(traffic.flits) + 4096), MESSAGE_MASK),
-            flits_left=np.int64,
-            last=np.int64,
-            **message_fields,
-        ),
+        messages=records(messages, flits_left=np.int64, last=np.int64, **message_fields),
+        slots=new_slots(messages),
         runs=new_runs(room * (8 * len(outputs) + (1 << 17)), outputs, inputs),
         calendar=new_calendar(KINDS, longest_delay, room * (4 * len(outputs) + (1 << 15))),
         sensor=new_sensor(system, credits),
@@ -182,9 +181,6 @@ def _shared(system: System, seed: int) -> Records:
         "idle": 0,  # the other cycles
         "settling": 0,  # cycles after the last message until no trace of it is left
         "due": 0,
-        "active": 0,  # messages on their way
-        "slots": 0,
-        "free_slot": NONE,
         "work": 0,
     }
     shared = records(1, **dict.fromkeys(values, np.int64))

@@ -13,10 +13,10 @@ from parasim.arrays import IntArray
 from parasim.engines.flit.windows import arbiter
 from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
+from parasim.engines.kernel import slots
 from parasim.engines.kernel.draws import below, first_state, next_state, scatter
 from parasim.engines.kernel.heap import NEVER
 from parasim.engines.kernel.jit import (
-    OutOfRoom,
     Records,
     compiled,
     inlined,
@@ -40,6 +40,7 @@ _MOST_INBOX_ENTRIES = 1 << 27
 class State(NamedTuple):
     queues: Queues
     messages: Records
+    slots: IntArray  # of the messages on their way
     route: IntArray  # the fabric's table, flat
     inbox: IntArray  # [router, cycle % horizon, i]: queue << MESSAGE_BITS | message
     inbox_count: IntArray
@@ -84,33 +85,23 @@ class WindowNetwork:
     def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
         self.fabric, self.traffic = system.fabric, traffic
         ports, shape = len(self.fabric.port_target), _inbox_shape(self.fabric)
-        slots = min(room * (len(traffic.flits) + 4096), MESSAGE_MASK)
+        messages = min(room * (len(traffic.flits) + 4096), MESSAGE_MASK)
         # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
-        fields = (
-            "start",
-            "idle",
-            "window",
-            "cycle_time",
-            "fixes_queue",
-            "random",
-            "active",
-            "slots",
-            "free",
-            "work",
-        )
+        fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
         clock = records(1, **dict.fromkeys(fields, np.int64))
-        clock.window, clock.cycle_time, clock.free = _window(self.fabric), system.router.cycle, -1
+        clock.window, clock.cycle_time = _window(self.fabric), system.router.cycle
         clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
         self.state = State(
-            queues=fifo.new_queues(2 * ports, slots, room),
+            queues=fifo.new_queues(2 * ports, messages, room),
             messages=records(
-                slots,
+                messages,
                 flits_left=np.int64,
                 last=np.int64,
                 router=np.int32,
                 ejection_set=np.int32,
                 node=np.int64,
             ),
+            slots=slots.new_slots(messages),
             route=self.fabric.route.ravel(),
             inbox=np.empty(shape, np.int64),
             inbox_count=np.zeros(shape[:2], np.int32),
@@ -140,11 +131,11 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
     clock, progress = state.clock[0], runtime.state[0]
     clock.work = -_WORK_PER_NODE * progress.executed
     while clock.work + _WORK_PER_NODE * progress.executed < _WORK_PER_CALL:
-        time = next_time(runtime)
-        if time == NEVER and not clock.active:
+        time, is_idle = next_time(runtime), not slots.any_taken(state.slots)
+        if time == NEVER and is_idle:
             return True
         cycle = (time - 1) // clock.cycle_time + 1 - clock.idle  # of the first clock edge at or after it
-        if not clock.active and cycle > clock.start:
+        if is_idle and cycle > clock.start:
             clock.idle += cycle - clock.start
             cycle = clock.start
         if cycle < clock.start + clock.window:
@@ -163,7 +154,7 @@ def _submit(state: State, fabric: Fabric, traffic: Traffic, node: int, cycle: in
     """Spread the message's flits at random over the ports and VCs of its rank's interface."""
     clock, shares = state.clock[0], state.shares
     source, destination, flits = traffic.source[node], traffic.destination[node], traffic.flits[node]
-    slot = _new_slot(state)
+    slot = slots.take(state.slots)
     message = state.messages[slot]
     message.node, message.flits_left, message.last = node, flits, 0
     message.router, message.ejection_set = (
@@ -182,21 +173,6 @@ def _submit(state: State, fabric: Fabric, traffic: Traffic, node: int, cycle: in
             fifo.push_many(state.queues, source * len(shares) + index, entry, shares[index])
             shares[index] = 0
     state.is_injecting[source] = True
-
-
-@inlined
-def _new_slot(state: State) -> int:
-    """Free slots form a list through their `node`."""
-    clock = state.clock[0]
-    clock.active += 1
-    slot = clock.free
-    if slot >= 0:
-        clock.free = state.messages[slot].node
-        return slot
-    if clock.slots == len(state.messages):
-        raise OutOfRoom
-    clock.slots += 1
-    return clock.slots - 1
 
 
 @compiled
@@ -306,5 +282,4 @@ def _eject(state: State, runtime: Runtime, delay: int, sent: int) -> None:
         if not message.flits_left:
             cycle = (message.last >> FLIT_BITS) + delay + clock.idle
             deliver(runtime, message.node, cycle * clock.cycle_time)
-            message.node, clock.free = clock.free, slot
-            clock.active -= 1
+            slots.give_back(state.slots, slot)
