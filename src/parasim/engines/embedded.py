@@ -13,9 +13,9 @@ from parasim.engines import RunOptions
 from parasim.engines.collective_times import collective_times
 from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
-from parasim.engines.kernel.send_order import BURST
 from parasim.engines.kernel.traffic import Traffic
 from parasim.engines.result import Result, Trace
+from parasim.engines.scrambling import warn_of_scrambled_pipeline
 from parasim.engines.switches import Work, with_switches
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.network.hardware import EndPoint
@@ -75,7 +75,7 @@ def run_embedded(
     runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
     tally = runtime.nodes.tally[: len(program)]
     check_all_finished(program, runtime.ranks.finish, tally)
-    _warn_of_scrambled_pipeline(program, runtime.ties.burst[: len(program)])
+    warn_of_scrambled_pipeline(program, runtime.ties.burst[: len(program)])
     (sends,) = np.nonzero(program.kind == Kind.SEND)
     return Result(
         finish_s=runtime.ranks.finish / end_point.units_per_second,
@@ -199,17 +199,6 @@ def _likely_cause(program: Program) -> list[str]:
     if (np.unique(branches, return_counts=True)[1] == 1).any():
         return ["Ranks take the same branch of a conditional only if it has the same id on each"]
     return []
-
-
-def _warn_of_scrambled_pipeline(program: Program, burst: IntArray) -> None:
-    """No real transport would reorder what SuperSim does here, and a pipeline can take several times as long."""
-    (sends,) = np.nonzero((burst > 0) & (program.peer >= 0))
-    pairs = burst[sends].astype(np.int64) * program.ranks + program.peer[sends]
-    if np.unique(pairs, return_counts=True)[1].max(initial=0) >= BURST:
-        warn(
-            f"a rank sends {BURST} or more messages to one peer at once. As in SuperSim they leave out of order, "
-            "which slows a pipeline down. To judge the algorithm, set the override send_order=program"
-        )
 
 
 def _trace(program: Program, runtime: Runtime, end_point: EndPoint) -> Trace:

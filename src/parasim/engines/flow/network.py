@@ -10,7 +10,8 @@ from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.parcels import ARRIVES, FLOWS, LEAVES, MOST_PATHS, PRECISION, State
 from parasim.engines.flow.queues import NO_STATION
 from parasim.engines.kernel import heap, slots
-from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, unsigned
+from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, unsigned, wide
+from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.engines.switches import Work
 from parasim.network.system import System
@@ -50,6 +51,7 @@ def _advance(state: State, traffic: Traffic, runtime: Runtime) -> bool:
         cycle = (time - 1) // clock.cycle_time + 1  # of the first clock edge at or after it
         if state.events[0].id and state.events[1].time <= cycle:
             clock.now = state.events[1].time
+            _look_ahead(state, state.parcels[unsigned(state.events[1].id)])
             _handle(state, runtime, heap.pop(state.events))
         elif time == heap.NEVER:
             return True
@@ -62,6 +64,14 @@ def _advance(state: State, traffic: Traffic, runtime: Runtime) -> bool:
                     deliver(runtime, runtime.outbox[index], time - 1)
         events += 1
     return False
+
+
+@inlined
+def _look_ahead(state: State, parcel: Records) -> None:
+    """Have memory fetch the parcel's queue, and the two parcels that may be next, while the heap is at work."""
+    prefetch(state.queues.rows, wide(parcel.queue))
+    prefetch(state.parcels, state.events[2].id)
+    prefetch(state.parcels, state.events[3].id)
 
 
 @compiled

@@ -7,7 +7,6 @@ from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles import inputs, outputs
 from parasim.engines.flit.cycles.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.flit.cycles.interfaces import submit
-from parasim.engines.flit.cycles.machine import prefetch
 from parasim.engines.flit.cycles.sensor import update
 from parasim.engines.flit.cycles.state import (
     ARRIVED,
@@ -25,6 +24,7 @@ from parasim.engines.flit.cycles.state import (
 from parasim.engines.kernel import slots
 from parasim.engines.kernel.heap import NEVER
 from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned, wide
+from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.errors import DeadlockError, InputError
 from parasim.network.fabric import Fabric

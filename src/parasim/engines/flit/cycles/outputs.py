@@ -3,7 +3,6 @@
 from parasim.arrays import IntArray
 from parasim.engines.flit.cycles import runs
 from parasim.engines.flit.cycles.calendar import schedule
-from parasim.engines.flit.cycles.machine import lowest_bit, prefetch
 from parasim.engines.flit.cycles.state import (
     ARRIVED,
     CREDIT,
@@ -16,6 +15,7 @@ from parasim.engines.flit.cycles.state import (
 )
 from parasim.engines.kernel import slots
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
+from parasim.engines.kernel.machine import lowest_bit, prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver
 from parasim.network.fabric import Fabric
 

@@ -13,11 +13,11 @@ from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
 from parasim.engines.flit.cycles.checks import check_messages, check_queues, longest_event_delay
-from parasim.engines.flit.cycles.machine import cache_lines
 from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
 from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
 from parasim.engines.kernel.draws import first_state
 from parasim.engines.kernel.jit import Records, records
+from parasim.engines.kernel.machine import cache_lines
 from parasim.engines.kernel.slots import new_slots
 from parasim.errors import located
 from parasim.network.fabric import NO_ROUTER

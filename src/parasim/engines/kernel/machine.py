@@ -1,4 +1,4 @@
-"""What the kernel needs of the processor that Numba has no name for."""
+"""What kernels need of the processor that Numba has no name for."""
 
 from typing import Any
 
