@@ -10,7 +10,7 @@ from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.parcels import ARRIVES, FLOWS, LEAVES, MOST_PATHS, PRECISION, State
 from parasim.engines.flow.queues import NO_STATION
 from parasim.engines.kernel import heap, slots
-from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, unsigned, wide
+from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, select, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.engines.switches import Work
@@ -69,7 +69,10 @@ def _advance(state: State, traffic: Traffic, runtime: Runtime) -> bool:
 @inlined
 def _look_ahead(state: State, parcel: Records) -> None:
     """Have memory fetch the parcel's queue, and the two parcels that may be next, while the heap is at work."""
-    prefetch(state.queues.rows, wide(parcel.queue))
+    first_option = state.routes.queue[unsigned(state.routes.start[unsigned(parcel.options)])]
+    queue = select(parcel.step == ARRIVES, wide(first_option), wide(parcel.queue))
+    prefetch(state.queues.rows, queue)
+    prefetch(state.queues.rows, queue + 1)  # a row is longer than a cache line
     prefetch(state.parcels, state.events[2].id)
     prefetch(state.parcels, state.events[3].id)
 

@@ -15,7 +15,7 @@ from parasim.engines.flow.bundles import Routes
 from parasim.engines.flow.chance import normal, uniform
 from parasim.engines.flow.queues import Queues
 from parasim.engines.kernel import heap, slots
-from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned, wide
+from parasim.engines.kernel.jit import Records, compiled, inlined, records, select, unsigned, wide
 
 MOST_PATHS = 16  # a parcel that has branched into this many takes one way at random from then on
 PRECISION = 2.0**-46  # relative: smaller differences of times or amounts are rounding
@@ -45,6 +45,7 @@ def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains
         lag=np.float32,  # of a tail behind the bundle's mean, in flits of one port, if nothing follows it
         most_lag=np.float32,
         queue=np.int32,
+        options=np.int32,  # of one that ARRIVES: the set of queues that it may take next
         paths=np.int32,  # into how many it may still branch; of a message: its tails
         destination=np.int32,
         owner=np.int32,  # of a tail: its message; of a message: its SEND node
@@ -72,7 +73,11 @@ def schedule(state: State, slot: int, step: int, wait: float) -> None:
 @inlined
 def forward(state: State, queue: Records, slot: int, wait: float) -> None:
     """Send the parcel to the next router after `wait`. A router passes a packet on only when it is whole."""
-    packet = min(state.queues.packet, state.parcels[unsigned(slot)].size)
+    parcel, routes = state.parcels[unsigned(slot)], state.routes
+    router = routes.router_of_rank[unsigned(parcel.destination)]
+    options = routes.table[unsigned(queue.station), unsigned(router)]  # read now, when nothing waits for it
+    parcel.options = select(options < 0, routes.first_ejection_set + parcel.destination, wide(options))
+    packet = min(state.queues.packet, parcel.size)
     schedule(state, slot, ARRIVES, wait + queue.delay + (packet - 1) * queue.ports / queue.capacity)
 
 
@@ -80,13 +85,7 @@ def forward(state: State, queue: Records, slot: int, wait: float) -> None:
 def route(state: State, slot: int) -> bool:
     """Choose the parcel's next queue. Returns False if instead it has been split over several."""
     parcel, routes = state.parcels[unsigned(slot)], state.routes
-    station, router = (
-        state.queues.rows[unsigned(parcel.queue)].station,
-        routes.router_of_rank[parcel.destination],
-    )
-    options = wide(routes.table[unsigned(station), unsigned(router)])
-    if options < 0:
-        options = routes.first_ejection_set + parcel.destination
+    options = wide(parcel.options)
     first, end = routes.start[unsigned(options)], routes.start[unsigned(options + 1)]
     if end - first > 1 and parcel.paths > 1 and parcel.flits >= (end - first) * state.queues.packet:
         _split(state, slot, first, end)
