@@ -84,7 +84,7 @@ def _network_events(ties: Ties) -> int:
     """None on an idle network. Otherwise a draw, as some of the packets under way wait in queues."""
     counts = ties.counts[0]
     counts.random = next_state(counts.random)
-    packets = min(counts.packets, len(ties.queues_fed) * MOST_PACKETS_IN_FLIGHT)
+    packets = min(counts.packets, len(ties.queues_fed) * MOST_PACKETS_IN_FLIGHT, _MOST_BLANKS // 2)
     return packets - below(counts.random, packets // 2 + 1)
 
 
