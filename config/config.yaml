@@ -38,6 +38,7 @@ studies:
     sizes: [1KiB, 4KiB, 16KiB, 64KiB, 256KiB, 1MiB, 4MiB, 16MiB, 64MiB, 256MiB, 1GiB]
     systems: [torus-4x4c2b4, fattree-4c8b4]
     engine: flow
+    overrides: {send_order: program} # as on a real cluster
 
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:

@@ -63,13 +63,27 @@ def test_a_composite_sends_in_the_order_of_its_translation():
     assert direct.finish_s == pytest.approx(spelt_out.finish_s, abs=1e-13)
 
 
-def test_a_pipeline_that_is_scrambled_comes_with_a_warning(recwarn):
-    def finish(opcode, algorithm, **overrides):
-        graph = parasim.workloads.collective(opcode, [list(range(16))], 1e6)
-        return parasim.simulate(graph, "singlerouter-16", algorithm, overrides=overrides).finish_s.max()
+def finish(opcode, algorithm, **overrides):
+    graph = parasim.workloads.collective(opcode, [list(range(16))], 1e6)
+    return parasim.simulate(graph, "singlerouter-16", algorithm, overrides=overrides).finish_s.max()
 
-    finish("all-to-all", "direct")
-    in_order = finish("broadcast", "chain chunks=32", send_order="program")
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize(
+    ("opcode", "algorithm"),
+    [
+        ("broadcast", "chain chunks=32"),
+        ("broadcast", "binomial-tree"),
+        ("reduce", "double-binary-tree chunks=16"),
+    ],
+)
+def test_scrambling_that_slows_an_algorithm_comes_with_a_warning(opcode, algorithm):
+    in_order = finish(opcode, algorithm, send_order="program")
+    with pytest.warns(parasim.ParaSimWarning, match="out of order.*send_order=program"):
+        assert finish(opcode, algorithm) > 1.2 * in_order
+
+
+@pytest.mark.parametrize(("opcode", "algorithm"), [("all-to-all", "direct"), ("all-reduce", "bidir-ring")])
+def test_sends_that_have_no_order_of_their_own_give_no_warning(recwarn, opcode, algorithm):
+    finish(opcode, algorithm)
     assert not recwarn
-    with pytest.warns(parasim.ParaSimWarning, match="to one peer at once.*send_order=program"):
-        assert finish("broadcast", "chain chunks=32") > 1.2 * in_order

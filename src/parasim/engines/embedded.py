@@ -15,7 +15,7 @@ from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
 from parasim.engines.kernel.traffic import Traffic
 from parasim.engines.result import Result, Trace
-from parasim.engines.scrambling import warn_of_scrambled_pipeline
+from parasim.engines.scrambling import warn_of_scrambling
 from parasim.engines.switches import Work, with_switches
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.network.hardware import EndPoint
@@ -75,7 +75,7 @@ def run_embedded(
     runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
     tally = runtime.nodes.tally[: len(program)]
     check_all_finished(program, runtime.ranks.finish, tally)
-    warn_of_scrambled_pipeline(program, runtime.ties.burst[: len(program)])
+    warn_of_scrambling(program, runtime)
     (sends,) = np.nonzero(program.kind == Kind.SEND)
     return Result(
         finish_s=runtime.ranks.finish / end_point.units_per_second,

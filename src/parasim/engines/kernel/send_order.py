@@ -31,12 +31,13 @@ class Ties(NamedTuple):
     sends_until: IntArray  # by wake of this instant, from 1 on: how far it filled the outbox
     queues_fed: IntArray  # by rank: how many queues of its interface have had a packet at this instant
     burst: IntArray  # by node: the number, from 1 on, of the latest burst that it was sent in
+    place: IntArray  # by node: how many sends had left before its latest
     counts: Records
 
 
 def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed: int) -> Ties:
     """With room for `capacity` wakes, and as many sends, at an instant."""
-    fields = ("wakes", "rounds", "has_sent", "packets", "bursts", "interface_queues", "random")
+    fields = ("wakes", "rounds", "sent", "packets", "bursts", "interface_queues", "random")
     counts = records(1, **dict.fromkeys(fields, np.int64))
     counts.interface_queues, counts.random = interface_queues, first_state(seed, 0)
     return Ties(
@@ -44,6 +45,7 @@ def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed:
         sends_until=np.zeros(capacity + 1, np.int32),
         queues_fed=np.zeros(ranks, np.int64),
         burst=np.zeros(nodes, np.uint32),
+        place=np.zeros(nodes, np.int64),
         counts=counts,
     )
 
@@ -68,11 +70,12 @@ def end_wake(ties: Ties, sends: IntArray, packets_received: int) -> None:
 def end_instant(ties: Ties, nodes: Records, sends: IntArray, now: int, later_wakes: int) -> None:
     """Put the instant's `sends` into their order. `later_wakes` counts the delays and receives still to end."""
     counts = ties.counts[0]
-    counts.rounds = min(counts.rounds * (not counts.has_sent) + (now > 0), _MOST_ROUNDS)
+    counts.rounds = min(counts.rounds * (counts.sent == 0) + (now > 0), _MOST_ROUNDS)
     if len(sends) > 1:
         reorder(ties, nodes, sends, min(later_wakes + _network_events(ties), _MOST_BLANKS), counts.rounds)
     for send in sends:
-        counts.has_sent = True
+        ties.place[unsigned(send)] = counts.sent
+        counts.sent += 1
         receive = nodes[unsigned(send)].partner
         if receive >= 0:
             counts.packets += nodes[unsigned(receive)].packets
