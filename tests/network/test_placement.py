@@ -48,6 +48,9 @@ def test_a_random_placement_follows_the_seed_and_uses_the_whole_system():
         "Ranks of my job\n0: 3\n1: 0\n2: 7\n",
         "Exported: 2024\nNote,Node ID,MPI rank\nfar,7,2\n,3,0\nnear,0,1\n",
         ",position\n0,3\n1,0\n2,7\n",
+        "# node rank\n3 0\n0 1\n7 2\n",
+        "# Node ID, MPI rank\n3,0\n0,1\n7,2\n",
+        "# rank node\n# one node per rank\n0 3\n1 0\n2 7\n",
     ],
 )
 def test_files_as_people_save_them(tmp_path, text):

@@ -38,7 +38,7 @@ class _Row(NamedTuple):
 
 def parse_positions(text: str) -> list[float]:
     """By rank. A value that is passed over would move all later ranks, so anything doubtful is refused."""
-    text = _COMMENT.sub("", text)
+    comments, text = _COMMENT.findall(text), _COMMENT.sub("", text)
     if re.fullmatch(r"\s*\[[^\[\]]*\]\s*", text):  # a list, as JSON, Python or NumPy prints it
         return _in_order(_rows(re.sub(r"[\[\]]", "", text)))
     rows = _rows(text)
@@ -54,7 +54,15 @@ def parse_positions(text: str) -> list[float]:
     rows = rows[first:]
     if len(rows) <= 1 or len(rows[0].cells) == 1:
         return _one_row_or_column(rows)
-    return _by_rank(rows, rank=0, position=1, width=2)
+    rank = int(any(map(_names_position_then_rank, comments)))
+    return _by_rank(rows, rank, position=1 - rank, width=2)
+
+
+def _names_position_then_rank(comment: str) -> bool:
+    """NumPy's `savetxt` writes a header as a comment."""
+    cells = re.split(f"[{_SEPARATORS}]", comment)
+    titles = _Row(0, cells if len(cells) > 1 else comment.strip("# ").split(), False).titles
+    return len(titles) == 2 and titles[0] in _POSITION_TITLES and titles[1] in _RANK_TITLES
 
 
 def _rows(text: str) -> list[_Row]:
