@@ -128,3 +128,12 @@ def test_unsound_settings_are_refused(cli, override, complaint):
     Path("halo.csv").write_text("0,1\n1,0\n")
     write_stencil_settings("ring-2")
     assert complaint in cli("supersim", "settings.json", override, status=2).stderr
+
+
+def test_a_further_protocol_class_has_no_more_vcs_than_the_first_may(cli):
+    """On a fat tree each VC costs random numbers, so a huge count would keep the stencil drawing for hours."""
+    Path("halo.csv").write_text("0,1\n1,0\n")
+    write_stencil_settings("ring-2")
+    classes = [*json.loads(render_settings("ring-2"))["network"]["protocol_classes"], {"num_vcs": 10**9}]
+    outcome = cli("supersim", "settings.json", f"/network/protocol_classes={json.dumps(classes)}", status=2)
+    assert "settings.json: /network/protocol_classes/1/num_vcs = 1000000000 must be 64" in outcome.stderr

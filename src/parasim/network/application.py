@@ -9,6 +9,7 @@ import numpy as np
 from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.network.hardware import MOST_VCS
 from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
 from parasim.network.sources import as_graph_application, named_file
 from parasim.network.system import System, with_files_read
@@ -34,10 +35,11 @@ def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
                 f"{APPLICATION}/type", "needs SuperSim itself: ParaSim runs paragraph and stencil"
             )
     system = System(str(path), as_graph_application(settings), tuple(overrides))
+    if kind == "paragraph":
+        with located(path):
+            return Experiment(system, _rank_graphs(Reader(settings, END_POINT), path.parent), seed)
     earlier_draws = _draws_of_network(system)
     with located(path):
-        if kind == "paragraph":
-            return Experiment(system, _rank_graphs(Reader(settings, END_POINT), path.parent), seed)
         return Experiment(system, _stencil(system, path.parent, seed, earlier_draws), seed)
 
 
@@ -56,7 +58,8 @@ def _draws_of_network(system: System) -> int:
     """The random numbers that SuperSim uses up before its application: one for each port's first turn among VCs."""
     network, fabric = Reader(system.settings, "/network"), system.fabric
     topology, classes = network.get("/topology"), range(len(network.get("/protocol_classes")))
-    vcs = sum(network.integer(f"/protocol_classes/{each}/num_vcs") for each in classes)
+    with located(system.name):
+        vcs = sum(network.integer(f"/protocol_classes/{each}/num_vcs", most=MOST_VCS) for each in classes)
     radices = np.diff(fabric.router_port_start)
     if topology == "mesh":  # its routers, like a dragonfly's, keep the ports that lead nowhere
         radices[:] = network.get("/concentration") + 2 * sum(network.get("/dimension_weights"))

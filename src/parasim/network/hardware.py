@@ -9,6 +9,7 @@ from parasim.errors import InputError, unknown
 from parasim.network.balancing import Balancing, Scope, read_balancing, routing_scope
 from parasim.network.settings import END_POINT, Reader
 
+MOST_VCS = 64  # of a protocol class
 _SEND_ORDERS = ("supersim", "program")
 
 
@@ -93,7 +94,7 @@ def read_router(settings: Reader) -> Router:
 
     return Router(
         cycle=cycle,
-        vcs=traffic.integer("/num_vcs", most=64),
+        vcs=traffic.integer("/num_vcs", most=MOST_VCS),
         routing_latency=traffic.integer("/routing/latency"),
         transfer_latency=router.integer("/transfer_latency"),
         crossbar_latency=router.integer("/output_crossbar/latency"),
