@@ -70,6 +70,7 @@ def end_wake(ties: Ties, sends: IntArray, packets_received: int) -> None:
 def end_instant(ties: Ties, nodes: Records, sends: IntArray, now: int, later_wakes: int) -> None:
     """Put the instant's `sends` into their order. `later_wakes` counts the delays and receives still to end."""
     counts = ties.counts[0]
+    # The instants before the first send are all taken to be in lock step. Later ones stand alone.
     counts.rounds = min(counts.rounds * (counts.sent == 0) + (now > 0), _MOST_ROUNDS)
     if len(sends) > 1:
         reorder(ties, nodes, sends, min(later_wakes + _network_events(ties), _MOST_BLANKS), counts.rounds)
