@@ -126,7 +126,8 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
 def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
     """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
     fabric, is_send = system.fabric, program.kind == Kind.SEND
-    cycles = executions[is_send] @ (flits[is_send] / fabric.port_speed.min() + 2 * fabric.port_delay.max())
+    each = flits[is_send] / fabric.port_speed.min() + 2 * fabric.port_delay.max()
+    cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
     if cycles * system.router.cycle > _LONGEST_UNITS:
         raise InputError(
             f"the messages add up to {cycles:.3g} cycles of {system.router.cycle:,} time units, more than the "
