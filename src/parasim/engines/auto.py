@@ -12,7 +12,7 @@ LONG_MESSAGE_FLITS = 100  # on average: about where a message costs both engines
 def choose_engine(program: Program, system: System) -> str:
     is_send = program.kind == Kind.SEND
     messages = program.executions()[is_send]
-    flits = messages @ program.bytes[is_send] / system.end_point.bytes_per_flit
+    flits = (messages * program.bytes[is_send]).sum() / system.end_point.bytes_per_flit
     if flits <= max(MANY_FLITS, LONG_MESSAGE_FLITS * messages.sum()):
         return "flit"
     try:
