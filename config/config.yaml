@@ -74,7 +74,7 @@ studies:
   section4_2:
     figures: section4_2
     engine: flow
-    seeds: [1, 2, 3] # one run on 128 ranks can be 8% from the mean
+    seeds: [1, 2, 3] # one run can be 5% from the mean
     processors: [TPUv3]
     workloads: # the apps: add the path of any HLO file or profile
       - &as_in_paper
