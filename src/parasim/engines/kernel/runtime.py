@@ -12,6 +12,7 @@ from parasim.arrays import FloatArray, IntArray
 from parasim.engines.kernel import heap, send_order
 from parasim.engines.kernel.draws import first_state, keyed_fraction
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned, wide
+from parasim.engines.kernel.machine import prefetch
 from parasim.network.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
@@ -160,6 +161,7 @@ def run_instant(runtime: Runtime) -> int:
     pause = state.executed + _PAUSE_EXECUTIONS
     while next_time(runtime) == state.now and state.executed < pause:
         number = heap.pop(runtime.events)
+        prefetch(runtime.nodes, runtime.events[1].id)  # the next to wake
         woken = runtime.nodes[unsigned(number)]
         rank = runtime.ranks[unsigned(woken.rank)]
         finished = _handle_event(runtime, rank, number)
@@ -242,6 +244,7 @@ def _post(runtime: Runtime, send: int) -> None:
         raise OutOfRoom
     runtime.outbox[unsigned(state.sends)] = send
     runtime.nodes[unsigned(send)].tally += 1
+    prefetch(runtime.nodes, wide(runtime.nodes[unsigned(send)].partner))  # for `end_instant`
     state.sends += 1
 
 

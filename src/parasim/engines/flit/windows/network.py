@@ -180,6 +180,8 @@ def _inject(state: State, fabric: Fabric, runtime: Runtime) -> None:
     for rank in range(len(state.is_injecting)):
         if state.is_injecting[rank]:
             has_more = False
+            for port in range((rank + 1) * fabric.interface_ports, (rank + 2) * fabric.interface_ports):
+                _prefetch_port(state.queues, port)  # the next rank's; ejection ports follow the last
             for port in range(rank * fabric.interface_ports, (rank + 1) * fabric.interface_ports):
                 _forward(state, fabric, port, _serve(state, port))
                 has_more |= _has_flits(state.queues, port)
@@ -192,6 +194,8 @@ def _switch(state: State, fabric: Fabric, runtime: Runtime) -> None:
     for router in range(len(state.busy_until)):
         if state.busy_until[router] <= clock.start:
             continue
+        for index in range(fabric.router_port_start[router], fabric.router_port_start[router + 1]):
+            _prefetch_port(state.queues, fabric.router_ports[index])
         _take_arrivals(state, router)
         for index in range(fabric.router_port_start[router], fabric.router_port_start[router + 1]):
             port = fabric.router_ports[index]
@@ -204,6 +208,12 @@ def _switch(state: State, fabric: Fabric, runtime: Runtime) -> None:
                 _forward(state, fabric, port, sent)
             if _has_flits(state.queues, port):
                 state.busy_until[router] = max(state.busy_until[router], clock.start + clock.window + 1)
+
+
+@inlined
+def _prefetch_port(queues: Queues, port: int) -> None:
+    fifo.prefetch_ends(queues, 2 * port)
+    fifo.prefetch_ends(queues, 2 * port + 1)
 
 
 @inlined

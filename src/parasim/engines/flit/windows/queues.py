@@ -10,6 +10,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.kernel.machine import prefetch
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
@@ -18,6 +19,8 @@ FLIT_MASK = (1 << FLIT_BITS) - 1
 LONGEST_WINDOW = 128  # cycles, and so flits that a queue can send before more are added
 NO_FLIT = 2**63 - 1  # an entry that is never ready
 
+_LINE = 8  # entries in a cache line
+_ROWS_AHEAD = 16  # ports take their turns roughly in the order of their rows
 _FIRST_CAPACITY = 256
 _REGROUP_ENTRIES = 16_384
 _REGROUP_STRETCHES = 1024
@@ -39,6 +42,15 @@ def new_queues(count: int, messages: int, room: int) -> Queues:
     pool = np.empty(room * (count * 8 * _FIRST_CAPACITY + (1 << 24)), np.int64)
     pool[0] = 1
     return Queues(records(count, **dict.fromkeys(fields, np.int64)), pool, np.zeros(messages, np.int64))
+
+
+@inlined
+def prefetch_ends(queues: Queues, queue: int) -> None:
+    """A large network's queues leave the cache between two windows. Fetching several at once hides the wait."""
+    row = queues.rows[unsigned(queue)]
+    for place in (row.head, row.head + _LINE, row.tail, row.tail + _LINE, row.tail + 2 * _LINE):
+        prefetch(queues.pool, place)
+    prefetch(queues.rows, queue + _ROWS_AHEAD)
 
 
 @inlined
