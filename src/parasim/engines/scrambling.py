@@ -23,6 +23,8 @@ def warn_of_scrambling(program: Program, runtime: Runtime) -> None:
 def _overturns_a_sequence(program: Program, runtime: Runtime) -> bool:
     """Whether a long message got ahead of the one that it was to follow, as at the root of a tree."""
     is_long = (program.kind == Kind.SEND) & (runtime.nodes.packets[: len(program)] == MOST_PACKETS_IN_FLIGHT)
+    if not is_long.any():
+        return False
     in_sequence = is_long[program.before] & is_long[program.after]
     place = runtime.ties.place
     return bool((place[program.before[in_sequence]] > place[program.after[in_sequence]]).any())

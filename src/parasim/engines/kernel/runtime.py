@@ -13,6 +13,7 @@ from parasim.engines.kernel import heap, send_order
 from parasim.engines.kernel.draws import first_state, keyed_fraction
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
+from parasim.engines.kernel.nodes import new_nodes
 from parasim.network.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
@@ -44,37 +45,7 @@ def new_runtime(
     program: Program, end_point: EndPoint, seed: int, trace_rows: int, room: int, interface_queues: int = 1
 ) -> Runtime:
     """`room` scales the pools whose need is not known beforehand."""
-    nodes = records(
-        len(program) + 1,
-        duration=np.int64,
-        # A loop's iterations, a branch's draws, a send's messages, a receive's spare ones. Those of an
-        # instruction's ENTER and EXIT add up to the time spent in it.
-        tally=np.int64,
-        entries=np.uint32,  # of an ENTER
-        kind=np.int8,
-        turn=np.int8,  # how often the node has come to the head of the queue
-        acting_turn=np.int8,
-        last_turn=np.int8,
-        rank=np.int32,
-        partner=np.int32,
-        first_user=np.int32,
-        predecessors=np.int32,
-        signalled=np.int32,
-        next_queued=np.int32,
-        is_input=np.int16,
-        packets=np.int16,  # that its message can have in flight
-    )
-    packets = np.ceil(program.bytes / (end_point.bytes_per_flit * end_point.packet_flits))
-    nodes.packets[:-1] = np.clip(packets, 1, send_order.MOST_PACKETS_IN_FLIGHT)
-    nodes.is_input[:-1] = program.is_input()
-    nodes.kind[:-1], nodes.rank[:-1], nodes.partner[:-1] = program.kind, program.rank, program.partner
-    nodes.acting_turn[:-1] = program.turns_before + 1
-    nodes.last_turn[:-1] = (program.turns_before + 1 + program.turns_after) * (program.kind >= Kind.DELAY)
-    seconds = program.seconds
-    if end_point.message_overhead_s:
-        seconds = np.where(program.kind == Kind.SEND, end_point.message_overhead_s, seconds)
-    nodes.duration[:-1] = seconds * end_point.units_per_second  # rounds down, as SuperSim does
-
+    nodes, users = new_nodes(program, end_point)
     ranks = records(program.ranks, **dict.fromkeys(_RANK_FIELDS, np.int64))
     ranks.first_queued, ranks.exit, ranks.finish = NO_NODE, program.exits, -1
     state = records(1, **dict.fromkeys(_STATE_FIELDS, np.int64))
@@ -83,7 +54,7 @@ def new_runtime(
     capacity = room * (len(program) + 2 * _PAUSE_ITERATIONS)
     runtime = Runtime(
         nodes=nodes,
-        users=np.empty(len(program.after), np.int32),
+        users=users,
         parameter=np.ascontiguousarray(program.parameter),
         ranks=ranks,
         events=heap.new_heap(capacity),
@@ -94,9 +65,7 @@ def new_runtime(
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
     )
-    _prepare(
-        nodes, runtime.users, runtime.events, program.before, program.after, program.entries.astype(np.int32)
-    )
+    _start_ranks(runtime.events, program.entries.astype(np.int64))
     return runtime
 
 
@@ -123,20 +92,9 @@ _STATE_FIELDS = (
 
 
 @kernel
-def _prepare(
-    nodes: Records, users: IntArray, events: Records, before: IntArray, after: IntArray, entries: IntArray
-) -> None:
-    """Sort the edges by their first node, keeping their order, and set every rank to start at time 0."""
-    for edge in range(len(before)):
-        nodes[before[edge]].first_user += 1
-        nodes[after[edge]].predecessors += 1
-    for node in range(1, len(nodes)):
-        nodes[node].first_user += nodes[node - 1].first_user
-    for edge in range(len(before) - 1, -1, -1):
-        nodes[before[edge]].first_user -= 1
-        users[nodes[before[edge]].first_user] = after[edge]
+def _start_ranks(events: Records, entries: IntArray) -> None:
     for entry in entries:
-        heap.push(events, 0, wide(entry))
+        heap.push(events, 0, entry)
 
 
 @inlined
@@ -148,9 +106,14 @@ def next_time(runtime: Runtime) -> int:
 @inlined
 def deliver(runtime: Runtime, send: int, time: int) -> None:
     """The message of node `send` is whole at its destination at `time`. The receive ends a unit later."""
-    receive = runtime.nodes[send].partner
+    deliver_to(runtime, wide(runtime.nodes[send].partner), time)
+
+
+@inlined
+def deliver_to(runtime: Runtime, receive: int, time: int) -> None:
+    """For a kernel that has noted the send's partner, which spares it a read from memory."""
     if receive != NO_NODE:
-        heap.push(runtime.events, time + 1, wide(receive))
+        heap.push(runtime.events, time + 1, receive)
 
 
 @compiled

@@ -25,7 +25,7 @@ from parasim.engines.kernel.jit import (
     select,
     unsigned,
 )
-from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
+from parasim.engines.kernel.runtime import Runtime, deliver_to, next_time, run_instant
 from parasim.engines.kernel.traffic import Traffic
 from parasim.errors import InputError
 from parasim.network.fabric import NO_ROUTER, Fabric
@@ -99,7 +99,7 @@ class WindowNetwork:
                 last=np.int64,
                 router=np.int32,
                 ejection_set=np.int32,
-                node=np.int64,
+                receive=np.int64,
             ),
             slots=slots.new_slots(messages),
             route=self.fabric.route.ravel(),
@@ -140,7 +140,7 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
             cycle = clock.start
         if cycle < clock.start + clock.window:
             for index in range(run_instant(runtime)):
-                _submit(state, fabric, traffic, runtime.outbox[index], cycle)
+                _submit(state, fabric, traffic, runtime, runtime.outbox[index], cycle)
         else:
             _inject(state, fabric, runtime)
             clock.start += clock.window
@@ -150,13 +150,13 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
 
 
 @inlined
-def _submit(state: State, fabric: Fabric, traffic: Traffic, node: int, cycle: int) -> None:
+def _submit(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime, node: int, cycle: int) -> None:
     """Spread the message's flits at random over the ports and VCs of its rank's interface."""
     clock, shares = state.clock[0], state.shares
     source, destination, flits = traffic.source[node], traffic.destination[node], traffic.flits[node]
     slot = slots.take(state.slots)
     message = state.messages[slot]
-    message.node, message.flits_left, message.last = node, flits, 0
+    message.receive, message.flits_left, message.last = runtime.nodes[node].partner, flits, 0
     message.router, message.ejection_set = (
         fabric.router_of_rank[destination],
         fabric.first_ejection_set + destination,
@@ -291,5 +291,5 @@ def _eject(state: State, runtime: Runtime, delay: int, sent: int) -> None:
         message.flits_left -= 1
         if not message.flits_left:
             cycle = (message.last >> FLIT_BITS) + delay + clock.idle
-            deliver(runtime, message.node, cycle * clock.cycle_time)
+            deliver_to(runtime, message.receive, cycle * clock.cycle_time)
             slots.give_back(state.slots, slot)
