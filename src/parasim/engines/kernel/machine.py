@@ -11,6 +11,7 @@ from numba.extending import intrinsic, overload
 from parasim.engines.kernel.jit import Records
 
 _CACHE_LINE = 64  # bytes
+WORDS_PER_LINE = _CACHE_LINE // 8
 
 
 def cache_lines(count: int, **fields: Any) -> Records:

@@ -24,7 +24,9 @@ from parasim.engines.kernel.jit import (
     records,
     select,
     unsigned,
+    wide,
 )
+from parasim.engines.kernel.machine import WORDS_PER_LINE, prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver_to, next_time, run_instant
 from parasim.engines.kernel.traffic import Traffic
 from parasim.errors import InputError
@@ -42,7 +44,9 @@ class State(NamedTuple):
     messages: Records
     slots: IntArray  # of the messages on their way
     route: IntArray  # the fabric's table, flat
-    inbox: IntArray  # [router, cycle % horizon, i]: queue << MESSAGE_BITS | message
+    # [router, layer, cycle % horizon]: queue << MESSAGE_BITS | message. A cycle's arrivals fill the layers
+    # from the first on, so that the upper ones seldom take room in the cache.
+    inbox: IntArray
     inbox_count: IntArray
     busy_until: IntArray  # by router: it has nothing to do from this cycle on
     is_injecting: np.ndarray  # by rank
@@ -78,13 +82,13 @@ def _window(fabric: Fabric) -> int:
 def _inbox_shape(fabric: Fabric) -> tuple[int, int, int]:
     horizon = 1 << int(fabric.port_delay.max() + _window(fabric)).bit_length()
     inputs = np.bincount(fabric.port_target[fabric.port_target != NO_ROUTER])
-    return len(fabric.router_port_start) - 1, horizon, int(inputs.max())
+    return len(fabric.router_port_start) - 1, int(inputs.max()), horizon
 
 
 class WindowNetwork:
     def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
         self.fabric, self.traffic = system.fabric, traffic
-        ports, shape = len(self.fabric.port_target), _inbox_shape(self.fabric)
+        ports, (routers, layers, horizon) = len(self.fabric.port_target), _inbox_shape(self.fabric)
         messages = min(room * (len(traffic.flits) + 4096), MESSAGE_MASK)
         # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
         fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
@@ -103,9 +107,9 @@ class WindowNetwork:
             ),
             slots=slots.new_slots(messages),
             route=self.fabric.route.ravel(),
-            inbox=np.empty(shape, np.int64),
-            inbox_count=np.zeros(shape[:2], np.int32),
-            busy_until=np.zeros(shape[0], np.int64),
+            inbox=np.empty((routers, layers, horizon), np.int64),
+            inbox_count=np.zeros((routers, horizon), np.int32),
+            busy_until=np.zeros(routers, np.int64),
             is_injecting=np.zeros(system.ranks, np.bool_),
             turn=np.zeros(ports, np.int8),
             port_flits=np.zeros(ports, np.int64),
@@ -228,8 +232,11 @@ def _take_arrivals(state: State, router: int) -> None:
     clock, inbox, counts = state.clock[0], state.inbox[router], state.inbox_count[router]
     for cycle in range(clock.start, min(clock.start + clock.window, state.busy_until[router])):
         row, stamp = unsigned(cycle & (len(counts) - 1)), cycle << FLIT_BITS
+        # Each cycle fetches one line of the next router's inbox, and together they cover its first layers.
+        layer = (router + 1) * len(inbox) + (cycle & (WORDS_PER_LINE - 1))
+        prefetch(state.inbox, layer * len(counts) + wide(row))
         for index in range(counts[row]):
-            arrival = inbox[row, unsigned(index)]
+            arrival = inbox[unsigned(index), row]
             fifo.push(state.queues, arrival >> MESSAGE_BITS, stamp | arrival & FLIT_MASK)
         counts[row] = 0
 
@@ -274,7 +281,7 @@ def _forward(state: State, fabric: Fabric, port: int, sent: int) -> None:
         queue = fabric.options[unsigned(first + below(random, choices))]
         row = unsigned(((departure >> FLIT_BITS) + delay) & (len(counts) - 1))
         filed = counts[row]
-        inbox[row, unsigned(filed)] = queue << MESSAGE_BITS | departure & MESSAGE_MASK
+        inbox[unsigned(filed), row] = queue << MESSAGE_BITS | departure & MESSAGE_MASK
         counts[row] = filed + 1
     clock.random = random
     state.busy_until[router] = max(state.busy_until[router], (departures[sent - 1] >> FLIT_BITS) + delay + 1)

@@ -10,7 +10,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
-from parasim.engines.kernel.machine import prefetch
+from parasim.engines.kernel.machine import WORDS_PER_LINE, prefetch
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
@@ -19,7 +19,6 @@ FLIT_MASK = (1 << FLIT_BITS) - 1
 LONGEST_WINDOW = 128  # cycles, and so flits that a queue can send before more are added
 NO_FLIT = 2**63 - 1  # an entry that is never ready
 
-_LINE = 8  # entries in a cache line
 _ROWS_AHEAD = 16  # ports take their turns roughly in the order of their rows
 _FIRST_CAPACITY = 256
 _REGROUP_ENTRIES = 16_384
@@ -48,8 +47,10 @@ def new_queues(count: int, messages: int, room: int) -> Queues:
 def prefetch_ends(queues: Queues, queue: int) -> None:
     """A large network's queues leave the cache between two windows. Fetching several at once hides the wait."""
     row = queues.rows[unsigned(queue)]
-    for place in (row.head, row.head + _LINE, row.tail, row.tail + _LINE, row.tail + 2 * _LINE):
-        prefetch(queues.pool, place)
+    for line in range(2):
+        prefetch(queues.pool, row.head + line * WORDS_PER_LINE)
+    for line in range(3):
+        prefetch(queues.pool, row.tail + line * WORDS_PER_LINE)
     prefetch(queues.rows, queue + _ROWS_AHEAD)
 
 
