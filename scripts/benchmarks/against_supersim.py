@@ -3,18 +3,22 @@
     scripts/run python scripts/benchmarks/against_supersim.py PATH/supersim [--rows 1 5] [--set POINTER=VALUE ...]
 
 Each side runs on one thread in a process of its own. Times are CPU times, and memory is the peak resident size.
-Our time is that of `parasim.simulate`, translation included, with the kernel already loaded.
+Our time is the mean of `parasim.simulate`, translation included, with the kernel already loaded. A shared machine
+changes its pace from minute to minute, so SuperSim is paused every few seconds for one of our runs.
 """
 
 import argparse
 import csv
 import json
 import os
+import resource
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,7 +29,8 @@ from parasim.network.system import load_system
 from parasim.translation.labels import render_translation
 
 CASES = Path(__file__).parents[2] / "tests/reference/cost.csv"
-REPEATS = 5
+TURN_S = 5
+OURS = [sys.executable, __file__, "--ours"]
 
 
 class Cost(NamedTuple):
@@ -34,30 +39,70 @@ class Cost(NamedTuple):
     output: str
 
 
-def measure(command: list[str], folder: str | Path = ".") -> Cost:
-    with subprocess.Popen(command, cwd=folder, stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
+def measure(
+    command: list[str], folder: str | Path = ".", between_turns: Callable[[], None] | None = None
+) -> Cost:
+    """With `between_turns`, the command is paused for it after each turn."""
+    with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, cwd=folder, stdout=log) as process:
+        while between_turns and not _ends_within(process.pid, TURN_S):
+            os.kill(process.pid, signal.SIGSTOP)
+            try:
+                between_turns()
+            finally:
+                os.kill(process.pid, signal.SIGCONT)
         _, status, usage = os.wait4(process.pid, 0)
+        log.seek(0)
+        output = log.read()
     if status:
         sys.exit(f"{command[0]} failed:\n{output[-2000:]}")
     return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
 
 
+def _ends_within(pid: int, seconds: float) -> bool:
+    time.sleep(seconds)
+    return os.waitid(os.P_PID, pid, os.WEXITED | os.WNOHANG | os.WNOWAIT) is not None
+
+
 def run_ours(system: str, algorithm: str, size: str, *settings: str) -> None:
+    """One run for each line of standard input."""
     overrides = dict(map(parse_override, settings))
     graph = parasim.workloads.allreduce(load_system(system).ranks, size)
     parasim.simulate(parasim.workloads.allreduce(2, 1), system, overrides=overrides)  # loads the kernel
-    times = []
-    for _ in range(REPEATS):
+    for _ in sys.stdin:
         start = time.process_time()
         result = parasim.simulate(graph, system, algorithm, engine="flit", overrides=overrides)
-        times.append(time.process_time() - start)
-    print(json.dumps({"cpu_s": statistics.median(times), "finish_s": result.finish_s.max()}))
+        cpu_s, peak_kib = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        print(json.dumps([cpu_s, peak_kib / 1024, result.finish_s.max()]), flush=True)
+
+
+def run_both(case: dict[str, str], settings: list[str], supersim: Path, translator: Path) -> str:
+    """Returns the case's row of the table."""
+    command = [*OURS, case["system"], case["algorithm"], case["bytes"], *settings]
+    runs = []
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
+
+        def take_turn() -> None:
+            assert ours.stdin and ours.stdout
+            print(file=ours.stdin, flush=True)
+            runs.append(json.loads(ours.stdout.readline() or sys.exit("ParaSim failed")))
+
+        take_turn()
+        theirs, their_finish_s = run_originals(case, settings, supersim, translator, take_turn)
+        take_turn()
+    cpu_s, (_, peak_mib, finish_s) = statistics.mean(run[0] for run in runs), runs[-1]
+    return (
+        f"| {case['system']} | {case['algorithm']} | {int(case['bytes']):,} | {theirs.cpu_s:.1f} s "
+        f"| {cpu_s:.3f} s | {theirs.cpu_s / cpu_s:.0f}× | {theirs.peak_mib:.0f} MiB "
+        f"| {peak_mib:.0f} MiB | {finish_s / their_finish_s - 1:+.1%} |"
+    )
 
 
 def run_originals(
-    case: dict[str, str], settings: list[str], supersim: Path, translator: Path
+    case: dict[str, str],
+    settings: list[str],
+    supersim: Path,
+    translator: Path,
+    between_turns: Callable[[], None],
 ) -> tuple[Cost, float]:
     files = {f"{END_POINT}/graph_file": "graph.%d.pb", "/simulator/info_log/file": "info.csv"}
     system = load_system(case["system"], files | dict(map(parse_override, settings)))
@@ -69,7 +114,7 @@ def run_originals(
         flags = ["--input_graph=graph.pb", "--translation_config=translation.json", "--output_dir=."]
         costs = [
             measure([str(translator), *flags], folder),
-            measure([str(supersim), "settings.json"], folder),
+            measure([str(supersim), "settings.json"], folder, between_turns),
         ]
         info = dict(csv.reader((folder / "info.csv").read_text().splitlines()))
     total = Cost(sum(cost.cpu_s for cost in costs), max(cost.peak_mib for cost in costs), "")
@@ -89,24 +134,15 @@ def main() -> None:
         if not os.access(program, os.X_OK):
             parser.error(f"{program} is not a program")
 
-    ours_command = [sys.executable, __file__, "--ours"]
-    measure([*ours_command, "ring-2", "bidir-ring", "1", *arguments.set])  # compiling takes memory
+    compiling = [*OURS, "ring-2", "bidir-ring", "1", *arguments.set]  # apart, as it takes memory
+    subprocess.run(compiling, input="\n", text=True, stdout=subprocess.DEVNULL, check=True)
     print(
         "| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | Their memory | Ours | Last finish |"
     )
     print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
     for number, case in enumerate(csv.DictReader(CASES.read_text().splitlines()), start=1):
-        if arguments.rows and number not in arguments.rows:
-            continue
-        theirs, their_finish_s = run_originals(case, arguments.set, supersim, translator)
-        ours = measure([*ours_command, case["system"], case["algorithm"], case["bytes"], *arguments.set])
-        figures = json.loads(ours.output)
-        print(
-            f"| {case['system']} | {case['algorithm']} | {int(case['bytes']):,} | {theirs.cpu_s:.1f} s "
-            f"| {figures['cpu_s']:.3f} s | {theirs.cpu_s / figures['cpu_s']:.0f}× | {theirs.peak_mib:.0f} MiB "
-            f"| {ours.peak_mib:.0f} MiB | {figures['finish_s'] / their_finish_s - 1:+.1%} |",
-            flush=True,
-        )
+        if not arguments.rows or number in arguments.rows:
+            print(run_both(case, arguments.set, supersim, translator), flush=True)
 
 
 if __name__ == "__main__":
