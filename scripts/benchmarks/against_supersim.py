@@ -4,7 +4,8 @@
 
 Each side runs on one thread in a process of its own. Times are CPU times, and memory is the peak resident size.
 Our time is the mean of `parasim.simulate`, translation included, with the kernel already loaded. A shared machine
-changes its pace from minute to minute, so SuperSim is paused every few seconds for one of our runs.
+changes its pace from minute to minute, so SuperSim is paused every few seconds for two of our runs. The first
+starts cold, as a single run does. The second follows another, as the points of a sweep do.
 """
 
 import argparse
@@ -78,22 +79,24 @@ def run_ours(system: str, algorithm: str, size: str, *settings: str) -> None:
 def run_both(case: dict[str, str], settings: list[str], supersim: Path, translator: Path) -> str:
     """Returns the case's row of the table."""
     command = [*OURS, case["system"], case["algorithm"], case["bytes"], *settings]
-    runs = []
+    first_runs, second_runs = [], []
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as ours:
 
         def take_turn() -> None:
             assert ours.stdin and ours.stdout
-            print(file=ours.stdin, flush=True)
-            runs.append(json.loads(ours.stdout.readline() or sys.exit("ParaSim failed")))
+            for runs in (first_runs, second_runs):
+                print(file=ours.stdin, flush=True)
+                runs.append(json.loads(ours.stdout.readline() or sys.exit("ParaSim failed")))
 
         take_turn()
         theirs, their_finish_s = run_originals(case, settings, supersim, translator, take_turn)
         take_turn()
-    cpu_s, (_, peak_mib, finish_s) = statistics.mean(run[0] for run in runs), runs[-1]
+    cold_s, warm_s = (statistics.mean(run[0] for run in runs) for runs in (first_runs, second_runs))
+    _, peak_mib, finish_s = second_runs[-1]
     return (
         f"| {case['system']} | {case['algorithm']} | {int(case['bytes']):,} | {theirs.cpu_s:.1f} s "
-        f"| {cpu_s:.3f} s | {theirs.cpu_s / cpu_s:.0f}× | {theirs.peak_mib:.0f} MiB "
-        f"| {peak_mib:.0f} MiB | {finish_s / their_finish_s - 1:+.1%} |"
+        f"| {warm_s:.3f} s | {theirs.cpu_s / warm_s:.0f}× | {theirs.cpu_s / cold_s:.0f}× "
+        f"| {theirs.peak_mib:.0f} MiB | {peak_mib:.0f} MiB | {finish_s / their_finish_s - 1:+.1%} |"
     )
 
 
@@ -137,9 +140,10 @@ def main() -> None:
     compiling = [*OURS, "ring-2", "bidir-ring", "1", *arguments.set]  # apart, as it takes memory
     subprocess.run(compiling, input="\n", text=True, stdout=subprocess.DEVNULL, check=True)
     print(
-        "| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | Their memory | Ours | Last finish |"
+        "| System | Algorithm | Bytes | Originals | ParaSim | Speed-up | From cold "
+        "| Their memory | Ours | Last finish |"
     )
-    print("|---|---|--:|--:|--:|--:|--:|--:|--:|")
+    print("|---|---|--:|--:|--:|--:|--:|--:|--:|--:|")
     for number, case in enumerate(csv.DictReader(CASES.read_text().splitlines()), start=1):
         if not arguments.rows or number in arguments.rows:
             print(run_both(case, arguments.set, supersim, translator), flush=True)
