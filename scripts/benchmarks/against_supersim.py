@@ -37,7 +37,6 @@ OURS = [sys.executable, __file__, "--ours"]
 class Cost(NamedTuple):
     cpu_s: float
     peak_mib: float
-    output: str
 
 
 def measure(
@@ -52,11 +51,10 @@ def measure(
             finally:
                 os.kill(process.pid, signal.SIGCONT)
         _, status, usage = os.wait4(process.pid, 0)
-        log.seek(0)
-        output = log.read()
-    if status:
-        sys.exit(f"{command[0]} failed:\n{output[-2000:]}")
-    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, output)
+        if status:
+            log.seek(0)
+            sys.exit(f"{command[0]} failed:\n{log.read()[-2000:]}")
+    return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
 
 
 def _ends_within(pid: int, seconds: float) -> bool:
@@ -120,7 +118,7 @@ def run_originals(
             measure([str(supersim), "settings.json"], folder, between_turns),
         ]
         info = dict(csv.reader((folder / "info.csv").read_text().splitlines()))
-    total = Cost(sum(cost.cpu_s for cost in costs), max(cost.peak_mib for cost in costs), "")
+    total = Cost(sum(cost.cpu_s for cost in costs), max(cost.peak_mib for cost in costs))
     return total, int(info["Total sim units"]) / system.end_point.units_per_second
 
 
