@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -49,7 +49,7 @@ class Part:
         return Part(self.labels, self.label, start, start + width, self.pieces * lanes)
 
     def labelled(self, label: IntArray) -> Part:
-        return replace(self, label=label)
+        return Part(self.labels, label, self.start, self.stop, self.pieces)
 
     def amount(self, whole: float) -> np.ndarray:
         """This part's share of `whole`. It divides once, so a share that is a whole number is exact."""

@@ -48,7 +48,7 @@ def run_embedded(
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
     source, destination, flits = checked_traffic(program, end_point)
-    traffic = Traffic(position[source], position[destination], flits)
+    traffic = Traffic(position.take(source), position.take(destination), flits)
     executions = program.executions()
     _check_duration(program, executions, end_point)
     _check_network_time(program, executions, flits, system)
@@ -73,7 +73,7 @@ def run_embedded(
         raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
 
     runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
-    tally = runtime.nodes.tally[: len(program)]
+    tally = runtime.nodes.tally[: len(program)].copy()  # side by side, for the passes below
     check_all_finished(program, runtime.ranks.finish, tally)
     warn_of_scrambling(program, runtime)
     (sends,) = np.nonzero(program.kind == Kind.SEND)
@@ -98,7 +98,7 @@ def run_embedded(
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
     flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
-    for send in sends[flits[sends] != flits[program.partner[sends]]][:1]:
+    for send in sends[flits[sends] != flits.take(program.partner[sends])][:1]:
         receive = program.partner[send]
         raise InputError(
             f"rank {program.rank[send]} sends {program.bytes[send]:.16g} bytes in {program.describe(send)}, but "
@@ -115,7 +115,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
 
 
 def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:
-    longest = np.bincount(program.rank, executions * (program.seconds + end_point.message_overhead_s)).sum()
+    longest = (executions * (program.seconds + end_point.message_overhead_s)).sum()
     if longest * end_point.units_per_second > _LONGEST_UNITS:
         raise InputError(
             f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "

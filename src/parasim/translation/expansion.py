@@ -53,7 +53,7 @@ class Expander:
                     groups_of[self._piece(choice, instruction, group, reduction)].append(group)
             for piece, alike in groups_of.items():
                 ranks = np.array(alike, np.int32)
-                copies = self.builder.stamp(piece, ranks, origin=site.origin[ranks][:, piece.rank])
+                copies = self.builder.stamp(piece, ranks, origin=site.origin[ranks].take(piece.rank, axis=1))
                 self.builder.link(site.enter[ranks], copies.entries)
                 self.builder.link(copies.exits, site.exit[ranks])
 

@@ -95,11 +95,11 @@ class Program:
 
     def executions(self) -> FloatArray:
         """How often each node runs; in a conditional's branch, at the most."""
-        return np.array([origin.executions for origin in self.origins] + [1.0])[self.origin]
+        return np.array([origin.executions for origin in self.origins] + [1.0]).take(self.origin)
 
     def is_input(self) -> np.ndarray:
         """Which nodes came from an `infeed`."""
-        return np.array([origin.opcode == "infeed" for origin in self.origins] + [False])[self.origin]
+        return np.array([origin.opcode == "infeed" for origin in self.origins] + [False]).take(self.origin)
 
     def describe(self, node: int) -> str:
         origin = self.origins[self.origin[node]]
@@ -144,7 +144,7 @@ class ProgramBuilder:
     def add(self, kind: Kind, rank: IntArray, **columns: ArrayLike) -> IntArray:
         """A node on each `rank`. Returns their numbers."""
         first = self._reserve(len(rank))
-        self._chunks.append((first, rank.shape, {"kind": kind, "rank": rank, **columns}))
+        self._chunks.append((first, rank.shape, {"kind": int(kind), "rank": rank, **columns}))
         return np.arange(first, self.size, dtype=np.int32)
 
     def link(self, before: IntArray, after: IntArray) -> None:
@@ -160,8 +160,8 @@ class ProgramBuilder:
         first = self._reserve(copies * len(piece))
         first_nodes = (first + len(piece) * np.arange(copies, dtype=np.int32))[:, np.newaxis]
         moved = {
-            "rank": ranks[:, piece.rank],
-            "peer": np.where(piece.peer < 0, -1, ranks[:, piece.peer]),
+            "rank": ranks.take(piece.rank, axis=1),
+            "peer": np.where(piece.peer < 0, -1, ranks.take(piece.peer, axis=1)),
             "partner": np.where(piece.partner < 0, -1, first_nodes + piece.partner),
         }
         own = {name: getattr(piece, name) for name in _COLUMNS}
@@ -178,7 +178,10 @@ class ProgramBuilder:
             first, shape, columns = self._chunks.pop()
             rows = slice(first, first + shape[0] * (shape[1] if len(shape) > 1 else 1))
             for name, values in columns.items():
-                table[name][rows].reshape(shape)[...] = values
+                if len(shape) == 1:  # most chunks, and small ones, for which reshaping would take longer
+                    table[name][rows] = values
+                else:
+                    table[name][rows].reshape(shape)[...] = values
         before, after = (np.concatenate(ends, dtype=np.int32) for ends in (self._before, self._after))
         arrays = table | {"before": before, "after": after, "entries": entries, "exits": exits}
         return Program(**arrays)  # type: ignore[arg-type]

@@ -1,5 +1,7 @@
 """Lowering a schedule to nodes: each message becomes a send, a receive and perhaps a reduction."""
 
+from typing import NamedTuple
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -18,6 +20,15 @@ def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
     return lowering.builder.finish(lowering.finished(()), exits)
 
 
+class _Pairing(NamedTuple):
+    """Which of a step's sends and receives make a sendrecv. The arrays go by message."""
+
+    own_send: IntArray  # the message that its receiver sends in the same sendrecv, or -1
+    follows_send: np.ndarray
+    exchanges: np.ndarray  # whether its send is in a sendrecv
+    to_join: IntArray | None  # the positions that take part, if any of them sends or receives several
+
+
 class _Lowering:
     def __init__(self, schedule: Schedule, reduction: Reduction) -> None:
         self.schedule, self.reduction = schedule, reduction
@@ -26,6 +37,7 @@ class _Lowering:
         self._finished: dict[tuple[Step, ...], IntArray] = {
             (): self.builder.add(Kind.JOIN, schedule.positions)
         }
+        self._latest_pairing: dict[tuple[bytes, ...], _Pairing] = {}
 
     def finished(self, steps: tuple[Step, ...]) -> IntArray:
         if steps not in self._finished:
@@ -44,13 +56,8 @@ class _Lowering:
         if not count:
             return
         size = step.sizes(self.schedule.size)
-        sent, received = (np.bincount(ends, minlength=len(start)) for ends in (source, target))
-        one_each = sent.max() == 1 and received.max() == 1
-        own_send = _own_sends(step, sent, one_each)
-        follows_send = own_send >= 0
+        own_send, follows_send, exchanges, to_join = self._pairing(step)
         # In a sendrecv the recv-start takes a turn in the queue before the send, and the send-done none of its own.
-        exchanges = np.zeros(count, bool)
-        exchanges[own_send[follows_send]] = True
         sends = builder.add(
             Kind.SEND,
             source,
@@ -70,16 +77,22 @@ class _Lowering:
         builder.link(start[source], sends)
         builder.link(np.where(follows_send, sends[own_send], start[target]), receives)
 
-        if one_each:
+        if to_join is None:
             latest[source] = sends
             latest[target] = reduced
             return
-        (positions,) = np.nonzero(sent + received)
-        latest[positions] = builder.add(Kind.JOIN, positions)
+        latest[to_join] = builder.add(Kind.JOIN, to_join)
         # ParaGraph's mesh waits for its messages in the opposite order. That shows in a graph's post-order.
         order = slice(None, None, 1 if step.emptied is None else -1)
         builder.link(sends[order], latest[source[order]])
         builder.link(reduced[order], latest[target[order]])
+
+    def _pairing(self, step: Step) -> _Pairing:
+        """The steps of a ring all have the same."""
+        key = tuple(ends.astype(np.int64, copy=False).tobytes() for ends in (step.source, step.target))
+        if key not in self._latest_pairing:
+            self._latest_pairing = {key: _pair(step, self.schedule.n)}
+        return self._latest_pairing[key]
 
     def _receive(self, step: Step, columns: dict[str, ArrayLike]) -> tuple[IntArray, IntArray]:
         """Returns the receives, and the nodes at which their data is reduced in."""
@@ -97,6 +110,16 @@ class _Lowering:
         sums = builder.add(Kind.REDUCE, step.target, **scaled)
         builder.link(receives, sums)
         return receives, sums
+
+
+def _pair(step: Step, positions: int) -> _Pairing:
+    sent, received = (np.bincount(ends, minlength=positions) for ends in (step.source, step.target))
+    one_each = sent.max() == 1 and received.max() == 1
+    own_send = _own_sends(step, sent, one_each)
+    follows_send = own_send >= 0
+    exchanges = np.zeros(len(step.source), bool)
+    exchanges[own_send[follows_send]] = True
+    return _Pairing(own_send, follows_send, exchanges, None if one_each else np.flatnonzero(sent + received))
 
 
 def _own_sends(step: Step, sent: IntArray, one_each: bool) -> IntArray:
