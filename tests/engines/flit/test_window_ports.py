@@ -1,4 +1,4 @@
-"""The window kernel's queues and arbiter against a port that is simulated flit by flit."""
+"""The window kernel's ports, of routers and of interfaces, against a port that is simulated flit by flit."""
 
 from collections import Counter, deque
 
@@ -6,7 +6,7 @@ import numba
 import numpy as np
 import pytest
 
-from parasim.engines.flit.windows import arbiter, queues
+from parasim.engines.flit.windows import arbiter, interfaces, queues
 from parasim.engines.flit.windows.queues import FLIT_BITS, MESSAGE_BITS, MESSAGE_MASK
 
 WINDOW = 74
@@ -20,10 +20,8 @@ def window_port(fifo, arrivals, departures, sent_in_window):
         while done < len(arrivals) and arrivals[done, 0] < start + WINDOW:
             cycle, vc, message, flits = arrivals[done]
             entry = cycle << FLIT_BITS | vc << MESSAGE_BITS | message
-            if flits == 1:
+            for _ in range(flits):
                 queues.push(fifo, vc, entry)
-            else:
-                queues.push_many(fifo, vc, entry, flits)
             done += 1
         count = arbiter.send(fifo.pool, fifo.rows[turn], fifo.rows[1 - turn], sent_in_window, start, WINDOW)
         for index in range(count):
@@ -37,6 +35,33 @@ def fast(arrivals):
     departures = np.zeros(arrivals[:, 3].sum(), np.int64)
     window_port(fifo, arrivals, departures, np.zeros(WINDOW, np.int64))
     return np.column_stack([departures >> FLIT_BITS, departures & MESSAGE_MASK]), fifo.pool[0]
+
+
+@numba.njit
+def interface_port(interface, arrivals, departures):
+    runs, port = interface.runs, interface.ports[1]
+    now = done = sent = 0
+    while sent < len(departures):
+        end = now + WINDOW
+        while done < len(arrivals) and arrivals[done, 0] < end:
+            cycle, vc, message, flits = arrivals[done]
+            run = interfaces.append_run(interface, 2 + vc)
+            run.ready, run.flits, run.message = cycle, flits, message
+            done += 1
+        heads = interfaces.Heads(np.int64(port.favoured), np.int64(port.other))
+        while max(now, interfaces.first_ready(runs, heads)) < end:
+            now = max(now, interfaces.first_ready(runs, heads))
+            burst, heads = interfaces.take_burst(interface, heads, now, end)
+            for flit in range(burst.flits):
+                departures[sent] = now, np.int64(runs[burst.follower if flit % 2 else burst.opener].message)
+                now, sent = now + 1, sent + 1
+        (port.favoured, port.other), now = heads, end
+
+
+def in_bursts(arrivals):
+    departures = np.zeros((arrivals[:, 3].sum(), 2), np.int64)
+    interface_port(interfaces.new_interfaces(2, len(arrivals)), arrivals, departures)
+    return departures
 
 
 def slow(arrivals):
@@ -63,7 +88,18 @@ def test_every_flit_leaves_in_the_same_cycle(seed):
     cycles = np.sort(random.integers(0, 1 + flits.sum() * random.choice([0.1, 0.9, 2]), count))
     vcs = (random.random(count) < random.choice([0, 0.1, 0.5])).astype(int)
     arrivals = np.column_stack([cycles, vcs, np.arange(count), flits])
-    np.testing.assert_array_equal(fast(arrivals)[0], slow(arrivals))
+    expected = slow(arrivals)
+    np.testing.assert_array_equal(fast(arrivals)[0], expected)
+    np.testing.assert_array_equal(in_bursts(arrivals), expected)
+
+
+def test_regrouping_is_exact_where_messages_follow_each_other():
+    random = np.random.default_rng(1)
+    columns = [np.arange(400), random.integers(0, 2, 400), np.arange(400), random.integers(1, 700, 400)]
+    arrivals = np.column_stack(columns)
+    departures, pool_used = fast(arrivals)
+    np.testing.assert_array_equal(departures, slow(arrivals))
+    assert pool_used < 2 * len(departures)
 
 
 def overloaded(flits):

@@ -23,8 +23,17 @@ class _Columns(NamedTuple):
     seconds: FloatArray
 
 
+class _Edges(NamedTuple):
+    first_user: IntArray  # by node
+    predecessors: IntArray
+    users: IntArray
+
+
 def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]:
-    """Returns the nodes and their users. A last, blank row marks the end of the users."""
+    """Returns the nodes and their users. A last, blank row marks the end of the users, and has node 0 for one."""
+    first_user, predecessors = np.zeros((2, len(program) + 1), np.int32)
+    edges = _Edges(first_user, predecessors, np.zeros(len(program.after) + 1, np.int32))
+    _sort_edges(edges, program.before, program.after)
     nodes = records(
         len(program) + 1,
         duration=np.int64,
@@ -48,20 +57,21 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
     _fill_rows(
         nodes,
         _Columns(*(getattr(program, name) for name in _Columns._fields)),
+        edges,
         program.is_input(),
         float(end_point.bytes_per_flit * end_point.packet_flits),
         float(end_point.message_overhead_s),
         float(end_point.units_per_second),
     )
-    users = np.empty(len(program.after), np.int32)
-    _sort_edges(nodes, users, program.before, program.after)
-    return nodes, users
+    nodes.first_user[-1] = len(program.after)
+    return nodes, edges.users
 
 
 @kernel
 def _fill_rows(
     nodes: Records,
     columns: _Columns,
+    edges: _Edges,
     is_input: np.ndarray,
     packet_bytes: float,
     overhead_s: float,
@@ -71,6 +81,7 @@ def _fill_rows(
     for number, kind in enumerate(columns.kind):
         node = nodes[number]
         node.kind, node.rank, node.partner = kind, columns.rank[number], columns.partner[number]
+        node.first_user, node.predecessors = edges.first_user[number], edges.predecessors[number]
         node.is_input = is_input[number]
         node.packets = min(max(np.ceil(columns.bytes[number] / packet_bytes), 1), MOST_PACKETS_IN_FLIGHT)
         node.acting_turn = columns.turns_before[number] + 1
@@ -80,13 +91,14 @@ def _fill_rows(
 
 
 @kernel
-def _sort_edges(nodes: Records, users: IntArray, before: IntArray, after: IntArray) -> None:
+def _sort_edges(edges: _Edges, before: IntArray, after: IntArray) -> None:
     """By their first node, keeping their order."""
+    first_user, predecessors, users = edges
     for edge in range(len(before)):
-        nodes[before[edge]].first_user += 1
-        nodes[after[edge]].predecessors += 1
-    for node in range(1, len(nodes)):
-        nodes[node].first_user += nodes[node - 1].first_user
+        first_user[before[edge]] += 1
+        predecessors[after[edge]] += 1
+    for node in range(1, len(first_user)):
+        first_user[node] += first_user[node - 1]
     for edge in range(len(before) - 1, -1, -1):
-        nodes[before[edge]].first_user -= 1
-        users[nodes[before[edge]].first_user] = after[edge]
+        first_user[before[edge]] -= 1
+        users[first_user[before[edge]]] = after[edge]

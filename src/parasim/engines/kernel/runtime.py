@@ -116,6 +116,24 @@ def deliver_to(runtime: Runtime, receive: int, time: int) -> None:
         heap.push(runtime.events, time + 1, receive)
 
 
+@inlined
+def prefetch_wake(runtime: Runtime, number: int) -> int:
+    """Fetch the rows that the node's event is likely to need. Returns its first user, which may be a send."""
+    nodes = runtime.nodes
+    user = _first_user(runtime, number)
+    prefetch(runtime.ties.place, user)
+    for node in (number, user, _first_user(runtime, user), wide(nodes[unsigned(user)].partner)):
+        prefetch(nodes, node)
+        prefetch(nodes, node + 1)  # a row can lie across two cache lines
+    return user
+
+
+@inlined
+def _first_user(runtime: Runtime, number: int) -> int:
+    """Some other node, if it has none."""
+    return wide(runtime.users[unsigned(runtime.nodes[unsigned(number)].first_user)])
+
+
 @compiled
 def run_instant(runtime: Runtime) -> int:
     """Do all that happens at `next_time`. Returns how many sends that put into the outbox, in their order."""

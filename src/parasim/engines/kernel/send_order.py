@@ -148,6 +148,8 @@ def _pop(heap: IntArray, size: int) -> int:
     size -= 1
     while 2 * hole <= size:
         left, right = heap[unsigned(2 * hole)], heap[unsigned(2 * hole + 1)]
+        if left | right == _BLANK:  # as is all below, so the last entry would come back up to here
+            break
         child = 2 * hole + (2 * hole < size and not _precedes(left, right))
         heap[unsigned(hole)] = heap[unsigned(child)]
         hole = child

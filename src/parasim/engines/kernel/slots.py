@@ -33,5 +33,12 @@ def give_back(slots: IntArray, slot: int) -> None:
 
 
 @inlined
+def give_back_if(slots: IntArray, slot: int, condition: bool) -> None:
+    """Without a branch. The slot is taken, so the stack has room above its top."""
+    slots[unsigned(_STACK + slots[_FREE])] = slot
+    slots[_FREE] += condition
+
+
+@inlined
 def any_taken(slots: IntArray) -> bool:
     return slots[_EVER_TAKEN] > slots[_FREE]

@@ -59,17 +59,19 @@ def _send_in_turns(
 
     pool[unsigned(favoured.tail)] = pool[unsigned(other.tail)] = NO_FLIT
     first_entry, second_entry = pool[unsigned(first)], pool[unsigned(second)]
+    # Reading behind both heads beforehand keeps the loads from waiting for the choice.
+    behind_first, behind_second = pool[unsigned(first + 1)], pool[unsigned(second + 1)]
     while True:
         takes_first = first_entry <= max(now, second_entry | FLIT_MASK)
         entry = select(takes_first, first_entry, second_entry)
         now = max(now, entry | FLIT_MASK)
         if now >= end:
             break
-        departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
-        # Reading behind both heads keeps the loads from waiting for the choice.
-        following = select(takes_first, pool[unsigned(first + 1)], pool[unsigned(second + 1)])
-        first_entry, second_entry = select(takes_first, second_entry, first_entry), following
+        first_entry = select(takes_first, second_entry, first_entry)
+        second_entry = select(takes_first, behind_first, behind_second)
         first, second = select(takes_first, second, first), select(takes_first, first, second) + 1
+        behind_first, behind_second = pool[unsigned(first + 1)], pool[unsigned(second + 1)]
+        departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
         now, sent = now + _CYCLE, sent + 1
 
     favoured_sent_last = sent > 0 and departures[unsigned(sent - 1)] >> MESSAGE_BITS & 1 == favoured_vc

@@ -1,4 +1,4 @@
-"""Unbounded queues of flits in one pool, whose memory does not grow with the size of messages.
+"""The routers' unbounded queues of flits in one pool, whose memory does not grow with the size of messages.
 
 An entry is `stamp << FLIT_BITS | VC << MESSAGE_BITS | message`. A stamp of 0 or more is the cycle from which one
 flit may leave. A negative stamp stands for that many flits, too deep in the queue for their cycles to matter.
@@ -58,25 +58,10 @@ def prefetch_ends(queues: Queues, queue: int) -> None:
 def push(queues: Queues, queue: int, entry: int) -> None:
     row = queues.rows[unsigned(queue)]
     if row.tail == row.limit:
-        _make_room(row, queues.pool, queues.place_of_message, 1)
+        _make_room(row, queues.pool, queues.place_of_message)
     tail = row.tail
     queues.pool[unsigned(tail)] = entry
     row.tail = tail + 1
-
-
-@inlined
-def push_many(queues: Queues, queue: int, entry: int, flits: int) -> None:
-    row, singles = queues.rows[unsigned(queue)], min(flits, LONGEST_WINDOW)
-    if row.tail + singles >= row.limit:
-        _make_room(row, queues.pool, queues.place_of_message, singles + 1)
-    tail = row.tail
-    for place in range(tail, tail + singles):
-        queues.pool[unsigned(place)] = entry
-    row.tail += singles
-    if flits > singles:
-        queues.pool[row.tail] = (singles - flits) << FLIT_BITS | entry & FLIT_MASK
-        row.tail += 1
-        row.hidden += flits - singles - 1
 
 
 @inlined
@@ -115,12 +100,12 @@ def _flits_in(entry: int) -> int:
 
 
 @compiled
-def _make_room(row: Records, pool: IntArray, place_of_message: IntArray, wanted: int) -> None:
+def _make_room(row: Records, pool: IntArray, place_of_message: IntArray) -> None:
     if row.tail - row.head > _REGROUP_ENTRIES:
         _regroup(row, pool, place_of_message)
     length, capacity = row.tail - row.head, row.limit - row.floor - LONGEST_WINDOW
-    if 2 * (length + wanted) > capacity:
-        capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + wanted))
+    if 2 * (length + 1) > capacity:
+        capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + 1))
         row.floor, row.limit = pool[0], pool[0] + LONGEST_WINDOW + capacity
         if row.limit + 1 >= len(pool):
             raise OutOfRoom

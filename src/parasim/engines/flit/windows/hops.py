@@ -1,0 +1,30 @@
+"""A flit's way into the next router: it is routed as it leaves, and waits in that router's inbox."""
+
+from parasim.arrays import IntArray
+from parasim.engines.flit.windows.queues import MESSAGE_BITS
+from parasim.engines.flit.windows.state import State
+from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
+from parasim.network.fabric import Fabric
+
+
+@inlined
+def route_index(state: State, station: int, router: int) -> int:
+    return station * len(state.busy_until) + router
+
+
+@inlined
+def options_at(state: State, fabric: Fabric, station: int, message: Records) -> tuple[int, int]:
+    """Where the message's choices of a queue start in `fabric.options`, and how many there are."""
+    options = state.route[unsigned(route_index(state, station, wide(message.router)))]
+    options = select(options < 0, message.ejection_set, options)
+    first = wide(fabric.set_start[unsigned(options)])
+    return first, fabric.set_start[unsigned(options + 1)] - first
+
+
+@inlined
+def file_arrival(inbox: IntArray, counts: IntArray, cycle: int, queue: int, message: int) -> None:
+    """`inbox` and `counts` are those of one router, which the flit may leave from `cycle` on."""
+    row = unsigned(cycle & (len(counts) - 1))
+    filed = counts[row]
+    inbox[unsigned(filed), row] = queue << MESSAGE_BITS | message
+    counts[row] = filed + 1

@@ -1,0 +1,99 @@
+"""What the window kernel keeps, and which systems it can serve."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.flit.windows.interfaces import Interfaces, new_interfaces
+from parasim.engines.flit.windows.queues import LONGEST_WINDOW, MESSAGE_MASK, Queues, new_queues
+from parasim.engines.kernel.draws import first_state
+from parasim.engines.kernel.jit import Records, records
+from parasim.engines.kernel.slots import new_slots
+from parasim.network.fabric import NO_ROUTER, Fabric
+from parasim.network.system import System
+
+_MOST_INBOX_ENTRIES = 1 << 27
+_FIRST_RUNS = 1 << 22
+_MOST_RUNS = 1 << 30  # their numbers have 32 bits
+
+
+class State(NamedTuple):
+    interfaces: Interfaces
+    queues: Queues  # of the routers
+    messages: Records
+    slots: IntArray  # of the messages on their way
+    route: IntArray  # the fabric's table, flat
+    # [router, layer, cycle % horizon]: queue << MESSAGE_BITS | message. A cycle's arrivals fill the layers
+    # from the first on, so that the upper ones seldom take room in the cache.
+    inbox: IntArray
+    inbox_count: IntArray
+    busy_until: IntArray  # by router: it has nothing to do from this cycle on
+    is_injecting: np.ndarray  # by rank
+    turn: IntArray  # by port of a router: the VC that goes first
+    port_flits: IntArray
+    departures: IntArray  # those of one port in this window, stamped with the cycle in which they left
+    shares: IntArray  # of one message, by queue of its interface
+    clock: Records
+
+
+def can_simulate(system: System) -> bool:
+    router, fabric = system.router, system.fabric
+    is_injection = fabric.port_source == NO_ROUTER
+    leaving = 1 + np.where(is_injection, router.interface_latency, router.crossbar_latency)
+    return bool(
+        system.end_point.packet_flits == 1
+        and router.vcs == 2
+        and (fabric.port_speed == 1).all()
+        and router.routing_latency == 1
+        and router.output_depth is None
+        and not (router.balancing or router.injects_adaptively or router.ejects_on_same_parity)
+        and (router.credits(fabric.port_latency, is_injection) >= leaving + 2 * fabric.port_latency).all()
+        and np.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
+    )
+
+
+def new_state(system: System, nodes: int, seed: int, room: int) -> State:
+    fabric = system.fabric
+    ports, (routers, layers, horizon) = len(fabric.port_target), _inbox_shape(fabric)
+    interface_queues = 2 * fabric.interface_ports
+    messages = min(room * (nodes + 4096), MESSAGE_MASK)
+    runs = min(messages * interface_queues, room * _FIRST_RUNS, _MOST_RUNS)
+    # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
+    fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
+    clock = records(1, **dict.fromkeys(fields, np.int64))
+    clock.window, clock.cycle_time = _window(fabric), system.router.cycle
+    clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
+    return State(
+        interfaces=new_interfaces(fabric.first_ejection_port, runs),
+        queues=new_queues(2 * ports, messages, room),
+        messages=records(
+            messages,
+            flits_left=np.int64,
+            last=np.int64,
+            router=np.int32,
+            ejection_set=np.int32,
+            receive=np.int64,
+        ),
+        slots=new_slots(messages),
+        route=fabric.route.ravel(),
+        inbox=np.empty((routers, layers, horizon), np.int64),
+        inbox_count=np.zeros((routers, horizon), np.int32),
+        busy_until=np.zeros(routers, np.int64),
+        is_injecting=np.zeros(system.ranks, np.bool_),
+        turn=np.zeros(ports, np.int8),
+        port_flits=np.zeros(ports, np.int64),
+        departures=np.empty(LONGEST_WINDOW, np.int64),
+        shares=np.zeros(interface_queues, np.int64),
+        clock=clock,
+    )
+
+
+def _window(fabric: Fabric) -> int:
+    return min(int(fabric.port_delay[fabric.port_target != NO_ROUTER].min()), LONGEST_WINDOW)
+
+
+def _inbox_shape(fabric: Fabric) -> tuple[int, int, int]:
+    horizon = 1 << int(fabric.port_delay.max() + _window(fabric)).bit_length()
+    inputs = np.bincount(fabric.port_target[fabric.port_target != NO_ROUTER])
+    return len(fabric.router_port_start) - 1, int(inputs.max()), horizon
