@@ -14,7 +14,7 @@ from parasim.network.fabric import NO_ROUTER, Fabric
 from parasim.network.system import System
 
 _MOST_INBOX_ENTRIES = 1 << 27
-_FIRST_RUNS = 1 << 22
+_FIRST_RUNS, _RUNS_PER_NODE = 1 << 22, 4  # an all-to-all can have all its messages waiting at once
 _MOST_RUNS = 1 << 30  # their numbers have 32 bits
 
 
@@ -58,7 +58,7 @@ def new_state(system: System, nodes: int, seed: int, room: int) -> State:
     ports, (routers, layers, horizon) = len(fabric.port_target), _inbox_shape(fabric)
     interface_queues = 2 * fabric.interface_ports
     messages = min(room * (nodes + 4096), MESSAGE_MASK)
-    runs = min(messages * interface_queues, room * _FIRST_RUNS, _MOST_RUNS)
+    runs = min(messages * interface_queues, room * (_FIRST_RUNS + _RUNS_PER_NODE * nodes), _MOST_RUNS)
     # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
     fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
     clock = records(1, **dict.fromkeys(fields, np.int64))
