@@ -152,6 +152,16 @@ def test_the_wheel_holds_the_whole_workflow(tmp_path, installed):
     assert stages | {"aggregate", "plot_sweep"} < job_counts(output).keys()
 
 
+@pytest.mark.parametrize(
+    ("limit", "flag"), [([], "--no-estimate"), (["--resources", "mem_mb=4000"], "--estimate")]
+)
+def test_jobs_are_estimated_only_where_memory_is_shared_out(tmp_path, limit, flag):
+    (tmp_path / "mine.yaml").write_text("studies: {mine: {systems: ring-4c1, sizes: 1kB}}")
+    code, output = run(tmp_path, "run", "mine", "-n", "-p", "--configfile", "mine.yaml", *limit)
+    assert code == 0, output
+    assert set(re.findall(r"--(?:no-)?estimate", output)) == {flag}
+
+
 def test_the_tune_target_hands_every_source_of_the_config_to_the_tuner(tmp_path):
     (tmp_path / "my {own}.yaml").write_text("tune: {policy: round-robin, collectives: all-gather}")
     sources = ["--configfile", "my {own}.yaml", "--config", "algorithms=[bruck,direct]"]
