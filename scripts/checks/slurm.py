@@ -3,7 +3,8 @@
     sudo python scripts/checks/slurm.py FOLDER
 
 It needs Debian's slurm-wlm, munge and iproute2, and ParaSim's `slurm` extra. All runs in a network namespace
-that has only a loopback interface, and all files go in FOLDER, which must be new.
+that has only a loopback interface, and all files go in FOLDER. It must be new, and munge wants the
+folders above it open to all users.
 """
 
 import os
