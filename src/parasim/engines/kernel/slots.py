@@ -28,8 +28,7 @@ def take(slots: IntArray) -> int:
 
 @inlined
 def give_back(slots: IntArray, slot: int) -> None:
-    slots[unsigned(_STACK + slots[_FREE])] = slot
-    slots[_FREE] += 1
+    give_back_if(slots, slot, True)
 
 
 @inlined
