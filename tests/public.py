@@ -1,0 +1,19 @@
+"""The `parasim` command in this process, for tests that must outlast any move of internal modules."""
+
+import io
+import sys
+from contextlib import redirect_stdout
+from unittest import mock
+
+from parasim.cli import main  # the entry point that pyproject.toml names
+
+
+def command(*arguments):
+    """What the command prints. It must succeed."""
+    printed = io.StringIO()
+    with mock.patch.object(sys, "argv", ["parasim", *map(str, arguments)]), redirect_stdout(printed):
+        try:
+            main()
+        except SystemExit as ending:
+            assert not ending.code, f"parasim {' '.join(map(str, arguments))} ended with {ending.code}"
+    return printed.getvalue()
