@@ -39,6 +39,10 @@ def load(tmp_path):
         "Our network\n\nSource;Target;Speed (Gb/s);Latency [ns];Note\ngpu0;a;;;\ngpu1;b\n;;;;\na;b;328,0;31,22;x\n",
         'latency_cycles,to,from,speed_GBps\n,a,rank0,\n,b,rank1,\n20,"b","a",41\n'.encode("utf-16"),
         "u v bandwidth_gbps latency\nh1 a\nh2 b\na b 3.28e2 20\n",
+        "SOURCE,TARGET,SPEED_GBPS,LATENCY_NS\nrank0,a\nrank1,b\na,b,328,31.22\n",
+        "rank0 a\nrank1 b\na b 328G 0.03122us\n",
+        "rank0 a\nrank1 b\na b 328 gb/s 31.22 nsec\n",
+        "source,target,speed,speed unit,delay,delay_units\nrank0,a\nrank1,b\na,b,41,GB/s,31.22,ns\n",
         "rank0,a\na,rank0\nrank1,b\nb,rank1\na,b,328 Gbps,20\nb,a,328 Gbps,20\n",
     ],
 )
@@ -55,6 +59,8 @@ def test_edge_lists_as_people_write_them(load, text):
         ("", "no links"),
         ("a b\nc\n", "line 2: a link needs its two ends"),
         ("a b 400\n", "line 1: the speed '400' needs a unit"),
+        ("a b 50GB/S\n", "could be bits or bytes"),
+        ("source,target,speed_GBps\na,b,50G\n", "stands for bits, but its unit is given as GBps"),
         ("a b 0\n", "more than 0"),
         ("a b 1 1e-6\n", "whole number of cycles"),
         ("a b {'weight': 3}\n", "could be a speed, a latency or a count"),
@@ -197,6 +203,39 @@ def test_an_attribute_that_nearly_counts_is_pointed_out(load, key):
         with pytest.warns(parasim.ParaSimWarning, match=f"{key}' is not used") as caught:
             load(text)
         assert len(caught) == 1
+
+
+@pytest.mark.parametrize(
+    ("attributes", "gbps"),
+    [
+        ({"LinkSpeed": "1", "LinkSpeedUnits": "G", "LinkSpeedRaw": 1e9}, 1),
+        ({"LinkSpeed": "10", "LinkSpeedUnits": "G", "LinkSpeedRaw": 1e10}, 10),
+        ({"LinkSpeed": "622", "LinkSpeedUnits": "M", "LinkLabel": "622 Mbps"}, 0.622),
+        ({"LinkSpeed": "2.5", "LinkSpeedRaw": 2.5e9}, 2.5),
+        ({"LinkSpeedRaw": 4e10}, 40),
+    ],
+)
+def test_speeds_as_the_topology_zoo_writes_them(load, attributes, gbps):
+    text = "\n".join(nx.generate_graphml(nx.Graph([(0, 1, attributes)])))
+    assert load(text).topology.link_speed == pytest.approx([gbps / LINK_GBPS] * 2)
+
+
+def test_links_that_the_topology_zoo_gives_no_speed_are_pointed_out():
+    graph = nx.Graph([(0, 1, {"LinkSpeedRaw": 1e9}), (1, 2, {"LinkLabel": "OC-48"})])
+    with pytest.warns(parasim.ParaSimWarning, match="1 of the topology's 2 links, such as 1 to 2"):
+        load_system(graph)
+
+
+def test_a_unit_may_hold_for_the_whole_graph():
+    graph = nx.Graph([(0, 1, {"capacity": 4, "delay": 1.561})], capacity_unit="Gbps", delay_unit="us")
+    topology = load_system(graph).topology
+    assert (topology.link_speed[0], topology.link_latency[0]) == (pytest.approx(4 / LINK_GBPS), 1000)
+
+
+@pytest.mark.parametrize("slip", ["Leaf0", "leaf_0", "leaf00", "leaf 0"])
+def test_a_name_typed_in_two_ways_is_pointed_out(load, slip):
+    with pytest.warns(parasim.ParaSimWarning, match=f"(?=.*'{slip}')(?=.*'leaf0')"):
+        _ = load(f"rank0,leaf0\nrank1,leaf0\nleaf0,s1_11\n{slip},s1_11\nleaf0,s11_1\n").topology
 
 
 def test_one_way_as_text_is_not_taken_for_false(load):

@@ -136,3 +136,28 @@ def test_our_own_settings_can_be_overridden_as_a_whole():
     for wrong in (5, {"message_overhead": 1e-6}):
         with pytest.raises(InputError, match="/parasim"):
             load_system("ring-4", {"/parasim": wrong})
+
+
+def test_files_that_include_each_other_many_times_over_are_refused_from_their_count(tmp_path):
+    (tmp_path / "0.json").write_text("1")
+    for level in range(1, 13):
+        (tmp_path / f"{level}.json").write_text(json.dumps([f"$$({level - 1}.json)$$"] * 10))
+    with pytest.raises(InputError, match=r"12\.json: 1,111,111,111,111 values, with its includes"):
+        read_settings(tmp_path / "12.json")
+
+
+def test_references_that_multiply_are_refused_from_their_count():
+    document = {"0": 1} | {str(level): [f"$&(/{level - 1})&$"] * 10 for level in range(1, 13)}
+    with pytest.raises(InputError, match=r"1,234,567,901,2\d\d values, with the references"):
+        resolve(document, {})
+
+
+def test_an_override_changes_one_copy_of_a_file_that_is_included_twice(tmp_path):
+    (tmp_path / "top.json").write_text('{"a": "$$(part.json)$$", "b": "$$(part.json)$$"}')
+    (tmp_path / "part.json").write_text('{"x": 1}')
+    settings = resolve(read_settings(tmp_path / "top.json"), {"/a/x": 2})
+    assert (settings["a"], settings["b"]) == ({"x": 2}, {"x": 1})
+
+
+def test_the_overhead_of_a_message_may_have_a_unit():
+    assert resolve({}, {"message_overhead_s": "1.5us"})["parasim"]["message_overhead_s"] == 1.5e-6

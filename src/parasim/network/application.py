@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from parasim import limits
 from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
-from parasim.network.hardware import MOST_VCS
 from parasim.network.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
 from parasim.network.sources import as_graph_application, named_file
 from parasim.network.system import System, with_files_read
@@ -59,7 +59,9 @@ def _draws_of_network(system: System) -> int:
     network, fabric = Reader(system.settings, "/network"), system.fabric
     topology, classes = network.get("/topology"), range(len(network.get("/protocol_classes")))
     with located(system.name):
-        vcs = sum(network.integer(f"/protocol_classes/{each}/num_vcs", most=MOST_VCS) for each in classes)
+        vcs = sum(
+            network.integer(f"/protocol_classes/{each}/num_vcs", most=limits.MAX_VCS) for each in classes
+        )
     radices = np.diff(fabric.router_port_start)
     if topology == "mesh":  # its routers, like a dragonfly's, keep the ports that lead nowhere
         radices[:] = network.get("/concentration") + 2 * sum(network.get("/dimension_weights"))

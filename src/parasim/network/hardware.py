@@ -4,12 +4,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parasim import limits
 from parasim.arrays import IntArray
 from parasim.errors import InputError, unknown
 from parasim.network.balancing import Balancing, Scope, read_balancing, routing_scope
 from parasim.network.settings import END_POINT, Reader
 
-MOST_VCS = 64  # of a protocol class
 _SEND_ORDERS = ("supersim", "program")
 
 
@@ -94,7 +94,7 @@ def read_router(settings: Reader) -> Router:
 
     return Router(
         cycle=cycle,
-        vcs=traffic.integer("/num_vcs", most=MOST_VCS),
+        vcs=traffic.integer("/num_vcs", most=limits.MAX_VCS),
         routing_latency=traffic.integer("/routing/latency"),
         transfer_latency=router.integer("/transfer_latency"),
         crossbar_latency=router.integer("/output_crossbar/latency"),

@@ -9,9 +9,10 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.files import PathLike, read_json
-from parasim.units import non_negative, whole_number
+from parasim.files import PathLike, check_path, read_json
+from parasim.units import non_negative, parse_time, whole_number
 
 APPLICATION = "/workload/applications/0"
 END_POINT = f"{APPLICATION}/graph_terminal"
@@ -26,32 +27,36 @@ _OPTIONAL_KEYS = {
 }
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
 _REFERENCE = re.compile(r"\$&\((.*)\)&\$")
-_MOST_VALUES = 1_000_000  # references and includes that repeat each other grow without bound
 _REQUIRED: Any = object()
 
 
 def read_settings(path: PathLike) -> Any:
     """The file's JSON with its includes in place, each named relative to the file that holds it."""
-    budget = iter(range(_MOST_VALUES))
+    expanded_files: dict[Path, Any] = {}
 
     def expanded(value: Any, chain: tuple[Path, ...]) -> Any:
-        if next(budget, None) is None:
-            raise InputError(f"{path}: its includes add up to more than {_MOST_VALUES:,} values")
         if isinstance(value, dict):
             return {key: expanded(inner, chain) for key, inner in value.items()}
         if isinstance(value, list):
             return [expanded(inner, chain) for inner in value]
         if not isinstance(value, str) or not (match := _INCLUDE.fullmatch(value)):
             return value
+        included = chain[-1].parent / match[1]
         with located(chain[-1]):
-            included = chain[-1].parent / match[1]
-            content = read_json(included)
-            if any(included.samefile(outer) for outer in chain):
-                raise InputError(f"{included} includes itself")
-        return expanded(content, (*chain, included))
+            check_path("an include", match[1])
+        key = Path(os.path.realpath(included.parent), included.name)
+        if key not in expanded_files:
+            with located(chain[-1]):
+                content = read_json(included)
+                if any(included.samefile(outer) for outer in chain):
+                    raise InputError(f"{included} includes itself")
+            expanded_files[key] = expanded(content, (*chain, included))
+        return expanded_files[key]
 
     try:
-        return expanded(read_json(path), (Path(path),))
+        document = expanded(read_json(path), (Path(path),))
+        with located(path):
+            return limits.multiplied_out("values, with its includes in place,", document)
     except RecursionError:
         raise InputError(f"{path}: the settings are nested too deeply") from None
 
@@ -101,15 +106,19 @@ def resolve(document: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
     for name, value in overrides.items():
         with located(f"override {name}"):
             _assign(document, _pointer_of(name), _as_json(value))
-    return dict(_dereferenced(_with_own_defaults(document)))
+    settings = dict(_dereferenced(_with_own_defaults(document)))
+    if isinstance(overhead := settings["parasim"]["message_overhead_s"], str):
+        with located("/parasim/message_overhead_s"):
+            settings["parasim"]["message_overhead_s"] = parse_time(overhead)
+    return settings
 
 
 def _with_own_defaults(document: dict[str, Any]) -> dict[str, Any]:
     own = document.get("parasim", {})
     if not isinstance(own, dict):
         raise InputError(f"/parasim must be a JSON object, with keys among {', '.join(OWN_DEFAULTS)}")
-    for key in own.keys() - OWN_DEFAULTS.keys():
-        raise unknown("setting under /parasim", key, OWN_DEFAULTS)
+    if strays := own.keys() - OWN_DEFAULTS.keys():
+        raise unknown("setting under /parasim", min(strays), OWN_DEFAULTS)
     return document | {"parasim": OWN_DEFAULTS | own}
 
 
@@ -163,33 +172,40 @@ def _assign(document: Any, pointer: str, value: Any) -> None:
 
 def _dereferenced(document: Any) -> Any:
     """A reference to a key that does not exist gives null, as in SuperSim."""
-    budget = iter(range(_MOST_VALUES))
+    targets: dict[str, Any] = {}
+    resolved_parts: dict[int, Any] = {}
 
     def followed(value: Any) -> Any:
         seen = set()
         while isinstance(value, str) and (match := _REFERENCE.fullmatch(value)):
-            if match[1] in seen:
-                raise InputError(f"the reference to {match[1]} leads back to itself")
-            if not match[1].startswith("/"):
-                raise InputError(f"the reference to {match[1]!r} must start with /")
-            seen.add(match[1])
-            value = document
-            for key in _keys(match[1]):
-                value = _children(followed(value)).get(key)
+            pointer = match[1]
+            if pointer in seen:
+                raise InputError(f"the reference to {pointer} leads back to itself")
+            if not pointer.startswith("/"):
+                raise InputError(f"the reference to {pointer!r} must start with /")
+            seen.add(pointer)
+            if pointer not in targets:
+                target = document
+                for key in _keys(pointer):
+                    target = _children(followed(target)).get(key)
+                targets[pointer] = target
+            value = targets[pointer]
         return value
 
     def resolved(value: Any) -> Any:
         value = followed(value)
-        if next(budget, None) is None:
-            raise InputError(
-                f"with their references, the settings add up to more than {_MOST_VALUES:,} values"
+        if not isinstance(value, dict | list):
+            return value
+        if id(value) not in resolved_parts:
+            resolved_parts[id(value)] = (
+                {key: resolved(inner) for key, inner in value.items()}
+                if isinstance(value, dict)
+                else [resolved(inner) for inner in value]
             )
-        if isinstance(value, dict):
-            return {key: resolved(inner) for key, inner in value.items()}
-        return [resolved(inner) for inner in value] if isinstance(value, list) else value
+        return resolved_parts[id(value)]
 
     try:
-        return resolved(document)
+        return limits.multiplied_out("values, with the references replaced,", resolved(document))
     except RecursionError:
         raise InputError("a reference in the settings leads back to itself") from None
 

@@ -10,7 +10,6 @@ from parasim.errors import InputError
 from parasim.network.topology import ARRIVED, OptionSets, Routing, Topology, on_vcs
 
 _UNREACHED = np.iinfo(np.int16).max - 1
-_MOST_TABLE_ENTRIES = 300_000_000
 
 
 class ShortestPaths:
@@ -20,7 +19,7 @@ class ShortestPaths:
         self.topology, self.ends = topology, np.unique(topology.router_of_rank)
         self.source, self.target = topology.link_source, topology.link_target
         entries = len(self.source) * len(self.ends)
-        limits.check_limit("pairs of a link and a destination", entries, _MOST_TABLE_ENTRIES)
+        limits.check_limit("pairs of a link and a destination", entries, limits.MAX_ROUTING_ENTRIES)
         self.leaving = _by_router(self.source, topology.routers)
         self.distance = self._distances()
         for start, end in np.argwhere(self.distance[self.ends] == _UNREACHED)[:1]:
@@ -34,7 +33,7 @@ class ShortestPaths:
     def routing(self, vcs: int, classes: int = 1) -> Routing:
         """Link k of a path, counted from 0, takes the VCs that equal k modulo `classes`."""
         sets, routers = OptionSets(), self.topology.routers
-        limits.check_limit("entries of the routing table", classes * routers**2, _MOST_TABLE_ENTRIES)
+        limits.check_limit("entries of the routing table", classes * routers**2, limits.MAX_ROUTING_ENTRIES)
         table = np.full((classes, routers, routers), ARRIVED, np.int32)
         for router, links in enumerate(self.leaving):
             (elsewhere,) = np.nonzero(self.distance[router] % _UNREACHED)

@@ -114,7 +114,9 @@ class Topology:
 
 def ranks_per_router(network: Reader) -> int:
     """SuperSim's `concentration` counts ports, not ranks."""
-    ranks, left_over = divmod(network.integer("/concentration"), network.integer("/interface_ports", most=64))
+    ranks, left_over = divmod(
+        network.integer("/concentration"), network.integer("/interface_ports", most=limits.MAX_PORTS)
+    )
     if left_over:
         raise network.error("/concentration", "must be a multiple of interface_ports")
     return ranks

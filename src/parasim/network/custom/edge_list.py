@@ -7,8 +7,14 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from parasim import limits
 from parasim.errors import InputError, located
-from parasim.network.custom.link_values import link_values, quantity_of, warn_of_near_misses
+from parasim.network.custom.link_values import (
+    is_link_attribute,
+    link_values,
+    quantity_of,
+    warn_of_near_misses,
+)
 from parasim.tables import split_line
 
 _END_TITLES = [
@@ -22,7 +28,7 @@ _REMARKS = (
 )
 _COMMENT = re.compile(r"(?:^|\s)#(?!N/A).*")
 _SPACE_BEFORE_UNIT = re.compile(
-    r"(?<=[0-9]) +(?=(?:[kmgt]?i?b(?:it|yte)?(?:/s|ps)|[mnpuµμ]s|cycles?)\b)", re.I
+    r"(?<=[0-9]) +(?=(?:[kmgt]?i?b(?:it|yte)?(?:/s(?:ec)?|ps)|[mnpuµμ]s(?:ec)?|cycles?)\b)", re.I
 )
 _WORD = re.compile(r'"([^"]*)"|(\([^()]*\)|\S+(?: \([^()0-9]*\))?)')
 
@@ -67,6 +73,7 @@ def _rows(text: str) -> list[_Row]:
             plain, brace, literal = _COMMENT.sub("", plain), "", ""
         if plain.strip() or brace:
             lines[number] = plain.strip(" "), brace + literal
+    limits.check_limit("lines of links", len(lines), limits.MAX_LINKS)
     bare = [re.sub(r"\([^()]*\)", "", plain) for plain, _ in lines.values()]
     separator = next((mark for mark in ";\t|," if 2 * sum(mark in line for line in bare) > len(bare)), None)
     rows = [_Row(number, _cells(plain, separator, number), rest) for number, (plain, rest) in lines.items()]
@@ -101,7 +108,7 @@ def _under_header(rows: list[_Row]) -> tuple[list[str], list[_Row]]:
 def _check_names(names: list[str]) -> None:
     """A misspelt column must not leave the links at their default."""
     for name in names:
-        if name not in _UNTITLED and name.lower() not in _REMARKS and not quantity_of(name):
+        if name not in _UNTITLED and name.lower() not in _REMARKS and not is_link_attribute(name):
             raise InputError(f"{name[:40]!r} is not known. A link has a speed, a latency, a count and a note")
         if name and names.count(name) > 1:
             raise InputError(f"{name!r} is there twice")

@@ -12,9 +12,10 @@ from parasim import limits
 from parasim.errors import InputError, located, warn
 from parasim.files import read_text
 from parasim.network.custom.edge_list import parse_edge_list
-from parasim.network.custom.link_values import link_values, warn_of_near_misses
+from parasim.network.custom.link_values import link_values, unit_key_of, warn_of_near_misses
 
 _KIND_KEYS = ("kind", "type", "role")
+_ZOO_KEYS = {"LinkLabel", "LinkSpeedUnits", "LinkSpeedRaw"}
 
 
 def read_topology(path: Path) -> dict[str, Any]:
@@ -47,15 +48,20 @@ def graph_settings(graph: "nx.Graph[Any]") -> dict[str, Any]:
         warn(f"the topology is a directed graph: links such as {lone[0][0]} to {lone[0][1]} go one way only")
     # networkx keeps GraphML's defaults beside the graph, without applying them.
     node_default, edge_default = (graph.graph.get(f"{part}_default", {}) for part in ("node", "edge"))
-    warn_of_near_misses(
-        {key for *_, attributes in graph.edges(data=True) for key in attributes}.union(edge_default)
-    )
+    units = {key: unit for key, unit in graph.graph.items() if unit_key_of(key)}
+    keys = {key for *_, attributes in graph.edges(data=True) for key in attributes}.union(edge_default)
+    warn_of_near_misses(keys)
     links = []
     for source, target, attributes in graph.edges(data=True):
         with located(f"the link from {source} to {target}"):
-            values = link_values(edge_default | attributes).as_settings()
+            values = link_values(units | edge_default | attributes).as_settings()
         one_way = {"one_way": True} if graph.is_directed() else {}
         links.append({"source": str(source), "target": str(target), **values, **one_way})
+    if keys & _ZOO_KEYS and (without := [link for link in links if "speed" not in link]):
+        warn(
+            f"{len(without)} of the topology's {len(links)} links, such as {without[0]['source']} to "
+            f"{without[0]['target']}, have no LinkSpeed and get the system's speed. A LinkLabel is not read"
+        )
     return {
         "nodes": [_node(name, node_default | each) for name, each in graph.nodes(data=True)],
         "links": links,

@@ -10,7 +10,8 @@ import numpy as np
 from parasim import limits
 from parasim.arrays import IntArray
 from parasim.errors import InputError, located, unknown, warn
-from parasim.network.custom.link_values import link_values, quantity_of
+from parasim.network.custom.link_values import is_link_attribute, link_values
+from parasim.network.custom.names import warn_of_like_names
 from parasim.network.settings import END_POINT, ROUTING, Reader
 from parasim.network.shortest_paths import ShortestPaths
 from parasim.network.topology import Routing, Topology, ranks_per_router
@@ -41,6 +42,7 @@ class _CustomNetwork:
         self.network = network
         links = _read_links(network)
         self.nodes = _read_nodes(network, links)
+        warn_of_like_names(self.nodes)
         ranks = _rank_nodes(self.nodes)
         routers = [name for name in self.nodes if name not in ranks]
         limits.check_limit("routers", len(routers), limits.MAX_ROUTERS)
@@ -57,7 +59,7 @@ class _CustomNetwork:
             router_of_rank = self._ranks_on_routers()
             attachment = {
                 "router_of_rank": router_of_rank,
-                "interface_ports": network.integer("/interface_ports", most=64),
+                "interface_ports": network.integer("/interface_ports", most=limits.MAX_PORTS),
                 "rank_link_speed": fastest[router_of_rank],
             }
         self.topology = Topology(
@@ -81,7 +83,7 @@ class _CustomNetwork:
         self._check_no_concentration()
         limits.check_limit("ranks", len(links), limits.MAX_RANKS)
         ports = len(links[0]) * self.network.integer("/interface_ports")
-        limits.check_limit("ports of a rank", ports, 64)
+        limits.check_limit("ports of a rank", ports, limits.MAX_PORTS)
         latency = self.network.integer("/external_channel/latency")
         return {
             "router_of_rank": np.array([number[own[0].target] for own in links]),
@@ -146,8 +148,8 @@ def _read_links(network: Reader) -> list[_Link]:
     for entry in _entries(network, "/links", ("source", "target")):
         source, target = str(entry["source"]), str(entry["target"])
         with located(f"the link from {source} to {target}"):
-            for key in (key for key in entry if key not in _LINK_KEYS and not quantity_of(key)):
-                raise unknown("key", key, _LINK_KEYS)
+            if strays := [key for key in entry if key not in _LINK_KEYS and not is_link_attribute(key)]:
+                raise unknown("key", strays[0], _LINK_KEYS)
             if source == target:
                 raise InputError("a node cannot be linked to itself")
             if not isinstance(one_way := entry.get("one_way", False), bool):
@@ -167,7 +169,7 @@ def _in_system_units(entry: dict[str, Any], bits_per_s: float, cycle_s: float) -
             f"its speed must be from {_SPEEDS[0]:g} to {_SPEEDS[1]:g} times the system's {bits_per_s / 1e9:.4g} Gb/s"
         )
     cycles = 0 if latency is None else max(round(latency.number / (cycle_s if latency.is_physical else 1)), 1)
-    limits.check_limit("cycles of latency", cycles, 10**9)
+    limits.check_limit("cycles of latency", cycles, limits.MAX_LATENCY_CYCLES)
     return flits, cycles, parallel
 
 

@@ -35,7 +35,9 @@ class _Dragonfly:
         limits.check_limit("ranks", self.routers * self.concentration, limits.MAX_RANKS)
         self.group, self.member = np.divmod(np.arange(self.routers), self.members)
         self.links = Links()
-        self.local_links = self._join_members(network.integer("/local_weight", most=64))
+        self.local_links = self._join_members(
+            network.integer("/local_weight", most=limits.MAX_PARALLEL_LINKS)
+        )
         weight = network.integer("/global_weight", most=1024)
         self.links.check_room(self.groups * (self.groups - 1) * weight)
         global_ports = np.arange((self.groups - 1) * weight).reshape(weight, -1).T

@@ -20,7 +20,7 @@ class _FatTree:
     def __init__(self, network: Reader) -> None:
         self.network = network
         self.down, self.up = _read_levels(network)
-        self.ports = network.integer("/interface_ports", most=64)
+        self.ports = network.integer("/interface_ports", most=limits.MAX_PORTS)
         if self.down[0] % self.ports:
             raise network.error("/down_up/0/0", "must be a multiple of interface_ports")
         levels = range(len(self.down))

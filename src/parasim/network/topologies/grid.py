@@ -24,10 +24,12 @@ def mesh(network: Reader) -> Topology:
 def read_dimensions(network: Reader) -> tuple[tuple[int, ...], tuple[int, ...]]:
     """The routers along each dimension, and the parallel links between two of them."""
     widths, weights = network.integers("/dimension_widths"), network.integers("/dimension_weights")
-    if len(widths) > 16:
-        raise network.error("/dimension_widths", "must be 16 numbers or fewer")
-    if len(weights) != len(widths) or max(weights) > 64:
-        raise network.error("/dimension_weights", f"must be {len(widths)} numbers, each 64 or less")
+    if len(widths) > limits.MAX_DIMENSIONS:
+        raise network.error("/dimension_widths", f"must be {limits.MAX_DIMENSIONS} numbers or fewer")
+    if len(weights) != len(widths) or max(weights) > limits.MAX_PARALLEL_LINKS:
+        raise network.error(
+            "/dimension_weights", f"must be {len(widths)} numbers, each {limits.MAX_PARALLEL_LINKS} or less"
+        )
     limits.check_limit("routers", math.prod(widths), limits.MAX_ROUTERS)
     return widths, weights
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.units import non_negative, parse_size, whole_number
+from parasim.units import non_negative, parse_read_rate, parse_size, whole_number
 
 ALL = "all"
 _DATA_SET = ("samples", "file_count", "file_size", "read_rate")
@@ -36,7 +36,7 @@ def _share(value: Any) -> float:
 
 
 def _rate(value: Any) -> float:
-    return _positive(parse_size(value.strip().removesuffix("/s") if isinstance(value, str) else value))
+    return _positive(parse_read_rate(value))
 
 
 def _flag(value: Any) -> bool:
