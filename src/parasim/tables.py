@@ -4,7 +4,7 @@ import csv
 import io
 import math
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
@@ -78,7 +78,7 @@ def read_table(path: PathLike, columns: Columns, optional: Collection[str] = ())
         records.append((line, {key: cells[place] for key, place in places.items()}))
     if not records:
         raise InputError(f"{path}: there are no rows under the header")
-    mark = _decimal_mark([cell for _, cells in records for cell in cells.values()])
+    mark = decimal_mark_of([cell for _, cells in records for cell in cells.values()])
     return [Row(path, line, cells, titles, mark) for line, cells in records]
 
 
@@ -132,7 +132,7 @@ def _plain(title: str) -> str:
     return re.sub(r"[^a-z0-9%]", "", title.lower().replace("µ", "u").replace("μ", "u"))
 
 
-def _decimal_mark(cells: list[str]) -> str:
+def decimal_mark_of(cells: Iterable[str]) -> str:
     """The mark of the first number that shows it: `1,5` and `1.234,567` do, `1,234` does not."""
     for cell in cells:
         number = _DIGIT_GROUPING.sub("", cell) if len(cell) < 50 else ""

@@ -238,6 +238,11 @@ def test_a_name_typed_in_two_ways_is_pointed_out(load, slip):
         _ = load(f"rank0,leaf0\nrank1,leaf0\nleaf0,s1_11\n{slip},s1_11\nleaf0,s11_1\n").topology
 
 
+def test_a_point_among_decimal_commas_is_pointed_out(load):
+    with pytest.warns(parasim.ParaSimWarning, match=r"line 3 .* '1\.600' is read as a decimal"):
+        load("source;target;gbps\na;b;12,5\nb;c;1.600\n")
+
+
 def test_one_way_as_text_is_not_taken_for_false(load):
     with pytest.raises(parasim.InputError, match="one_way must be true or false"):
         _ = load(PLAIN, {"/network/links": [{"source": "a", "target": "b", "one_way": "true"}]}).topology

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from parasim import limits
-from parasim.errors import InputError, located
+from parasim.errors import InputError, located, warn
 from parasim.network.custom.link_values import (
     is_link_attribute,
     link_values,
     quantity_of,
     warn_of_near_misses,
 )
-from parasim.tables import split_line
+from parasim.tables import MAY_BE_THOUSANDS, decimal_mark_of, split_line
 
 _END_TITLES = [
     *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("from", "to")),
@@ -30,6 +30,7 @@ _COMMENT = re.compile(r"(?:^|\s)#(?!N/A).*")
 _SPACE_BEFORE_UNIT = re.compile(
     r"(?<=[0-9]) +(?=(?:[kmgt]?i?b(?:it|yte)?(?:/s(?:ec)?|ps)|[mnpuµμ]s(?:ec)?|cycles?)\b)", re.I
 )
+_NUMBER = re.compile(r"[0-9.,]+")
 _WORD = re.compile(r'"([^"]*)"|(\([^()]*\)|\S+(?: \([^()0-9]*\))?)')
 
 
@@ -44,6 +45,7 @@ def parse_edge_list(text: str) -> "nx.MultiGraph[str]":
     titles, rows = _under_header(_rows(text))
     links: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     keys: set[str] = set()
+    _check_points(rows)
     for row in rows:
         with located(f"line {row.line}"):
             attributes = _attributes(row, titles)
@@ -112,6 +114,21 @@ def _check_names(names: list[str]) -> None:
             raise InputError(f"{name[:40]!r} is not known. A link has a speed, a latency, a count and a note")
         if name and names.count(name) > 1:
             raise InputError(f"{name!r} is there twice")
+
+
+def _check_points(rows: list[_Row]) -> None:
+    """Beside decimal commas, `1.600` is as likely to be 1600 as 1.6."""
+    numbers = [
+        (row.line, number[0]) for row in rows for cell in row.cells[2:] if (number := _NUMBER.match(cell))
+    ]
+    if decimal_mark_of(text for _, text in numbers) != ",":
+        return
+    for line, text in numbers:
+        if "." in text and MAY_BE_THOUSANDS.fullmatch(text):
+            warn(
+                f"line {line} of the edge list: the point in {text!r} is read as a decimal one, not as thousands"
+            )
+            return
 
 
 def _attributes(row: _Row, titles: list[str]) -> dict[str, Any]:

@@ -113,7 +113,7 @@ def _with_decimal_point(what: str, text: str) -> str:
 
 def _with_unit(text: str, unit: str) -> str:
     """A value's own unit comes before that of its column."""
-    if text[-1] in "0123456789.":
+    if text[-1].isdigit() or text[-1] == ".":
         return f"{text} {unit}".strip()
     if text[-1] in "kKmMgGtT" and re.search(r"B(?!PS|IT)|(?i:byte)", unit) and "bit" not in text.lower():
         raise InputError(
