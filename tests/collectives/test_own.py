@@ -1,7 +1,6 @@
 import re
 import shlex
 import sys
-import warnings
 from pathlib import Path
 
 import pytest
@@ -130,11 +129,11 @@ def test_errors_in_naming_it_are_reported(label, message):
         finish(label)
 
 
-def test_a_schedule_too_costly_to_check_still_translates():
+def test_a_schedule_too_costly_to_check_translates_with_a_warning():
     def lossy(schedule):
         schedule.send(1, 0, block(0, 2), reduce=True)
         for _ in range(2001):
             schedule.send([], [])
 
-    with warnings.catch_warnings(action="error"):
+    with pytest.warns(parasim.ParaSimWarning, match="lossy is not checked as all-reduce on 5 ranks"):
         assert max(finish(lossy)) > 0

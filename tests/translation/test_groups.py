@@ -5,6 +5,7 @@ import pytest
 import parasim
 from parasim import InputError, ParaSimWarning
 from parasim.collectives import check
+from parasim.errors import collected_warnings
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.workloads import collective
@@ -72,9 +73,11 @@ def test_only_members_reduce_and_only_their_share_even_of_an_empty_vector():
 
 @pytest.mark.parametrize(("name", "group"), [("null", [0, 1]), ("dissemination", [0])])
 def test_an_all_reduce_without_messages_leaves_nothing_to_translate(name, group):
-    graphs = parasim.translate(
-        collective("all-reduce", [group], S, 1.0), {"collective": {"all-reduce": {"algorithm": name}}}
-    )
+    with collected_warnings([]) as warnings:
+        graphs = parasim.translate(
+            collective("all-reduce", [group], S, 1.0), {"collective": {"all-reduce": {"algorithm": name}}}
+        )
+    assert any("not a correct all-reduce" in warning for warning in warnings) == (name == "null")
     assert all(each.subroutines for each in graphs[0].entry.walk() if each.opcode == "all-reduce")
     result = parasim.simulate(graphs, "ring-4c1", engine="analytic")
     assert (result.finish_s.max(), result.bytes_sent.sum(), result.algorithms) == (0, 0, {})

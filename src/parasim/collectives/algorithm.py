@@ -114,6 +114,6 @@ class Choice:
         if len(group) > 1:
             with located(self.name):
                 self.algorithm.build(schedule, **self.options)
-            if self.algorithm.code_digest and (fault := self._spot_checks.fault_of(schedule)):
-                warn(f"{self.name} is not a correct {opcode} on {len(group)} ranks: {fault}")
+            if self.algorithm.code_digest and (doubt := self._spot_checks.doubt_about(schedule)):
+                warn(f"{self.name} {doubt}")
         return schedule

@@ -44,8 +44,27 @@ class SpotChecks:
 
     def __init__(self) -> None:
         self._budget = _SPOT_CHECK_BUDGET
+        self._has_failed = False
+        self._seen: set[tuple[str, int]] = set()
 
-    def fault_of(self, schedule: Schedule) -> str | None:
+    def doubt_about(self, schedule: Schedule) -> str | None:
+        """What to say after the algorithm's name: a fault, or that the first schedule of a kind is not checked."""
+        if self._has_failed:
+            return None
+        kind = schedule.opcode, schedule.n
+        is_first = kind not in self._seen
+        self._seen.add(kind)
+        what = f"{schedule.opcode} on {schedule.n} ranks"
+        if not (run := self._affordable_run(schedule)):
+            return f"is not checked as {what}, which takes long: use `parasim check`" if is_first else None
+        try:
+            run.check()
+        except ScheduleError as error:
+            self._has_failed = True
+            return f"is not a correct {what}: {error}"
+        return None
+
+    def _affordable_run(self, schedule: Schedule) -> "_Run | None":
         cost = sum(_CELLS_PER_STEP + len(step.source) for step in schedule.steps)
         if cost > self._budget:
             return None
@@ -54,12 +73,7 @@ class SpotChecks:
         if cost > self._budget:
             return None
         self._budget -= cost
-        try:
-            run.check()
-        except ScheduleError as error:
-            self._budget = 0
-            return str(error)
-        return None
+        return run
 
 
 class _Run:

@@ -10,7 +10,7 @@ from parasim.collectives.checker import ScheduleError, check_schedule
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
 from parasim.collectives.schedule import Schedule
-from parasim.errors import InputError, ParaSimWarning, unknown
+from parasim.errors import InputError, ParaSimWarning, unknown, warn
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.units import parse_size, whole_number
 
@@ -54,6 +54,8 @@ def usable_schedule(choice: Choice, opcode: str, group: Sequence[int], size: flo
             check_schedule(schedule)
         except ScheduleError as error:
             raise InputError(f"it is not a correct {opcode} on {len(group)} ranks: {error}") from None
+        except InputError as too_large:
+            warn(f"{choice.name} is not checked as {opcode} on {len(group)} ranks: {too_large}")
     return schedule
 
 

@@ -69,6 +69,7 @@ def centralized(schedule: Schedule) -> None:
 
 def null(schedule: Schedule) -> None:
     """No messages: the program's time if the collective were free."""
+    warn("null is not a correct all-reduce: it sends nothing, to show the time if the collective were free")
 
 
 def mesh_phase(as_published: bool) -> lines.Phase:
