@@ -90,8 +90,9 @@ class Bench:
         with collected_warnings(self._setup_warnings):
             return rendering.system_of(self.setup.system, self._files.system)
 
-    @cached_property
+    @property
     def translation(self) -> Translation:
+        """A new one each time: it remembers which schedules it has checked, and each size needs its own check."""
         return rendering.translation_of(self.setup.translation, self.setup.system, self._files.translation)
 
     def graph(self, size: float | None) -> Graph | RankGraphs:
