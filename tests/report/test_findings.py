@@ -1,16 +1,22 @@
+import pandas as pd
 import pytest
 
 import parasim
 from parasim.errors import collected_warnings
-from parasim.report import speed_up, sweep
-from parasim.report.findings import find
+from parasim.report import collectives, speed_up, sweep
+from parasim.report.findings import find as find_among
+from parasim.report.points import points_of
 
 SIZES = (1e3, 2e3, 4e3, 8e3)
 
 
-def curves(**times):
+def find(table, failures=()):
+    return find_among(points_of(table), failures)
+
+
+def curves(seed=1, **times):
     return [
-        {"algorithm": name, "bytes": size, "finish_mean_s": time, "warnings": ""}
+        {"algorithm": name, "bytes": size, "finish_mean_s": time, "warnings": "", "seed": seed}
         for name, each in times.items()
         for size, time in zip(SIZES, each, strict=False)
     ]
@@ -29,7 +35,7 @@ def test_sizes_with_one_winner_are_told_together_and_the_crossover_is_where_the_
 
 
 def test_a_lead_within_the_spread_names_no_winner_and_no_crossover(table_of):
-    findings = find(table_of(curves(a=[10, 11], b=[11, 10]) + curves(a=[12, 13], b=[13, 12])))
+    findings = find(table_of(curves(a=[10, 11], b=[11, 10]) + curves(2, a=[12, 13], b=[13, 12])))
     (finding,) = findings.contested
     assert [each.winner for each in finding.stretches] == [None]
     assert not finding.crossovers
@@ -40,6 +46,89 @@ def test_rivals_that_failed_or_did_not_run_are_named(table_of):
     table = table_of(curves(a=[2, 2, 2], b=[3, 3, 3], c=[1]))
     (finding,) = find(table, [table.iloc[1].to_dict() | {"algorithm": "c"}]).contested
     assert [each.cautions for each in finding.stretches] == [(), ("c failed here.",), ("Not run here: c.",)]
+    assert [each.winner for each in finding.stretches] == ["c", None, None]
+
+
+def test_a_win_counts_only_where_the_rivals_of_the_whole_study_ran(table_of):
+    full, partial = curves(a=[2], b=[3], c=[1]), curves(a=[2, 2, 2], b=[3, 3, 3])
+    elsewhere = [row | {"workload": "all-to-all"} for row in curves(d=[1], e=[2])]
+    rows = [{"system": "one", "workload": "w"} | row for row in full + elsewhere]
+    findings = find(table_of(rows + [row | {"system": "two", "workload": "w"} for row in partial]))
+    assert findings.headline == (
+        "Of 2 points where all valid algorithms ran, c is the fastest at 1, d at 1. "
+        "No winner is named at 3 points where some are missing."
+    )
+    (stretch,) = findings.contested[-1].stretches
+    assert (stretch.winner, stretch.cautions) == (None, ("Not run here: c.",))
+
+
+def test_a_rival_that_failed_everywhere_leaves_no_winner(table_of):
+    table = table_of(curves(a=[2], b=[3]))
+    assert "no winner to name" in find(table, [table.iloc[0].to_dict() | {"algorithm": "c"}]).headline
+
+
+@pytest.mark.parametrize(
+    "idle", ["null", "hierarchical across=null ranks_per_node=2", "idle.json", "own.py:idle"]
+)
+def test_an_algorithm_that_skips_the_work_wins_at_no_size(results_of, tmp_path, idle):
+    (tmp_path / "own.py").write_text("def idle(schedule):\n    pass\n")
+    (tmp_path / "idle.json").write_text(
+        '{"collective": {"all-reduce": {"algorithm": "hierarchical", "across": "null", "ranks_per_node": 2}}}'
+    )
+    table = results_of(algorithms=["bidir-ring", "unidir-ring", idle], sizes=["10kB", "100kB"])
+    assert table["warnings"].str.contains("not a correct").tolist() == [False] * 4 + [True] * 2
+    findings = find(table)
+    assert findings.headline == "bidir-ring wins wherever all valid algorithms ran: at 2 points."
+    assert findings.invalid == [idle]
+
+
+@pytest.mark.parametrize(
+    ("name", "warnings"),
+    [
+        ("null", ["", ""]),
+        ("hierarchical across=null", ["", ""]),
+        ("own.py:f", ["own.py:f is not a correct all-reduce on 4 ranks", ""]),
+    ],
+)
+def test_a_stored_table_need_not_warn_at_each_wrong_run(table_of, name, warnings):
+    table = table_of(curves(**{name: [1, 1]}, nullable=[2, 2], b=[3, 3]))
+    table = table.assign(algorithms_used="all-reduce: " + table["algorithm"], warnings=[*warnings, *[""] * 4])
+    assert find(table).headline.startswith("nullable wins")
+
+
+def test_an_unchecked_algorithm_is_marked_and_loses_by_a_fault_on_another_system(table_of):
+    large = table_of(curves(own=[1], b=[2])).assign(warnings=["own is not checked as all-reduce", ""])
+    (stretch,) = find(large).contested[0].stretches
+    assert (stretch.winner, stretch.cautions) == ("own", ("own was too large to check for correctness.",))
+    small = large.assign(system="ring-2c1", warnings=["own is not a correct all-reduce", ""])
+    assert "no winner" in find(pd.concat([large, small])).headline
+
+
+@pytest.mark.parametrize("entries", [["chain"], ["default"], ["chain", "bidir-ring", "default"]])
+def test_the_winner_has_the_name_of_what_ran(results_of, entries):
+    findings = find(results_of(algorithms=["unidir-ring", *entries]))
+    assert findings.headline.startswith("bidir-ring wins")
+    assert f"For {entries[0]}, bidir-ring ran." in findings.contested[0].stretches[0].cautions
+    assert "by bidir-ring at" in findings.contested[0].peak
+
+
+def test_a_series_has_the_name_of_what_ran(results_of, sheet):
+    table = results_of(algorithms=["default", "chain"], sizes=["1kB", "100kB"])
+    for figure_set in (sweep, speed_up, collectives):
+        sheet.plotted.clear()
+        figure_set.draw(table, sheet)
+        names = {series for _, series, _, _ in sheet.plotted} - {"default algorithms"}
+        assert names
+        assert all(name.endswith(" (in place of chain)") for name in names)
+
+
+def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, sheet):
+    table = table_of(curves(a=[0.391], b=[0.4])).assign(bytes=float("nan"), finish_max_s=[0.437, 0.41])
+    (stretch,) = find(table).contested[0].stretches
+    assert (stretch.winner, stretch.time) == ("b", "410 ms")
+    sweep.draw(table, sheet)
+    assert [y for *_, y in sheet.plotted] == [0.437, 0.41]
+    assert sheet.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (ms)"
 
 
 @pytest.mark.parametrize("algorithm", ["mesh-sle-published", "dissemination", "own.py:wrong"])

@@ -3,6 +3,7 @@
 import csv
 import json
 import random
+import shutil
 
 import pytest
 from browser import find_chromium, opened_browser
@@ -12,6 +13,7 @@ from PIL import Image
 from parasim.cli import report
 from parasim.errors import InputError
 from parasim.report.page import write_page
+from parasim.report.sheet import draw_figures
 from parasim.resources import packaged
 from parasim.study.config import Settings
 from parasim.study.record import Record, settings_text
@@ -139,6 +141,15 @@ def test_a_damaged_file_is_named(tmp_path, name, content):
     (study_of(tmp_path, [next(runs())]) / name).write_text(content)
     with pytest.raises(InputError, match=name):
         write_page(tmp_path)
+
+
+def test_a_folder_of_the_first_release_gets_its_page(test_data, tmp_path):
+    folder = shutil.copytree(test_data / "released/results/kept", tmp_path / "kept")
+    draw_figures(None, "kept", folder / "results.csv")
+    assert (folder / "figures.csv").read_text() == (
+        test_data / "released/results/kept/figures.csv"
+    ).read_text()
+    assert "<b>recursive-doubling</b> takes" in write_page(folder).read_text()
 
 
 def test_the_settings_on_a_page_are_a_config_of_the_same_study(tmp_path):

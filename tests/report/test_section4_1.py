@@ -44,6 +44,18 @@ def test_each_setting_is_compared_and_drawn_on_its_own(papers_table, sheet):
     assert len(sheet.figures["5"].axes) == 2
 
 
+@pytest.mark.parametrize("algorithms", [["torus-sle", "torus-ile"], ["bruck", "torus-ile", "torus-sle"]])
+def test_the_papers_crossover_does_not_depend_on_our_sweep(table_of, sheet, algorithms):
+    rows = [
+        {"algorithm": algorithm, "bytes": size, "finish_mean_s": size if algorithm == "torus-sle" else 5e5}
+        for algorithm in algorithms
+        for size in (5e4, 3e5, 1e6, 3e6)
+    ]
+    section4_1.draw(table_of(rows).assign(system="torus-4x4c2b4", sweeps="figure7b", finish_std_s=0), sheet)
+    (star,) = sheet.figures["7"].axes[0].artists[0].get_texts()
+    assert star.get_text().endswith(": 500 kB (paper: 352 kB)")
+
+
 def test_crossovers_of_straight_pieces():
     level = pd.Series({0: 1.0, 4: 1.0, 6: 1.0, 8: 1.0})
     assert crossovers(pd.Series({0: 0.0, 4: 4.0, 8: 0.0}), level) == [(1, 1), (7, 1)]

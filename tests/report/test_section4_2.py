@@ -43,6 +43,11 @@ def test_without_any_trace_figures_9_and_10_say_so(table_of, sheet):
     assert "needs a profile" in sheet.figures["10"].texts[0].get_text()
 
 
+def test_the_step_of_an_app_without_a_profile_is_its_last_ranks(table_of, sheet):
+    section4_2.draw(table_of([STEP | {"finish_max_s": 10.0}]), sheet)
+    assert sorted(plotted(sheet).values()) == [10 - 7, 100 * 3 / 10]
+
+
 def test_seeds_are_averaged_and_nothing_else_is(table_of, sheet):
     rows = [
         TRACED

@@ -30,6 +30,12 @@ def test_the_study_shows_the_published_gap_and_the_matched_pair(tmp_path, monkey
     assert [y for *_, y in sheet.plotted] == cases.total_s.tolist()
 
 
+def test_a_case_is_set_against_the_native_one_of_its_own_system(table_of):
+    cases = [("stencil model=native", "a", 2.0), ("stencil", "a", 6.0), ("stencil", "b", 8.0)]
+    rows = [dict(zip(("workload", "system", "finish_max_s"), case, strict=True)) for case in cases]
+    assert section4_3.tabulate(table_of(rows))["times_native"].fillna(0).tolist() == [1, 3, 0]
+
+
 @pytest.mark.parametrize(
     "change",
     [

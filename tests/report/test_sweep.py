@@ -2,6 +2,8 @@ import itertools
 
 import pytest
 
+import parasim
+from parasim.graph.io import write_graph
 from parasim.report import sweep
 from parasim.report.figure_sets import FIGURE_SETS
 from parasim.report.sheet import draw_figures
@@ -44,6 +46,14 @@ def test_whichever_lists_vary_each_point_is_drawn_on_its_own(table_of, sheet, li
     assert panels[0].get_xlabel() == x_label
     drawn = [y for axes in panels for line in axes.lines for y in line.get_ydata()]
     assert sorted(drawn + [bar.get_height() for axes in panels for bar in axes.patches]) == times
+
+
+def test_a_workload_of_fixed_ranks_keeps_a_value_for_each_system_of_a_family(results_of, sheet):
+    write_graph(parasim.workloads.allreduce(4, "1MB"), "four.pb")
+    table = results_of(workloads=["allreduce", "four.pb"], sizes="1MB", systems="ring-c1", ranks=[4, 8])
+    sweep.draw(table, sheet)
+    assert table["finish_mean_s"].nunique() > 2
+    assert sorted(y for *_, y in sheet.plotted) == sorted(table["finish_mean_s"])
 
 
 @pytest.mark.parametrize("figure_set", FIGURE_SETS[:2], ids=lambda figure_set: figure_set.name)

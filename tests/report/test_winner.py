@@ -1,11 +1,14 @@
+from statistics import fmean
+
 import pytest
 
 from parasim.report.findings import find
-from parasim.report.winner import verdict_on
+from parasim.report.points import points_of
+from parasim.report.winner import Timing, verdict_on
 
 
 def winners(table):
-    return [stretch.winner for finding in find(table).contested for stretch in finding.stretches]
+    return [stretch.winner for finding in find(points_of(table)).contested for stretch in finding.stretches]
 
 
 def rows_of(size=1e3, **times):
@@ -33,8 +36,10 @@ def rows_of(size=1e3, **times):
     ],
 )
 def test_a_winner_must_lead_by_more_than_the_spread(times, best, winner, words):
-    found = verdict_on(times)
-    assert (found.best, found.winner) == (best, winner)
+    found = verdict_on(
+        {name: Timing(fmean(each), max(each) - min(each), len(each)) for name, each in times.items()}
+    )
+    assert (found.best, found.leader) == (best, winner)
     assert words in str(found)
 
 

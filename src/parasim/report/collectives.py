@@ -7,9 +7,10 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 
-from parasim.collectives.bandwidth import bandwidths, squashed
+from parasim.collectives.bandwidth import squashed
 from parasim.files import write_file
 from parasim.report.axes import look, size_axis, wrapped
+from parasim.report.points import along, points_of
 from parasim.report.selection import name_of, split, varying
 from parasim.report.sheet import Sheet, blank_figure
 
@@ -23,25 +24,22 @@ _HEADING = (
 
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
-    rows = table[table["collective_s"].notna()] if "collective_s" in table else table.iloc[:0]
-    if len(rows) < len(table):
+    points = points_of(table)
+    points = points.reindex(columns=points.columns.union(["collective_s", "bound_share"], sort=False))
+    rows = points.dropna(subset="collective_s")
+    if len(rows) < len(points):
         sheet.remarks.append(
-            f"{len(table) - len(rows)} points are not one collective, and only results.csv has them"
+            f"{len(points) - len(rows)} points are not one collective, and only results.csv has them"
         )
-    rows = rows.reindex(columns=rows.columns.union(["bound_s"], sort=False))
     write_file(sheet.folder / "collectives.txt", _text(rows))
     write_file(sheet.folder / "results-summary.jsonl", _superbench_lines(rows))
     sheet.save("1", _figure(rows, sheet) if len(rows) else blank_figure("No point is one collective."))
 
 
 def _by_size(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of one workload and setup: the mean time over seeds, and the bandwidths that follow from it."""
-    sizes = rows.groupby("collective_bytes").agg(
-        seconds=("collective_s", "mean"), bound_s=("bound_s", "mean"), used=("algorithms_used", "first")
-    )
-    opcode, ranks = rows["collective"].iloc[0], int(rows["collective_ranks"].iloc[0])
-    sizes["algbw"], sizes["busbw"] = bandwidths(opcode, ranks, sizes.index.to_numpy(), sizes["seconds"])  # type: ignore[arg-type]
-    return sizes.assign(share=sizes["bound_s"] / sizes["seconds"])
+    """The points of one workload and setup, under the names that benchmarks give their numbers."""
+    names = {"collective_s": "seconds", "algbw_gb_per_s": "algbw", "busbw_gb_per_s": "busbw"}
+    return along(rows, "collective_bytes").rename(columns=names | {"bound_share": "share"})
 
 
 def _text(rows: pd.DataFrame) -> str:
@@ -55,7 +53,7 @@ def _text(rows: pd.DataFrame) -> str:
         for size, row in _by_size(own).iterrows():
             share = "-" if pd.isna(row["share"]) else f"{100 * row['share']:.1f}"
             numbers = f"{size:14.0f} {row['seconds'] * 1e6:12.2f} {row['algbw']:9.2f} {row['busbw']:9.2f} {share:>9}"
-            lines.append(f"{numbers}  {row['used'].partition(': ')[2]}")
+            lines.append(f"{numbers}  {row['algorithms_used'].partition(': ')[2]}")
         lines.append("")
     return "\n".join(lines)
 
@@ -80,7 +78,10 @@ def _superbench_lines(rows: pd.DataFrame) -> str:
 def _figure(rows: pd.DataFrame, sheet: Sheet) -> Figure:
     by_series = varying(rows, _SETUP) or ["system"]
     names = [name for name, _ in split(rows, by_series)]
-    panels = split(rows, ["workload"])[:_MOST_PANELS]
+    panels = split(rows, ["workload"])
+    if len(panels) > _MOST_PANELS:
+        sheet.remarks.append(f"figure1 shows {_MOST_PANELS} of {len(panels)} panels; collectives.txt has all")
+        panels = panels[:_MOST_PANELS]
     columns = min(len(panels), 3)
     lines = math.ceil(len(panels) / columns)
     figure = Figure(

@@ -11,19 +11,21 @@ FIXED_IN_PAPER = ("workload", "processor", "overrides", "engine_asked")
 _POINT = ["system", "algorithm", "bytes"]
 
 
-def with_paper(table: pd.DataFrame) -> pd.DataFrame:
-    """The table with a column `paper_mean_s`, which is NaN where the paper has no such point."""
+def paper_points() -> pd.DataFrame:
     paper = pd.read_csv(Path(__file__).parent / "reference/paper_section4_1.csv", dtype={"bytes": float})
-    paper = paper[[*_POINT, "finish_mean_s"]].rename(columns={"finish_mean_s": "paper_mean_s"})
-    return table.merge(paper, how="left", on=_POINT)
+    return paper.rename(columns={"finish_mean_s": "paper_mean_s"})
 
 
-def compare(table: pd.DataFrame) -> pd.DataFrame:
-    """A row for each of the paper's points that the table has, with our mean over seeds and its error."""
-    points = with_paper(table).dropna(subset="paper_mean_s").groupby([*_POINT, *FIXED_IN_PAPER], sort=False)
-    compared = points.agg(finish_mean_s=("finish_mean_s", "mean"), paper_mean_s=("paper_mean_s", "first"))
-    compared["error_percent"] = 100 * (compared["finish_mean_s"] / compared["paper_mean_s"] - 1)
-    return compared.reset_index()
+def with_paper(points: pd.DataFrame) -> pd.DataFrame:
+    """With a column `paper_mean_s`, which is NaN where the paper has no such point."""
+    return points.merge(paper_points()[[*_POINT, "paper_mean_s"]], how="left", on=_POINT)
+
+
+def compare(points: pd.DataFrame) -> pd.DataFrame:
+    """Those of our points that the paper has, with their errors."""
+    columns = [*_POINT, *FIXED_IN_PAPER, "finish_mean_s", "paper_mean_s"]
+    compared = with_paper(points).dropna(subset="paper_mean_s")[columns]
+    return compared.assign(error_percent=100 * (compared["finish_mean_s"] / compared["paper_mean_s"] - 1))
 
 
 def summarise(compared: pd.DataFrame) -> pd.DataFrame:

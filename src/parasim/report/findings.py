@@ -1,11 +1,9 @@
-"""What a study found: the fastest algorithm by setting and size, and where the lead changes hands."""
+"""What a study found, in words: the fastest algorithm by setting and size, and where the lead changes hands."""
 
 import itertools
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
-from statistics import fmean
+from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -13,42 +11,9 @@ import pandas as pd
 from parasim.report.crossovers import crossovers
 from parasim.report.markup import counted
 from parasim.report.selection import name_of, varying
-from parasim.report.winner import POINT_COLUMNS, Verdict, deciding_times, verdict_on
+from parasim.report.winner import SETTING_COLUMNS, Contest, Setting, Verdict, contests_of
 from parasim.study.algorithms import DEFAULT_ALGORITHM
 from parasim.units import format_size, format_time
-
-_SETTING = [column for column in POINT_COLUMNS if column != "bytes"]
-# How the collectives word their warning that a schedule gives a wrong result.
-_INVALID = re.compile("schedules lose data|is not a correct|counts some contributions twice")
-
-
-@dataclass
-class _Point:
-    size: float | None
-    times: dict[str, list[float]] = field(default_factory=dict)
-    invalid: set[str] = field(default_factory=set)
-    failed: set[str] = field(default_factory=set)
-    absent: set[str] = field(default_factory=set)  # valid rivals that ran only at other sizes
-
-    def verdict(self) -> Verdict:
-        """Among the valid schedules, if there is one."""
-        return verdict_on(
-            {name: each for name, each in self.times.items() if name not in self.invalid} or self.times
-        )
-
-    def outcome(self) -> tuple[tuple[str, ...], bool, tuple[str, ...]]:
-        """What neighbouring sizes must share to be told as one: the best, whether it had a rival, and cautions."""
-        verdict = self.verdict()
-        cautions = []
-        for name in sorted(self.invalid):
-            if name in verdict.best or self.invalid == self.times.keys():
-                cautions.append(f"{name} gives a wrong result.")
-            elif fmean(self.times[name]) < verdict.time_s:
-                cautions.append(f"{name} is faster, but gives a wrong result.")
-        cautions += [f"{name} failed here." for name in sorted(self.failed)]
-        if absent := sorted(self.absent - self.failed):
-            cautions.append(f"Not run here: {', '.join(absent)}.")
-        return tuple(sorted(verdict.best)), verdict.runner_up is not None, tuple(cautions)
 
 
 @dataclass(frozen=True)
@@ -78,125 +43,140 @@ class Findings:
     invalid: list[str]
 
 
-def find(table: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Findings:
-    settings, peaks = _points(table, failures), _peaks(table)
-    columns = varying(table, [column for column in _SETTING if column != "ranks"]) or ["system"]
-    if "system" in columns or table["ranks"].nunique() > 1:
+def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Findings:
+    settings, peaks = contests_of(points, failures), _peaks(points)
+    columns = varying(points, SETTING_COLUMNS) or ["system"]
+    if "system" in columns or points["ranks"].nunique() > 1:
         columns.insert(columns.index("system") + 1 if "system" in columns else len(columns), "ranks")
+    names = {
+        _setting_of(point): name_of(point, columns)
+        for _, point in points.drop_duplicates(list(SETTING_COLUMNS)).iterrows()
+    }
     contested: list[Finding] = []
     others: list[Finding] = []
-    for setting, points in settings.items():
-        name = name_of(pd.Series(setting, _SETTING), columns)
-        finding = Finding(name, list(_stretches(points)), list(_crossovers(points)), peaks.get(setting, ""))
-        (contested if any(len(point.times) > 1 for point in points) else others).append(finding)
-    every = [point for points in settings.values() for point in points]
-    invalid = sorted({name for point in every for name in point.invalid})
+    for setting, contests in settings.items():
+        stretches, changes = list(_stretches(contests)), list(_crossovers(contests))
+        finding = Finding(names[setting], stretches, changes, peaks.get(setting, ""))
+        (contested if any(len(contest.ran) > 1 for contest in contests) else others).append(finding)
+    every = [contest for contests in settings.values() for contest in contests]
+    invalid = sorted({name for contest in every for name in contest.wrong})
     return Findings(_headline(every), contested, others, invalid)
 
 
-def _points(
-    table: pd.DataFrame, failures: Iterable[Mapping[str, Any]]
-) -> dict[tuple[Any, ...], list[_Point]]:
-    """By setting, in the order of their sizes."""
-    settings: dict[tuple[Any, ...], dict[float | None, _Point]] = {}
-    rows = table.assign(time_s=deciding_times(table)).reindex(
-        columns=[*_SETTING, "bytes", "algorithm", "time_s", "warnings"], fill_value=""
-    )
-    for *setting, size, algorithm, time, warnings in rows.itertuples(index=False):
-        size = None if pd.isna(size) else size
-        point = settings.setdefault(tuple(setting), {}).setdefault(size, _Point(size))
-        point.times.setdefault(algorithm, []).append(time)
-        if _INVALID.search(warnings):
-            point.invalid.add(algorithm)
-    for run in failures:
-        if failed_at := settings.get(tuple(run[column] for column in _SETTING), {}).get(run["bytes"]):
-            failed_at.failed.add(run["algorithm"])
-    for points in settings.values():
-        valid = {name for point in points.values() for name in point.times.keys() - point.invalid}
-        for point in points.values():
-            point.absent = valid - point.times.keys()
-    return {
-        key: sorted(points.values(), key=lambda point: point.size or 0) for key, points in settings.items()
-    }
+def _setting_of(point: pd.Series) -> Setting:
+    return tuple(point[column] for column in SETTING_COLUMNS)
 
 
-def _peaks(table: pd.DataFrame) -> dict[tuple[Any, ...], str]:
-    """By setting: the best bus bandwidth of a valid schedule, as the mean over seeds."""
-    if "busbw_gb_per_s" not in table:
+def _peaks(points: pd.DataFrame) -> dict[Setting, str]:
+    """By setting: the best bus bandwidth of a correct algorithm."""
+    if "busbw_gb_per_s" not in points:
         return {}
-    valid = table[~table["warnings"].str.contains(_INVALID)].dropna(subset="busbw_gb_per_s")
-    point = [*_SETTING, "algorithm", "algorithms_used", "collective_bytes"]
-    means = valid.reindex(columns=[*point, "busbw_gb_per_s", "bound_share"]).groupby(point).mean()
+    correct = points[points["is_correct"]].dropna(subset="busbw_gb_per_s")
+    fastest_first = correct.sort_values("busbw_gb_per_s", ascending=False, kind="stable")
     peaks = {}
-    for *setting, algorithm, used, size, busbw, share in (
-        means.sort_values("busbw_gb_per_s").reset_index().values
-    ):
-        name = used.partition(": ")[2] if algorithm == DEFAULT_ALGORITHM else algorithm
+    for _, point in fastest_first.drop_duplicates(list(SETTING_COLUMNS)).iterrows():
+        share = point.get("bound_share")
         bound = "" if pd.isna(share) else f", {share:.0%} of the system's bound"
-        peaks[tuple(setting)] = f"{busbw:.4g} GB/s{bound}, by {name} at {format_size(size)}."
+        where = f"by {point['algorithm_ran']} at {format_size(point['collective_bytes'])}"
+        peaks[_setting_of(point)] = f"{point['busbw_gb_per_s']:.4g} GB/s{bound}, {where}."
     return peaks
 
 
-def _headline(points: list[_Point]) -> str:
-    if not points:
+def _headline(contests: list[Contest]) -> str:
+    if not contests:
         return "No point of this study finished."
-    verdicts = [(point, verdict) for point in points if (verdict := point.verdict()).runner_up is not None]
-    wins = Counter(verdict.winner for point, verdict in verdicts if verdict.winner not in point.invalid)
-    if not (compared := wins.total()):
+    compared = [contest for contest in contests if len(contest.correct) > 1]
+    if not compared:
         return "No point compares two valid algorithms, so there is no winner to name."
-    ties = wins.pop(None, 0)
-    if list(wins.values()) == [compared]:
-        return f"{next(iter(wins))} wins wherever valid algorithms compete: at {counted(compared, 'point')}."
+    wins = Counter(contest.winner for contest in compared if not contest.absent)
+    if not wins:
+        return "No point has a result of every valid algorithm, so there is no winner to name."
+    incomplete = len(compared) - wins.total()
+    rest = (
+        f" No winner is named at {counted(incomplete, 'point')} where some are missing." if incomplete else ""
+    )
+    return _tally(wins) + rest
+
+
+def _tally(wins: Counter[str | None]) -> str:
+    points, ties = counted(wins.total(), "point"), wins[None]
+    winners = [(name, count) for name, count in wins.most_common() if name is not None]
+    if not winners:
+        return "No algorithm leads by more than the spread over seeds, so there is no winner to name."
+    if len(wins) == 1:
+        return f"{winners[0][0]} wins wherever all valid algorithms ran: at {points}."
     parts = [
         f"{name} {'' if place else 'is the fastest '}at {count:,}"
-        for place, (name, count) in enumerate(wins.most_common())
+        for place, (name, count) in enumerate(winners)
     ]
-    if ties == compared:
-        return "No algorithm leads by more than the spread over seeds, so there is no winner to name."
     if ties:
         parts.append(f"there is no winner at {ties:,}")
-    return f"Of {counted(compared, 'point')} with a choice of valid algorithms, {', '.join(parts)}."
+    return f"Of {points} where all valid algorithms ran, {', '.join(parts)}."
 
 
-def _stretches(points: list[_Point]) -> Iterator[Stretch]:
-    for (_, _, cautions), alike in itertools.groupby(points, _Point.outcome):
+def _stretches(contests: list[Contest]) -> Iterator[Stretch]:
+    for (_, _, cautions), alike in itertools.groupby(contests, _outcome):
         run = list(alike)
-        verdicts = [point.verdict() for point in run]
-        sizes = [format_size(point.size) for point in run if point.size is not None]
-        times = [format_time(verdict.time_s) for verdict in verdicts]
+        sizes = _span([format_size(contest.size) for contest in run if contest.size is not None])
+        verdicts = [contest.verdict for contest in run if contest.verdict]
+        if not verdicts:
+            yield Stretch(sizes, None, "", "no valid algorithm ran", cautions)
+            continue
         sentence = _sentence(verdicts)
-        if verdicts[0].runner_up is None and len(run[0].times) > 1:
+        if verdicts[0].runner_up is None and run[0].wrong:
             sentence = f"{verdicts[0].best[0]} is the only valid one"
-        winner = None if verdicts[0].winner in run[0].invalid else verdicts[0].winner
-        yield Stretch(_span(sizes), winner, _span(times), sentence, cautions)
+        times = _span([format_time(verdict.time_s) for verdict in verdicts])
+        yield Stretch(sizes, run[0].winner, times, sentence, cautions)
+
+
+def _outcome(contest: Contest) -> tuple[set[str], tuple[bool, ...], tuple[str, ...]]:
+    """What neighbouring sizes must share to be told as one."""
+    best = set(contest.verdict.best if contest.verdict else ())
+    return best, (len(contest.correct) > 1, contest.winner is None), tuple(_cautions(contest))
+
+
+def _cautions(contest: Contest) -> Iterator[str]:
+    verdict = contest.verdict
+    for asked, name in contest.ran.items():
+        if name != asked and (len(contest.ran) > 1 or asked != DEFAULT_ALGORITHM):
+            yield f"For {asked}, {name} ran."
+    for name, timing in sorted(contest.wrong.items()):
+        if not verdict:
+            yield f"{name} gives a wrong result."
+        elif timing.mean_s < verdict.time_s:
+            yield f"{name} is faster, but gives a wrong result."
+    for name in sorted(contest.unchecked.intersection(verdict.best if verdict else ())):
+        yield f"{name} was too large to check for correctness."
+    if len(contest.engines) > 1:
+        yield f"They ran on different engines: {', '.join(sorted(contest.engines))}."
+    for name in sorted(contest.failed):
+        yield f"{name} failed here."
+    if absent := sorted(contest.absent - contest.failed):
+        yield f"Not run here: {', '.join(absent)}."
 
 
 def _sentence(verdicts: list[Verdict]) -> str:
     first = verdicts[0]
-    if first.winner is None or len(verdicts) == 1:
+    if first.leader is None or len(verdicts) == 1:
         return str(max(verdicts, key=lambda verdict: verdict.spread_s))
     saved = _span([f"{100 * share:.3g}%" for share in sorted(verdict.saved_share for verdict in verdicts)])
     rival = first.runner_up if len({verdict.runner_up for verdict in verdicts}) == 1 else "the next"
     seeds = " (one seed)" if any(verdict.seeds == 1 for verdict in verdicts) else ""
-    return f"{first.winner} takes {saved} less time than {rival}{seeds}"
+    return f"{first.leader} takes {saved} less time than {rival}{seeds}"
 
 
 def _span(texts: list[str]) -> str:
     return " to ".join(dict.fromkeys(texts[:1] + texts[-1:]))
 
 
-def _crossovers(points: list[_Point]) -> Iterator[str]:
-    won = [
-        (point, winner)
-        for point in points
-        if (winner := point.verdict().winner) and winner not in point.invalid
-    ]
-    for (left, before), (right, after) in itertools.pairwise(won):
+def _crossovers(contests: list[Contest]) -> Iterator[str]:
+    led = [(contest, leader) for contest in contests if (leader := contest.leader)]
+    for (left, before), (right, after) in itertools.pairwise(led):
         if before == after or left.size is None or right.size is None:
             continue
-        if all({before, after} <= point.times.keys() - point.invalid for point in (left, right)):
+        if all({before, after} <= contest.correct.keys() for contest in (left, right)):
             curves = [
-                pd.Series({point.size: fmean(point.times[name]) for point in (left, right)})
+                pd.Series({contest.size: contest.correct[name].mean_s for contest in (left, right)})
                 for name in (before, after)
             ]
             for size, _ in crossovers(*curves):

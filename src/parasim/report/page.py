@@ -10,14 +10,14 @@ from typing import Any
 
 import pandas as pd
 
-from parasim.errors import InputError
+from parasim.errors import InputError, located
 from parasim.files import FORMULA_START, read_bytes, read_text
 from parasim.report.figure_sets import find_figure_set
 from parasim.report.findings import find
 from parasim.report.local_paths import ShortPaths
 from parasim.report.markup import write_html
+from parasim.report.points import POINT_COLUMNS, points_of
 from parasim.report.selection import varying
-from parasim.report.winner import POINT_COLUMNS, has_root
 from parasim.study import layout
 from parasim.study.record import Record
 from parasim.study.table import FIRST_COLUMNS, read_results
@@ -26,7 +26,7 @@ from parasim.units import format_size, format_time
 _MOST_ROWS = 100_000
 _ALWAYS_SHOWN = ("system", "algorithm", "finish_mean_s", "finish_max_s")
 _SHOWN_IF_VARYING = (*POINT_COLUMNS, "seed", "busbw_gb_per_s", "bound_share", "warnings")
-_OFFERED_AS_CHOICES = (*POINT_COLUMNS, "algorithm", "seed")
+_OFFERED_AS_CHOICES = (*POINT_COLUMNS, "seed")
 _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
 
@@ -41,13 +41,15 @@ def write_page(folder: Path) -> Path:
     pictures = [path for name, path in present.items() if re.fullmatch(r"figure\d+\.png", name)]
     pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
     spread = folder / f"{Path(layout.SUMMARY).name}.png"
+    with located(folder):
+        points = points_of(table)
     return write_html(
         folder / layout.PAGE,
         "report.html.j2",
         record=record,
         runs=len(table),
-        findings=find(table, record.failures),
-        has_root=has_root(table).any(),
+        findings=find(points, record.failures),
+        by_last_rank=set(points["by_last_rank"]),
         figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
         spread=_picture(spread) if spread.exists() else None,
         agreement=_small_table(present.get("comparison_summary.csv")),

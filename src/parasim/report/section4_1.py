@@ -13,8 +13,9 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from parasim.report.axes import colour, dashes, marker, size_axis, time_axis, wrapped
-from parasim.report.comparison import FIXED_IN_PAPER, compare, summarise, with_paper
+from parasim.report.comparison import FIXED_IN_PAPER, compare, paper_points, summarise, with_paper
 from parasim.report.crossovers import crossovers
+from parasim.report.points import along, points_of
 from parasim.report.selection import split, varying
 from parasim.report.sheet import Sheet, blank_figure
 from parasim.study.table import in_sweep
@@ -38,7 +39,7 @@ Panel = tuple[Callable[["_Panel", pd.DataFrame], None], str, str, pd.DataFrame] 
 
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
-    compared = compare(table)
+    compared = compare(points_of(table))
     summary = summarise(compared)
     sheet.write_table("comparison.csv", compared)
     sheet.write_table("comparison_summary.csv", summary)
@@ -47,27 +48,32 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
             f"Error against {points} points of the paper{'' if setting == 'all' else f' ({setting})'}: "
             f"median {median:.2f}%, 90th percentile {p90:.2f}%, maximum {worst:.2f}%"
         )
-    table = with_paper(table).dropna(subset="bytes")
+    table = table.dropna(subset="bytes")
     sheet.save("5", _figure(table, _panels_of_5, sheet, _LINES_NOTE))
     sheet.save("7", _figure(table, _panels_of_7, sheet, _LINES_NOTE))
     sheet.save("8", _figure(table, _panels_of_8, sheet, _BARS_NOTE))
 
 
+def _points_in(sweep: str, table: pd.DataFrame) -> pd.DataFrame:
+    """With the seeds that this sweep asks for."""
+    return with_paper(points_of(in_sweep(table, sweep)))
+
+
 def _panels_of_5(table: pd.DataFrame) -> Iterator[Panel]:
-    for algorithm, rows in split(in_sweep(table, "figure5"), ["algorithm"]):
+    for algorithm, rows in split(_points_in("figure5", table), ["algorithm"]):
         yield _systems_by_size, f"5-{_SIDES.get(algorithm, algorithm)}", _name(algorithm), rows
 
 
 def _panels_of_7(table: pd.DataFrame) -> Iterator[Panel]:
-    systems = split(in_sweep(table, "figure7a"), ["system"])
+    systems = split(_points_in("figure7a", table), ["system"])
     for system, rows in systems:
         yield _algorithms_by_size, "7a" if len(systems) == 1 else f"7a {system}", f"(a) {system}", rows
-    if len(rows := in_sweep(table, "figure7b")):
+    if len(rows := _points_in("figure7b", table)):
         yield _scaling_by_size, "7b", "(b) Systems of growing size", rows
 
 
 def _panels_of_8(table: pd.DataFrame) -> Iterator[Panel]:
-    for size, rows in split(in_sweep(table, "figure8"), ["bytes"]):
+    for size, rows in split(_points_in("figure8", table), ["bytes"]):
         yield (
             _algorithms_by_ports,
             f"8-{_SIDES.get(rows['bytes'].iloc[0], size)}",
@@ -110,7 +116,7 @@ class _Panel:
         self, name: str, rows: pd.DataFrame, style: tuple[int, int, int], recorded_as: str = ""
     ) -> None:
         """Our line and the paper's marks. `style` numbers its colour, dashes and marker."""
-        times = _means(rows, "bytes")
+        times = along(rows, "bytes")
         line: dict[str, Any] = {"color": colour(style[0]), "linestyle": dashes(style[1])}
         mark: dict[str, Any] = {"marker": marker(style[2]), "markerfacecolor": "none"}
         self.axes.plot(times.index, times["finish_mean_s"], marker="." if len(times) == 1 else "", **line)
@@ -153,8 +159,8 @@ def _scaling_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
             name = f"{grid} {_name(algorithm)}"
             panel.curve(name, series, (index, dash, dash), name + _MISPRINTS_OF_7B.get(algorithm, ""))
         if len(curves) > 1:
-            pair = [_means(series, "bytes") for _, series in curves[:2]]
-            stars |= _mark_crossovers(panel, grid, pair, colour(index))
+            times = {algorithm: along(series, "bytes")["finish_mean_s"] for algorithm, series in curves}
+            stars |= _mark_crossovers(panel, system, grid, times, colour(index))
     if stars:
         look: dict[str, Any] = {"title_fontsize": 8, "fontsize": 7.5, "handlelength": 1, "markerscale": 0.8}
         legend = panel.axes.legend(
@@ -164,16 +170,27 @@ def _scaling_by_size(panel: _Panel, rows: pd.DataFrame) -> None:
     panel.finish_curves(rows)
 
 
-def _mark_crossovers(panel: _Panel, grid: str, curves: list[pd.DataFrame], shade: str) -> dict[str, Line2D]:
-    """Star the crossovers of two curves. Returns their entries of a legend."""
-    in_paper = crossovers(*(curve["paper_mean_s"] for curve in curves))
-    theirs = "".join(f" (paper: {_rounded(size)})" for size, _ in in_paper)
+def _mark_crossovers(
+    panel: _Panel, system: str, grid: str, times: dict[str, pd.Series], shade: str
+) -> dict[str, Line2D]:
+    """Star the crossovers of the paper's two algorithms, or else of the first two. Returns entries of a legend."""
+    pair = sorted(times, key=lambda algorithm: algorithm not in _MISPRINTS_OF_7B)[:2]
+    which = f", {' and '.join(map(_name, pair))}" if len(times) > 2 else ""
+    theirs = "".join(f" (paper: {_rounded(size)})" for size in _crossovers_in_paper(system, pair))
     stars = {}
-    for size, time in crossovers(*(curve["finish_mean_s"] for curve in curves)):
+    for size, time in crossovers(*(times[algorithm] for algorithm in pair)):
         panel.record(f"{grid} crossover", [size], [time])
         (star,) = panel.axes.plot(size, time, "*", color=shade, ms=11, mec="black", mew=0.6, zorder=4)
-        stars[f"{grid}: {_rounded(size)}{theirs}"] = star
+        stars[f"{grid}{which}: {_rounded(size)}{theirs}"] = star
     return stars
+
+
+def _crossovers_in_paper(system: str, pair: list[str]) -> list[float]:
+    """From all the sizes of its figure 7b, whichever we ran."""
+    paper = paper_points()
+    paper = paper[(paper["system"] == system) & paper["figures"].str.contains("7b")]
+    curves = [along(paper[paper["algorithm"] == algorithm], "bytes")["paper_mean_s"] for algorithm in pair]
+    return [size for size, _ in crossovers(*curves)]
 
 
 def _algorithms_by_ports(panel: _Panel, rows: pd.DataFrame) -> None:
@@ -183,7 +200,7 @@ def _algorithms_by_ports(panel: _Panel, rows: pd.DataFrame) -> None:
     algorithms = _by_algorithm(rows)
     width = 0.84 / len(algorithms)
     for slot, (algorithm, series) in enumerate(algorithms):
-        times = _means(series, "system")
+        times = along(series, "system")
         centres = [list(labels).index(system) - 0.42 + (slot + 0.5) * width for system in times.index]
         shade = colour(_colour_of(algorithm, rows))
         fill: dict[str, Any] = (
@@ -211,11 +228,6 @@ def _by_algorithm(rows: pd.DataFrame) -> list[tuple[str, pd.DataFrame]]:
     return sorted(
         split(rows, ["algorithm"]), key=lambda each: (_colour_of(each[0], rows), each[0] in _CORRECTED)
     )
-
-
-def _means(rows: pd.DataFrame, by: str) -> pd.DataFrame:
-    """Over seeds."""
-    return rows.groupby(by, sort=by == "bytes")[["finish_mean_s", "finish_std_s", "paper_mean_s"]].mean()
 
 
 def _name(algorithm: str) -> str:

@@ -9,11 +9,12 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from parasim.report.axes import colour, wrapped
+from parasim.report.points import points_of, telling_apart
 from parasim.report.selection import name_of, varying
 from parasim.report.sheet import Sheet
 from parasim.study.workload_kinds.stencil import Stencil
 
-_CASE = ["sweeps", "workload", "system", "algorithm", "processor", "overrides", "engine_asked"]
+_MACHINE = ["system", "processor", "engine_asked"]
 _SETTINGS = ["model", "iterations", "bytes_per_flit", "allreduce"]
 _SIZES = {"face_size": "face_bytes", "edge_size": "edge_bytes", "corner_size": "corner_bytes"}
 _FLIT_OVERRIDE = re.compile(r"\S*/bytes_per_flit=(\d+)")
@@ -42,26 +43,30 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
 def tabulate(table: pd.DataFrame) -> pd.DataFrame:
     """A row a case: its settings, when its last rank ends (the mean over seeds), and SuperSim's time."""
     reference = pd.read_csv(Path(__file__).parent / "reference/supersim_stencil.csv")
-    others = varying(table, ["system", "processor", "engine_asked"])
+    points = points_of(table, last_rank=True)
+    others = varying(points, _MACHINE)
+    others += telling_apart(points, ["sweeps", *others])
     rows = []
-    for _, runs in table.groupby(_CASE, sort=False):
-        first = runs.iloc[0]
-        settings, is_comparable = _settings(first)
+    for _, point in points.iterrows():
+        settings, is_comparable = _settings(point)
         same = reference[(reference[list(settings)] == pd.Series(settings)).all(axis=1) & is_comparable]
         rows.append(
             {
-                "case": ", ".join(filter(None, [first["sweeps"], name_of(first, others)])),
+                "case": ", ".join(filter(None, [point["sweeps"], name_of(point, others)])),
                 **{key: settings[key] for key in _SETTINGS},
-                "seeds": len(runs),
-                "total_s": runs["finish_max_s"].mean(),
-                "total_std_s": runs["finish_max_s"].std(),
-                "supersim_total_s": same["total_ps"].mean() * 1e-12,
+                "seeds": point["seeds"],
+                "total_s": point["time_s"],
+                "total_std_s": point["std_s"],
+                "supersim_total_s": same["total_ps"].mean() * 1e-12,  # its runs differ only in the seed
             }
         )
     cases = pd.DataFrame(rows)
-    native = cases.loc[cases["model"] == "native", "total_s"]
     cases["error_percent"] = 100 * (cases["total_s"] / cases["supersim_total_s"] - 1)
-    cases["times_native"] = cases["total_s"] / (native.iloc[0] if len(native) == 1 else float("nan"))
+    # Against the native case of the same machine, if there is just one.
+    native = points[cases["model"] == "native"].drop_duplicates(_MACHINE, keep=False)
+    cases["times_native"] = (
+        cases["total_s"] / points[_MACHINE].merge(native, how="left", on=_MACHINE)["time_s"]
+    )
     return cases
 
 

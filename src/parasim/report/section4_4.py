@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from parasim.report.axes import colour, look, size_axis, time_axis, wrapped
+from parasim.report.points import along, points_of
 from parasim.report.selection import name_of, split, varying
 from parasim.report.sheet import Sheet, blank_figure
 from parasim.study.table import in_sweep
@@ -28,7 +29,7 @@ _CAVEAT = "With our own settings: a counterpart of the ParaGraph paper's figure 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
     cases = {number: _cases(in_sweep(table, f"figure{number}")) for number in ("13", "14")}
     sheet.write_table("table.csv", pd.concat(cases, names=["figure"]).reset_index(level=0))
-    algorithms = table["algorithm"].unique().tolist()
+    algorithms = points_of(table)["algorithm"].unique().tolist()
     for number, rows in (("13", cases["13"].dropna(subset="bytes")), ("14", cases["14"])):
         if rows.empty:
             sheet.save(number, blank_figure(f"The sweep figure{number} has no points."))
@@ -38,29 +39,25 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
 
 def _cases(table: pd.DataFrame) -> pd.DataFrame:
     """When the last rank ends, over seeds."""
-    seeds = table.groupby(_CASE, sort=False, dropna=False)
-    return seeds.agg(
-        time_s=("finish_max_s", "mean"),
-        least_s=("finish_max_s", "min"),
-        most_s=("finish_max_s", "max"),
-        compute_s=("compute_mean_s", "mean"),
-    ).reset_index()
+    points = points_of(table, last_rank=True).rename(columns={"compute_mean_s": "compute_s"})
+    return points[[*_CASE, "time_s", "least_s", "most_s", "compute_s"]]
 
 
 def _figure(number: str, cases: pd.DataFrame, algorithms: list[str], sheet: Sheet) -> Figure:
     across, other = ("system", "workload") if number == "13" else ("workload", "bytes")
     settings, columns = varying(cases, [*_SETTINGS, other]), cases[across].unique().tolist()
-    parts = split(cases.assign(overrides=_without_common_words(cases["overrides"])), settings)
+    parts, short = split(cases, settings), cases.assign(overrides=_without_common_words(cases["overrides"]))
     figure = Figure(figsize=(max(3.3 * len(columns), 7.5), 1 + 2.7 * len(parts)))
     grid = figure.subplots(len(parts), len(columns), squeeze=False, sharey=number == "13" or "col")
     for panels, (_, part) in zip(grid, parts, strict=True):
-        setting = _PLACEMENT.sub(r"\1 placement", name_of(part.iloc[0], settings))
+        setting = _PLACEMENT.sub(r"\1 placement", name_of(short.loc[part.index].iloc[0], settings))
         for axes, column in zip(panels, columns, strict=True):
             rows = part[part[across] == column]
             axes.set_title("\n".join(wrapped(line, 44) for line in (_tree_name(column), setting) if line))
             for algorithm, series in rows.groupby("algorithm", sort=False):
                 name = ", ".join(filter(None, [column, setting, str(algorithm)]))
-                sheet.record(number, name, series["bytes" if number == "13" else "system"], series["time_s"])
+                times = along(series, "bytes" if number == "13" else "system")["time_s"]
+                sheet.record(number, name, times.index, times)
             if rows.empty:
                 continue
             if number == "13":
@@ -112,7 +109,9 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame, algorithms: list[str], all_times:
         label = _NAMES.get(str(algorithm), algorithm)
         bars = axes.bar(places, times, width, yerr=spread, color=colour(index), label=label)
         axes.bar_label(bars, [f"{float(f'{1e3 * time:.3g}'):g}" for time in times], fontsize=7, padding=1)
-    axes.axhline(rows["compute_s"].min(), color="black", linestyle=":", label="computation alone")
+    # The least of each system's bars, since an algorithm adds its reductions to the busy time.
+    compute_s, middles = rows.groupby("system", sort=False)["compute_s"].min(), np.arange(len(systems))
+    axes.hlines(compute_s, middles - 0.5, middles + 0.5, "black", ":", label="computation alone")
     axes.set_xticks(range(len(systems)), [wrapped(_tree_name(each).split(" (")[0], 14) for each in systems])
     axes.set(ylim=(0, 1.12 * all_times.max() or 1), ylabel="Step time (ms)")
     axes.yaxis.set_major_formatter(lambda time, _: f"{1e3 * time:g}")

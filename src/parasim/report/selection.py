@@ -1,10 +1,11 @@
 """Splitting a table by the lists that vary in it, so that unlike points are never drawn as one series."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from parasim.units import format_size
+from parasim.units import format_size, parse_size
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -23,9 +24,15 @@ def name_of(row: pd.Series, columns: Iterable[str]) -> str:
     return ", ".join(filter(None, (_in_words(column, row[column]) for column in columns)))
 
 
+def _size_name(size: float) -> str:
+    """Two sizes never share a name."""
+    name = format_size(size)
+    return name if math.isclose(parse_size(name), size, rel_tol=1e-14) else f"{size:,.15g} B"
+
+
 def _in_words(column: str, value: float | str) -> str:
     if column == "bytes":
-        return "" if pd.isna(value) else format_size(float(value))
+        return "" if pd.isna(value) else _size_name(float(value))
     if column == "ranks":
         return f"{value:,} ranks"
     if (column, value) == ("algorithm", "default"):

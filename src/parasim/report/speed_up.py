@@ -6,18 +6,20 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from parasim.report.axes import look, size_axis, wrapped
+from parasim.report.points import along, points_of
 from parasim.report.selection import split, varying
 from parasim.report.sheet import Sheet, blank_figure
-from parasim.report.winner import deciding_times
+from parasim.report.winner import SETTING_COLUMNS
 
-_PANEL_LISTS = ("workload", "system", "processor", "overrides", "engine_asked")
 _MOST_PANELS = 12
 
 
 def draw(table: pd.DataFrame, sheet: Sheet) -> None:
-    baseline, *others = table["algorithm"].unique()
-    table = table.assign(time_s=deciding_times(table)).dropna(subset="bytes")
-    panels = [(title, _ratios(rows, baseline)) for title, rows in split(table, varying(table, _PANEL_LISTS))]
+    points = points_of(table).dropna(subset="bytes")
+    points = points.assign(is_baseline=points["algorithm_asked"] == table["algorithm"].iloc[0])
+    baseline = " or ".join(points.loc[points["is_baseline"], "algorithm"].unique())
+    others = list(points.loc[~points["is_baseline"], "algorithm"].unique())
+    panels = [(title, _ratios(rows)) for title, rows in split(points, varying(points, SETTING_COLUMNS))]
     panels = [(title, ratios) for title, ratios in panels if not ratios.empty]
     if not panels:
         sheet.save("1", blank_figure("A speed-up needs two algorithms at the same message size"))
@@ -40,13 +42,16 @@ def draw(table: pd.DataFrame, sheet: Sheet) -> None:
         size_axis(axes, ratios.index)
         axes.set(title=wrapped(title, 44), ylabel="Speed-up")
     figure.legend(handles.values(), [wrapped(str(name), 60) for name in handles], loc="outside lower center")
-    figure.suptitle(f"{wrapped(sheet.title, 60)}\nAbove 1 is faster than {wrapped(baseline, 60)}", size=10)
+    caption = f"Above 1 is faster than {baseline}"
+    if wrong := list(points.loc[~points["is_correct"], "algorithm"].unique()):
+        caption += f"; wrong results from {', '.join(wrong)}"
+    figure.suptitle(f"{wrapped(sheet.title, 60)}\n{wrapped(caption, 70)}", size=10)
     sheet.save("1", figure)
 
 
-def _ratios(rows: pd.DataFrame, baseline: str) -> pd.DataFrame:
-    """A row a size and a column an algorithm. Seeds are averaged first."""
-    times = rows.pivot_table(index="bytes", columns="algorithm", values="time_s")
-    if baseline not in times:
-        return pd.DataFrame()
-    return times.where(times > 0).rdiv(times[baseline], axis="index").drop(columns=baseline).dropna(how="all")
+def _ratios(points: pd.DataFrame) -> pd.DataFrame:
+    """A row a size and a column an algorithm, where the baseline ran too."""
+    baseline = along(points[points["is_baseline"]], "bytes")["time_s"]
+    others = points[~points["is_baseline"] & (points["time_s"] > 0)].groupby("algorithm", sort=False)
+    ratios = pd.DataFrame({name: baseline / along(each, "bytes")["time_s"] for name, each in others})
+    return ratios.dropna(how="all").dropna(axis="columns", how="all")

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from parasim.report.points import points_of
 from parasim.report.selection import name_of, varying
 from parasim.study.table import in_sweep
 
@@ -17,6 +18,7 @@ PAPER_NAMES = {
     "torus-ile": "Torus-ILE",
 }
 _SETTINGS = ["processor", "overrides", "engine_asked"]  # each combination gets a panel
+_APP = ["workload", "bytes"]
 _FACTS = [
     "program_compute_s",
     "traced_ranks",
@@ -30,18 +32,18 @@ _PAPER_TORUS = re.compile(r"torus-(\d+x\d+)c2b4")
 
 def bars_of(table: pd.DataFrame) -> pd.DataFrame:
     """A row for each bar: `figure`, `setting`, `series`, `app`, our mean over seeds `ours`, and `paper`."""
-    table = _with_times(table)
-    bars = pd.concat(
-        [
-            _step_times(_rows_of("figure9", table)),
-            _communication_over_trace(_rows_of("figure10", table)),
-            _shares(_rows_of("figure9", table)),
-            _communication_times(_rows_of("figure12", table)),
-        ]
+    settings = varying(table, _SETTINGS)
+    of_9, of_10, of_12 = (
+        _with_times(points_of(_rows_of(f"figure{number}", table)), settings) for number in (9, 10, 12)
     )
-    names = ["setting", "series", "app", "processor", "traced_ranks", "ranks", *_IN_PAPER]
-    bars = bars.groupby(names, sort=False, dropna=False)["ours"].mean().reset_index()
-    places = {app: place for place, app in enumerate(table["app"].unique())}
+    bars = pd.concat(
+        [_step_times(of_9), _communication_over_trace(of_10), _shares(of_9), _communication_times(of_12)]
+    )
+    # The bar of a trace comes with each point that simulates it.
+    bars = bars[["setting", "series", "app", "processor", "traced_ranks", "ranks", *_IN_PAPER, "ours"]]
+    bars = bars.drop_duplicates()
+    apps = [name_of(row, _APP) for _, row in table.drop_duplicates(_APP).iterrows()]
+    places = {app: place for place, app in enumerate(apps)}
     bars = bars.sort_values("app", key=lambda apps: apps.map(places), kind="stable")
     paper = pd.read_csv(
         Path(__file__).parent / "reference/paper_section4_2.csv",
@@ -83,16 +85,19 @@ def summarise(bars: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(rows, columns=[*columns, "rankings", "rankings_as_in_paper"])
 
 
-def _with_times(table: pd.DataFrame) -> pd.DataFrame:
+def _with_times(table: pd.DataFrame, settings: list[str]) -> pd.DataFrame:
     table = table.reindex(columns=list(dict.fromkeys([*table.columns, *_FACTS, "trace"])))
     # Where the program's own compute is not known, the busy time stands in, which includes the reductions.
     compute_s = table["program_compute_s"].fillna(table["compute_mean_s"])
-    settings = varying(table, _SETTINGS)
+    traced_s = table["traced_compute_s"] + table["traced_communication_s"]
+    # A profile gives all ranks the same work, and goes by the mean over ranks as the paper's other times do.
+    step_s = table["finish_mean_s"].where(traced_s > 0, table["time_s"])
     return table.assign(
-        communication_s=(table["finish_mean_s"] - compute_s).clip(lower=0),
-        traced_s=table["traced_compute_s"] + table["traced_communication_s"],
+        step_s=step_s,
+        communication_s=(step_s - compute_s).clip(lower=0),
+        traced_s=traced_s,
         trace=table["trace"].astype(object).fillna(""),
-        app=[name_of(row, ["workload", "bytes"]) for _, row in table.iterrows()],
+        app=[name_of(row, _APP) for _, row in table.iterrows()],
         setting=[name_of(row, settings) for _, row in table.iterrows()],
         quantity="",
     )
@@ -129,14 +134,14 @@ def _communication_over_trace(rows: pd.DataFrame) -> pd.DataFrame:
 def _shares(rows: pd.DataFrame) -> pd.DataFrame:
     """Of the trace; for an app that has none, of the simulated step."""
     has_trace = rows["traced_s"] > 0
-    traced, others = _of_trace(rows[has_trace], TRACED_SHARE), rows[~has_trace & (rows["finish_mean_s"] > 0)]
+    traced, others = _of_trace(rows[has_trace], TRACED_SHARE), rows[~has_trace & (rows["step_s"] > 0)]
     points = _point_names(others, ["system", "algorithm"])
     return pd.concat(
         [
             traced.assign(ours=100 * traced["traced_communication_s"] / traced["traced_s"]),
             others.assign(
                 series=[f"{SIMULATED_SHARE}, {point}" for point in points],
-                ours=100 * others["communication_s"] / others["finish_mean_s"],
+                ours=100 * others["communication_s"] / others["step_s"],
             ),
         ]
     ).assign(figure="11")

@@ -11,21 +11,25 @@ from matplotlib.figure import Figure
 from parasim.files import PathLike, read_json, replacing
 from parasim.report.axes import colour, wrapped
 from parasim.report.local_paths import with_short_paths
+from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import name_of, varying
 from parasim.report.sheet import blank_figure, house_style
-from parasim.report.winner import POINT_COLUMNS
+from parasim.report.what_ran import label_of
 from parasim.study.statistics import summarise
 from parasim.study.table import write_csv
 
-_POINT = [*POINT_COLUMNS, "algorithm"]
+_POINT = list(POINT_COLUMNS)
 _MOST_BOXES = 12
 _BOX = {"whislo": "whisker_low_s", "q1": "p25_s", "med": "p50_s", "q3": "p75_s", "whishi": "whisker_high_s"}
 
 
 def write_summary(series_files: Iterable[PathLike], table_path: Path) -> None:
     """Write the table, and the figure beside it."""
-    table = summary_table([row for file in series_files for row in read_json(file) if "error" not in row])
-    write_csv(table, table_path)
+    rows = [row for file in series_files for row in read_json(file) if "error" not in row]
+    write_csv(summary_table(rows), table_path)
+    table = summary_table(
+        [row | {"algorithm": label_of(row["algorithm"], row["algorithms_used"])} for row in rows]
+    )
     with house_style(), replacing(table_path.with_suffix(".png")) as scratch:
         box_plots(with_short_paths(table)).savefig(scratch, dpi=150)
 
