@@ -132,6 +132,23 @@ def test_an_algorithm_does_not_win_a_table_by_being_wrong(tmp_path, label):
     assert rules == [(0, "bruck")]
 
 
+def test_an_algorithm_that_is_wrong_at_one_size_wins_at_none(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("own.py").write_text(
+        "def lazy(schedule):\n"
+        "    if schedule.size > 1000:\n"
+        "        schedule.send([0, 1], [1, 0], reduce=True)\n"
+    )
+    keys = {"systems": "ring-2c1", "sizes": [1000, 2000], "algorithms": ["own.py:lazy", "bruck"]}
+    with pytest.warns(parasim.ParaSimWarning, match="lazy is not a correct"):
+        policy = tune(Settings.read([], {"tune": keys | {"engine": "flow"}})).policy
+    assert list(policy.collectives["all-reduce"].labels) == ["bruck"]
+
+    rows = "own.py:lazy,2,1,1,lazy is not a correct all-reduce\nown.py:lazy,2,2,1,\nbruck,2,1,2,\nbruck,2,2,2,\n"
+    with pytest.warns(parasim.ParaSimWarning, match="rows of own.py:lazy are left out"):
+        assert from_table(tmp_path, f"algorithm,ranks,bytes,time,warnings\n{rows}") == [(0, "bruck")]
+
+
 def test_a_studys_rows_count_for_their_own_collective_and_group(tmp_path):
     (tmp_path / "results.csv").write_text(
         "workload,ranks,algorithm,bytes,finish_max_s,collective,collective_ranks\n"

@@ -5,7 +5,8 @@ from pathlib import Path
 from statistics import fmean
 
 from parasim.collectives.policy import ANY_SYSTEM, known_opcode, single_label
-from parasim.errors import InputError, located
+from parasim.errors import InputError, located, warn
+from parasim.report.what_ran import is_wrong
 from parasim.tables import Row, read_table
 from parasim.tuning.curves import Curves
 from parasim.units import parse_size, whole_number
@@ -22,7 +23,7 @@ _OPTIONAL = {
     "collective": ["collective", "opcode"],
     "members": ["collective_ranks"],
     "family": ["system_family"],
-    **{key: [key] for key in _CONDITIONS},
+    **{key: [key] for key in (*_CONDITIONS, "algorithms_used", "warnings")},
 }
 
 
@@ -32,6 +33,7 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
     curves: dict[tuple[str, str, int], Curves] = {}
     first_rows: dict[Curves, Row] = {}
     values: dict[tuple[Curves, str, float], list[float]] = {}
+    wrong: set[tuple[Curves, str]] = set()
     for row in read_table(Path(path).expanduser(), columns, _OPTIONAL):
         size, count, value = _size(row), _members(row), row.number("value")
         with located(f"{path}, line {row.line}"):
@@ -44,8 +46,13 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
         for key in (key for key in _CONDITIONS if row.text(key) != first.text(key)):
             raise row.error(key, f"it differs from line {first.line}, and a policy is for one setting")
         values.setdefault((own, algorithm, size), []).append(value)
+        if is_wrong(row.text("algorithms_used"), row.text("warnings")):
+            wrong.add((own, algorithm))
     for (own, algorithm, size), repeats in values.items():
-        own.add(algorithm, size, fmean(repeats), higher_is_better)
+        if (own, algorithm) not in wrong:
+            own.add(algorithm, size, fmean(repeats), higher_is_better)
+    if names := sorted({algorithm for _, algorithm in wrong}):
+        warn(f"{path}: rows of {', '.join(names)} are left out, as they gave a wrong result")
     by_opcode: dict[str, list[Curves]] = {}
     for (opcode, _, _), own in curves.items():
         by_opcode.setdefault(opcode, []).append(own)
