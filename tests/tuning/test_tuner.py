@@ -144,7 +144,9 @@ def test_an_algorithm_that_is_wrong_at_one_size_wins_at_none(tmp_path, monkeypat
         policy = tune(Settings.read([], {"tune": keys | {"engine": "flow"}})).policy
     assert list(policy.collectives["all-reduce"].labels) == ["bruck"]
 
-    rows = "own.py:lazy,2,1,1,lazy is not a correct all-reduce\nown.py:lazy,2,2,1,\nbruck,2,1,2,\nbruck,2,2,2,\n"
+    rows = (
+        "own.py:lazy,2,1,1,lazy is not a correct all-reduce\nown.py:lazy,2,2,1,\nbruck,2,1,2,\nbruck,2,2,2,\n"
+    )
     with pytest.warns(parasim.ParaSimWarning, match="rows of own.py:lazy are left out"):
         assert from_table(tmp_path, f"algorithm,ranks,bytes,time,warnings\n{rows}") == [(0, "bruck")]
 
