@@ -129,6 +129,20 @@ def test_a_long_series_is_split_and_survives_json(series_of):
     assert Series.from_json(planned[0].to_json()).key == planned[0].key
 
 
+def test_rivals_on_different_workloads_of_one_name_get_a_warning(settings_of):
+    text = """
+        studies:
+          s:
+            systems: ring-4c1
+            sizes: 1kB
+            sweeps:
+              one: {algorithms: bruck, workloads: {kind: allreduce, name: w}}
+              two: {algorithms: direct, workloads: {kind: allreduce, name: w, loops: 2}}
+    """
+    with pytest.warns(parasim.ParaSimWarning, match="bruck.* and .*direct.* share only a name"):
+        Planner().series(settings_of(text).study("s"))
+
+
 @pytest.mark.parametrize(
     ("lists", "message"),
     [

@@ -2,7 +2,7 @@
 
 import itertools
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -48,6 +48,7 @@ class Planner:
                 for point in self.points(sweep):
                     name = _claim(point.setup, setups)
                     runs.setdefault(name, {}).setdefault((point.size, point.seed), {})[part] = None
+        _warn_of_namesakes(setups.values())
         series = []
         for name, asked in runs.items():
             ordered = [(size, seed, list(asked[size, seed])) for size, seed in sorted(asked)]
@@ -134,6 +135,19 @@ def _claim(setup: Setup, setups: dict[str, Setup]) -> str:
     if setups.setdefault(name, setup).key != setup.key:
         raise InputError(f"two different entries are both called {setup}. Give each a `name` of its own")
     return name
+
+
+def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
+    """Findings take the points that differ only in `algorithm` for rivals on the same work."""
+    first_of: dict[str, Setup] = {}
+    for setup in setups:
+        setting = [value for key, value in setup.columns.items() if key not in ("algorithm", "system_family")]
+        first = first_of.setdefault(repr(setting), setup)
+        if (first.workload.key, first.system.key) != (setup.workload.key, setup.system.key):
+            warn(
+                f"{first} and {setup} are compared as rivals, but their workloads or processors share only a name. "
+                "Give each a `name` of its own"
+            )
 
 
 def _systems_of(sweep: Sweep) -> list[tuple[str, str]]:
