@@ -29,7 +29,7 @@ RESULT_SOURCES = (
     "study/bandwidth_columns.py",
 )
 TABLE_SOURCES = ("study/table.py",)
-SUMMARY_SOURCES = (*TABLE_SOURCES, "study/statistics.py", "report/summary.py")
+SUMMARY_SOURCES = (*TABLE_SOURCES, "study/statistics.py", "report/*.py")
 FIGURE_SOURCES = (
     "report/**/*.py",
     "report/**/*.csv",
