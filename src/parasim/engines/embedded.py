@@ -169,7 +169,7 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
         ]
         if len(waiting) > _WAITS_SHOWN:
             lines.append(f"  and {len(waiting) - _WAITS_SHOWN} more receives wait")
-        lines = [*dict.fromkeys(lines), *_likely_cause(program)]
+        lines = [*dict.fromkeys(lines), *_partly_reached(program, tally), *_likely_cause(program)]
         raise DeadlockError(
             "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
         )
@@ -179,6 +179,16 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
             f"{tally[is_stray].sum()} messages were never received, "
             f"as at {program.describe(node)} on rank {program.rank[node]}"
         )
+
+
+def _partly_reached(program: Program, tally: IntArray) -> list[str]:
+    """Lines about collectives that wait for all members before they take their group."""
+    leaders, members = np.unique(program.partner[program.kind == Kind.ACQUIRE], return_counts=True)
+    reached = members - tally[leaders]
+    return [
+        f"  only {reached[each]} of {members[each]} ranks reach {program.describe(leaders[each])}"
+        for each in np.flatnonzero((reached > 0) & (reached < members))[:_WAITS_SHOWN]
+    ]
 
 
 def _likely_cause(program: Program) -> list[str]:

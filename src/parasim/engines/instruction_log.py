@@ -17,7 +17,7 @@ from parasim.translation.program import Kind
 
 COLUMNS = ("processor_id", "instruction_name", "opcode", "ready", "started", "finished", "clock", "wall")
 
-_BOOKKEEPING = (Kind.JOIN, Kind.MERGE, Kind.LOOP_END, Kind.BRANCH)
+_BOOKKEEPING = (Kind.JOIN, Kind.MERGE, Kind.LOOP_END, Kind.BRANCH, Kind.ACQUIRE, Kind.RELEASE)
 # The name's ending and the opcode of the steps that translation puts inside a communication.
 _STEPS = {Kind.SEND: ("_send_to_{}", "send-start"), Kind.RECV: ("_recv_from_{}", "recv-done")}
 _REDUCTION = ("_reduction", "delay")

@@ -68,6 +68,23 @@ def by_instruction(path: list[Step]) -> list[dict[str, Any]]:
     return sorted(rows, key=lambda row: -row["total_s"])
 
 
+def _causes_of_grants(run: Executions) -> dict[int, int]:
+    """For each wait for a resource, the row that ended it: the group's last member, or else the release before."""
+    (rows,) = np.nonzero((run.kind == Kind.ACQUIRE) | (run.kind == Kind.RELEASE))
+    leaders = run.program.partner[run.node]
+    last_member = {leaders[row]: row for row in rows[np.argsort(run.ready[rows], kind="stable")].tolist()}
+    causes: dict[int, int] = {}
+    latest_release: dict[float, int] = {}
+    for row in rows.tolist():
+        resource = run.program.parameter[run.node[row]]
+        if int(run.kind[row]) == Kind.RELEASE:
+            latest_release[resource] = row
+        elif run.finished[row] > run.ready[row]:
+            member = last_member[leaders[row]]
+            causes[row] = member if run.ready[member] == run.finished[row] else latest_release[resource]
+    return causes
+
+
 class _Causes:
     def __init__(self, executions: Executions) -> None:
         self.executions = executions
@@ -81,12 +98,16 @@ class _Causes:
         self._holders = holders[np.lexsort([executions.acted[holders], executions.rank[holders]])]
         self._released = executions.acted[self._holders]
         self._first_holder = offsets(np.bincount(executions.rank[holders], minlength=program.ranks))
+        self._granted_after = _causes_of_grants(executions)
 
     def steps_before(self, row: int) -> Iterator[Step]:
         """Ask of each moment why it came no sooner, back to a rank's first node."""
         run, moment, delays_others = self.executions, _Moment.FINISHED, False
         while True:
-            if moment is _Moment.FINISHED:
+            if moment is _Moment.FINISHED and row in self._granted_after:
+                row, moment = self._granted_after[row], _Moment.READY
+                delays_others = int(run.kind[row]) == Kind.RELEASE
+            elif moment is _Moment.FINISHED:
                 delays_others = run.finished[row] > run.acted[row]
                 row = self._holder(row, run.finished[row]) if delays_others else row
                 moment = _Moment.ACTED

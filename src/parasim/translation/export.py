@@ -13,6 +13,7 @@ from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.resources import resource_names, with_fixed_order
 from parasim.translation.config import Translation
 from parasim.translation.individualise import individualise
 from parasim.translation.lower import lower
@@ -26,8 +27,8 @@ def export(
     graph: Graph | Mapping[int, Graph], translation: Translation, every_rank: bool = False
 ) -> RankGraphs:
     """Translate a valid graph. With `every_rank`, a composite's ranks that never communicate get a graph too."""
-    if isinstance(graph, Graph) and not graph.is_composite:
-        graph = {graph.processor_id: graph}
+    graph = _without_resources({graph.processor_id: graph} if isinstance(graph, Graph) else graph)
+    graph = graph[min(graph)] if min(graph) < 0 else graph
     sources = [graph] if isinstance(graph, Graph) else graph.values()
     if isinstance(graph, Graph):
         _check_bonds(graph)
@@ -45,6 +46,16 @@ def export(
     if isinstance(graph, Graph):
         return RankGraphs(range(graph.ranks) if every_rank else graph.rank_ids, graph_of)
     return RankGraphs(graph, graph_of)
+
+
+def _without_resources(graphs: Mapping[int, Graph]) -> Mapping[int, Graph]:
+    if not any(map(resource_names, graphs.values())):
+        return graphs
+    warn(
+        "ParaGraph's run time cannot give a device or a process group to whatever is ready, so the translated "
+        "graphs fix an order of work, which may be slower. The flit and flow engines need no translated graphs"
+    )
+    return with_fixed_order(graphs)
 
 
 def _check_bonds(composite: Graph) -> None:

@@ -8,6 +8,8 @@ import numpy as np
 from parasim import limits
 from parasim.errors import InputError, warn
 from parasim.graph.ir import Graph, Group, Instruction
+from parasim.graph.resources import resource_names
+from parasim.translation.claims import Claims
 from parasim.translation.config import Translation
 from parasim.translation.expansion import Expander, Site
 from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
@@ -27,6 +29,7 @@ def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_expo
     program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
     program.cores = lowering.cores
     lowering.messages.connect(program)
+    lowering.claims.connect(program)
     if lowering.slip:
         warn(lowering.slip)
     if any(origin.executions > 1 for origin in program.origins):
@@ -67,6 +70,7 @@ class _Lowering:
         self.builder = ProgramBuilder()
         self.expander = Expander(self.builder, translation, for_export)
         self.messages = _Messages()
+        self.claims = Claims()
         self.origins: list[Origin] = []
         self.cores = 1
         self.slip: str | None = None
@@ -74,9 +78,10 @@ class _Lowering:
     def lower_composite(self, graph: Graph) -> Program:
         self.cores, self.slip = graph.cores, first_slip(graph)
         ranks = np.arange(graph.ranks, dtype=np.int32)
-        skeleton = Skeleton(graph.entry, self.origins)
+        skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
         copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
         first = copies.first_nodes
+        self.claims.add_composite(skeleton.claims, first)
         for gap in skeleton.gaps:
             site = Site(first + gap.enter, first + gap.exit, np.full_like(ranks, gap.origin))
             self.expander.expand(gap.instruction, gap.instruction.groups, site)
@@ -99,9 +104,10 @@ class _Lowering:
         meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
         for rank, graph in graphs.items():
             self.cores, self.slip = max(self.cores, graph.cores), self.slip or first_slip(graph)
-            skeleton = Skeleton(graph.entry, self.origins)
+            skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
             copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
             first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)
+            self.claims.add_rank(skeleton.claims, rank, first)
             for end in skeleton.message_ends:
                 self.messages.add(end, first, rank, end.instruction.groups[0])
             met: Counter[tuple[Group, int]] = Counter()

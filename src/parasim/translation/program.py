@@ -26,12 +26,15 @@ class Kind(IntEnum):
     MERGE = 4  # needs only one of its predecessors
     LOOP_END = 5  # goes back to `partner` until it has been reached `parameter` times
     BRANCH = 6  # releases one successor, by their probabilities; `parameter` keys the draw on all ranks
+    # These two enclose an instruction that needs the resource numbered `parameter`.
+    ACQUIRE = 7  # waits until that is free, and until all nodes with the same `partner` are ready
+    RELEASE = 8
     # These wait their turn in the rank's queue, which moves only while a core is free.
-    DELAY = 7  # holds a core for `seconds`
-    REDUCE = 8  # the same, within a collective; `parameter` is its share of the full vector
-    PASS = 9  # send-done and recv-start, which do nothing
-    SEND = 10  # hands `bytes` for `peer` to the network; `partner` is its RECV, or -1
-    RECV = 11  # waits, without a core, for the message of `partner`
+    DELAY = 9  # holds a core for `seconds`
+    REDUCE = 10  # the same, within a collective; `parameter` is its share of the full vector
+    PASS = 11  # send-done and recv-start, which do nothing
+    SEND = 12  # hands `bytes` for `peer` to the network; `partner` is its RECV, or -1
+    RECV = 13  # waits, without a core, for the message of `partner`
 
 
 class Origin(NamedTuple):

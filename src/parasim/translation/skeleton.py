@@ -1,5 +1,6 @@
 """Flattening a graph's nested subroutines into the nodes of one rank, with gaps for the collectives."""
 
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -38,6 +39,15 @@ class MessageEnd(NamedTuple):
     node: int
 
 
+class Claim(NamedTuple):
+    """An instruction's use of a resource."""
+
+    instruction: Instruction
+    resource: str
+    acquire: int
+    release: int
+
+
 class _Node(NamedTuple):
     kind: Kind
     origin: int
@@ -50,13 +60,16 @@ class _Node(NamedTuple):
 
 
 class Skeleton:
-    """`piece` is the flattened subroutine. Its instructions are appended to `origins`."""
+    """`piece` is the flattened subroutine. Its instructions are appended to `origins`. `resources` go by id."""
 
-    def __init__(self, subroutine: Subroutine, origins: list[Origin]) -> None:
+    def __init__(
+        self, subroutine: Subroutine, origins: list[Origin], resources: Mapping[int, str] | None = None
+    ) -> None:
+        self.claims: list[Claim] = []
         self.gaps: list[Gap] = []
         self.message_ends: list[MessageEnd] = []
         self.passes: list[tuple[Instruction, int]] = []  # each send-done and recv-start, with its node
-        self._origins = origins
+        self._origins, self._resources = origins, resources or {}
         self._nodes: list[_Node] = []
         self._edges: list[tuple[int, int]] = []
         entry = self._add(_Node(Kind.JOIN, -1))
@@ -73,7 +86,7 @@ class Skeleton:
 
     def _subroutine(self, subroutine: Subroutine, start: int, parent: int, executions: float) -> int:
         """Returns a node that finishes when all of the subroutine has."""
-        spans = {each.id: self._instruction(each, parent, executions) for each in subroutine.instructions}
+        spans = {each.id: self._with_resource(each, parent, executions) for each in subroutine.instructions}
         unused = dict(spans)
         for instruction in subroutine.instructions:
             first = spans[instruction.id][0]
@@ -83,6 +96,17 @@ class Skeleton:
                 self._edges.append((spans[operand][1], first))
                 unused.pop(operand, None)
         return self._add(_Node(Kind.JOIN, parent), *(last for _, last in unused.values()))
+
+    def _with_resource(self, instruction: Instruction, parent: int, executions: float) -> tuple[int, int]:
+        if instruction.id not in self._resources:
+            return self._instruction(instruction, parent, executions)
+        origin = len(self._origins)
+        acquire = self._add(_Node(Kind.ACQUIRE, origin))
+        first, last = self._instruction(instruction, parent, executions)
+        self._edges.append((acquire, first))
+        release = self._add(_Node(Kind.RELEASE, origin), last)
+        self.claims.append(Claim(instruction, self._resources[instruction.id], acquire, release))
+        return acquire, release
 
     def _instruction(self, instruction: Instruction, parent: int, executions: float) -> tuple[int, int]:
         """Returns its first and its last node."""
@@ -166,4 +190,5 @@ class Skeleton:
             return place[started_by or end.instruction.id]
 
         self.gaps.sort(key=lambda gap: place[gap.instruction.id])
+        self.claims.sort(key=lambda claim: place[claim.instruction.id])
         self.message_ends.sort(key=place_of_start)

@@ -5,10 +5,11 @@ import numpy as np
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
 
 NEVER = 2**63 - 1
+SPARE_ROWS = 2
 
 
 def new_heap(capacity: int) -> Records:
-    return records(capacity + 2, time=np.int64, id=np.int64)
+    return records(capacity + SPARE_ROWS, time=np.int64, id=np.int64)
 
 
 @inlined

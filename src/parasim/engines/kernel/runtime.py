@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.engines.kernel import heap, send_order
+from parasim.engines.kernel import heap, resources, send_order
 from parasim.engines.kernel.draws import first_state, keyed_fraction
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
@@ -24,6 +24,7 @@ _PAUSE_EXECUTIONS = 1 << 22
 
 _ENTER, _EXIT = int(Kind.ENTER), int(Kind.EXIT)
 _MERGE, _LOOP_END, _BRANCH = int(Kind.MERGE), int(Kind.LOOP_END), int(Kind.BRANCH)
+_ACQUIRE, _RELEASE = int(Kind.ACQUIRE), int(Kind.RELEASE)
 _FIRST_QUEUED, _SEND, _RECV = int(Kind.DELAY), int(Kind.SEND), int(Kind.RECV)
 
 
@@ -36,6 +37,7 @@ class Runtime(NamedTuple):
     signals: IntArray  # a stack of nodes that have one predecessor fewer to wait for
     outbox: IntArray  # the SEND nodes of the latest instant
     ties: send_order.Ties
+    resources: resources.Resources
     state: Records
     times: Records  # of each node's current execution, when tracing
     trace: Records
@@ -61,6 +63,7 @@ def new_runtime(
         signals=np.empty(len(program.after) + 2, np.int32),
         outbox=np.empty(capacity, np.int32),
         ties=send_order.new_ties(len(program), capacity, program.ranks, interface_queues, seed),
+        resources=resources.new_resources(program, nodes),
         state=state,
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
@@ -160,6 +163,8 @@ def run_instant(runtime: Runtime) -> int:
         if state.shuffles_sends:
             received = woken.packets * (woken.kind == _RECV)
             send_order.end_wake(runtime.ties, runtime.outbox[: state.sends], received)
+        if runtime.resources.changed[0] and next_time(runtime) != state.now:
+            resources.grant(runtime.resources, runtime.nodes, runtime.events, state.now)
     if state.shuffles_sends:
         sends = runtime.outbox[: state.sends]
         send_order.end_instant(runtime.ties, runtime.nodes, sends, state.now, runtime.events[0].id)
@@ -251,7 +256,12 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
                 enqueue(runtime.nodes, rank, number)
             elif node.kind == _LOOP_END and (node.tally + 1) % _PAUSE_ITERATIONS == 0:
                 heap.push(runtime.events, now, number)
+            elif node.kind == _ACQUIRE:
+                resource = int(runtime.parameter[number])
+                resources.ask(runtime.resources, runtime.nodes, resource, wide(node.partner))
             else:
+                if node.kind == _RELEASE:
+                    resources.give_back(runtime.resources, int(runtime.parameter[number]))
                 break
 
 
