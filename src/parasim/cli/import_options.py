@@ -90,6 +90,11 @@ def import_options(command: Command) -> Command:
             callback=_listed,
             help="For Chakra: the ranks along each dimension that involved_dim refers to.",
         ),
+        click.option(
+            "--bytes-per-element",
+            type=float,
+            help="For Chakra traces whose sizes count elements, as STAGE's do.",
+        ),
     ]
     for flag in reversed(flags):
         command = flag(command)

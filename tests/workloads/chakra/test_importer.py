@@ -1,45 +1,11 @@
 import json
 
 import pytest
+from chakra_nodes import all_reduce, finish_us, message, work
 
 import parasim
 from parasim.workloads.chakra import trace_pb2 as pb
-from parasim.workloads.chakra.records import Node, NodeType, Trace, write_trace
-
-
-@pytest.fixture
-def load(tmp_path):
-    """Writes a list of nodes for each rank, and loads them."""
-
-    def written(*traces, **options):
-        for rank, nodes in enumerate(traces):
-            write_trace(Trace({}, nodes), tmp_path / f"t.{rank}.et")
-        return parasim.load(tmp_path / "t.%d.et", **options)
-
-    return written
-
-
-def work(number, micros, *after, **attributes):
-    return Node(number, "work", NodeType.COMPUTE, list(after), attributes, micros)
-
-
-def all_reduce(number, *after, **attributes):
-    attributes = {"comm_type": 0, "comm_size": 1000} | attributes
-    return Node(
-        number,
-        "sum",
-        NodeType.COLLECTIVE,
-        list(after),
-        {k: v for k, v in attributes.items() if v is not None},
-    )
-
-
-def message(number, kind, size, *after, **attributes):
-    return Node(number, "message", kind, list(after), {"comm_size": size} | attributes)
-
-
-def finish_us(graphs, **settings):
-    return parasim.simulate(graphs, "singlerouter", engine="flow", **settings).finish_s.max() * 1e6
+from parasim.workloads.chakra.records import Node, NodeType
 
 
 def groups_of(graphs):
@@ -56,6 +22,7 @@ def test_a_size_in_any_integer_type(tmp_path, kind):
     assert parasim.load(tmp_path / "t.et", ranks=2).entry.instructions[0].bytes_out == 70_000
 
 
+@pytest.mark.filterwarnings("ignore:.*nothing waits")
 @pytest.mark.parametrize("settings", [{}, {"overrides": {"cores": 9}}])
 def test_host_device_and_network_each_do_one_thing_at_a_time(load, settings):
     nodes = [work(0, 100), work(1, 100), work(2, 150, is_cpu_op=True), all_reduce(3, 0)]
@@ -160,3 +127,66 @@ def test_other_files(tmp_path, data, cause):
 def test_groups_that_the_trace_does_not_use_are_pointed_out(load):
     with pytest.warns(parasim.ParaSimWarning, match="`groups` has no effect.* '0'"):
         assert groups_of(load([all_reduce(0)], [all_reduce(0)], groups={"pg0": [1, 0]})) == [(0, 1)] * 2
+
+
+def test_a_group_named_by_comm_group(load):
+    traces = [[all_reduce(1, comm_type=2, comm_size=10**6, comm_group=1 + rank // 2)] for rank in range(4)]
+    result = parasim.simulate(load(*traces, groups={"1": [0, 1], "2": [2, 3]}), "singlerouter", engine="flow")
+    assert list(result.bytes_sent) == [1e6] * 4
+    assert result.finish_s.max() == pytest.approx(12.3e-6, rel=0.01)
+    with pytest.raises(parasim.InputError, match="in its group '1'"):
+        load(*traces)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_group_of_two_tells_the_peer(load):
+    sender = [work(0, 500), message(1, NodeType.SEND, 8_200_000, 0, pg_name="1")]
+    receiver = [message(0, NodeType.RECV, 8_200_000, pg_name="1"), work(1, 500, 0)]
+    assert finish_us(load(receiver, [work(0, 1)], sender, groups={"1": [0, 2]})) == pytest.approx(
+        1100, rel=1e-3
+    )
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("names_it", ["launcher", "caller", "callee"])
+def test_the_hosts_op_tells_the_peer_by_its_place_in_the_group(load, names_it):
+    def trace(name, kind):
+        nodes = {
+            "caller": work(0, 1, is_cpu_op=True),
+            "launcher": work(1, 1, 0, is_cpu_op=True),
+            "kernel": message(2, kind, 5000, 1, pg_name="1"),
+            "callee": work(3, 1, 1, is_cpu_op=True),
+        }
+        nodes["launcher"].ctrl_deps, nodes["callee"].ctrl_deps, nodes[names_it].name = [0], [1], name
+        return list(nodes.values())
+
+    send, receive = trace("nccl:send 0->2", NodeType.SEND), trace("nccl:recv 2<-0", NodeType.RECV)
+    graphs = load([work(0, 1)], send, [work(0, 1)], receive, groups={"1": [1, 2, 3]})
+    assert groups_of(graphs) == [(3,), (1,)]
+    assert list(parasim.simulate(graphs, "singlerouter", engine="flow").bytes_sent) == [0, 5000, 0, 0]
+
+
+def test_a_message_whose_peer_nothing_tells_is_replayed_or_refused(load):
+    send = message(0, NodeType.SEND, 8)
+    with pytest.raises(parasim.InputError, match="no comm_dst, and neither a group of two nor"):
+        load(*[[send]] * 3)
+    send.micros = 40
+    with pytest.warns(parasim.ParaSimWarning, match="whose peer nothing tells replay"):
+        assert finish_us(load(*[[send]] * 3)) == pytest.approx(40)
+
+
+def test_sizes_counted_in_elements(load, cli):
+    def traces(size):
+        nodes = [work(0, 0, tensor_size=1000 * size), all_reduce(1, 0, comm_type=2, comm_size=size)]
+        return [*nodes, message(2, NodeType.SEND, size, comm_dst=1)], [
+            *nodes,
+            message(2, NodeType.RECV, size),
+        ]
+
+    in_bytes = load(*traces(2000), processor="A100")
+    assert dict(load(*traces(1000), processor="A100", bytes_per_element=2)) == dict(in_bytes)
+    cli("import", "t.%d.et", "g.%d.pb", "--processor", "A100", "--bytes-per-element", "2")
+    assert dict(parasim.load("g.%d.pb")) == dict(in_bytes)
+    for bad in (0, -2, "bf16", float("nan")):
+        with pytest.raises(parasim.InputError, match="bytes_per_element"):
+            load(bytes_per_element=bad)

@@ -6,7 +6,7 @@ from typing import ClassVar, Literal
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.loading import load
-from parasim.study.sections import Count
+from parasim.study.sections import Count, Positive
 from parasim.study.workload_kinds.base import Workload
 from parasim.study.workload_kinds.graph_file import files_of
 from parasim.workloads.processors import Processor
@@ -24,6 +24,8 @@ class Chakra(Workload):
     dimensions: list[Count] | None = None
     """The ranks along each dimension that involved_dim refers to."""
     compute: Literal["traced", "roofline"] = "traced"
+    bytes_per_element: Positive | None = None
+    """For traces whose sizes count elements, as STAGE's do."""
     on_all_ranks: bool = False
     """Run the trace of a single file on every rank of the system."""
 
@@ -33,6 +35,7 @@ class Chakra(Workload):
             groups=Path(self.groups).expanduser() if self.groups else None,
             dimensions=self.dimensions,
             compute=self.compute,
+            bytes_per_element=self.bytes_per_element,
             ranks=ranks if self.on_all_ranks else None,
             processor=processor,
         )

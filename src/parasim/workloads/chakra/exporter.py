@@ -13,8 +13,8 @@ from parasim.files import PathLike, write_file
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Group, Instruction, Subroutine
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.resources import resource_names
 from parasim.workloads.chakra import name_parts
-from parasim.workloads.chakra.groups import declaration
 from parasim.workloads.chakra.records import (
     ALL_RANKS,
     COLLECTIVES,
@@ -28,6 +28,7 @@ from parasim.workloads.chakra.records import (
 
 _LARGEST_INTEGER = 2**63 - 1
 _NOTABLE_ROUNDING = 0.01  # of the computation's time
+_ASTRA_SIM_SIMULATES = ("all-reduce", "all-gather", "reduce-scatter", "all-to-all")
 _MESSAGES = {
     "send": [NodeType.SEND],
     "send-start": [NodeType.SEND],
@@ -66,6 +67,18 @@ def export_traces(graphs: RankGraphs, pattern: PathLike) -> None:
         )
     if job.summed_reduction:
         warn(f"{pattern}: the parts of a reduction, as in {job.summed_reduction!r}, are written as their sum")
+    for flaw, name in job.beyond_astra_sim.items():
+        warn(f"{pattern}: ASTRA-sim {flaw}, such as {name!r}")
+
+
+def _flaw_in_astra_sim(collective: Instruction) -> str | None:
+    if collective.opcode == "broadcast":
+        return "does not simulate a broadcast, and gives it no time"
+    if collective.opcode not in _ASTRA_SIM_SIMULATES:
+        return f"stops with an error at a {collective.opcode}"
+    if len(collective.groups[0]) == 1 or not collective.bytes_out:
+        return "never ends a collective of one rank or of no bytes"
+    return None
 
 
 def _written(subroutine: Subroutine) -> int:
@@ -93,6 +106,7 @@ class _Job:
         self.group_names: dict[Group, str] = {tuple(range(ranks)): ALL_RANKS}
         self.exact_s = self.rounded_s = 0.0
         self.summed_reduction: str | None = None
+        self.beyond_astra_sim: dict[str, str] = {}  # what it does wrong, and at which collective
         self._tags: dict[Hashable, dict[Hashable, int]] = {}
 
     def write(self, graph: Graph, path: Path) -> None:
@@ -100,8 +114,9 @@ class _Job:
             limits.check_limit(
                 "nodes, with the loops written out,", _written(graph.entry), limits.MAX_INSTRUCTIONS
             )
-            nodes = _RankExport(self, graph).nodes
-        write_trace(Trace({"parasim_format": OWN_FORMAT, "parasim_cores": graph.cores}, nodes), path)
+            export = _RankExport(self, graph)
+        header = {"parasim_format": OWN_FORMAT, "parasim_cores": graph.cores}
+        write_trace(Trace(header | {"parasim_groups": json.dumps(export.groups)}, export.nodes), path)
 
     def tag(self, partners: Hashable, meeting: Hashable) -> int:
         tags = self._tags.setdefault(partners, {})
@@ -115,14 +130,11 @@ class _RankExport:
         self.job, self.rank = job, graph.processor_id
         self.tags = self._tags(graph)
         self.nodes: list[Node] = []
-        start: list[int] = []
+        self.resources = resource_names(graph)
         used = {each.groups[0]: None for each in graph.entry.walk() if _is_whole_collective(each)}
-        names = {job.group_names.setdefault(group, str(len(job.group_names))): group for group in used}
-        if names.keys() - {ALL_RANKS}:
-            names.pop(ALL_RANKS, None)
-            self.nodes.append(Node(0, "process groups", NodeType.METADATA, [], inputs=declaration(names)))
-            start = [0]
-        self._subroutine(graph.entry, start)
+        self.groups = {job.group_names.setdefault(group, str(len(job.group_names))): group for group in used}
+        self.groups.pop(ALL_RANKS, None)
+        self._subroutine(graph.entry, [])
 
     def _tags(self, graph: Graph) -> dict[tuple[int, NodeType], int]:
         """A tag for each communication that only its counterparts share. They match as in a simulation."""
@@ -157,10 +169,10 @@ class _RankExport:
     def _instruction(self, instruction: Instruction, waits: list[int]) -> int:
         """Returns its last node."""
         if _is_whole_collective(instruction):
-            return self._collective(instruction, waits)
+            return self._with_resource(instruction, self._collective(instruction, waits))
         messages = _own_messages(instruction)
         if not instruction.subroutines and not messages:
-            return self._computation(instruction, waits)
+            return self._with_resource(instruction, self._computation(instruction, waits))
         for _ in range(min((inner.count for inner in instruction.subroutines), default=0)):
             for inner in instruction.subroutines:
                 if not _is_empty(inner) or inner is instruction.subroutines[0]:
@@ -170,19 +182,24 @@ class _RankExport:
             waits = [self._message(instruction, kind, waits)]
         return waits[0]
 
+    def _with_resource(self, instruction: Instruction, node: int) -> int:
+        if instruction.id in self.resources:
+            self.nodes[node].attributes["parasim_resource"] = self.resources[instruction.id]
+        return node
+
     def _add(self, name: str, kind: NodeType, waits: list[int], micros: int = 0, **attributes: Any) -> int:
+        """All are the device's: ASTRA-sim's statistics stop with an error at a node of the host."""
         self.nodes.append(Node(len(self.nodes), name, kind, waits, {"is_cpu_op": False} | attributes, micros))
         return len(self.nodes) - 1
 
     def _join(self, name: str, waits: list[int]) -> int:
-        """On the host, so that in ASTRA-sim it does not wait for the device."""
-        return self._add(name, NodeType.COMPUTE, waits, is_cpu_op=True, parasim_opcode="null")
+        return self._add(name, NodeType.COMPUTE, waits, num_ops=0, tensor_size=0, parasim_opcode="null")
 
     def _computation(self, work: Instruction, waits: list[int]) -> int:
         if work.opcode == "null":
             return self._join(work.name, waits)
         if work.opcode not in ir.TIMED_OPCODES:  # the idle half of a message, which only takes its turn
-            return self._add(work.name, NodeType.COMPUTE, waits, is_cpu_op=True)
+            return self._add(work.name, NodeType.COMPUTE, waits, num_ops=0, tensor_size=0)
         micros = _integer(work.seconds * 1e6)
         self.job.exact_s += work.seconds
         self.job.rounded_s += micros / 1e6
@@ -203,6 +220,8 @@ class _RankExport:
         times = [each.seconds for each in inside if each.opcode in ir.TIMED_OPCODES and each.seconds]
         if len(times) > 1:
             self.job.summed_reduction = collective.name
+        if flaw := _flaw_in_astra_sim(collective):
+            self.job.beyond_astra_sim.setdefault(flaw, collective.name)
         return self._add(
             collective.name,
             NodeType.COLLECTIVE,

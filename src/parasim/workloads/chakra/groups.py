@@ -22,11 +22,7 @@ def read_groups(source: Mapping[Any, Sequence[int]] | PathLike) -> Groups:
     is_file = isinstance(source, str | os.PathLike)
     given = read_json(source) if isinstance(source, str | os.PathLike) else source
     with located(source if is_file else "groups"):
-        if not isinstance(given, Mapping):
-            raise InputError(
-                'expected an object of groups and their ranks, such as {"1": [0, 1], "2": [2, 3]}'
-            )
-        return {str(name).strip(): _members(name, ranks) for name, ranks in given.items()}
+        return _groups(given)
 
 
 def declared_groups(nodes: list[Node]) -> Groups:
@@ -45,13 +41,20 @@ def declared_groups(nodes: list[Node]) -> Groups:
     return groups
 
 
-def declaration(groups: Groups) -> str:
-    """The inputs of a metadata node, as `declared_groups` and ASTRA-sim read them."""
-    return f"['{json.dumps([{'pg_name': name, 'ranks': ranks} for name, ranks in groups.items()])}']"
+def header_groups(header: Mapping[str, Any]) -> Groups:
+    """Those of a trace that ParaSim wrote."""
+    with located("parasim_groups"):
+        try:
+            listing = json.loads(str(header.get("parasim_groups", "{}")))
+        except (ValueError, RecursionError):
+            listing = None
+        return _groups(listing)
 
 
 def name_of_group(node: Node) -> str:
-    return str(node.attributes.get("pg_name", "")).strip() or ALL_RANKS
+    """STAGE's older traces have `comm_group`, a number, in place of `pg_name`."""
+    names = (str(node.attributes.get(attribute, "")).strip() for attribute in ("pg_name", "comm_group"))
+    return next(filter(None, names), ALL_RANKS)
 
 
 def group_of(
@@ -75,6 +78,12 @@ def group_of(
             stride = math.prod(dimensions[:axis])
             group = tuple(member for member in group if member // stride % width == rank // stride % width)
     return group
+
+
+def _groups(listing: object) -> Groups:
+    if not isinstance(listing, Mapping):
+        raise InputError('expected an object of groups and their ranks, such as {"1": [0, 1], "2": [2, 3]}')
+    return {str(name).strip(): _members(name, ranks) for name, ranks in listing.items()}
 
 
 def _members(name: object, ranks: object) -> Group:

@@ -1,22 +1,25 @@
 """Traces as graphs."""
 
-from collections import Counter
-from collections.abc import Hashable
 from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import compress
 from typing import Any
 
-from parasim.errors import InputError, located, unknown, warn
+from parasim.errors import DeadlockError, InputError, located, unknown, warn
 from parasim.files import PathLike
 from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.resources import bond_to_resources
 from parasim.graph.validate import validate
 from parasim.rank_patterns import is_rank_pattern, rank_files, rank_path
 from parasim.units import whole_number
 from parasim.workloads.chakra import name_parts, order
-from parasim.workloads.chakra.groups import declared_groups, group_of, name_of_group
+from parasim.workloads.chakra.groups import declared_groups, group_of, header_groups, name_of_group
+from parasim.workloads.chakra.matching import Matching
 from parasim.workloads.chakra.options import TraceOptions
+from parasim.workloads.chakra.peers import Peers
 from parasim.workloads.chakra.records import (
     COLLECTIVES,
     GATHERS,
@@ -38,6 +41,12 @@ def import_traces(path: PathLike, **given: Any) -> Graph | RankGraphs:
     with located(path):
         job = _Job(name_parts(path)[0], TraceOptions.of(given))
     workload = job.all_files(path) if is_rank_pattern(path) else job.one_file(path)
+    job.match([workload] if isinstance(workload, Graph) else list(workload.values()))
+    if job.hides_collectives and not job.awaits_collectives:
+        job.note(
+            "nothing waits for its collectives, so computation hides them and the time may be too short. "
+            "Chakra's converter for PyTorch drops the waits between streams"
+        )
     if job.options.groups and job.group_names and not job.group_names & job.options.groups.keys():
         job.note(
             f"`groups` has no effect: it names none of the trace's groups, such as {min(job.group_names)!r}"
@@ -55,8 +64,11 @@ class _Job:
     options: TraceOptions
     everyone: Group = ()
     has_all_ranks: bool = False
-    tags: dict[Hashable, int] = field(default_factory=dict)
-    group_names: set[str] = field(default_factory=set)  # that its collectives use
+    is_own: bool = True  # whether ParaSim wrote all its files
+    awaits_collectives: bool = False  # some computation depends on one
+    hides_collectives: bool = False  # one runs beside computation, and holds up none
+    matching: Matching = field(default_factory=Matching)
+    group_names: set[str] = field(default_factory=set)  # that its communications use
     caveats: dict[str, str] = field(default_factory=dict)
 
     def all_files(self, pattern: PathLike) -> RankGraphs:
@@ -86,6 +98,15 @@ class _Job:
             )
         return graph
 
+    def match(self, graphs: list[Graph]) -> None:
+        if self.is_own:
+            self.matching.tag_as_issued()
+            return
+        try:
+            self.matching.tag_by_likeness(graphs)
+        except DeadlockError as deadlock:
+            self.note(f"it cannot finish, as {deadlock}")
+
     def note(self, caveat: str, node: Node | None = None) -> None:
         self.caveats.setdefault(caveat, f", as for {node}" if node else "")
 
@@ -102,70 +123,58 @@ class _RankImport:
     def __init__(self, job: _Job, trace: Trace, rank: int) -> None:
         self.job, self.header, self.nodes, self.rank = job, trace.header, trace.nodes, rank
         self.is_own = "parasim_format" in self.header  # then its dependencies say all about its order
-        if self.is_own and self.header["parasim_format"] != OWN_FORMAT:
+        if self.is_own and self.header["parasim_format"] not in range(1, OWN_FORMAT + 1):
             raise InputError(f"a later ParaSim wrote it, in format {self.header['parasim_format']!r}")
-        self.groups = declared_groups(self.nodes) | job.options.groups
+        job.is_own &= self.is_own
+        self.groups = declared_groups(self.nodes) | header_groups(self.header) | job.options.groups
         self.device_communicates = any(
-            node.type >= NodeType.SEND and not node.attributes.get("is_cpu_op") for node in self.nodes
+            node.type >= NodeType.SEND and not node.is_on_host for node in self.nodes
         )
         self.build = Builder()
 
     def graph(self) -> Graph:
-        waits, ignored = order.dependencies(self.nodes)
-        for caveat in ignored:
+        stated, ignored = order.dependencies(self.nodes)
+        waits, reordered = order.with_streams(self.nodes, stated)
+        for caveat in ignored + reordered:
             self.job.note(caveat)
         instructions = []
         for node in self.nodes:
             with located(node):
                 instructions.append(self._instruction(node))
-        issued = order.in_order(waits)
-        channels = list(map(self._channel, self.nodes, instructions))
-        self._tag(instructions, issued, channels)
-        if self.is_own:
-            cores = whole_number("parasim_cores", self.header.get("parasim_cores", 1))
-        else:
-            cores = self._chain(instructions, waits, issued, channels)
         for instruction, numbers in zip(instructions, waits, strict=True):
             instruction.operand_ids = tuple(instructions[number].id for number in dict.fromkeys(numbers))
-        graph = Graph(self.job.name, self.build.subroutine("main", instructions), self.rank)
-        graph.cores = cores
+        communications = [number for number, each in enumerate(instructions) if each.groups]
+        for number in order.in_order(waits, communications):
+            if instructions[number].groups:
+                self.job.matching.add(self.rank, self.nodes[number], instructions[number])
+        resources = map(self._resource, self.nodes, instructions)
+        users = [(each, name) for each, name in zip(instructions, resources, strict=True) if name]
+        entry = self.build.subroutine("main", instructions + bond_to_resources(self.build, users))
+        graph = Graph(self.job.name, entry, self.rank)
+        if self.is_own:
+            graph.cores = whole_number("parasim_cores", self.header.get("parasim_cores", 1))
+        else:  # one for each unit, and one on which messages start
+            graph.cores = len({name for each, name in users if each.seconds}) + bool(communications)
+            self._note_waits(instructions, stated, waits)
         return graph
 
-    def _channel(self, node: Node, instruction: Instruction) -> Hashable:
-        """Communications that share a channel meet those of other ranks in order."""
+    def _resource(self, node: Node, instruction: Instruction) -> str:
+        """The host, the device, its memory and each process group do one thing at a time."""
+        if self.is_own:
+            return str(node.attributes.get("parasim_resource", ""))
         if instruction.opcode in ir.COLLECTIVE_OPCODES:
-            return name_of_group(node), instruction.groups, instruction.tag
-        if not instruction.groups:
-            return None
-        ends = (self.rank, instruction.groups[0][0])
-        return *(ends if instruction.opcode == "send" else ends[::-1]), instruction.tag
+            return f"group {name_of_group(node)}"
+        return _unit(node) if instruction.seconds else ""
 
-    def _tag(self, instructions: list[Instruction], issued: list[int], channels: list[Hashable]) -> None:
-        """Give what meets a tag of its own, as a graph's post-order need not be the trace's order."""
-        met: Counter[Hashable] = Counter()
-        tags = self.job.tags
-        for number in issued:
-            if (channel := channels[number]) is not None:
-                instructions[number].tag = tags.setdefault((channel, met[channel]), len(tags) + 1)
-                met[channel] += 1
-
-    def _chain(
-        self, instructions: list[Instruction], waits: order.Waits, issued: list[int], channels: list[Hashable]
-    ) -> int:
-        """A group, the host, the device and its memory each do one thing at a time. Returns the cores needed."""
+    def _note_waits(self, instructions: list[Instruction], stated: order.Waits, waits: order.Waits) -> None:
+        """No wait is missing if the trace ends in its collectives, or if their streams hold up work."""
         collectives = [each.opcode in ir.COLLECTIVE_OPCODES for each in instructions]
-        order.chain(
-            waits,
-            issued,
-            [channel if is_one else None for channel, is_one in zip(channels, collectives, strict=True)],
-        )
-        units = [
-            _unit(node) if each.seconds else None for node, each in zip(self.nodes, instructions, strict=True)
-        ]
-        # Work that needs no communication goes first, so that the chain never keeps it waiting for any.
-        is_slow = [bool(each.groups) and each.opcode != "send" for each in instructions]
-        order.chain(waits, order.in_order(waits, is_slow), units)
-        return max(len(set(units) - {None}) + any(each.groups for each in instructions), 1)
+        work = [bool(each.seconds) for each in instructions]
+        self.job.awaits_collectives |= any(compress(order.reaches(stated, work), collectives))
+        if not (self.job.awaits_collectives or self.job.hides_collectives):
+            ends_in_them = all(compress(order.reaches(waits, collectives), work))
+            all_hold_up_work = all(compress(order.reaches(waits, work), collectives))
+            self.job.hides_collectives = not (ends_in_them or all_hold_up_work)
 
     def _instruction(self, node: Node) -> Instruction:
         if not NodeType.INVALID <= node.type <= NodeType.COLLECTIVE:
@@ -174,9 +183,7 @@ class _RankImport:
             return self.build.instruction(node.name, "null")
         if node.type <= NodeType.COMPUTE:
             return self._computation(node)
-        if node.attributes.get("is_cpu_op") and (
-            self.device_communicates or "comm_size" not in node.attributes
-        ):
+        if node.is_on_host and (self.device_communicates or "comm_size" not in node.attributes):
             self.job.note(
                 "communication nodes of the host count as its time to launch them, and move no data", node
             )
@@ -187,8 +194,9 @@ class _RankImport:
         return self._collective(node) if node.type == NodeType.COLLECTIVE else self._message(node)
 
     def _computation(self, node: Node) -> Instruction:
-        flops, size, seconds = node.number("num_ops"), node.number("tensor_size"), node.micros / 1e6
         options = self.job.options
+        flops, seconds = node.number("num_ops"), node.micros / 1e6
+        size = node.number("tensor_size") * options.bytes_per_element
         # The exact time holds unless someone has changed the rounded one since.
         is_exact = (
             "parasim_seconds" in node.attributes and abs(node.number("parasim_seconds") - seconds) < 1e-6
@@ -243,14 +251,27 @@ class _RankImport:
             raise InputError(
                 f"its {own} is {stated}, but the file's name says that it is of rank {self.rank}"
             )
+        peer = node.whole(other) if other in node.attributes else self._implied_peer(node)
+        if peer is None and not node.micros:
+            raise InputError(f"it has no {other}, and neither a group of two nor its host op tells the peer")
+        if peer is None:
+            self.job.note("sends and receives whose peer nothing tells replay their recorded time", node)
+            return self._computation(node)
         return self.build.instruction(
             node.name,
             "send" if is_send else "recv",
-            groups=(self._present((node.whole(other),)),),
+            groups=(self._present((peer,)),),
             tag=node.whole("comm_tag", 0),
             bytes_in=self._size(node) if is_send else 0.0,
             bytes_out=0.0 if is_send else self._size(node),
         )
+
+    def _implied_peer(self, message: Node) -> int | None:
+        return self._peers.of(message, self.rank, self._group(message))
+
+    @cached_property
+    def _peers(self) -> Peers:
+        return Peers(self.nodes)
 
     def _present(self, group: Group) -> Group:
         if self.job.has_all_ranks and max(group, default=0) >= len(self.job.everyone):
@@ -262,7 +283,7 @@ class _RankImport:
         exact = node.number("parasim_bytes", size)
         if not size and not self.is_own:
             self.job.note("a comm_size of 0 makes messages that carry no data", node)
-        return exact if abs(exact - size) < blocks else size
+        return (exact if abs(exact - size) < blocks else size) * self.job.options.bytes_per_element
 
 
 def _is_described(collective: Node) -> bool:
@@ -271,6 +292,8 @@ def _is_described(collective: Node) -> bool:
 
 
 def _unit(node: Node) -> str:
-    if node.attributes.get("is_cpu_op"):
+    if node.is_on_host:
         return "host"
-    return {NodeType.COMPUTE: "device", NodeType.COLLECTIVE: "replay"}.get(NodeType(node.type), "memory")
+    if node.type >= NodeType.SEND:
+        return "replay"
+    return "device" if node.type == NodeType.COMPUTE else "memory"

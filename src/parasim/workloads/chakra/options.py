@@ -7,11 +7,11 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, unknown
-from parasim.units import whole_number
+from parasim.units import non_negative, whole_number
 from parasim.workloads.chakra.groups import Groups, read_groups
 from parasim.workloads.processors import Processor, find_processor
 
-_NAMES = ("groups", "dimensions", "ranks", "processor", "compute")
+_NAMES = ("groups", "dimensions", "ranks", "processor", "compute", "bytes_per_element")
 _COMPUTE = ("traced", "roofline")
 
 
@@ -22,6 +22,7 @@ class TraceOptions:
     ranks: int | None
     processor: Processor | None
     prefers_roofline: bool
+    bytes_per_element: float
 
     @classmethod
     def of(cls, options: Mapping[str, Any]) -> "TraceOptions":
@@ -35,12 +36,15 @@ class TraceOptions:
         limits.check_limit("ranks", ranks or 0, limits.MAX_RANKS)
         widths = given.get("dimensions", [])
         widths = widths if isinstance(widths, list | tuple) else [widths]
+        if not (bytes_per_element := non_negative("bytes_per_element", given.get("bytes_per_element", 1))):
+            raise InputError("bytes_per_element must be more than 0, such as 2 for bf16")
         return cls(
             groups=read_groups(given.get("groups", {})),
             dimensions=tuple(whole_number("each of dimensions", width) for width in widths) or None,
             ranks=ranks,
             processor=find_processor(given["processor"]) if "processor" in given else None,
             prefers_roofline=compute == "roofline",
+            bytes_per_element=bytes_per_element,
         )
 
     def check_dimensions(self, ranks: int) -> None:

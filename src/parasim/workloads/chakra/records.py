@@ -17,7 +17,7 @@ from parasim.units import non_negative, whole_number
 from parasim.workloads.chakra import trace_pb2 as pb
 
 SCHEMA_VERSION = "0.0.4"
-OWN_FORMAT = 1  # of the attributes that start with parasim_
+OWN_FORMAT = 2  # of the attributes that start with parasim_. Format 1 has its groups in a metadata node
 ALL_RANKS = "0"  # as the name of a group
 # By comm_type. The second reduce-scatter is MPI's with equal blocks.
 COLLECTIVES = (
@@ -54,6 +54,10 @@ class Node:
     micros: int = 0
     ctrl_deps: list[int] = field(default_factory=list)
     inputs: str = ""  # of a metadata node
+
+    @property
+    def is_on_host(self) -> bool:
+        return bool(self.attributes.get("is_cpu_op"))
 
     def whole(self, name: str, default: int | None = None) -> int:
         if name not in self.attributes and default is None:
