@@ -3,20 +3,23 @@
 import functools
 import hashlib
 import inspect
+import os
 import re
 import sys
 import traceback
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext
 from importlib import import_module, invalidate_caches
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from parasim.collectives.algorithm import Algorithm
 from parasim.collectives.schedule import Schedule
+from parasim.collectives.user_code import UserCode
 from parasim.errors import InputError, located, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.reads import fingerprint
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint
@@ -25,8 +28,14 @@ ENTRY_POINT_GROUP = "parasim.algorithms"
 _REFERENCE = re.compile(r"(.+\.py|[\w.]+):(\w+)", re.IGNORECASE)
 Function = TypeVar("Function", bound=Callable[..., Any])
 
-# By path: the file as a module, and the digest of it and of the neighbours that it imported.
-_loaded: dict[Path, tuple[ModuleType, list[Path], str]] = {}
+
+class _Loaded(NamedTuple):
+    module: ModuleType
+    code: UserCode
+    files: list[Path]  # its own, and those of the neighbours that it imports at the top
+
+
+_loaded: dict[tuple[Path, str], _Loaded] = {}  # by folder, and by the name of the file or the module
 
 
 def implements(*opcodes: str) -> Callable[[Function], Function]:
@@ -63,7 +72,7 @@ def own_algorithm(source: str | Callable[..., Any], opcode: str | None, folder: 
     """From a function, a reference, or an entry point's name. Relative paths start at `folder`."""
     name = source if isinstance(source, str) else getattr(source, "__name__", "own algorithm")
     with located(name):
-        function, digest = _function_of(source, folder) if isinstance(source, str) else (source, None)
+        function, loaded = _function_of(source, folder) if isinstance(source, str) else (source, None)
         if not _takes_a_schedule(function):
             raise InputError(
                 "an algorithm is a plain function (no `yield`) whose first parameter is the schedule"
@@ -72,11 +81,11 @@ def own_algorithm(source: str | Callable[..., Any], opcode: str | None, folder: 
 
     @functools.wraps(function)
     def build(schedule: Schedule, **options: Any) -> None:
-        with _reported(file):
+        with _reported(file), loaded.code.running() if loaded else nullcontext():
             function(schedule, **options)
 
     opcodes = getattr(function, "opcodes", (opcode or "all-reduce",))
-    return Algorithm(name, opcodes, build, code_digest=digest or _digest([Path(file)]))
+    return Algorithm(name, opcodes, build, code_digest=_digest(loaded.files if loaded else [Path(file)]))
 
 
 def _takes_a_schedule(function: Any) -> bool:
@@ -88,68 +97,54 @@ def _takes_a_schedule(function: Any) -> bool:
         return False
 
 
-def _function_of(reference: str, folder: Path) -> tuple[Any, str | None]:
+def _function_of(reference: str, folder: Path) -> tuple[Any, _Loaded]:
     if not is_reference(reference):
-        with _reported(""):
-            return registered()[reference].load(), None
+        entry = registered()[reference]
+        loaded = _load(folder, entry.module)
+        with _reported(""), loaded.code.running():
+            return entry.load(), loaded
     place, _, name = reference.rpartition(":")
     is_file = place.lower().endswith(".py")
     path = folder / (Path(place).expanduser() if is_file else Path(place.replace(".", "/") + ".py"))
-    digest = None
     if is_file or (path.is_file() and not path.with_name("__init__.py").exists()):
-        module, digest = _run_file(path.resolve())
+        loaded = _load(path.resolve().parent, path.resolve().name, is_file=True)
     else:
-        with _reported(""), _importing_from(folder):
-            module = import_module(place)
+        loaded = _load(folder, place)
+    module = loaded.module
     if not hasattr(module, name):
         defined = [
             key for key, value in vars(module).items() if getattr(value, "__module__", "") == module.__name__
         ]
         raise unknown("function", name, defined)
-    return getattr(module, name), digest
+    return getattr(module, name), loaded
 
 
-def _run_file(path: Path) -> tuple[ModuleType, str]:
-    """The file as it is now. Python's own caches would give the version from before an edit."""
-    if path not in _loaded or _digest(_loaded[path][1]) != _loaded[path][2]:
-        try:
-            code = path.read_bytes()
-        except OSError as error:
-            raise InputError(f"cannot read {path}: {error.strerror}") from None
-        module = ModuleType(f"_parasim_own_{path.stem}")
-        module.__file__, sys.modules[module.__name__] = str(path), module
-        known = set(sys.modules)
-        try:
-            with _reported(str(path)), _importing_from(path.parent):
-                exec(compile(code, path, "exec", dont_inherit=True), vars(module))
-        finally:
-            files = [path, *_forget_neighbours(sys.modules.keys() - known, path.parent)]
-        _loaded[path] = module, files, _digest(files)
-    return _loaded[path][0], _loaded[path][2]
-
-
-def _forget_neighbours(imported: set[str], folder: Path) -> list[Path]:
-    """Drop the modules that came from `folder`, so that they are read again. Returns their files."""
-    files = []
-    for name in sorted(imported):
-        file, home = Path(getattr(sys.modules[name], "__file__", None) or ""), folder / name.partition(".")[0]
-        if file == home.with_suffix(".py") or file.is_relative_to(home):
-            files.append(file)
-            del sys.modules[name]
-    return files
-
-
-@contextmanager
-def _importing_from(folder: Path) -> Iterator[None]:
-    entry, writes_none = str(folder.resolve()), sys.dont_write_bytecode
-    sys.path.append(entry)
-    sys.dont_write_bytecode = True
+def _load(folder: Path, name: str, is_file: bool = False) -> _Loaded:
+    """The code as it is now. Python's own caches would give the version from before an edit."""
+    key = folder.resolve(), name
+    known = _loaded.get(key)
+    # A module that the caller has imported meanwhile is the one that it means.
+    if known and known.code.is_unchanged() and sys.modules.get(name, known.module) is known.module:
+        known.code.note_reads()
+        return known
+    code = UserCode(folder, package="" if is_file else name)
     invalidate_caches()
+    with _reported(str(folder / name) if is_file else ""), code.running():
+        module = _run_file(folder / name) if is_file else import_module(name)
+    _loaded[key] = _Loaded(module, code, [Path(getattr(module, "__file__", None) or ""), *code.neighbours()])
+    return _loaded[key]
+
+
+def _run_file(path: Path) -> ModuleType:
     try:
-        yield
-    finally:
-        sys.dont_write_bytecode = writes_none
-        sys.path.remove(entry)
+        source = path.read_bytes()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
+    module = ModuleType(f"_parasim_own_{path.stem}")
+    sys.modules[module.__name__] = module  # where dataclasses look for it
+    module.__file__ = str(path)
+    exec(compile(source, path, "exec", dont_inherit=True), vars(module))
+    return module
 
 
 @contextmanager
@@ -167,8 +162,6 @@ def _reported(file: str) -> Iterator[None]:
 
 
 def _digest(files: Iterable[Path]) -> str:
-    digest = hashlib.sha256()
-    for file in files:
-        with suppress(OSError):  # a function typed at a prompt has no file
-            digest.update(file.read_bytes())
-    return digest.hexdigest()
+    """With their places, as code finds its data from there. A function typed at a prompt has no file."""
+    found = [(os.path.relpath(file), fingerprint(file)) for file in files if file.is_file()]
+    return hashlib.sha256(ascii(found).encode()).hexdigest()
