@@ -14,6 +14,7 @@ MAX_VCS = 64  # of a protocol class
 MAX_LATENCY_CYCLES = 10**9
 MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology
 MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stand for billions
+MAX_POINTS = 1_000_000  # of a study
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 200 bytes each

@@ -4,7 +4,7 @@
 # ruff: noqa: RUF012
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
@@ -19,6 +19,7 @@ from parasim.errors import InputError, unknown
 from parasim.files import PathLike
 from parasim.study import layout
 from parasim.study.algorithms import DEFAULT_ALGORITHM, parse_algorithms
+from parasim.study.combinations import Combinations
 from parasim.study.rendering import check_system
 from parasim.study.sections import Count, Positive, Section, one_or_many
 from parasim.study.tuning_keys import TuningKeys
@@ -78,8 +79,8 @@ class Sweep(Section):
     """Lists, of which every combination is simulated. A single value will do for a list."""
 
     workloads: Annotated[
-        list[Annotated[list[Workload], PlainValidator(parse_workloads)]], one_or_many(_WrittenWorkload)
-    ] = [parse_workloads("allreduce")]
+        list[Annotated[Collection[Workload], PlainValidator(parse_workloads)]], one_or_many(_WrittenWorkload)
+    ] = [list(parse_workloads("allreduce"))]
     """`allreduce`, a collective such as `all-gather`, a file, or a mapping of `kind` and its options."""
     processors: Annotated[
         list[Annotated[Processor, PlainValidator(_processor)]],
@@ -110,7 +111,7 @@ class Sweep(Section):
     def updated(self, other: "Sweep") -> "Sweep":
         """These lists, replaced by those that `other` gives. Overrides add up."""
         given = {key: getattr(other, key) for key in other.model_fields_set if key in Sweep.model_fields}
-        given["overrides"] = [ours | theirs for ours in self.overrides for theirs in other.overrides]
+        given["overrides"] = Combinations(or_, self.overrides, other.overrides)
         return self.model_copy(update=given)
 
 

@@ -1,16 +1,21 @@
 """The kinds of workload that a config can name. A new one is a subclass of Workload and a line in KINDS."""
 
 import itertools
+from collections.abc import Collection
 from typing import Any, get_args, get_origin
 
 from parasim.errors import unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.study.combinations import Combinations
 from parasim.study.workload_kinds.base import Workload
 from parasim.study.workload_kinds.chakra import Chakra
 from parasim.study.workload_kinds.graph_file import GraphFile
 from parasim.study.workload_kinds.single_collective import Allreduce, Collective
 from parasim.study.workload_kinds.stencil import Stencil
 from parasim.study.workload_kinds.training import Training
+
+# A fault in one of these is reported with its line. Planning checks the others, once it has counted them.
+_CHECKED_AT_ONCE = 100
 
 KINDS: dict[str, type[Workload]] = {
     "allreduce": Allreduce,
@@ -26,7 +31,7 @@ def workload_of(options: dict[str, Any]) -> Workload:
     return KINDS[options["kind"]].model_validate(options)
 
 
-def parse_workloads(entry: Any) -> list[Workload]:
+def parse_workloads(entry: Any) -> Collection[Workload]:
     """The workloads that an entry of the config stands for: one for each combination of its swept options."""
     options = _spelled_out(entry)
     fields = KINDS[options["kind"]].model_fields
@@ -35,12 +40,15 @@ def parse_workloads(entry: Any) -> list[Workload]:
         for key, values in options.items()
         if isinstance(values, list) and values and key in fields and not _holds_many(fields[key].annotation)
     }
-    workloads = []
-    for values in itertools.product(*swept.values()):
+
+    def combined(*values: Any) -> Workload:
         chosen = dict(zip(swept, values, strict=True))
         if name := options.get("name"):
             chosen["name"] = " ".join([str(name), *(f"{key}={value}" for key, value in chosen.items())])
-        workloads.append(workload_of(options | chosen))
+        return workload_of(options | chosen)
+
+    workloads = Combinations(combined, *swept.values())
+    list(itertools.islice(workloads, _CHECKED_AT_ONCE))
     return workloads
 
 
