@@ -88,5 +88,5 @@ def test_an_example_is_planned_before_it_is_there_and_refused_once_edited(folder
     assert workload.fingerprint() == [hlo_examples.named_by(workload.path).sha256]
     path.parent.mkdir(parents=True)
     path.write_bytes(CONTENT)
-    with pytest.raises(InputError, match="delete it"):
-        workload.fingerprint()
+    with pytest.raises(InputError, match="fetches it again"):
+        workload.build(8, None, None)

@@ -11,7 +11,7 @@ from parasim.errors import ParaSimError
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
 from parasim.network.labels import render_settings
-from parasim.study import outcome, table
+from parasim.study import outcome, seals, table
 from parasim.study.planning import Planner
 from parasim.study.store import PointStore
 
@@ -112,7 +112,7 @@ def test_a_failed_point_is_named_and_costs_no_other(series_of, simulated):
         outcome.conclude(files, Path())
     assert "1 kB, seed 13: rank 2 waits" in str(failure.value)
     assert Path("failures.txt").read_text().count("group_size 3 does not divide") == 3
-    assert not any(file.exists() for file in files), "the next run must try again"
+    assert not any(map(seals.current_seal, files)), "the next run must try again"
 
 
 def test_a_warning_of_an_early_stage_reaches_every_row(series_of):

@@ -5,11 +5,9 @@ rule aggregate:
     output:
         layout.TABLE,
     params:
-        # The set of inputs alone would not show a list that was put in another order.
-        order=lambda wildcards: digests.digest(PLAN.series_files(wildcards.study)),
-        code=digests.source_digest(digests.TABLE_SOURCES),
+        recipe=lambda wildcards: PLAN.folder(wildcards.study).table_recipe,
     localrule: True
     message:
         "Writing {output}"
     shell:
-        "{JOB} aggregate {output:q} {input:q}"
+        "{JOB} aggregate --recipe {params.recipe} {output:q} {input:q}"

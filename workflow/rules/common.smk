@@ -6,17 +6,17 @@ from pathlib import Path
 from parasim.errors import InputError, located, unknown
 from parasim.report.figure_sets import find_figure_set
 from parasim.report.index import write_index
-from parasim.study import digests, layout
+from parasim.study import layout, seals
 from parasim.study.dag import Plan
 from parasim.study.run import Run
-from parasim.study.snakemake_glue import drop_default_rate_limit, exit_quickly, plain_errors, read_settings
+from parasim.study.snakemake_glue import drop_default_rate_limit, exit_quickly, force_files, plain_errors, read_settings
 
 exit_quickly()
 
 with plain_errors():
     SETTINGS = read_settings(workflow.config_settings)
     STUDIES = SETTINGS.studies()
-PLAN = Plan(STUDIES)
+PLAN = Plan(STUDIES, lambda figures: find_figure_set(figures).files, lambda files: force_files(workflow, files))
 RUN = Run(PLAN)
 
 # -P keeps a user's own random.py or json.py from standing in for the library's.
@@ -44,19 +44,22 @@ wildcard_constraints:
 
 onstart:
     RUN.lock_folder()
+    RUN.remove_leftovers()
     drop_default_rate_limit(workflow)
 
 
-def update_index():
+def tidy_up():
+    RUN.remove_outdated_figures()
     with plain_errors():
         write_index(Path(layout.INDEX).parent, {folder: study.name for folder, study in STUDIES.items()}, RUN.left_out)
+        seals.seal(layout.INDEX)
 
 
 onsuccess:
-    update_index()
+    tidy_up()
     RUN.recall_left_out()
 
 
 onerror:
-    update_index()
+    tidy_up()
     RUN.recall_failures()

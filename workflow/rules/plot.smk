@@ -1,5 +1,3 @@
-from parasim.study.record import settings_text
-
 FIGURE_SETS = {}
 for study in STUDIES.values():
     with plain_errors(), located(f"study {study.name!r}"):
@@ -29,12 +27,12 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
         params:
             figures=figure_set.name,
             study=lambda wildcards: STUDIES[wildcards.study].name,
-            settings=lambda wildcards: settings_text(STUDIES[wildcards.study]),
+            settings=lambda wildcards: PLAN.folder(wildcards.study).settings,
             title=lambda wildcards: STUDIES[wildcards.study].title or STUDIES[wildcards.study].name,
-            code=digests.source_digest(digests.FIGURE_SOURCES),
+            recipe=lambda wildcards: PLAN.folder(wildcards.study).figures_recipe,
         localrule: True
         message:
             "Drawing the figures and the page of {wildcards.study}"
         shell:
-            "{JOB} plot -- {params.figures:q} {params.study:q} {params.title:q} {params.settings:q} "
-            "{input.table:q} {input.series:q}"
+            "{JOB} plot --recipe {params.recipe} -- {params.figures:q} {params.study:q} {params.title:q} "
+            "{params.settings:q} {input.table:q} {input.spread:q} {input.series:q}"

@@ -6,10 +6,9 @@ rule summarise:
         table=layout.SUMMARY + ".csv",
         figure=layout.SUMMARY + ".png",
     params:
-        order=lambda wildcards: digests.digest(PLAN.series_files(wildcards.study)),
-        code=digests.source_digest(digests.SUMMARY_SOURCES),
+        recipe=lambda wildcards: PLAN.folder(wildcards.study).summary_recipe,
     localrule: True
     message:
         "Writing {output.table}"
     shell:
-        "{JOB} summarise {output.table:q} {input:q}"
+        "{JOB} summarise --recipe {params.recipe} {output.table:q} {input:q}"

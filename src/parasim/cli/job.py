@@ -79,40 +79,62 @@ def compile_engine(engine: str) -> None:
 
 
 @command.command()
+@click.option("--recipe", default="")
 @click.argument("output", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
-def aggregate(output: Path, series: tuple[Path, ...]) -> None:
+def aggregate(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
     from parasim.study import table
+    from parasim.study.seals import sealing
 
-    table.aggregate(series, output)
+    with sealing([output], recipe, series):
+        table.aggregate(series, output)
 
 
 @command.command()
+@click.option("--recipe", default="")
 @click.argument("output", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
-def summarise(output: Path, series: tuple[Path, ...]) -> None:
+def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
     from parasim.report.summary import write_summary
+    from parasim.study.seals import sealing
 
-    write_summary(series, output)
+    with sealing([output, output.with_suffix(".png")], recipe, series):
+        write_summary(series, output)
 
 
 @command.command()
+@click.option("--recipe", default="")
 @click.argument("figures")
 @click.argument("name")
 @click.argument("title")
 @click.argument("settings")
 @click.argument("results", type=_PATH)
+@click.argument("spread", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
-def plot(figures: str, name: str, title: str, settings: str, results: Path, series: tuple[Path, ...]) -> None:
+def plot(
+    recipe: str,
+    figures: str,
+    name: str,
+    title: str,
+    settings: str,
+    results: Path,
+    spread: Path,
+    series: tuple[Path, ...],
+) -> None:
+    from parasim.report.figure_sets import find_figure_set
     from parasim.report.page import write_page
     from parasim.report.sheet import draw_figures
+    from parasim.study import layout
     from parasim.study.record import Record
+    from parasim.study.seals import sealing
 
-    remarks = draw_figures(figures, title, results)
-    for line in remarks:
-        click.echo(line, err=True)
-    Record(name, title, figures, settings, remarks).with_run(series).write(results.parent)
-    write_page(results.parent)
+    folder, files = results.parent, [*find_figure_set(figures).files, layout.PAGE, layout.RECORD]
+    with sealing([folder / file for file in files], recipe, [results, spread, *series]):
+        remarks = draw_figures(figures, title, results)
+        for line in remarks:
+            click.echo(line, err=True)
+        Record(name, title, figures, settings, remarks).with_run(series).write(folder)
+        write_page(folder)
 
 
 @command.command()

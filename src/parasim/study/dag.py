@@ -1,26 +1,37 @@
-"""What the rules ask: which files a job needs, and its order."""
+"""What the rules ask: which files a job needs, its order, and which files must be made again."""
 
+import hashlib
 import json
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
 from parasim.errors import InputError, collected_warnings
-from parasim.study import jobs, layout
+from parasim.reads import fingerprint
+from parasim.study import hlo_examples, jobs, layout, seals
 from parasim.study.config import Study
 from parasim.study.planning import Planner
 from parasim.study.points import Series, SystemRecipe, TranslationRecipe
 from parasim.study.rendering import rendered_name, rendered_text
 from parasim.study.snakemake_glue import plain_errors
+from parasim.study.study_folder import FilesOfFigures, StudyFolder
 from parasim.study.workload_kinds import workload_of
 
 
 class Plan:
     """A study is planned when a target first needs it, so one study's missing file does not stop another."""
 
-    def __init__(self, studies: dict[str, Study]) -> None:
+    def __init__(
+        self,
+        studies: dict[str, Study],
+        files_of_figures: FilesOfFigures = lambda _: (),
+        make_again: Callable[[Iterable[str]], None] = lambda _: None,
+    ) -> None:
         self.studies = studies  # by folder, which is the wildcard `study`
         self.planned: dict[str, list[Series]] = {}  # by folder too
+        self.folders: dict[str, StudyFolder] = {}  # of the planned studies
+        self._files_of_figures, self._make_again = files_of_figures, make_again
         self._planner = Planner()
         self._by_name: dict[str, Series] = {}  # by the name of any file that the series needs or makes
         self._texts: dict[str, str] = {}  # Snakemake asks again whenever a job ends
@@ -28,6 +39,11 @@ class Plan:
     def series_files(self, study: str) -> list[str]:
         with plain_errors():
             return [layout.SERIES.format(name=series.key) for series in self._series_of(study)]
+
+    def folder(self, study: str) -> StudyFolder:
+        with plain_errors():
+            self._series_of(study)
+        return self.folders[study]
 
     def study_inputs(self, study: str) -> set[Path]:
         """The files that the study's workloads read."""
@@ -85,4 +101,34 @@ class Plan:
                 rendered = rendered_name(series.setup.system), rendered_name(series.setup.translation)
                 for name in filter(None, (series.key, jobs.graphs_name(series), *rendered)):
                     self._by_name.setdefault(name, series)
+            files = [layout.SERIES.format(name=series.key) for series in self.planned[study]]
+            self.folders[study] = StudyFolder(self.studies[study], files, self._files_of_figures)
+            self._make_again(map(str, self._outdated(study, files)))
         return self.planned[study]
+
+    def _outdated(self, study: str, series_files: list[str]) -> Iterator[str | Path]:
+        yield from self.folders[study].outdated()
+        yield from (file for file in series_files if not seals.current_seal(file))
+        yield from self._damaged_generated_files(study)
+        if not seals.is_intact(layout.INDEX):  # the end of any run writes it
+            yield layout.FINISHED.format(study=study)
+
+    def _damaged_generated_files(self, study: str) -> Iterator[Path]:
+        """One that is absent is made when a job needs it."""
+        graphs, configs = set(), {}
+        for series in self.planned[study]:
+            files = jobs.stage_files(series)
+            graphs.add(files.graphs)
+            configs |= {files.system: series.setup.system, files.translation: series.setup.translation}
+        for folder in filter(None, graphs):
+            held = {*folder.glob("[!.]*"), *seals.sealed_files(folder)}
+            if not all(seals.current_seal(path, folder.name) for path in held):
+                yield folder
+        needed = self.study_inputs(study)
+        contents = {
+            each.local: each.sha256 for each in hlo_examples.examples().values() if each.local in needed
+        }
+        for path, recipe in configs.items():
+            if path and path.exists():
+                contents[path] = hashlib.sha256(self._text_of(recipe).encode()).hexdigest()
+        yield from (path for path, content in contents.items() if fingerprint(path) not in (content, None))

@@ -13,7 +13,8 @@ from typing import Any
 
 from parasim.errors import ParaSimError, collected_warnings
 from parasim.files import write_file
-from parasim.study import layout, stages
+from parasim.reads import Reads, collected_reads
+from parasim.study import layout, seals, stages
 from parasim.study.digests import RESULT_SOURCES, check_unchanged, digest, source_digest
 from parasim.study.estimates import Estimator
 from parasim.study.guard import Guard
@@ -74,16 +75,20 @@ def simulate(order: str, path: Path, guard: Guard | None = None) -> None:
     if any(store.stored(point) is None for point in series.points):
         ensure_kernel_cache()
     rows = []
+    reads: Reads = {}
     for number, (point, (_, _, sweeps)) in enumerate(zip(series.points, series.runs, strict=True)):
         try:
-            with guard.step(number):
+            with guard.step(number), collected_reads(reads):
                 row = store.row(point, bench, progress=sys.stderr.isatty())
         except Exception as error:
             if _ends_job(error, guard):
                 raise
             row = _failed_row(point, error)
         rows.append(row | {"sweeps": "; ".join(sweeps)})
+    seals.unseal(path)
     write_file(path, json.dumps(rows))
+    if not any("error" in row for row in rows):  # without a seal, the next run tries the failed points again
+        seals.seal(path, reads=reads)
 
 
 def ensure_kernel_cache() -> None:

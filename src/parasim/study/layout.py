@@ -17,6 +17,8 @@ HLO_EXAMPLE = "graphs/generated/hlo-examples/{example}"
 SYSTEM = "supersim_configs/generated/{name}.json"
 TRANSLATION = "translation_configs/generated/{name}.json"
 
+SEALS = ".seals"  # in each folder of stored files
+
 CACHE = "results/.cache"
 KERNELS = CACHE + "/kernels/{engine}.{code}"
 COMPILED = CACHE + "/compiled"  # stands in for a kernel cache that cannot be written

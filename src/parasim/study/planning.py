@@ -2,6 +2,7 @@
 
 import itertools
 import json
+import math
 from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, replace
 from typing import Any
@@ -14,12 +15,11 @@ from parasim.network.settings import END_POINT, Reader
 from parasim.network.system import System
 from parasim.study import rendering, stages
 from parasim.study.config import Study, Sweep
-from parasim.study.digests import RESULT_SOURCES, file_digest, source_digest
+from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.study.workload_kinds import Workload
 from parasim.workloads.processors import Processor
 
-MAX_POINTS = 1_000_000
 _POINTS_A_JOB = 200  # keeps a job's command line short, and spreads a long series over the cores
 _CLOCKS = [f"/simulator/{part}_cycle_time" for part in ("channel", "router", "interface", "terminal")]
 
@@ -41,6 +41,8 @@ class Planner:
 
     def series(self, study: Study) -> list[Series]:
         """The study's points, each once, grouped for jobs."""
+        with located(f"study {study.name!r}"):
+            _check_count(*study.sweeps.values())
         setups: dict[str, Setup] = {}
         runs: dict[str, dict[tuple[float | None, int], dict[str, None]]] = {}
         for part, sweep in study.sweeps.items():
@@ -58,15 +60,12 @@ class Planner:
 
     def points(self, sweep: Sweep) -> Iterator[Point]:
         """Every combination of the sweep's lists."""
+        _check_count(sweep)
         workloads = [workload for entry in sweep.workloads for workload in entry]
         if sweep.sizes and not any(workload.takes_size for workload in workloads):
             warn(f"`sizes` does not apply to {workloads[0].label()}, whose sizes are its own")
         processors: list[Processor | None] = [*sweep.processors] or [None]
         lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
-        count = len(sweep.sizes or [None]) * len(sweep.seeds)
-        for values in lists:
-            count *= len(values)
-        limits.check_limit("points", count, MAX_POINTS)
         for workload, processor, overrides, (family, source), algorithm, engine in itertools.product(*lists):
             system = self._system(source, overrides, processor)
             columns = {
@@ -100,7 +99,7 @@ class Planner:
     def _workload(self, workload: Workload, ranks: int, processor: Processor | None) -> WorkloadRecipe:
         options = workload.model_dump(mode="json", exclude={"name"})
         if (written := json.dumps(options)) not in self._fingerprints:
-            self._fingerprints[written] = workload.fingerprint()
+            self._fingerprints[written] = stages.files_key(workload)
         rates = asdict(processor) if processor and workload.takes_processor else None
         key = stages.workload_key(options, ranks, rates, self._fingerprints[written])
         return WorkloadRecipe(options, ranks, rates, key)
@@ -108,12 +107,12 @@ class Planner:
     def _system(self, source: str, overrides: dict[str, Any], processor: Processor | None) -> _PlannedSystem:
         asked = repr((source, overrides, processor))
         if asked not in self._systems:
-            with collected_warnings([]):  # each point reports them
+            with collected_warnings([]) as messages:  # each point reports them
                 system = rendering.open_system(source, overrides)
                 if processor:
                     overrides = _with_link_speed(overrides, processor, system)
                     system = rendering.open_system(source, overrides)
-            recipe = SystemRecipe(source, overrides, rendering.system_key(source, system))
+            recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
             self._systems[asked] = _PlannedSystem(recipe, system.ranks, system.grid)
         return self._systems[asked]
 
@@ -127,6 +126,20 @@ class Planner:
                 source, asdict(grid) if grid else None, key, has_policy
             )
         return self._translations[source, grid]
+
+
+def _check_count(*sweeps: Sweep) -> None:
+    """From the lengths of the lists, before any combination is made."""
+    count = 0
+    for sweep in sweeps:
+        sizes = len(sweep.sizes) or 1
+        workloads = sum(
+            len(entry) * (sizes if next(iter(entry)).takes_size else 1) for entry in sweep.workloads
+        )
+        systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sweep.systems) or 1
+        others = (sweep.processors or [None], sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
+        count += workloads * systems * math.prod(map(len, others))
+    limits.check_limit("points", count, limits.MAX_POINTS)
 
 
 def _claim(setup: Setup, setups: dict[str, Setup]) -> str:

@@ -22,6 +22,7 @@ class SystemRecipe:
     source: str  # a label or a path
     overrides: dict[str, Any]
     key: str
+    warnings: str = ""  # the digest of what its text gives, which equal settings need not share
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class TranslationRecipe:
     source: str  # a label, a path or "default"
     grid: dict[str, Any] | None
     key: str
-    has_policy: bool = False  # which knows a system by its name, so that the name decides the result
+    has_policy: bool = False  # which makes the program depend on the system
 
 
 @dataclass(frozen=True)
@@ -49,8 +50,10 @@ class Setup:
     @cached_property
     def key(self) -> str:
         recipes = (self.workload.key, self.system.key, self.translation.key)
-        name = self.system.source if self.translation.has_policy else None
-        return digest(*recipes, name, self.engine, self.supersim_digest, self.code)
+        # A policy knows a system by its name, and a row's warnings quote it.
+        return digest(
+            *recipes, self.system.source, self.system.warnings, self.engine, self.supersim_digest, self.code
+        )
 
     def __str__(self) -> str:
         names = self.columns

@@ -1,8 +1,11 @@
 """run.json: what a study's page tells that its table does not hold."""
 
+import csv
+import io
 import json
 from collections import Counter
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -10,8 +13,9 @@ from typing import TYPE_CHECKING, Any
 
 import parasim
 from parasim.errors import InputError
-from parasim.files import read_json, write_file
-from parasim.study import layout
+from parasim.files import read_json, read_text, write_file
+from parasim.reads import fingerprint
+from parasim.study import layout, seals
 from parasim.study.digests import RESULT_SOURCES, source_digest
 from parasim.study.machine import versions
 
@@ -19,6 +23,7 @@ if TYPE_CHECKING:
     from parasim.study.config import Study, Sweep
 
 _FORMAT_VERSION = 1
+_TABLE = Path(layout.TABLE).name
 _MOST_CHARACTERS = 100_000  # the settings are one argument of a command
 
 
@@ -34,6 +39,7 @@ class Record:
     machines: dict[str, int] = field(default_factory=dict)  # the runs that each simulated
     finished: int = 0
     failures: list[dict[str, Any]] = field(default_factory=list)  # each run's columns, and `error`
+    table_sha256: str | None = None  # of results.csv. ParaSim 0.1.0 left it out
 
     def with_run(self, series_files: Iterable[Path]) -> "Record":
         rows = [row for file in series_files for row in read_json(file)]
@@ -49,7 +55,9 @@ class Record:
         )
 
     def write(self, folder: Path) -> None:
-        write_file(folder / layout.RECORD, json.dumps({"version": _FORMAT_VERSION} | asdict(self), indent=1))
+        """Beside the table that it describes."""
+        values = asdict(replace(self, table_sha256=fingerprint(folder / _TABLE)))
+        write_file(folder / layout.RECORD, json.dumps({"version": _FORMAT_VERSION} | values, indent=1))
 
     @classmethod
     def read(cls, folder: Path) -> "Record":
@@ -66,6 +74,24 @@ class Record:
         raise InputError(
             f"{path}: not a record of version {_FORMAT_VERSION}. Delete it and run the study again"
         )
+
+
+def doubts_about(folder: Path) -> list[str]:
+    """A sentence for each sign that the study's files in `folder` are not those that one run stored."""
+    # The page is no source of numbers, and `parasim report` writes it anew.
+    files = [path for path in seals.sealed_files(folder) if path.exists() and path.name != layout.PAGE]
+    doubts = {path.name: "is not what the study stored" for path in files if not seals.is_intact(path)}
+    with suppress(InputError, csv.Error):  # whoever needs the record says what is wrong with it
+        if not _describes_table(Record.read(folder), folder / _TABLE):
+            doubts.setdefault(_TABLE, f"is not the table that {layout.RECORD} and the figures were made from")
+    return [f"{name} {doubt}. Run the study again to restore it" for name, doubt in doubts.items()]
+
+
+def _describes_table(record: Record, table: Path) -> bool:
+    if record.table_sha256:
+        return record.table_sha256 == fingerprint(table)
+    rows = filter(None, csv.reader(io.StringIO(read_text(table))))
+    return not record.date or record.finished == sum(1 for _ in rows) - 1
 
 
 def settings_text(study: "Study") -> str:
@@ -100,6 +126,7 @@ def _lists(sweep: "Sweep") -> dict[str, Any]:
             for entry in sweep.workloads
             for workload in entry
         ],
+        "overrides": list(sweep.overrides),
         "processors": [asdict(processor) for processor in sweep.processors],
         "sizes": [int(size) if size.is_integer() else size for size in sweep.sizes],
     }

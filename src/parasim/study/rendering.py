@@ -104,7 +104,7 @@ def _planned_config(recipe: TranslationRecipe, rendered: Path | None = None) -> 
 
 def _check_key(rendered: Path | None, recipe: SystemRecipe | TranslationRecipe, key: str) -> None:
     if rendered and key != recipe.key:
-        raise ParaSimError(f"{rendered} is not as it was generated. Delete it, and edit the template instead")
+        raise ParaSimError(f"{rendered} is not as it was generated. Edit the template instead, and run again")
     check_unchanged(recipe.source, recipe.key, key)
 
 

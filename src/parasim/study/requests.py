@@ -31,5 +31,5 @@ def simulate_cost(series: Series) -> Cost:
     """As the series' `translate` job found it. Without its word, `simulate` may have to translate too."""
     try:
         return Cost(*json.loads(Path(layout.PROGRAMS.format(name=series.key), layout.COST).read_bytes()))
-    except (OSError, ValueError):
+    except (OSError, TypeError, ValueError):
         return translate_cost(series)

@@ -1,4 +1,4 @@
-"""One run of the workflow: its lock, the studies that it leaves out, and its last words."""
+"""One run of the workflow: its lock, its tidying, the studies that it leaves out, and its last words."""
 
 import sys
 from contextlib import ExitStack
@@ -22,6 +22,15 @@ class Run:
         refusal = "another run is at work in this folder. Wait for it to end"
         with plain_errors():
             self._held.enter_context(file_lock(Path(layout.LOCK), refusal))
+
+    def remove_leftovers(self) -> None:
+        with plain_errors():
+            for folder in self._plan.folders.values():
+                folder.remove_leftovers()
+
+    def remove_outdated_figures(self) -> None:
+        for folder in self._plan.folders.values():
+            folder.remove_what_the_table_outdates()
 
     def can_download_for(self, study: str, url: str) -> bool:
         """Fetch what the study lacks. If that fails, the study is left out."""

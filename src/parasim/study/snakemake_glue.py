@@ -3,7 +3,7 @@
 import atexit
 import gc
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -36,6 +36,12 @@ def read_settings(sources: Any) -> Settings:
 def config_files(sources: Any) -> list[Path]:
     main = [] if sources.replace_workflow_config else [layout.own_or_packaged(layout.CONFIG)]
     return [*main, *sources.configfiles]
+
+
+def force_files(workflow: Any, files: Iterable[str]) -> None:
+    """As `--forcerun` does, but from within an input function. It deletes nothing, so a dry run can tell too."""
+    if workflow.is_main_process:  # and not the Snakemake around one job on a cluster
+        workflow.dag.forcefiles.update(files)
 
 
 def exit_quickly() -> None:

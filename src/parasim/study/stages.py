@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
 from parasim.api import lower_for_system
@@ -17,7 +17,8 @@ from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.network.system import System
-from parasim.study import rendering
+from parasim.reads import Reads, collected_reads, note_reads
+from parasim.study import rendering, seals
 from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source_digest
 from parasim.study.points import Point, Setup, WorkloadRecipe
 from parasim.translation.config import Translation
@@ -25,11 +26,19 @@ from parasim.translation.export import export
 from parasim.translation.program import Kind, Program
 from parasim.workloads.processors import Processor
 
+if TYPE_CHECKING:
+    from parasim.study.workload_kinds import Workload
+
 Made = TypeVar("Made")
 
 
 def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
-    return digest(options, ranks, processor, files, source_digest(GRAPH_SOURCES))
+    return digest(json.dumps(options), ranks, processor, files, source_digest(GRAPH_SOURCES))
+
+
+def files_key(workload: "Workload") -> str:
+    """A file's name tells its rank."""
+    return digest([path.name for path in workload.files()], workload.fingerprint())
 
 
 def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> Graph | RankGraphs:
@@ -37,7 +46,7 @@ def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) ->
         from parasim.study.workload_kinds import workload_of
 
         workload = workload_of(recipe.options)
-        key = workload_key(recipe.options, recipe.ranks, recipe.processor, workload.fingerprint())
+        key = workload_key(recipe.options, recipe.ranks, recipe.processor, files_key(workload))
         check_unchanged(workload.label(), recipe.key, key)
         return workload.build(recipe.ranks, size, Processor(**recipe.processor) if recipe.processor else None)
 
@@ -80,6 +89,7 @@ class Bench:
     def __init__(self, setup: Setup, files: StageFiles | None = None) -> None:
         self.setup = setup
         self._files = files or StageFiles()
+        self.reads: Reads = {}  # of users' algorithms, which no key can know before they run
         self._setup_warnings: list[str] = []
         # The seeds of a size share its program, and its result too if no seed can change that.
         self._latest: dict[float | None, tuple[Program, list[str]]] = {}
@@ -88,7 +98,9 @@ class Bench:
     @cached_property
     def system(self) -> System:
         with collected_warnings(self._setup_warnings):
-            return rendering.system_of(self.setup.system, self._files.system)
+            system = rendering.system_of(self.setup.system, self._files.system)
+            _ = system.ranks  # the topology warns when it is first read, and every row must tell
+        return system
 
     @property
     def translation(self) -> Translation:
@@ -105,7 +117,8 @@ class Bench:
         def make() -> Program:
             return lower_for_system(self.graph(size), self.translation, self.setup.translation.source)
 
-        return _kept(_file_of(size, self._files.programs, ".npz"), make, Program.save, Program.load)
+        with collected_reads(self.reads):
+            return _kept(_file_of(size, self._files.programs, ".npz"), make, Program.save, Program.load)
 
     def simulate(self, point: Point, progress: bool = False) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
@@ -146,18 +159,19 @@ def _kept(
     save: Callable[[Made, Path], None],
     load: Callable[[Path], Made],
 ) -> Made:
-    """What `path` holds, made first if need be. Either way it warns as its making did."""
+    """What `path` holds, made first unless it is current. Either way it warns and reads as its making did."""
     if path is None:
         return make()
-    notes = path.with_suffix(".warnings.json")
-    if path.exists():
-        made, messages = load(path), read_json(notes) if notes.exists() else []
+    if found := seals.current_seal(path, recipe=path.parent.name):
+        made, messages = load(path), found.warnings
+        note_reads(found.reads)
     else:
-        with collected_warnings([]) as messages:
+        path.unlink(missing_ok=True)
+        with collected_warnings([]) as messages, collected_reads({}) as reads:
             made = make()
-        if messages:
-            write_file(notes, json.dumps(messages))
         save(made, path)
+        if path.exists():
+            seals.seal(path, path.parent.name, reads, messages)
     for message in messages:
         warn(message)
     return made

@@ -1,20 +1,19 @@
 """The results of single points, kept under their digests and shared by all studies of a folder."""
 
-import json
 from pathlib import Path
 from typing import Any
 
 from parasim.engines.result import Result
 from parasim.errors import collected_warnings
-from parasim.files import PathLike, write_file
+from parasim.files import PathLike
+from parasim.reads import are_unchanged, note_reads
 from parasim.study import layout
 from parasim.study.bandwidth_columns import bandwidth_columns
 from parasim.study.machine import this_machine
 from parasim.study.points import Point
+from parasim.study.seals import read_checked, write_checked
 from parasim.study.stages import Bench
 from parasim.study.statistics import summarise
-
-_FORMAT_VERSION = 1
 
 
 class PointStore:
@@ -22,11 +21,11 @@ class PointStore:
         self._folder = Path(folder)
 
     def stored(self, point: Point) -> dict[str, Any] | None:
-        try:
-            record = json.loads(self._path(point).read_bytes())
-        except (OSError, ValueError):  # a file that a crash of the machine cut short is as good as none
+        record = read_checked(self._path(point))
+        if record is None or not are_unchanged(record["reads"]):
             return None
-        return record["measured"] if record.get("version") == _FORMAT_VERSION else None
+        note_reads(record["reads"])
+        return dict(record["measured"])
 
     def row(self, point: Point, bench: Bench | None = None, progress: bool = False) -> dict[str, Any]:
         """The point's row of results.csv. It is simulated only if it is not stored."""
@@ -34,7 +33,8 @@ class PointStore:
         if measured is None:
             bench = bench or Bench(point.setup)
             measured = _simulated(point, bench, progress) | bench.facts(point.size)
-            write_file(self._path(point), json.dumps({"version": _FORMAT_VERSION, "measured": measured}))
+            write_checked(self._path(point), {"measured": measured, "reads": bench.reads})
+            note_reads(bench.reads)
         return point.columns | measured
 
     def _path(self, point: Point) -> Path:

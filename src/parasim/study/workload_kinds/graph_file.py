@@ -59,6 +59,8 @@ class GraphFile(Workload):
         return self
 
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
+        for example in filter(None, map(_examples().get, self.files())):
+            example.check(read_bytes(example.local), f"{example.local} (a study's run fetches it again)")
         path, options = _local(self.path), self._options()
         if path.suffix.lower() in GRAPH_EXTENSIONS:
             return load(path)  # a graph holds its times already
@@ -103,8 +105,8 @@ class GraphFile(Workload):
         return [path for name in (self.path, self.profile) if name is not None for path in files_of(name)]
 
     def fingerprint(self) -> list[str]:
-        known = {example.local: example for example in hlo_examples.examples().values()}
-        return [_digest(known[path]) if path in known else file_digest(path) for path in self.files()]
+        known = _examples()  # before they are fetched
+        return [known[path].sha256 if path in known else file_digest(path) for path in self.files()]
 
     def default_name(self) -> str:
         return self.describe(self.path, "path")
@@ -123,8 +125,5 @@ def _local(path: str) -> Path:
     return example.local if example else Path(path).expanduser()
 
 
-def _digest(example: hlo_examples.Example) -> str:
-    """Known before the file is fetched."""
-    if example.local.exists():
-        example.check(read_bytes(example.local), f"{example.local} (delete it to have it fetched again)")
-    return example.sha256
+def _examples() -> dict[Path, hlo_examples.Example]:
+    return {example.local: example for example in hlo_examples.examples().values()}
