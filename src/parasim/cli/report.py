@@ -4,10 +4,11 @@ from pathlib import Path
 
 import click
 
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.report.index import write_index
 from parasim.report.page import write_page
 from parasim.study import layout
+from parasim.study.record import doubts_about
 
 _RESULTS, _TABLE = Path(layout.INDEX).parent, Path(layout.TABLE).name
 
@@ -23,10 +24,17 @@ def command(studies: tuple[Path, ...]) -> None:
     for given in studies or [_RESULTS]:
         folder = given.parent if given.name == _TABLE else given
         if alone := [each for each in (folder, _RESULTS / folder) if (each / _TABLE).is_file()]:
-            click.echo(write_page(alone[0]))
+            _report(alone[0])
         elif tables := sorted(folder.glob(f"*/{_TABLE}")):
             for table in tables:
-                click.echo(write_page(table.parent))
+                _report(table.parent)
             click.echo(write_index(folder))
         else:
             raise InputError(f"{given}: no study has left a {_TABLE} there. `parasim run STUDY` writes one")
+
+
+def _report(folder: Path) -> None:
+    doubts = doubts_about(folder)
+    for doubt in doubts:
+        warn(f"{folder}: {doubt}")
+    click.echo(write_page(folder, doubts))

@@ -11,6 +11,7 @@ from parasim.study import layout
 from parasim.study.config import Study
 from parasim.study.planning import Planner
 from parasim.study.points import Point
+from parasim.study.record import doubts_about
 from parasim.study.rendering import check_system
 from parasim.tables import Row, read_table
 from parasim.units import format_size, parse_size
@@ -23,6 +24,8 @@ _ADVICE = "If the study ran with --config or --configfile, give the same here"
 
 def point_in_row(study: Study, number: int) -> Point:
     """Row 1 is the first under the header."""
+    for doubt in doubts_about(_table(study).parent):
+        warn(f"{_table(study).parent}: {doubt}")
     rows = _rows(study)
     if not 1 <= number <= len(rows):
         raise InputError(f"{_table(study)} has the rows 1 to {len(rows):,}, and no row {number}")

@@ -4,6 +4,7 @@ import base64
 import re
 import struct
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
 
 
-def write_page(folder: Path) -> Path:
+def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
     record, table = _without_local_paths(Record.read(folder), _read_table(folder / Path(layout.TABLE).name))
     warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
     figure_set = find_figure_set(record.figures)
@@ -47,6 +48,7 @@ def write_page(folder: Path) -> Path:
         folder / layout.PAGE,
         "report.html.j2",
         record=record,
+        doubts=doubts,
         runs=len(table),
         findings=find(points, record.failures),
         by_last_rank=set(points["by_last_rank"]),

@@ -15,6 +15,7 @@ from parasim.collectives.policy import (
 )
 from parasim.errors import InputError, located, warn
 from parasim.files import write_file
+from parasim.study import seals
 from parasim.study.config import Settings, TunedCollective, TuneSection
 from parasim.study.tuning_keys import TuningKeys
 from parasim.tuning.candidates import candidate_labels, is_usable
@@ -146,12 +147,15 @@ def write_results(tuning: Tuning, folder: Path) -> dict[Path, Export]:
     )
     systems = [name for name in policy.systems if name != ANY_SYSTEM]
     for name, library in LIBRARIES.items():
-        for earlier in folder.glob(f"exports/**/{library.file}"):
-            earlier.unlink()
         for system in systems or [ANY_SYSTEM]:
             own = re.sub(r"[^\w-]", "_", system) if len(systems) > 1 else ""
             exports[folder / "exports" / own / library.file] = export_policy(policy, name, system)
+    earlier = {path for library in LIBRARIES.values() for path in folder.glob(f"exports/**/{library.file}")}
+    for path in sorted(earlier - exports.keys()):
+        seals.discard(path)
     for path, export in exports.items():
         write_file(path, export.text)
+    for path in (folder / "results.csv", *exports):
+        seals.seal(path)
     draw_winners(policy, tuning.curves, folder)
     return exports
