@@ -94,7 +94,7 @@ def _submit(state: State, traffic: Traffic, node: int) -> None:
         traffic.destination[node],
         True,
     )
-    tail.flits, tail.size, tail.rate, tail.paths = flits, flits, queue.capacity, MOST_PATHS
+    tail.flits, tail.message_flits, tail.rate, tail.paths = flits, flits, queue.capacity, MOST_PATHS
     if tail.destination >= 0:
         _inject(state, queue, slot)
     elif traffic.source[node] < len(state.routes.router_of_rank):  # it loads no later link, so has no trains
@@ -159,7 +159,7 @@ def _handle(state: State, runtime: Runtime, slot: int) -> None:
 def _train_flows(state: State, queue: Records, slot: int) -> None:
     """Pass on the next piece of the train as a train of its own, at the rate that the queue leaves it now."""
     train = state.parcels[unsigned(slot)]
-    flits = max(train.size / state.clock[0].trains, state.queues.packet)
+    flits = max(train.message_flits / state.clock[0].trains, state.queues.packet)
     if queue.station == NO_STATION or train.flits < 1.5 * flits:  # rather than leave a sliver
         flits = train.flits
     span = flits / train.rate

@@ -41,7 +41,7 @@ def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains
         flits=np.float64,  # of a train that is flowing in: those not yet passed on
         rate=np.float64,  # in flits a cycle; of a tail: the most that its last packets can have
         position=np.float64,  # it leaves when its queue has served this much; of a message: when it is whole
-        size=np.float64,  # of the whole message
+        message_flits=np.float64,
         lag=np.float32,  # of a tail behind the bundle's mean, in flits of one port, if nothing follows it
         most_lag=np.float32,
         queue=np.int32,
@@ -77,7 +77,7 @@ def forward(state: State, queue: Records, slot: int, wait: float) -> None:
     router = routes.router_of_rank[unsigned(parcel.destination)]
     options = routes.table[unsigned(queue.station), unsigned(router)]  # read now, when nothing waits for it
     parcel.options = select(options < 0, routes.first_ejection_set + parcel.destination, wide(options))
-    packet = min(state.queues.packet, parcel.size)
+    packet = min(state.queues.packet, parcel.message_flits)
     schedule(state, slot, ARRIVES, wait + queue.delay + (packet - 1) * queue.ports / queue.capacity)
 
 

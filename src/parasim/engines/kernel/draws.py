@@ -14,7 +14,7 @@ def first_state(seed: int, stream: int) -> int:
 
 @inlined
 def next_state(state: int) -> int:
-    return state * 6364136223846793005 + 1
+    return np.multiply(state, 6364136223846793005) + 1  # without the JIT, `*` would warn as it wraps round
 
 
 @inlined

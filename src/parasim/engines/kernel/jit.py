@@ -43,19 +43,23 @@ def compiled(function: Function) -> Function:
 
 
 def records(count: int, **fields: Any) -> Records:
-    """Zeroed rows with named fields. A kernel's single values live in an array of one row."""
+    """Zeroed rows with named fields. A kernel's single values live in an array of one row.
+
+    Without the JIT, an attribute of NumPy's own, such as `size`, would hide a field of that name.
+    """
     return np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
 
 
 # An index that cannot be negative spares the check for counting from the end.
 unsigned: Callable[[Any], Any] = np.uint64
 # Numba compiles a function once for each width of its arguments, so 32-bit fields are widened first.
+# So are those that are shifted or multiplied: without the JIT, NumPy would keep the result to 32 bits.
 wide: Callable[[Any], Any] = np.int64
 
 
 def select(condition: Any, if_true: int, if_false: int) -> int:
     """A choice without a branch, for conditions that the processor cannot predict."""
-    return if_true if condition else if_false
+    return wide(if_true if condition else if_false)
 
 
 @intrinsic

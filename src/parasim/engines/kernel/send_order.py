@@ -11,7 +11,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.kernel.draws import below, first_state, next_state
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
 
 # A packet has an event only while it is in a router or on a link, where a rank has a few hundred at most.
 # The order depends on the logarithm of their count.
@@ -130,7 +130,7 @@ def _feed_queues(ties: Ties, send: Records) -> int:
 @inlined
 def _push_sends(heap: IntArray, size: int, sends: IntArray) -> int:
     for send in sends:
-        size = _push(heap, size, _SEND | send)
+        size = _push(heap, size, _SEND | wide(send))
     return size
 
 

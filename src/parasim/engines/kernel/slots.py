@@ -23,7 +23,7 @@ def take(slots: IntArray) -> int:
     if _STACK + slots[_EVER_TAKEN] == len(slots):
         raise OutOfRoom
     slots[_EVER_TAKEN] += 1
-    return slots[_EVER_TAKEN] - 1
+    return wide(slots[_EVER_TAKEN]) - 1
 
 
 @inlined

@@ -105,7 +105,7 @@ def transfer(state: State, lane: int, target: int) -> None:
     if state.sensor.settings[0].counts_output:
         sense(state, now, target, flits)
 
-    step = queue.flit_ticks
+    step = wide(queue.flit_ticks)
     if queue.counts_credits:
         for count in range(flits - 1):
             schedule(state.calendar, now + (count * step >> TICK_BITS) + queue.latency, CREDIT, lane)

@@ -119,7 +119,7 @@ def _prefetch_sends(state: State, fabric: Fabric, numbers: IntArray) -> None:
 
 @inlined
 def _next_vc(port: Records) -> int:
-    later = port.eligible & (-1 << port.turn)
+    later = port.eligible & (-1 << wide(port.turn))
     return lowest_bit(select(later != 0, later, port.eligible))
 
 
@@ -158,7 +158,7 @@ def _follow_flits(
 ) -> None:
     """Schedule what happens as each flit of a packet leaves."""
     settings = state.sensor.settings[0]
-    change = settings.counts_downstream - settings.counts_output
+    change = wide(settings.counts_downstream) - settings.counts_output
     for count in range(1, flits + 1):
         sent = (port.free_tick + count * port.flit_ticks - 1) >> TICK_BITS
         if port.counts_leaving:

@@ -26,5 +26,5 @@ def file_arrival(inbox: IntArray, counts: IntArray, cycle: int, queue: int, mess
     """`inbox` and `counts` are those of one router, which the flit may leave from `cycle` on."""
     row = unsigned(cycle & (len(counts) - 1))
     filed = counts[row]
-    inbox[unsigned(filed), row] = queue << MESSAGE_BITS | message
+    inbox[unsigned(filed), row] = wide(queue) << MESSAGE_BITS | message
     counts[row] = filed + 1
