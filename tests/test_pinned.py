@@ -3,13 +3,29 @@
 import pytest
 from pinned_runs import RUNS, outcome, recorded
 
+# The runs that take about a second or less without the JIT.
+QUICK = {
+    *("windows/torus-3d", "windows/branches", "windows/program-order", "windows/one-vc-a-message"),
+    *(
+        "windows/fat-tree-3-levels",
+        "windows/train",
+        "cycles/finite-queues",
+        "cycles/by-load",
+        "cycles/adaptive",
+    ),
+    *("cycles/by-port-load", "cycles/in-network-groups", "flow/dragonfly", "flow/graphml", "flow/in-network"),
+    *("flow/torus-ties", "analytic/allreduce", "analytic/branches"),
+}
+
 
 @pytest.fixture(scope="module")
 def pinned():
     return recorded()
 
 
-@pytest.mark.parametrize("name", RUNS)
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[pytest.mark.without_jit] * (name in QUICK)) for name in RUNS]
+)
 def test_a_run_gives_exactly_its_recorded_result(name, pinned, tmp_path):
     assert outcome(name, tmp_path) == pinned[name]
 

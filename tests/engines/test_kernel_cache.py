@@ -1,17 +1,23 @@
 import importlib.util
 
+import numba
+import numpy as np
 import pytest
 
 from parasim.engines.kernel import cache
 
 SOURCE = """
-from parasim.engines.kernel.jit import kernel
+from parasim.engines.kernel.jit import inlined, kernel, unsigned
 
 STEP = int(open(__file__.replace("adder", "step")).read())
 
 @kernel
-def add(value):
-    return value + STEP
+def add(values, index):
+    return _read(values, index) + STEP
+
+@inlined
+def _read(values, index):
+    return values[unsigned(index)]
 """
 
 
@@ -21,14 +27,14 @@ def fresh_kernel(tmp_path, monkeypatch):
     monkeypatch.setenv("PARASIM_CACHE_DIR", str(tmp_path / "cache"))
     (tmp_path / "adder.py").write_text(SOURCE)
 
-    def load(step):
+    def load(step, index=0):
         (tmp_path / "step.py").write_text(str(step))
         cache._sources_digest.cache_clear()
         spec = importlib.util.spec_from_file_location("adder", tmp_path / "adder.py")
         module = importlib.util.module_from_spec(spec)
         monkeypatch.setitem(importlib.sys.modules, "adder", module)
         spec.loader.exec_module(module)
-        return module.add(1), bool(module.add.stats.cache_hits)
+        return module.add(np.ones(4, np.int64)[:2], index), bool(module.add.stats.cache_hits)
 
     return load
 
@@ -48,3 +54,14 @@ def test_a_damaged_cache_is_made_anew(fresh_kernel, tmp_path, pattern):
 def test_a_cache_that_cannot_be_written_only_costs_time(fresh_kernel, tmp_path):
     (tmp_path / "cache").write_text("a file, where a folder should be")
     assert [fresh_kernel(1), fresh_kernel(1)] == [(2, False), (2, False)]
+
+
+def test_bounds_checks_fire_although_the_cache_holds_an_unchecked_kernel(fresh_kernel, monkeypatch):
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", None)
+    assert [fresh_kernel(1, index=2), fresh_kernel(1, index=2)] == [(2, False), (2, True)]
+    monkeypatch.setattr(numba.config, "BOUNDSCHECK", 1)
+    with pytest.raises(IndexError):
+        fresh_kernel(1, index=2)
+    assert fresh_kernel(1) == (2, True)
+    with pytest.raises(IndexError):  # the checked kernel, loaded from the cache
+        fresh_kernel(1, index=2)
