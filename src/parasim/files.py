@@ -1,7 +1,7 @@
 """Reading files as people save them, and writing them whole or not at all."""
 
-import codecs
 import json
+import math
 import os
 import re
 import uuid
@@ -10,10 +10,13 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+import charset_normalizer
+
 from parasim.errors import InputError, ParaSimError
 
 PathLike = str | os.PathLike[str]
 FORMULA_START = r"'*\s*[=+@-]"
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last has the five bytes that cp1252 lacks
 _FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
 
 
@@ -31,17 +34,21 @@ def read_bytes(path: PathLike) -> bytes:
         raise InputError(f"{path}: cannot read it: {getattr(error, 'strerror', error)}") from None
 
 
+def decode_text(data: bytes) -> str:
+    """From UTF-8, UTF-16 with a byte order mark, or Windows-1252: the first that fits all the bytes."""
+    # With no sample to look at, the library cannot judge a table of symbols to be noise, or `©` to be `Â©`.
+    matches = charset_normalizer.from_bytes(
+        data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, threshold=math.inf, preemptive_behaviour=False
+    )
+    return str(matches.best())
+
+
 def read_text(path: PathLike) -> str:
-    """The file's text with plain line ends, from UTF-8, UTF-16 with a byte order mark, or Windows-1252.
+    """The file's text with plain line ends.
 
     A Markdown code fence around all of it, as copied from a manual, becomes empty lines.
     """
-    data = read_bytes(path)
-    is_utf16 = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        text = data.decode("utf-16" if is_utf16 else "utf-8-sig")
-    except UnicodeDecodeError:
-        text = data.decode("cp1252", errors="replace")
+    text = decode_text(read_bytes(path))
     if "\0" in text:
         raise InputError(f"{path}: not a text file")
     text = text.replace("\r\n", "\n").replace("\r", "\n")

@@ -5,6 +5,7 @@ import signal
 from pathlib import Path
 
 from parasim.errors import DeadlockError, InputError, ParaSimError
+from parasim.files import decode_text
 
 _TAIL_BYTES = 4000
 _LINES_SHOWN = 3
@@ -59,4 +60,4 @@ def _is_complaint(line: str) -> bool:
 def _tail(path: Path) -> str:
     with path.open("rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _TAIL_BYTES, 0))
-        return file.read().decode(errors="replace")
+        return decode_text(file.read())
