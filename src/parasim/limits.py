@@ -18,16 +18,31 @@ MAX_POINTS = 1_000_000  # of a study
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 200 bytes each
+MAX_MESSAGES = MAX_PROGRAM_NODES // 2  # of one collective
 MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
 MAX_FLITS = 200_000_000_000  # in one run of the flit engine: some hours
 MAX_MESSAGE_FLITS = 2**32  # the flit engine cannot be interrupted while it spreads a message over the ports
+MAX_POINTS = 1_000_000  # of a study
 MAX_BYTES = 2**53  # of one message: whole numbers stay exact as floats
+MAX_TIME_UNITS = 2**62
+MAX_DELAY_CYCLES = 2**23  # of one hop, on the flit engine's general kernel
+MAX_SUPERSIM_BYTES = 2**32 - 1  # of one message
+MAX_CHUNKS = 65_536  # of a pipelined vector: each costs steps of its own
+MAX_CHECKED_PIECES = 20_000_000  # held by all positions, or carried by one step
+MAX_EXPLAINED_EXECUTIONS = 30_000_000  # about 200 bytes each
+MAX_ALGORITHM_COMBINATIONS = 10_000  # in one entry of a study's algorithms
+MAX_WINDOW = 1_000_000  # positions of a convolution's window along one dimension
+MAX_LAYERS = 10_000
+MAX_MODEL_SIZE = 10**9  # any other size of a model
+MAX_REPLICA_STEPS = 20_000_000  # in an epoch
+MAX_SAMPLES_TIMES_FILES = 2**62
 
 
-def check_limit(what: str, amount: float, limit: int) -> None:
+def check_limit(what: str, amount: float, limit: int, at_least: bool = False) -> None:
+    """`at_least` says that the count is not complete."""
     if amount > limit:
-        shown = f"{amount:,.0f}" if amount < 10**30 else "over 1e30"
-        raise InputError(f"{shown} {what} are more than ParaSim's limit of {limit:,}")
+        shown = f"{amount:,.0f}" if amount < 10**30 else "1e30 or more"
+        raise InputError(f"{'at least ' * at_least}{shown} {what} are more than ParaSim's limit of {limit:,}")
 
 
 def multiplied_out(what: str, document: Any) -> Any:

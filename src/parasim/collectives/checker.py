@@ -16,7 +16,6 @@ from parasim.collectives.schedule import Schedule, Step
 from parasim.errors import InputError
 from parasim.graph.ir import REDUCING_OPCODES
 
-_MAX_CELLS = 20_000_000  # held by all positions, or carried by one step
 _SPOT_CHECK_BUDGET = 2_000_000  # in cells
 _CELLS_PER_STEP = 1_000  # what a step costs in itself
 _WITHOUT_BLOCKS = ("all-reduce", "broadcast", "reduce", "barrier")
@@ -101,7 +100,7 @@ class _Run:
             self._check_barrier()
             return
         largest = max([self.n * self.cells, *(carried.length.sum() for carried in self.carried)])
-        limits.check_limit("pieces of data to follow in one check", largest, _MAX_CELLS)
+        limits.check_limit("pieces of data to follow in one check", largest, limits.MAX_CHECKED_PIECES)
         # By position * cells + cell: the contributions that are there, and those that are there more than once.
         self.held, expected = (
             np.broadcast_to(each, (self.n, self.cells)).astype(object).ravel() for each in self._ends()

@@ -4,7 +4,7 @@ import numpy as np
 
 from parasim.collectives import knomial, lines
 from parasim.collectives.parts import WHOLE, Part, block, span
-from parasim.collectives.schedule import After, Schedule, check_message_count
+from parasim.collectives.schedule import After, Schedule
 
 
 def direct(schedule: Schedule) -> None:
@@ -12,7 +12,7 @@ def direct(schedule: Schedule) -> None:
     me, n, others = schedule.positions, schedule.n, schedule.positions[1:]
     match schedule.opcode:
         case "all-to-all":
-            check_message_count(n * (n - 1))
+            schedule.expect(n * (n - 1))
             source, distance = np.tile(me, n - 1), np.repeat(others, n)
             schedule.send(source, (source + distance) % n, block(distance, n))
         case "broadcast":
@@ -24,13 +24,14 @@ def direct(schedule: Schedule) -> None:
         case "gather":
             schedule.send(others, 0, block(others, n))
         case _:
+            schedule.expect(n * (n - 1) * (2 if schedule.opcode == "all-reduce" else 1))
             knomial.scatter_and_gather(schedule, radix=n)
 
 
 def pairwise(schedule: Schedule) -> None:
     """An all-to-all with one message in flight for each position."""
     me, n, step = schedule.positions, schedule.n, None
-    check_message_count(n * (n - 1))
+    schedule.expect(n * (n - 1))
     for distance in range(1, n):
         step = schedule.send(me, (me + distance) % n, block(distance, n), after=step)
 

@@ -6,6 +6,7 @@ from typing import Annotated
 import numpy as np
 from pydantic import BeforeValidator, Field
 
+from parasim import limits
 from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.grid import Grid
@@ -15,7 +16,9 @@ from parasim.collectives.rings import Barrier, mesh_phase
 from parasim.collectives.schedule import After, Schedule
 from parasim.errors import InputError
 
-Widths = Annotated[tuple[Count, ...], Field(min_length=1, max_length=16), BeforeValidator(widths)]
+Widths = Annotated[
+    tuple[Count, ...], Field(min_length=1, max_length=limits.MAX_DIMENSIONS), BeforeValidator(widths)
+]
 _LOCAL = 0  # the axis of the ranks on one router
 
 
@@ -72,6 +75,8 @@ class _Stages:
             )
 
     def run(self, phases: list[bool], integrated: bool, after: After = None) -> After:
+        steps = len(phases) * self.steps_of_a_phase(integrated)
+        self.schedule.expect(steps * lines.messages_a_step(self.phase) * self.schedule.n)
         for reduce in phases:
             if reduce and not integrated:
                 after = self.stage({_LOCAL}, set(), reduce, (0, 1), after)
@@ -79,6 +84,13 @@ class _Stages:
             if not reduce and not integrated:
                 after = self.stage({_LOCAL}, self.axes - {_LOCAL}, reduce, (0, 1), after)
         return after
+
+    def steps_of_a_phase(self, integrated: bool) -> int:
+        """Over all streams. Each dimension takes in the local exchange in one of them, if that is integrated."""
+        local, *lengths = (len(np.unique(along)) for along in self.coordinates)
+        return len(lengths) * (sum(lengths) - len(lengths)) + (local - 1) * (
+            sum(lengths) if integrated else 1
+        )
 
     def stream(self, index: int, reduce: bool, integrated: bool, after: After) -> After:
         """Stream `index` starts on that dimension, so that the streams keep to different links."""

@@ -6,7 +6,7 @@ from parasim.arrays import IntArray
 from parasim.collectives import lines
 from parasim.collectives.options import Radix
 from parasim.collectives.parts import NOTHING, WHOLE, Part
-from parasim.collectives.schedule import After, Schedule, check_message_count
+from parasim.collectives.schedule import After, Schedule
 
 
 def extra_count(n: int, radix: int) -> int:
@@ -39,7 +39,7 @@ class Knomial:
 
     def pairs(self, stride: int, radix: int) -> tuple[IntArray, IntArray]:
         """Each number with each that differs in this digit. All start with the next, so none is swamped."""
-        check_message_count(len(self.numbers) * (radix - 1))
+        self.schedule.expect(len(self.numbers) * (radix - 1))
         digit = self.numbers // stride % radix
         others = self.numbers + ((digit + np.arange(1, radix)[:, np.newaxis]) % radix - digit) * stride
         return np.tile(self.numbers, radix - 1), others.ravel()

@@ -43,6 +43,11 @@ def phases(opcode: str) -> list[bool]:
     return {"reduce-scatter": [True], "all-gather": [False], "all-reduce": [True, False]}[opcode]
 
 
+def messages_a_step(phase: Phase) -> int:
+    """What each member sends, on average, in each of the `length - 1` steps of a phase."""
+    return 2 if phase is bidir_ring else 1
+
+
 def powers_of_two_below(n: int) -> list[int]:
     return [2**level for level in range((n - 1).bit_length())]
 

@@ -7,8 +7,6 @@ from pydantic import BeforeValidator, Field
 from parasim import limits
 from parasim.units import parse_size
 
-MAX_PIECES = 65_536  # of a pipelined vector: each costs steps of its own
-
 
 def _not_a_flag(value: Any) -> Any:
     if isinstance(value, bool):
@@ -28,6 +26,6 @@ def widths(value: Any) -> Any:
 
 
 Count = Annotated[int, Field(ge=1, le=limits.MAX_RANKS), BeforeValidator(_not_a_flag)]
-Pieces = Annotated[int, Field(ge=1, le=MAX_PIECES), BeforeValidator(_not_a_flag)]
+Pieces = Annotated[int, Field(ge=1, le=limits.MAX_CHUNKS), BeforeValidator(_not_a_flag)]
 Radix = Annotated[int, Field(ge=2)]
 Size = Annotated[float, BeforeValidator(parse_size)]

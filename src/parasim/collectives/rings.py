@@ -79,5 +79,7 @@ def mesh_phase(as_published: bool) -> lines.Phase:
 def _along(schedule: Schedule, members: IntArray, phase: lines.Phase, barrier: Barrier | None) -> None:
     line = lines.Lines.single(members)
     after = lines.centralized_barrier(schedule, line.members, None) if barrier else None
-    for reduce in lines.phases(schedule.opcode):
+    phases = lines.phases(schedule.opcode)
+    schedule.expect(len(phases) * lines.messages_a_step(phase) * line.length * (line.length - 1))
+    for reduce in phases:
         after = phase(schedule, line, reduce, after)

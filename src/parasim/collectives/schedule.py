@@ -43,10 +43,6 @@ def steps_of(after: After) -> tuple[Step, ...]:
     return tuple(dict.fromkeys(step for each in after or () for step in steps_of(each)))
 
 
-def check_message_count(count: int) -> None:
-    limits.check_limit("messages in one collective", count, limits.MAX_PROGRAM_NODES // 2)
-
-
 class Schedule:
     """One collective on one group, as an algorithm builds it, a step at a time for all ranks at once.
 
@@ -90,8 +86,8 @@ class Schedule:
         if sources.shape != targets.shape:
             sources, targets = np.broadcast_arrays(sources, targets)
         step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied)
+        self.expect(sources.size)
         self._messages += sources.size
-        check_message_count(self._messages)
         if not self._known.issuperset(step.after):
             raise InputError(f"step {len(self.steps)}: `after` names a step of another schedule")
         if sources.size:
@@ -100,6 +96,11 @@ class Schedule:
         self._known.add(step)
         return step
 
+    def expect(self, messages: int) -> None:
+        """Refuse at once if so many further messages would pass the limit, before they are written out."""
+        count = self._messages + messages
+        limits.check_limit("messages in one collective", count, limits.MAX_MESSAGES, at_least=True)
+
     def last_steps(self) -> tuple[Step, ...]:
         """The steps that no other waits for."""
         awaited = {earlier for step in self.steps for earlier in step.after}
@@ -107,6 +108,7 @@ class Schedule:
 
     def embed(self, inner: Schedule, members: IntArray, blocks: IntArray, after: After) -> After:
         """Run `inner` on each row of `members`, with that row of `blocks` (out of `n`) for its vector."""
+        self.expect(inner._messages * len(members))
         copy_of: dict[Step, Step] = {}
         for step in inner.steps:
             copy_of[step] = self.send(

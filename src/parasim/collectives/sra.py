@@ -9,7 +9,7 @@ from pydantic import BeforeValidator, Field, PlainValidator
 
 from parasim import limits
 from parasim.collectives.knomial import Knomial, extra_count
-from parasim.collectives.options import MAX_PIECES, Count, Pieces, Radix, Size, lower_case
+from parasim.collectives.options import Count, Pieces, Radix, Size, lower_case
 from parasim.collectives.schedule import After, Schedule, steps_of
 from parasim.errors import InputError
 
@@ -42,7 +42,7 @@ class Pipeline:
         if size <= self.threshold_bytes:
             return 1
         count = max(size / self.fragment_bytes, self.min_fragments)
-        limits.check_limit(f"fragments of {size:g} bytes", count, MAX_PIECES)
+        limits.check_limit(f"fragments of {size:g} bytes", count, limits.MAX_CHUNKS)
         return math.ceil(count)
 
 

@@ -9,7 +9,7 @@ from parasim.collectives import lines
 from parasim.collectives.exchanges import bruck_phase
 from parasim.collectives.options import Pieces
 from parasim.collectives.parts import NOTHING, WHOLE, block, span
-from parasim.collectives.schedule import After, Schedule, Step, check_message_count
+from parasim.collectives.schedule import After, Schedule, Step
 
 
 def binomial_tree(schedule: Schedule) -> None:
@@ -85,7 +85,8 @@ def _binary_tree(count: int) -> tuple[IntArray, IntArray]:
 
 def _pipeline(schedule: Schedule, trees: list[_Tree], chunks: int) -> None:
     """Chunks move up or down each tree a level a step. In an all-reduce each turns round at the root."""
-    check_message_count(sum(len(tree.child) for tree in trees) * chunks)
+    ways = 2 if schedule.opcode == "all-reduce" else 1
+    schedule.expect(ways * sum(len(tree.child) for tree in trees) * chunks)
     heights = [int(tree.level.max()) for tree in trees]
     up: list[Step | None] = [None] * len(trees)
     down = up.copy()

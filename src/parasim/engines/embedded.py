@@ -24,7 +24,6 @@ from parasim.network.system import System
 from parasim.translation.program import Kind, Program
 
 _ROOMS = (1, 8, 64, 512)
-_LONGEST_UNITS = 2**62
 _WAITS_SHOWN = 8
 _GIVE_ALL_RANKS = "If it has a file of its own, give all ranks' files, as in graph.%d.pb"
 
@@ -116,7 +115,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
 
 def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:
     longest = (executions * (program.seconds + end_point.message_overhead_s)).sum()
-    if longest * end_point.units_per_second > _LONGEST_UNITS:
+    if longest * end_point.units_per_second > limits.MAX_TIME_UNITS:
         raise InputError(
             f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "
             f"{end_point.units_per_second:g} units_per_second"
@@ -128,7 +127,7 @@ def _check_network_time(program: Program, executions: FloatArray, flits: IntArra
     fabric, is_send = system.fabric, program.kind == Kind.SEND
     each = flits[is_send] / fabric.port_speed.min() + 2 * fabric.port_delay.max()
     cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
-    if cycles * system.router.cycle > _LONGEST_UNITS:
+    if cycles * system.router.cycle > limits.MAX_TIME_UNITS:
         raise InputError(
             f"the messages add up to {cycles:.3g} cycles of {system.router.cycle:,} time units, more than the "
             "clock can count. Lower units_per_second and channel_cycle_time alike"

@@ -20,7 +20,6 @@ from parasim.explain.timeline import write_timeline
 from parasim.network.system import System
 from parasim.translation.program import Program
 
-MAX_EXECUTIONS = 30_000_000  # about 200 bytes each
 _PATH_COLUMNS = ("instruction", "opcode", "activity", "steps", "total_s", "share", "delaying_others_s")
 
 
@@ -39,7 +38,9 @@ def explain(
 ) -> Explanation:
     if engine_name(engine) == "supersim":
         raise InputError("the supersim engine keeps no trace to explain. Use flit, flow or analytic")
-    limits.check_limit("executions of instructions to explain", program.executions().sum(), MAX_EXECUTIONS)
+    limits.check_limit(
+        "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
+    )
     result = run_program(program, system, engine, seed, progress=True, trace=True, time_limit_s=time_limit_s)
     run = Executions(result, system)
     return Explanation(

@@ -12,7 +12,6 @@ from parasim.collectives.registry import LEVELS
 from parasim.errors import InputError
 
 DEFAULT_ALGORITHM = "default"
-_MAX_COMBINATIONS = 10_000
 
 
 def is_config_file(source: str) -> bool:
@@ -35,7 +34,9 @@ def _combinations(entry: Any) -> list[Any]:
     if not isinstance(entry, dict):
         return [entry]
     lists = [_values(key, value) for key, value in entry.items()]
-    limits.check_limit("combinations of options", math.prod(map(len, lists)), _MAX_COMBINATIONS)
+    limits.check_limit(
+        "combinations of options", math.prod(map(len, lists)), limits.MAX_ALGORITHM_COMBINATIONS
+    )
     return [dict(zip(entry, values, strict=True)) for values in itertools.product(*lists)]
 
 

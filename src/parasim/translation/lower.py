@@ -82,9 +82,10 @@ class _Lowering:
         copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
         first = copies.first_nodes
         self.claims.add_composite(skeleton.claims, first)
-        for gap in skeleton.gaps:
+        expansions = self.expander.plan((gap.instruction, gap.instruction.groups) for gap in skeleton.gaps)
+        for gap, expansion in zip(skeleton.gaps, expansions, strict=True):
             site = Site(first + gap.enter, first + gap.exit, np.full_like(ranks, gap.origin))
-            self.expander.expand(gap.instruction, gap.instruction.groups, site)
+            self.expander.expand(expansion, site)
             outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
             self.builder.link(site.enter[outsiders], site.exit[outsiders])
         for end in skeleton.message_ends:
@@ -115,12 +116,15 @@ class _Lowering:
                 key = (gap.instruction.groups[0], gap.instruction.tag)
                 meetings[*key, met[key]][rank] = gap._replace(enter=first + gap.enter, exit=first + gap.exit)
                 met[key] += 1
-        for (group, _, _), gaps in meetings.items():
-            instruction = _agreed(group, gaps, alone=len(graphs) == 1)
+        expansions = self.expander.plan(
+            (_agreed(group, gaps, alone=len(graphs) == 1), [group])
+            for (group, _, _), gaps in meetings.items()
+        )
+        for ((group, _, _), gaps), expansion in zip(meetings.items(), expansions, strict=True):
             site = Site(*np.zeros((3, max(group) + 1), np.int32))
             for rank, gap in gaps.items():
                 site.enter[rank], site.exit[rank], site.origin[rank] = gap.enter, gap.exit, gap.origin
-            self.expander.expand(instruction, [group], site)
+            self.expander.expand(expansion, site)
         return self.builder.finish(entries, exits)
 
 

@@ -127,6 +127,10 @@ class Program:
             )
 
 
+def check_node_count(count: int) -> None:
+    limits.check_limit("instructions over all ranks", count, limits.MAX_PROGRAM_NODES, at_least=True)
+
+
 class Stamped(NamedTuple):
     """Copies of a piece, a row a copy."""
 
@@ -190,6 +194,6 @@ class ProgramBuilder:
         return Program(**arrays)  # type: ignore[arg-type]
 
     def _reserve(self, count: int) -> int:
-        limits.check_limit("instructions over all ranks", self.size + count, limits.MAX_PROGRAM_NODES)
+        check_node_count(self.size + count)
         self.size += count
         return self.size - count

@@ -20,6 +20,18 @@ def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
     return lowering.builder.finish(lowering.finished(()), exits)
 
 
+def nodes_of_messages(schedule: Schedule, reduction: Reduction) -> int:
+    """The nodes that `lower_schedule` makes, other than joins: sends, receives and reductions."""
+    reducing = len(reduction) if isinstance(reduction, Program) else int(bool(reduction.seconds))
+    return sum(len(step.source) * (2 + reducing * step.reduce) for step in schedule.steps)
+
+
+def nodes_of_joins(schedule: Schedule) -> int:
+    """Those at the start, and those that end a step. It takes longer to count them: up to two a message."""
+    pairings = (_pair(step, schedule.n) for step in schedule.steps if len(step.source))
+    return schedule.n + sum(len(each.to_join) for each in pairings if each.to_join is not None)
+
+
 class _Pairing(NamedTuple):
     """Which of a step's sends and receives make a sendrecv. The arrays go by message."""
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from parasim import limits
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.network.settings import END_POINT, OWN_DEFAULTS, Reader
 from parasim.translation.program import Kind, Program
 
-_LARGEST_MESSAGE_BYTES = 2**32 - 1
 _LONGEST_UNITS = 2**63
 _USE_OURS = "Use `engine: flit` or `engine: flow`"
 
@@ -23,7 +23,7 @@ def check_settings(settings: Reader) -> None:
 
 
 def check_program(program: Program, settings: Reader) -> None:
-    for node in np.flatnonzero((program.kind == Kind.SEND) & (program.bytes > _LARGEST_MESSAGE_BYTES))[:1]:
+    for node in np.flatnonzero((program.kind == Kind.SEND) & (program.bytes > limits.MAX_SUPERSIM_BYTES))[:1]:
         raise InputError(
             f"rank {program.rank[node]} sends {program.bytes[node]:,.0f} bytes in {program.describe(node)}. "
             "SuperSim counts a message's bytes in 32 bits, so it would drop each full 4 GiB. Use `engine: flow`"

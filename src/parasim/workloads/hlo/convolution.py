@@ -8,8 +8,6 @@ from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.shapes import Shape
 from parasim.workloads.hlo.syntax import integers
 
-_MAX_WINDOW = 1_000_000
-
 
 def window_field(op: Op, name: str) -> list[int]:
     """The numbers of one field of `window={size=3x3 stride=2x2 pad=1_1x1_1}`; none if it is absent."""
@@ -29,7 +27,7 @@ def convolution_flops(op: Op, image: Shape, kernel: Shape, output: Shape) -> flo
     products = 1
     for index, axis in enumerate(axes):
         taps = kernel.dims[kernel_labels.index(axis)]
-        limits.check_limit("positions along a window", taps, _MAX_WINDOW)
+        limits.check_limit("positions along a window", taps, limits.MAX_WINDOW)
         inputs, outputs = image.dims[image_labels.index(axis)], output.dims[output_labels.index(axis)]
         offsets = (tap * kernel_dilations[index] - low_pads[index] for tap in range(taps))
         products *= sum(

@@ -11,7 +11,6 @@ from parasim.arrays import IntArray
 from parasim.errors import InputError
 from parasim.workloads.training.options import TrainingOptions
 
-_MOST_REPLICA_STEPS = 20_000_000  # in an epoch
 _LONGEST_PERIOD = 64  # of a pattern of runs that becomes a loop
 
 Reads = tuple[int, ...]  # one step: the files that each replica reads before it
@@ -47,8 +46,8 @@ def _epochs(replicas: int, options: TrainingOptions) -> tuple[IntArray, IntArray
         raise InputError(f"{samples:,} samples cannot fill {files:,} files")
     if not steps:
         raise InputError(f"a step takes {replicas * taken:,} samples, but the data set has only {samples:,}")
-    limits.check_limit("steps of all replicas in an epoch", steps * replicas, _MOST_REPLICA_STEPS)
-    limits.check_limit("samples times files", samples * files, 2**62)
+    limits.check_limit("steps of all replicas in an epoch", steps * replicas, limits.MAX_REPLICA_STEPS)
+    limits.check_limit("samples times files", samples * files, limits.MAX_SAMPLES_TIMES_FILES)
 
     stride, offset = (1, samples // replicas) if options.sharding == "contiguous" else (replicas, 1)
     opening = np.arange(steps)[:, np.newaxis] * taken * stride + np.arange(replicas) * offset

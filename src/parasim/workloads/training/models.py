@@ -23,8 +23,6 @@ _TRANSFORMER_SIZES = {
 }
 _RESNET_SIZES = {"image": "The side of ResNet's images, in pixels.", "classes": "ResNet's classes."}
 SIZES = _TRANSFORMER_SIZES | _RESNET_SIZES
-_MOST_LAYERS = 10_000
-_LARGEST_SIZE = 10**9
 
 _gpt2 = partial(Transformer, positions=1024)
 _llama2 = partial(Transformer, sequence=4096, vocabulary=32000, is_llama=True)
@@ -58,7 +56,9 @@ def model(name: str, **sizes: Any) -> Model:
     for key, size in given.items():
         if key not in allowed:
             raise unknown(f"size of {name}:", key, allowed)
-        limits.check_limit(f"for {key}", size, _MOST_LAYERS if key == "layers" else _LARGEST_SIZE)
+        limits.check_limit(
+            f"for {key}", size, limits.MAX_LAYERS if key == "layers" else limits.MAX_MODEL_SIZE
+        )
     if name in PRESETS:
         return replace(PRESETS[name], **given)
     if missing := [key for key in ("layers", "hidden", "heads") if key not in given]:

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from parasim import limits
 from parasim.engines.embedded import Traffic
 from parasim.engines.flit.cycles.runs import LONGEST_RUN
 from parasim.errors import InputError
 from parasim.network.system import System
 
-_LONGEST_DELAY = 1 << 23  # cycles
 _FASTEST_LINK = 1024  # flits a cycle
 
 
@@ -49,9 +49,9 @@ def longest_event_delay(system: System, largest_packet: int) -> int:
     sensing = router.balancing.sensor.latency if router.balancing else 0
     sending = np.ceil(largest_packet / fabric.port_speed.min())
     delay = (fabric.port_delay + fabric.port_latency).max() + sending + sensing + 2
-    if delay > _LONGEST_DELAY:
+    if delay > limits.MAX_DELAY_CYCLES:
         raise InputError(
             f"a packet and its credit take {delay:,.0f} cycles over one link and router, and the flit engine "
-            f"takes at most {_LONGEST_DELAY:,}. Use a longer cycle"
+            f"takes at most {limits.MAX_DELAY_CYCLES:,}. Use a longer cycle"
         )
     return int(delay)
