@@ -29,6 +29,7 @@ class Row:
     cells: dict[str, str]
     titles: dict[str, str]  # as the file has them
     decimal_mark: str  # empty if the file does not show which it uses
+    first_cell: str = ""  # that is not empty, in any column
 
     def text(self, key: str) -> str:
         return self.cells.get(key, "")
@@ -75,11 +76,13 @@ def read_table(path: PathLike, columns: Columns, optional: Collection[str] = ())
         if any(cells[len(header) :]):
             raise InputError(f"{path}, line {line}: {len(cells)} cells, but the header has {len(header)}")
         cells += [""] * (len(header) - len(cells))
-        records.append((line, {key: cells[place] for key, place in places.items()}))
+        records.append(
+            (line, {key: cells[place] for key, place in places.items()}, next(filter(None, cells)))
+        )
     if not records:
         raise InputError(f"{path}: there are no rows under the header")
-    mark = decimal_mark_of([cell for _, cells in records for cell in cells.values()])
-    return [Row(path, line, cells, titles, mark) for line, cells in records]
+    mark = decimal_mark_of([cell for _, cells, _ in records for cell in cells.values()])
+    return [Row(path, line, cells, titles, mark, first) for line, cells, first in records]
 
 
 def split_line(line: str, delimiter: str, number: int) -> list[str]:

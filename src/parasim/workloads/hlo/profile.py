@@ -1,5 +1,7 @@
 """The "HLO stats" table of the TensorFlow and XProf profilers: a row for each op that ran."""
 
+import math
+import re
 from dataclasses import dataclass
 
 from parasim.errors import InputError
@@ -18,6 +20,9 @@ _COLUMNS = {
     "gibps": ("Measured Memory BW (GiB/s)",),
 }
 _WITHOUT_TEXT = ("", "idle", "unknown")
+_SUMMARY = re.compile(
+    r"(grand |sub-?)?totals?\b[^=/]*|(sum|summe|gesamt\w*|totale|average|avg|mean|median)\W*", re.I
+)
 _IMPOSSIBLE_GFLOPS = 1e9  # an exaflop on one device: the profiler's way of printing XLA's "unknown"
 
 
@@ -31,10 +36,29 @@ class ProfileRow:
 
 
 def read_profile(path: PathLike) -> list[ProfileRow]:
-    rows = [_parsed(row) for row in read_table(path, _COLUMNS, optional=("category", "gflops", "gibps"))]
+    table = read_table(path, _COLUMNS, optional=("category", "gflops", "gibps"))
+    rows = [_parsed(row) for row in table if not _is_summary(row)]
+    rows = _without_sums(rows) if len(rows) > 2 else rows
     if not any(row.op for row in rows):
         raise InputError(f"{path}: no row holds the text of an HLO op")
     return [row for row in rows if row.occurrences]
+
+
+def _is_summary(row: Row) -> bool:
+    """A spreadsheet's `Total` or `Average`, in place of the op or at the start of a row without one."""
+    return bool(_SUMMARY.fullmatch(row.text("text") or row.first_cell))
+
+
+def _without_sums(rows: list[ProfileRow]) -> list[ProfileRow]:
+    """Whatever it is called, a row without an op that adds up the other rows' occurrences and times is none."""
+    occurrences, seconds = sum(row.occurrences for row in rows), sum(row.seconds for row in rows)
+    return [
+        row
+        for row in rows
+        if row.op
+        or 2 * row.occurrences != occurrences
+        or not math.isclose(2 * row.seconds, seconds, rel_tol=1e-3)
+    ]
 
 
 def _parsed(row: Row) -> ProfileRow:
