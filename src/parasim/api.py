@@ -20,7 +20,7 @@ from parasim.translation.config import Label, Translation, chosen_translation, l
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
-from parasim.units import non_negative
+from parasim.units import parse_time
 
 
 def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:
@@ -40,7 +40,7 @@ def simulate(
     overrides: Mapping[str, Any] | None = None,
     progress: bool = False,
     log: PathLike | None = None,
-    time_limit_s: float | None = None,
+    time_limit_s: float | str | None = None,
     supersim: PathLike | None = None,
 ) -> Result:
     """Run `graph` on `system`: a label such as "torus-4x4c2b4", the path of SuperSim's settings, or a
@@ -102,9 +102,9 @@ def check_log(log: PathLike | None) -> None:
             raise InputError(f"{log}: the log is a CSV file, and would overwrite a graph of that name")
 
 
-def real_time_limit(time_limit_s: float | None) -> float | None:
+def real_time_limit(time_limit_s: float | str | None) -> float | None:
     """None for no limit, which 0 means too."""
-    return None if time_limit_s is None else non_negative("time_limit_s", time_limit_s) or None
+    return None if time_limit_s is None else parse_time(time_limit_s, "time_limit_s") or None
 
 
 def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:

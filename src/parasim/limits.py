@@ -22,7 +22,6 @@ MAX_MESSAGES = MAX_PROGRAM_NODES // 2  # of one collective
 MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
 MAX_FLITS = 200_000_000_000  # in one run of the flit engine: some hours
 MAX_MESSAGE_FLITS = 2**32  # the flit engine cannot be interrupted while it spreads a message over the ports
-MAX_POINTS = 1_000_000  # of a study
 MAX_BYTES = 2**53  # of one message: whole numbers stay exact as floats
 MAX_TIME_UNITS = 2**62
 MAX_DELAY_CYCLES = 2**23  # of one hop, on the flit engine's general kernel

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections.abc import Callable
 from decimal import Decimal
 from numbers import Real
 from typing import NamedTuple
@@ -133,17 +134,27 @@ def is_rate_unit(text: str) -> bool:
     return bool(data and data.base and data.per_second)
 
 
-def parse_time(time: float | str) -> float:
+def rate_in(unit: str, rate: float | str, read: Callable[[str], float] = parse_rate) -> float:
+    """For a key that names its unit, such as `link_gbit_per_s`: a bare number is in `unit` already."""
+    if not isinstance(rate, str):
+        return non_negative("a rate", rate)
+    quantity = split_quantity(rate)
+    if quantity and not quantity[1]:
+        return non_negative("a rate", float(quantity[0]))
+    return read(rate) / read(f"1 {unit}")
+
+
+def parse_time(time: float | str, what: str = "a time") -> float:
     """Seconds, from a number of them or from text such as `1us`, `2.5 ms` or `10 min`."""
     if not isinstance(time, str):
-        return non_negative("a time", time)
+        return non_negative(what, time)
     quantity = split_quantity(time)
     if not quantity or (unit := quantity[1].casefold() or "s") not in _SECONDS:
         raise InputError(
-            f"{time!r:.60} is not a time. Write a number of seconds, 0 or more, such as 0.5 or 1e-6, "
-            "with one of ps, ns, us, ms, s, min, h if you like"
+            f"{what} must be a finite number of seconds, 0 or more, or a time such as 1us, not {time!r:.60}. "
+            "The units are ps, ns, us, ms, s, min and h"
         )
-    return non_negative("a time", float(quantity[0] * _SECONDS[unit]))
+    return non_negative(what, float(quantity[0] * _SECONDS[unit]))
 
 
 def format_size(size: float) -> str:

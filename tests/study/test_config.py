@@ -55,7 +55,7 @@ def test_spellings_mean_the_same(settings_of, variant):
         ("workloads: {kind: allreduce, loop: 2}", "Did you mean 'loops'?"),
         (
             "workloads: {kind: allreduce, delay_s: -1}",
-            "delay_s: the value must be a finite number, 0 or more",
+            "delay_s: a time must be a finite number, 0 or more",
         ),
         ("ranks: []", "ranks: the list is empty"),
         ("ranks: [true]", "must be a whole number"),

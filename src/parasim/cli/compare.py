@@ -8,6 +8,7 @@ import click
 
 from parasim import limits
 from parasim.cli.output import json_option, print_fields, print_json, print_table
+from parasim.cli.quantities import GB_PER_S, TIME
 from parasim.collectives.bandwidth import GIGABYTE
 from parasim.compare.readers import read_runs
 from parasim.compare.runs import Hints, Run, opcode_named
@@ -15,7 +16,7 @@ from parasim.engines import engine_name
 from parasim.errors import InputError
 from parasim.files import write_file
 from parasim.network.settings import parse_override
-from parasim.units import format_size, format_time, non_negative
+from parasim.units import format_size, format_time
 
 if TYPE_CHECKING:
     from parasim.compare.comparison import Comparison
@@ -33,9 +34,9 @@ _RANKS = click.IntRange(1, limits.MAX_RANKS)
     "--calibrate", metavar="FILE.json", help="Fit a system to the logs, and write its settings here."
 )
 @click.option("--hold-out", is_flag=True, help="Fit every other size only, and give the error on the rest.")
-@click.option("--overhead-s", type=float, help="Do not fit the overhead of a message: it is this.")
+@click.option("--overhead-s", type=TIME, help="Do not fit the overhead of a message: it is this.")
 @click.option(
-    "--inside-gb-per-s", type=float, help="Do not fit a rank's link inside its node: it has this speed."
+    "--inside-gb-per-s", type=GB_PER_S, help="Do not fit a rank's link inside its node: it has this speed."
 )
 @click.option(
     "--algorithm", "algorithms", multiple=True, metavar="LABEL", help="Of several, the fastest counts."
@@ -121,7 +122,7 @@ def _check_hints_were_used(runs: list[Run], hints: Hints) -> None:
 
 
 def _fixed_parameters(overhead_s: float | None, inside_gb_per_s: float | None) -> dict[str, float]:
-    fixed = {} if overhead_s is None else {"overhead_s": non_negative("--overhead-s", overhead_s)}
+    fixed = {} if overhead_s is None else {"overhead_s": overhead_s}
     if inside_gb_per_s is not None:
         if not 1e-3 <= inside_gb_per_s <= 1e5:
             raise InputError(f"--inside-gb-per-s must be from 0.001 to 100000, not {inside_gb_per_s:g}")

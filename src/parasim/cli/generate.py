@@ -6,13 +6,16 @@ from typing import Any
 import click
 
 from parasim import limits, workloads
+from parasim.cli.quantities import TIME
 from parasim.cli.rank_list import parse_ranks
 from parasim.cli.train import train
 from parasim.errors import InputError
 from parasim.graph.io import write_graph
 
 _SIZE_HELP = "Bytes of the full vector: 4096, 1e6, 10kB, 1MiB."
-_reduction_option = click.option("--reduction-s", default=0.0, help="Seconds to combine two full vectors.")
+_reduction_option = click.option(
+    "--reduction-s", type=TIME, default=0.0, help="Seconds to combine two full vectors."
+)
 
 
 @click.group()
@@ -27,7 +30,7 @@ command.add_command(train)
 @click.argument("target")
 @click.option("--ranks", type=int, required=True)
 @click.option("--size", required=True, help=_SIZE_HELP)
-@click.option("--delay-s", default=1e-6, help="Seconds of computation before each all-reduce.")
+@click.option("--delay-s", type=TIME, default=1e-6, help="Seconds of computation before each all-reduce.")
 @_reduction_option
 @click.option("--loops", default=1)
 @click.option("--overlap", is_flag=True, help="The all-reduce does not wait for the computation.")
@@ -57,13 +60,13 @@ def collective(opcode: str, target: str, ranks: int | None, groups: tuple[str, .
 @click.argument("target")
 @click.option("--grid", required=True, metavar="XxYxZ", help="Ranks along each axis, such as 4x4x2.")
 @click.option("--iterations", default=1)
-@click.option("--compute-s", default=1e-6, help="Seconds of computation in each iteration.")
+@click.option("--compute-s", type=TIME, default=1e-6, help="Seconds of computation in each iteration.")
 @click.option("--face-size", default="800", help="Bytes to each neighbour across a face.")
 @click.option("--edge-size", default="80", help="Bytes to each neighbour across an edge.")
 @click.option("--corner-size", default="8", help="Bytes to each neighbour across a corner.")
 @click.option("--allreduce-size", default="8", help="Bytes of the all-reduce that ends an iteration.")
 @_reduction_option
-@click.option("--condition-s", default=0.0, help="Seconds to test the loop's condition.")
+@click.option("--condition-s", type=TIME, default=0.0, help="Seconds to test the loop's condition.")
 def stencil(target: str, grid: str, **settings: Any) -> None:
     """A 27-point stencil: computation, halo exchange and an all-reduce."""
     widths = [width.strip() for width in re.split("[xX×,]", grid)]

@@ -5,7 +5,8 @@ from typing import Any, TypeVar
 
 import click
 
-from parasim.errors import InputError
+from parasim.errors import InputError, located
+from parasim.units import parse_read_rate, rate_in
 from parasim.workloads.hlo.options import CHOICES
 from parasim.workloads.processors import PROCESSORS, Processor
 
@@ -29,7 +30,7 @@ def _named(_context: click.Context, flag: click.Parameter, pairs: tuple[str, ...
         name, _, text = pair.rpartition("=")
         if not name:
             raise InputError(f"{flag.opts[0]} takes {flag.metavar}, not {pair!r}")
-        numbers = _numbers(text)
+        numbers: list[Any] = [text] if flag.name == "op_seconds" else _numbers(text)
         values[name.strip()] = numbers[0] if len(numbers) == 1 else numbers
     return values or None
 
@@ -39,9 +40,12 @@ def parse_processor(
 ) -> str | Processor | None:
     if text is None or "," not in text:
         return text
-    if len(rates := _numbers(text)) != 2:
+    tflops, *memory = text.split(",")
+    if len(memory) != 1:
         raise InputError(f"--processor takes a name or TFLOPS,GIB_PER_S, not {text!r}")
-    return Processor(text, rates[0], rates[1], link_gbit_per_s=1)  # an import does not use the links
+    with located("--processor"):
+        rates = _numbers(tflops)[0], rate_in("GiB/s", memory[0], parse_read_rate)
+    return Processor(text, *rates, link_gbit_per_s=1)  # an import does not use the links
 
 
 def _by_name(flag: str, name: str, metavar: str, wording: str) -> Callable[[Command], Command]:

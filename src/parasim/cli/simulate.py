@@ -11,6 +11,7 @@ import click
 from parasim.api import simulate
 from parasim.cli.import_options import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
+from parasim.cli.quantities import TIME
 from parasim.engines import ENGINES
 from parasim.engines.result import CollectiveTime, Result
 from parasim.errors import InputError
@@ -41,9 +42,7 @@ def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
         click.option(
             "--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank."
         ),
-        click.option(
-            "--time-limit", "time_limit_s", type=float, metavar="SECONDS", help="Stop a longer run."
-        ),
+        click.option("--time-limit", "time_limit_s", type=TIME, metavar="SECONDS", help="Stop a longer run."),
         click.option("--supersim", metavar="FILE", help="The binary for --engine supersim."),
         import_options,
     ]

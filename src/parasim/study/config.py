@@ -21,10 +21,10 @@ from parasim.study import layout
 from parasim.study.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.combinations import Combinations
 from parasim.study.rendering import check_system
-from parasim.study.sections import Count, Positive, Section, one_or_many
+from parasim.study.sections import Count, GbitPerS, GibPerS, Positive, PositiveTime, Section, one_or_many
 from parasim.study.tuning_keys import TuningKeys
 from parasim.study.workload_kinds import KINDS, Workload, parse_workloads
-from parasim.study.yaml_document import Document, read_document, typed
+from parasim.study.yaml_document import command_line_document, read_document, typed
 from parasim.units import parse_size, whole_number
 from parasim.workloads.processors import Processor, find_processor
 
@@ -37,8 +37,8 @@ class OwnProcessor(Section):
 
     name: str
     tflops: Positive
-    memory_gib_per_s: Positive
-    link_gbit_per_s: Positive
+    memory_gib_per_s: GibPerS
+    link_gbit_per_s: GbitPerS
     links: Count = 1
     teratranscendentals_per_s: Positive | None = None
 
@@ -103,7 +103,7 @@ class Sweep(Section):
     engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = ["flit"]
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]
     """Values by JSON pointer into the system's settings. A list of such mappings is swept."""
-    time_limit_s: Positive | None = None
+    time_limit_s: PositiveTime | None = None
     """A point that takes longer than this, in real time, is stopped and counts as failed."""
     supersim: str | None = None
     """The binary for `engine: supersim`. By default PARASIM_SUPERSIM, or `supersim` on the PATH."""
@@ -191,7 +191,7 @@ class Settings:
 
     @classmethod
     def read(cls, files: Iterable[PathLike], command_line: Mapping[str, Any] | None = None) -> "Settings":
-        documents = [*map(read_document, files), Document("--config", typed(dict(command_line or {})))]
+        documents = [*map(read_document, files), command_line_document(command_line or {})]
         return cls([Config.from_document(document) for document in documents])
 
     @classmethod

@@ -1,16 +1,37 @@
 """What all sections of the config share: strict keys, lenient lists, and errors that name their line."""
 
+from collections.abc import Callable
+from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from parasim.errors import InputError, unknown
+from parasim.errors import InputError, collected_warnings, unknown, warn
 from parasim.study.yaml_document import Document, typed
-from parasim.units import non_negative, whole_number
+from parasim.units import non_negative, parse_read_rate, parse_size, parse_time, rate_in, whole_number
 
 NonNegative = Annotated[float, BeforeValidator(lambda value: non_negative("the value", typed(value)))]
 Positive = Annotated[NonNegative, Field(gt=0)]
 Count = Annotated[int, BeforeValidator(lambda value: whole_number("the value", typed(value)))]
+
+
+def _quantity(read: Callable[[Any], float], may_be_zero: bool = True) -> BeforeValidator:
+    """Annotates a number that may be typed with a unit."""
+
+    def checked(value: Any) -> float:
+        amount = read(value)
+        if not amount and not may_be_zero:
+            raise InputError(f"it must be greater than 0, not {value!r}")
+        return amount
+
+    return BeforeValidator(checked, json_schema_input_type=float | str)
+
+
+Size = Annotated[float, _quantity(parse_size)]
+Time = Annotated[float, _quantity(parse_time)]
+PositiveTime = Annotated[float, _quantity(parse_time, may_be_zero=False)]
+GibPerS = Annotated[float, _quantity(partial(rate_in, "GiB/s", read=parse_read_rate), may_be_zero=False)]
+GbitPerS = Annotated[float, _quantity(partial(rate_in, "Gb/s"), may_be_zero=False)]
 
 
 class _UnknownKeyError(InputError):
@@ -44,10 +65,16 @@ class Section(BaseModel):
 
     @classmethod
     def from_document(cls, document: Document) -> Self:
+        """The slips in the document's text are warnings, or part of the error that they may have caused."""
         try:
-            return cls.model_validate(document.values)
+            with collected_warnings([]) as messages:
+                section = cls.model_validate(document.values)
         except ValidationError as error:
-            raise InputError("\n".join(_message(each, document) for each in error.errors()[:10])) from None
+            faults = [_message(each, document) for each in error.errors()[:10]]
+            raise InputError("\n".join([*faults, *document.slips[:10]])) from None
+        for message in dict.fromkeys([*document.slips, *(f"{document.source}: {each}" for each in messages)]):
+            warn(message)
+        return section
 
 
 def one_or_many(written_as: Any, may_be_empty: bool = False) -> BeforeValidator:

@@ -7,7 +7,12 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from parasim.collectives.labels import label_text
 from parasim.collectives.policy import PolicyKind
 from parasim.errors import InputError
-from parasim.study.sections import Count, NonNegative, Positive, Section
+from parasim.study.sections import (
+    Count,
+    GibPerS,
+    Section,
+    Time,
+)
 from parasim.study.yaml_document import typed
 from parasim.units import whole_number
 
@@ -57,7 +62,7 @@ class TuningKeys(Section):
     """A CSV file of measurements to learn from, in place of simulations."""
     library: Annotated[Literal["openmpi", "ucc", "nccl"], _Name] | None = None
     """Choose only among the algorithms that this library has."""
-    reduction_s: NonNegative = 0.0
+    reduction_s: Time = 0.0
     """The time to combine two full vectors."""
-    reduction_gib_per_s: Positive | None = None
+    reduction_gib_per_s: GibPerS | None = None
     """Adds the vector's size over this rate to that time."""

@@ -1,16 +1,17 @@
 """YAML without its traps: `1e6` is a number, `no` and `010` are text, and a repeated key is an error."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import yaml
 
-from parasim.errors import InputError
+from parasim import limits
+from parasim.errors import InputError, located
 from parasim.files import PathLike, read_text
+from parasim.study.yaml_slips import EMPTY_ITEM, split_number
 
-_MAX_VALUES = 1_000_000  # aliases let a few lines stand for billions
 _MERGE_KEY = "<<"
 _NOTHING = {"", "~", "null", "Null", "NULL"}
 _INTEGER = re.compile(r"[-+]?(0|[1-9](_?\d){0,100})")
@@ -29,6 +30,7 @@ class Document:
     source: str
     values: Any
     root: yaml.Node | None = None
+    slips: Sequence[str] = ()  # each with its place
 
     def place(self, path: Sequence[str | int]) -> str:
         """The source, the line and the keys that lead to a value, as a message starts with them."""
@@ -44,7 +46,11 @@ def read_document(path: PathLike) -> Document:
     text = read_text(path)
     try:
         root = yaml.compose(text, Loader=yaml.BaseLoader)
-        return Document(str(path), None if root is None else _Reader(path).value_of(root), root)
+        reader = _Reader(path)
+        shared = None if root is None else reader.value_of(root)
+        with located(path):
+            values = limits.multiplied_out("values, with the aliases replaced,", shared)
+        return Document(str(path), values, root, reader.slips)
     except yaml.MarkedYAMLError as error:
         line, cause = _syntax_fault(text, error)
         raise InputError(f"{path}, line {line}: not YAML: {cause}") from None
@@ -52,6 +58,22 @@ def read_document(path: PathLike) -> Document:
         raise InputError(f"{path}: not YAML: {str(error).splitlines()[0]}") from None
     except RecursionError:
         raise InputError(f"{path}: its values are nested too deeply, or contain themselves") from None
+
+
+def command_line_document(values: Mapping[str, Any]) -> Document:
+    """From `--config`, whose lists Snakemake has split already. People type them without spaces."""
+    with located("--config"):
+        plain = limits.multiplied_out("values", dict(values))
+    slips = [split_number([list(map(str, items))]) for items in _lists(plain)]
+    return Document("--config", typed(plain), slips=[f"--config: {slip}" for slip in slips if slip])
+
+
+def _lists(value: Any) -> Iterator[list[Any]]:
+    if isinstance(value, list):
+        yield value
+    if isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _lists(inner)
 
 
 def _syntax_fault(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str | None]:
@@ -93,19 +115,41 @@ def _children(node: yaml.Node | None, step: str | int) -> list[tuple[yaml.Mark, 
 class _Reader:
     def __init__(self, path: PathLike) -> None:
         self._path = path
-        self._values_read = 0
+        self._values: dict[yaml.Node, Any] = {}
+        self.slips: list[str] = []
 
     def value_of(self, node: yaml.Node) -> Any:
-        self._values_read += 1
-        if self._values_read > _MAX_VALUES:
-            raise self._error(node, f"the file stands for more than {_MAX_VALUES:,} values")
+        """An alias shares the value of its anchor."""
+        if node not in self._values:
+            self._values[node] = self._read(node)
+        return self._values[node]
+
+    def _read(self, node: yaml.Node) -> Any:
         if isinstance(node, yaml.MappingNode):
             return self._mapping_of(node)
         if isinstance(node, yaml.SequenceNode):
+            self._note_slips(node)
             return [self.value_of(item) for item in node.value]
         if isinstance(node, yaml.ScalarNode) and node.style:  # quoted
             return node.value
         return _scalar(self._text_of(node, _HARD_SPACE_AFTER_KEY))
+
+    def _note_slips(self, sequence: yaml.SequenceNode) -> None:
+        runs: list[list[str]] = []
+        end = None
+        for item in sequence.value:
+            text = item.value if isinstance(item, yaml.ScalarNode) and not item.style else "?"
+            if not text:
+                self.slips.append(f"{self._place(item)}: {EMPTY_ITEM}")
+            if item.start_mark.index - 1 != end:
+                runs.append([])
+            runs[-1].append(text)
+            end = item.end_mark.index
+        if sequence.flow_style and (slip := split_number(runs)):
+            self.slips.append(f"{self._place(sequence)}: {slip}")
+
+    def _place(self, node: yaml.Node) -> str:
+        return f"{self._path}, line {node.start_mark.line + 1}"
 
     def _text_of(self, node: yaml.Node, misplaced_space: re.Pattern[str]) -> str:
         if misplaced_space.match(node.value):
@@ -128,4 +172,4 @@ class _Reader:
         return members
 
     def _error(self, node: yaml.Node, cause: str) -> InputError:
-        return InputError(f"{self._path}, line {node.start_mark.line + 1}: {cause}")
+        return InputError(f"{self._place(node)}: {cause}")

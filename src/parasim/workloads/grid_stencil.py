@@ -9,7 +9,7 @@ from parasim.errors import InputError
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.validate import validate
-from parasim.units import non_negative, parse_size, whole_number
+from parasim.units import parse_size, parse_time, whole_number
 from parasim.workloads.halo_matrix import HaloMatrix
 
 # What a rank shares with a neighbour, and the axes along which they differ, in ParaGraph's order.
@@ -20,13 +20,13 @@ _STEP_OF = {"n": -1, "p": 1}
 def stencil(
     grid: Sequence[int],
     iterations: int = 1,
-    compute_s: float = 1e-6,
+    compute_s: float | str = 1e-6,
     face_size: float | str = 800,
     edge_size: float | str = 80,
     corner_size: float | str = 8,
     allreduce_size: float | str = 8,
-    reduction_s: float = 0.0,
-    condition_s: float = 0.0,
+    reduction_s: float | str = 0.0,
+    condition_s: float | str = 0.0,
 ) -> Graph:
     """`iterations` times: compute, exchange halos, all-reduce over all ranks, and test the loop's condition.
 
@@ -39,14 +39,14 @@ def stencil(
     # The order of these lines gives the instructions the ids that ParaGraph's generator gives them.
     build = Builder()
     loop = build.instruction("loop", "while")
-    compute = build.instruction("compute", "delay", seconds=non_negative("compute_s", compute_s))
+    compute = build.instruction("compute", "delay", seconds=parse_time(compute_s, "compute_s"))
     exchange = build.instruction("exchange", "call", [compute])
     total = build.instruction("allreduce", "all-reduce", [exchange], groups=everyone)
     total.bytes_out = parse_size(allreduce_size)
     exchange.subroutines = (_exchange(build, widths, (face_size, edge_size, corner_size)),)
-    reduction = build.instruction("reduction", "delay", seconds=non_negative("reduction_s", reduction_s))
+    reduction = build.instruction("reduction", "delay", seconds=parse_time(reduction_s, "reduction_s"))
     total.subroutines = (build.subroutine("reduction", [reduction]),)
-    condition = build.instruction("loop_condition", "delay", seconds=non_negative("condition_s", condition_s))
+    condition = build.instruction("loop_condition", "delay", seconds=parse_time(condition_s, "condition_s"))
     loop.subroutines = (
         build.subroutine("loop_body", [compute, exchange, total], count=iterations),
         build.subroutine("loop_cond", [condition], count=iterations),

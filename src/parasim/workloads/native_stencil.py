@@ -7,7 +7,7 @@ from parasim.errors import InputError, unknown
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.validate import validate
-from parasim.units import non_negative, whole_number
+from parasim.units import parse_time, whole_number
 from parasim.workloads.halo_matrix import HaloMatrix
 from parasim.workloads.supersim_random import draws, shuffle
 
@@ -22,13 +22,13 @@ def native_stencil(
     *,
     bytes_per_flit: int,
     iterations: int = 1,
-    compute_s: float = 1e-6,
+    compute_s: float | str = 1e-6,
     collective_flits: int = 1,
     send_order: str = "ascending",
     placement: str = "linear",
     seed: int = 1,
     earlier_draws: int = 0,
-    step_s: float = 0.0,
+    step_s: float | str = 0.0,
 ) -> Graph:
     """`iterations` times: compute, exchange the messages of `halo`, then a dissemination without reduction.
 
@@ -56,16 +56,17 @@ def native_stencil(
         for source, row in enumerate(halo)
     ]
 
+    step_s = parse_time(step_s, "step_s")
     build = Builder()
     steps: list[Instruction] = []
 
     def begin(phase: str) -> list[Instruction]:
         """Returns what the phase waits for."""
-        if non_negative("step_s", step_s):
+        if step_s:
             steps.append(build.instruction(f"to_{phase}", "delay", steps[-1:], seconds=step_s))
         return steps[-1:]
 
-    compute_s = non_negative("compute_s", compute_s)
+    compute_s = parse_time(compute_s, "compute_s")
     steps.append(build.instruction("compute", "delay", begin("compute"), seconds=compute_s))
     if messages := _exchange(build, outboxes):
         exchange = build.subroutine("exchange", messages)

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 
-from parasim.errors import InputError, unknown
-from parasim.units import non_negative, whole_number
+from parasim.errors import InputError, located, unknown
+from parasim.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
 
 
 @dataclass(frozen=True)
 class Processor:
-    """What one rank runs on: a GPU, or one core of a TPU."""
+    """What one rank runs on: a GPU, or one core of a TPU. The two rates of data may be text such as "400 Gb/s"."""
 
     name: str
     tflops: float
@@ -18,6 +18,13 @@ class Processor:
     teratranscendentals_per_s: float | None = None  # as many as `tflops` unless given
 
     def __post_init__(self) -> None:
+        for rate, unit, read in (
+            ("memory_gib_per_s", "GiB/s", parse_read_rate),
+            ("link_gbit_per_s", "Gb/s", parse_rate),
+        ):
+            if isinstance(text := getattr(self, rate), str):
+                with located(f"{rate} of the processor {self.name!r}"):
+                    object.__setattr__(self, rate, rate_in(unit, text, read))
         for rate in ("tflops", "memory_gib_per_s", "link_gbit_per_s", "teratranscendentals_per_s"):
             what, value = f"{rate} of the processor {self.name!r}", getattr(self, rate)
             is_default = value is None and rate == "teratranscendentals_per_s"

@@ -8,14 +8,14 @@ from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Subroutine
 from parasim.graph.validate import validate
-from parasim.units import non_negative, parse_size, whole_number
+from parasim.units import parse_size, parse_time, whole_number
 
 
 def allreduce(
     ranks: int,
     size: float | str,
-    delay_s: float = 1e-6,
-    reduction_s: float = 0.0,
+    delay_s: float | str = 1e-6,
+    reduction_s: float | str = 0.0,
     loops: int = 1,
     overlap: bool = False,
     *,
@@ -36,13 +36,13 @@ def allreduce(
     # The order of these lines gives the instructions the ids that ParaGraph's generator gives them.
     build = Builder()
     loop = build.instruction("allreduce_loop", "while")
-    compute = build.instruction("compute_payload", "delay", seconds=non_negative("delay_s", delay_s))
+    compute = build.instruction("compute_payload", "delay", seconds=parse_time(delay_s, "delay_s"))
     exchange = build.instruction(
         "allreduce", "all-reduce", [] if overlap else [compute], bytes_out=size, groups=(tuple(range(ranks)),)
     )
     inputs = [build.instruction(name, "delay", bytes_out=size) for name in ("op1", "op2")]
     total = build.instruction("sum", "delay", inputs, ops=elements)
-    total.seconds = non_negative("reduction_s", reduction_s)
+    total.seconds = parse_time(reduction_s, "reduction_s")
     exchange.subroutines = (build.subroutine("reduction_subroutine", [*inputs, total]),)
     both = build.instruction("body_root", "null", [compute, exchange])
     condition = build.instruction("conditional", "delay", ops=1.0)
@@ -55,7 +55,7 @@ def allreduce(
 
 
 def collective(
-    opcode: str, groups: Iterable[Iterable[int]], size: float | str = 0, reduction_s: float = 0.0
+    opcode: str, groups: Iterable[Iterable[int]], size: float | str = 0, reduction_s: float | str = 0.0
 ) -> Graph:
     """One collective, run by each of `groups` at once.
 
@@ -70,7 +70,7 @@ def collective(
         members = ()
     if not members:
         raise InputError(f"groups must be lists of ranks, such as [[0, 1], [2, 3]], not {groups!r}")
-    reduction_s = non_negative("reduction_s", reduction_s)
+    reduction_s = parse_time(reduction_s, "reduction_s")
 
     build = Builder()
     instruction = build.instruction(opcode, opcode, bytes_out=parse_size(size), groups=members)

@@ -3,6 +3,7 @@
 import click
 
 from parasim.cli.paragraph import flags
+from parasim.cli.quantities import TIME
 from parasim.graph.io import write_graph
 from parasim.workloads import allreduce
 
@@ -13,7 +14,7 @@ from parasim.workloads import allreduce
 @click.option("--loop_count", default=1, help="Iterations.")
 @click.option("--reduction_size", default="1048576", help="Bytes of the all-reduce.")
 @click.option("--format_size", default=4, help="Bytes of one element.")
-@click.option("--time_delay", default=1e-6, help="Seconds of computation in each iteration.")
+@click.option("--time_delay", type=TIME, default=1e-6, help="Seconds of computation in each iteration.")
 @flags.switch("comm_overlap", False, "The all-reduce does not wait for the computation.")
 def command(
     output_graph: str,

@@ -5,6 +5,7 @@ import math
 import click
 
 from parasim.cli.paragraph import flags
+from parasim.cli.quantities import GIBIT_PER_S
 from parasim.engines import RunOptions
 from parasim.engines.analytic import run_at_bandwidth
 from parasim.engines.instruction_log import write_log
@@ -22,7 +23,10 @@ _TFLOPS, _MEM_GIBPS = 125.0, 900.0
 @click.option("--log_file", metavar="FILE", help="Log each instruction to this CSV file.")
 @flags.switch("skip_zeros", True, "Leave instructions that take no time out of the log.")
 @click.option(
-    "--estimate_net_gbit", default=656.0, help="Bandwidth each way, in units of 2^30 bits a second."
+    "--estimate_net_gbit",
+    type=GIBIT_PER_S,
+    default=656.0,
+    help="Bandwidth each way, in units of 2^30 bits a second.",
 )
 @click.option("--estimate_tflops", default=_TFLOPS, help="Only printed.")
 @click.option("--estimate_mem_gibps", default=_MEM_GIBPS, help="Only printed.")

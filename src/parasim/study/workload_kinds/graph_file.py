@@ -15,7 +15,12 @@ from parasim.loading import load
 from parasim.rank_patterns import is_rank_pattern, rank_files
 from parasim.study import hlo_examples
 from parasim.study.digests import file_digest
-from parasim.study.sections import Count, NonNegative, one_or_many
+from parasim.study.sections import (
+    Count,
+    NonNegative,
+    Time,
+    one_or_many,
+)
 from parasim.study.workload_kinds.base import Workload
 from parasim.workloads.hlo.detect import is_hlo, is_profile
 from parasim.workloads.hlo.options import ImportOptions
@@ -39,7 +44,7 @@ class GraphFile(Workload):
     """By default a data-parallel program is scaled to each system."""
     reduction_traffic: NonNegative | None = None
     trip_counts: dict[str, int] | None = None
-    op_seconds: dict[str, NonNegative] | None = None
+    op_seconds: dict[str, Time] | None = None
     branch_probabilities: dict[str, list[NonNegative]] | None = None
     loops: str | None = None
     profile: str | None = None

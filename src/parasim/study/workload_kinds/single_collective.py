@@ -7,7 +7,7 @@ from pydantic import field_validator
 from parasim import workloads
 from parasim.errors import InputError, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES, Graph
-from parasim.study.sections import Count, NonNegative, Positive
+from parasim.study.sections import Count, GibPerS, Time
 from parasim.study.workload_kinds.base import Workload
 from parasim.workloads.processors import Processor
 
@@ -15,9 +15,9 @@ from parasim.workloads.processors import Processor
 class _Reducing(Workload):
     takes_size: ClassVar[bool] = True
 
-    reduction_s: NonNegative = 0.0
+    reduction_s: Time = 0.0
     """The time to combine two full vectors."""
-    reduction_gib_per_s: Positive | None = None
+    reduction_gib_per_s: GibPerS | None = None
     """Adds the vector's size over this rate to that time."""
 
     def reduction_time(self, size: float) -> float:
@@ -29,7 +29,7 @@ class Allreduce(_Reducing):
     """ParaGraph's benchmark: compute, then all-reduce over all ranks."""
 
     kind: Literal["allreduce"]
-    delay_s: NonNegative = 1e-6
+    delay_s: Time = 1e-6
     """The compute time of each loop."""
     loops: Count = 1
     overlap: bool = False

@@ -3,20 +3,15 @@
 import json
 import math
 import re
-from typing import Annotated, Literal, Self
-
-from pydantic import BeforeValidator
+from typing import Literal, Self
 
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
-from parasim.study.sections import Count, NonNegative
+from parasim.study.sections import Count, Size, Time
 from parasim.study.workload_kinds.base import Workload
-from parasim.units import parse_size
 from parasim.workloads.grid_stencil import stencil, stencil_halo
 from parasim.workloads.native_stencil import native_stencil
 from parasim.workloads.processors import Processor
-
-_Size = Annotated[float, BeforeValidator(parse_size, json_schema_input_type=float | str)]
 
 
 class Stencil(Workload):
@@ -28,12 +23,12 @@ class Stencil(Workload):
     grid: list[Count] | None = None
     """One to three widths. By default, as near a cube as the system's rank count allows."""
     iterations: Count = 1
-    compute_s: NonNegative = 1e-6
-    face_size: _Size = 800.0
-    edge_size: _Size = 80.0
-    corner_size: _Size = 8.0
-    allreduce_size: _Size = 8.0
-    reduction_s: NonNegative = 0.0
+    compute_s: Time = 1e-6
+    face_size: Size = 800.0
+    edge_size: Size = 80.0
+    corner_size: Size = 8.0
+    allreduce_size: Size = 8.0
+    reduction_s: Time = 0.0
 
     @classmethod
     def from_label(cls, label: str) -> Self | None:

@@ -7,7 +7,7 @@ from typing import Any
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.files import PathLike, check_path
-from parasim.units import non_negative, whole_number
+from parasim.units import non_negative, parse_time, whole_number
 from parasim.workloads.processors import Processor, find_processor
 
 CHOICES = {
@@ -80,7 +80,7 @@ class ImportOptions:
             for name, count in _by_name("trip_counts", self.trip_counts)
         }
         self.op_seconds = {
-            name: non_negative(f"the time of {name}", seconds)
+            name: parse_time(seconds, f"the time of {name}")
             for name, seconds in _by_name("op_seconds", self.op_seconds)
         }
         self.branch_probabilities = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.units import non_negative, parse_read_rate, parse_size, whole_number
+from parasim.units import non_negative, parse_read_rate, parse_size, parse_time, whole_number
 
 ALL = "all"
 _DATA_SET = ("samples", "file_count", "file_size", "read_rate")
@@ -19,12 +19,8 @@ def _count(value: Any) -> int:
     return count
 
 
-def _number(value: Any) -> float:
-    return non_negative("it", value)
-
-
 def _positive(value: Any) -> float:
-    if not _number(value):
+    if not non_negative("it", value):
         raise InputError("it must be more than 0")
     return float(value)
 
@@ -80,7 +76,9 @@ class TrainingOptions:
     )
     overlap: bool = _option(True, _flag, bool, "Exchange weights and gradients beside the computation.")
     fusion_threshold: float = _option(2**27, parse_size, float | str, "Most bytes to fuse; 0 fuses nothing.")
-    fusion_cycle_s: float = _option(1e-3, _number, float, "Seconds between looks for ready gradients.")
+    fusion_cycle_s: float = _option(
+        1e-3, parse_time, float | str, "Seconds between looks for ready gradients."
+    )
     element_bytes: float = _option(2.0, _positive, float, "Bytes of a weight, a gradient or an activation.")
     efficiency: float = _option(1.0, _share, float, "The share of its peak rates that the processor reaches.")
     steps: int | None = _option(None, _count, int, "Steps to run. Default: 1, or all of the data set's.")
