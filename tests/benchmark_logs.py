@@ -23,3 +23,30 @@ def nccl_log(
         halves = [f"{t:.2f}  {size / t / 1e3:.2f}  {factor * size / t / 1e3:.2f}" for t in (time, 2 * time)]
         lines.append(f"  {size}  {size // 4 // shares}  {leading}  {halves[0]}  0  {halves[1]}  {check}")
     return "\n".join([*lines, "# Avg bus bandwidth    : 1.0", ""])
+
+
+def nccl_report(times, hosts="aaaa", gpus=1, time_key="time"):
+    """What all_reduce_perf -J writes, for a process on each of `hosts` with so many GPUs."""
+    ranks = len(hosts) * gpus
+
+    def half(size, time):
+        rate = size / time / 1e3
+        shown = time if time_key == "time" else 6.5
+        return {time_key: shown, "alg_bw": rate, "bus_bw": rate * 2 * (ranks - 1) / ranks, "nwrong": 0.0}
+
+    devices = [
+        {"rank": index * gpus, "group": 0, "hostname": host, "device_info": "Some GPU"}
+        for index, host in enumerate(hosts)
+    ]
+    results = [
+        {"size": size, "count": size // 4, "type": "float", "redop": "sum", "root": "    -1"}
+        | {"out_of_place": half(size, time), "in_place": half(size, 2 * time)}
+        for size, time in times.items()
+    ]
+    return {
+        "args": ["./build/all_reduce_perf", "-J", "out.json"],
+        "env": ["TOKEN=hunter2"],
+        "nccl_version": 23007,
+        "config": {"nthreads": 1, "ngpus": gpus, "devices": devices},
+        "results": results,
+    }

@@ -62,6 +62,15 @@ def test_logs_of_one_node_and_of_two_give_all_four_parameters(cli):
     assert again["runs"][0]["median_error"] == pytest.approx(found["runs"][1]["median_error"])
 
 
+def test_a_link_fitted_to_one_rank_a_node_is_not_passed_off_as_a_full_nodes(cli):
+    shift = {"name": "sendrecv", "factor": 1}
+    Path("one").write_text(nccl_log({size: 3 + size / 200e3 for size in SIZES[::5]}, "aa", **shift))
+    Path("two").write_text(nccl_log({size: 5 + size / 25e3 for size in SIZES[::5]}, "ab", **shift))
+    assert (
+        "a full node is up to 2 times as fast" in cli("compare", "one", "two", "--calibrate", "a.json").stderr
+    )
+
+
 def test_what_the_log_leaves_open_is_said(cli):
     Path("log").write_text(nccl_log({size: ring_us(size, 2) for size in SIZES[::2]}, "aa"))
     assert (

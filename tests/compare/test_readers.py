@@ -2,7 +2,7 @@ import json
 import re
 
 import pytest
-from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log
+from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log, nccl_report
 
 from parasim.collectives.bandwidth import bandwidths
 from parasim.compare.readers import read_runs
@@ -67,6 +67,11 @@ def test_real_files_and_their_printed_bus_bandwidth(test_data, name, recwarn):
         lambda text: "\ufeffMy run\n\n" + text.replace("\n", "\r\n\r\n"),
         lambda text: re.sub("(?m)^", "[1,0]<stdout>:", text),
         lambda text: re.sub("(?m)^", " 0: ", text),
+        lambda text: re.sub("(?m)^", "(head, rank=0, pid=38) [1,0]<stdout>:", text),
+        lambda text: re.sub("(?m)^", "[prterun-a-17@1,0]<stdout>: ", text),
+        lambda text: re.sub("(?m)^", "7c41d9e02b55:52:58 [0] NCCL INFO work queued\n", text),
+        lambda text: text.replace("-1  30", "-17c41d9e02b55:52:58 [0] NCCL INFO Connected\n  30"),
+        lambda text: text.replace("-1  30", "-1\n10-4-3-3:52:58 [0] net.cc:9 NCCL WARN slow\n  30"),
         lambda text: re.sub("(?m)^", "2025-01-02T03:04:05.678Z ", text),
         lambda text: re.sub(r"(\d)\.(\d)", r"\1,\2", text),
         lambda text: re.sub(r"(?m)^ .*", lambda row: ",".join(row[0].split()), text),
@@ -150,3 +155,87 @@ def test_refusals_name_the_cause(read):
     ]:
         with pytest.raises(InputError, match=rf"out\.txt.*{cause}"):
             read(text, **hints)
+
+
+@pytest.mark.parametrize(
+    "tag", ["[1,0]<stdout>:", "[1,0]:", "Mon Jan  6 03:04:05 2025[1,0]<stdout>:", "[0] "]
+)
+@pytest.mark.filterwarnings("error")
+def test_a_tag_inside_a_row_is_no_root(read, tag):
+    text = nccl_log(TIMES, "aabb", name="", factor=0.75, leading="float none -1", shares=4)
+    text = re.sub("(?m)^|(?<= -1)|(?<=\\.\\d\\d  0)(?= )", tag, text)
+    (run,) = read(text, "all_gather.log")
+    assert (run.opcode, run.ranks, run.nodes, microseconds(run)) == ("all-gather", 4, 2, TIMES)
+
+
+@pytest.mark.filterwarnings("error")
+def test_other_ranks_may_print_into_a_row(read):
+    text = re.sub("(?m)^", "[1,0]<stdout>:", nccl_log(TIMES, name=""))
+    (run,) = read(text.replace("-1  30.", "-1  30[1,3]<stderr>:a retry\n[1,0]<stdout>:."))
+    assert (run.opcode, microseconds(run)) == ("all-reduce", TIMES)
+
+
+def test_a_host_of_digits_is_told_from_the_root_that_it_sticks_to(read):
+    text = nccl_log(TIMES, ["0123"] * 4, name="", factor=1, leading="float none 12")
+    (run,) = read(text.replace("12  30", "120123:5:8 [0] NCCL INFO Connected\n  30"))
+    assert (run.opcode, microseconds(run)) == ("broadcast", TIMES)
+
+
+def shortened(omitted, dots="...\n", **log):
+    return re.sub(f"(#  Rank  [{omitted}].*\n)+", dots, nccl_log(TIMES, "aaaabbbb", **log))
+
+
+@pytest.mark.parametrize("omitted", ["2-6", "2-7", "0-5"])
+@pytest.mark.parametrize("log", [{}, {"name": ""}, {"dots": ""}, {"name": "sendrecv", "factor": 1}])
+@pytest.mark.filterwarnings("error")
+def test_a_shortened_list_of_devices_is_filled_in_from_the_flags(read, omitted, log):
+    (run,) = read(shortened(omitted, **log), ranks=8, ranks_per_node=4)
+    assert (run.ranks, run.node_of_rank, microseconds(run)) == (8, (0, 0, 0, 0, 1, 1, 1, 1), TIMES)
+
+
+def test_a_shortened_list_is_never_guessed_at(read):
+    assert read(shortened("1-24-6"), ranks=8)[0].ranks_per_node == 4
+    for hints, cause in [
+        ({}, "give --ranks and --ranks-per-node"),
+        ({"ranks": 8}, "give --ranks-per-node"),
+        ({"ranks": 8, "ranks_per_node": 8}, "does not agree with the hosts"),
+        ({"ranks": 4, "ranks_per_node": 2}, "it lists rank 7"),
+        ({"ranks": 16, "ranks_per_node": 4}, "check --ranks"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read(shortened("2-6"), **hints)
+    with pytest.warns(ParaSimWarning, match="taken as 2 ranks, though dots follow"):
+        read(shortened("2-7", name="sendrecv", factor=1))
+
+
+def test_the_hosts_time_to_launch_is_not_the_collectives(read):
+    text = re.sub(r"(-1  )\S+", r"\g<1>6.50", nccl_log({8: 9.0, **TIMES})).replace(" time", " cputime")
+    with pytest.warns(ParaSimWarning, match="left out 2 of the 4 rows"):
+        (run,) = read(text)
+    assert microseconds(run) == pytest.approx({2**20: 30.25, 2**30: 9000}, rel=1e-3)
+
+
+@pytest.mark.parametrize("time_key", ["time", "cpu_time"])
+@pytest.mark.parametrize(("hosts", "gpus", "nodes"), [("aabb", 1, 2), ("ab", 2, 2), ("a", 4, 1)])
+@pytest.mark.filterwarnings("error")
+def test_nccl_tests_json(read, hosts, gpus, nodes, time_key):
+    text = json.dumps(nccl_report(TIMES, hosts, gpus, time_key))
+    (run,) = read(text)
+    assert (run.opcode, run.ranks, run.nodes, microseconds(run)) == ("all-reduce", 4, nodes, TIMES)
+    assert microseconds(read(text, in_place=True)[0])[1024] == 21
+
+
+def test_no_message_quotes_the_environment(read):
+    report = nccl_report(TIMES)
+    misplaced = [json.dumps(report | {key: report["env"]}) for key in ("config", "results")]
+    whole = json.dumps(report)
+    for text in [*misplaced, whole[: whole.index("hunter2") + 7], whole.replace('], "env": ', "]} ")]:
+        with pytest.raises(InputError) as caught:
+            read(text)
+        assert "hunter2" not in str(caught.value)
+
+
+def test_osu_reduce_scatter_block_prints_the_full_vector(read):
+    with pytest.warns(ParaSimWarning, match="sizes below 8 bytes give the 8 ranks empty blocks"):
+        (run,) = read(OSU.format("Reduce_scatter_block Latency"), ranks=8)
+    assert (run.opcode, microseconds(run)) == ("reduce-scatter", {1024: 12.25})

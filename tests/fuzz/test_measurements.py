@@ -1,6 +1,6 @@
 """Damaged logs and tables of measurements give timings, or an InputError."""
 
-from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log
+from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log, nccl_report
 
 from parasim.compare.readers import read_runs
 from parasim.compare.runs import Hints
@@ -15,6 +15,11 @@ def use(path):
 def test_nccl_logs(fuzz):
     texts = [nccl_log(TIMES), nccl_log(TIMES, name="")]
     fuzz(use, lambda damage: damage.text(*texts, words=["in-place", "N/A", "all_gather_perf"]), "out.log")
+
+
+def test_nccl_reports(fuzz):
+    reports = [nccl_report(TIMES), nccl_report(TIMES, "ab", 2, "cpu_time")]
+    fuzz(use, lambda damage: damage.json(*reports), "out.json")
 
 
 def test_osu_logs(fuzz):

@@ -43,16 +43,16 @@ _RANKS = click.IntRange(1, limits.MAX_RANKS)
 )
 @click.option("--engine", default="flow", help="One of flow, flit, auto.")
 @click.option("--collective", metavar="NAME", help="Take only this one; it also names that of an older log.")
-@click.option("--ranks", type=_RANKS, metavar="N", help="For a file that lists no ranks.")
-@click.option("--ranks-per-node", type=_RANKS, metavar="N", help="For a file that lists no ranks.")
+@click.option("--ranks", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
+@click.option("--ranks-per-node", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
 @click.option("--in-place", is_flag=True, help="Take nccl-tests' in-place times.")
 @click.option("--output", metavar="FOLDER", help="Write comparison.csv and the figure here.")
 @json_option
 def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     """Set a cluster's measured collectives against simulated ones.
 
-    A LOG is the output of nccl-tests, rccl-tests or an OSU benchmark, or a SuperBench summary. With neither --system
-    nor --calibrate, this prints what the logs hold.
+    A LOG is the output of nccl-tests (printed or JSON), rccl-tests or an OSU benchmark, or a SuperBench summary.
+    With neither --system nor --calibrate, this prints what the logs hold.
     """
     _check(logs, options)
     opcode = opcode_named(options["collective"]) if options["collective"] is not None else None
@@ -132,7 +132,11 @@ def _fixed_parameters(overhead_s: float | None, inside_gb_per_s: float | None) -
 
 def _about(run: Run) -> dict[str, Any]:
     names = {"source": run.source, "collective": run.opcode, "variant": run.variant, "device": run.device}
-    return names | {"ranks": run.ranks, "nodes": run.nodes}
+    return names | {
+        "ranks": run.ranks,
+        "nodes": run.nodes,
+        "time_of": "mean of ranks" if run.is_mean_of_ranks else "last rank",
+    }
 
 
 def _print_measured(runs: list[Run], as_json: bool) -> None:

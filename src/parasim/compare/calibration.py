@@ -65,16 +65,17 @@ def calibrate(
     least_loss = np.inf
     with tqdm(desc="calibrating", total=_ROUNDS, delay=1, leave=False, disable=None) as bar:
         for done in range(_ROUNDS + 1):
-            times = fit.simulate(values)
+            times, *stepped = fit.simulate(values, with_steps=done < _ROUNDS)
             if (loss := fit.loss(times.min(axis=1), values)) < least_loss:
                 least_loss, best = loss, values
             if done == _ROUNDS:
                 break
-            slopes = fit.slopes(values, times)
+            slopes = fit.slopes(values, times, stepped)
             earlier, values = values, fit.search(values, times, slopes)
             bar.update()
             if np.abs(np.log(values / earlier)).max() < _SETTLED and done:
-                best = values if fit.loss(fit.simulate(values).min(axis=1), values) < least_loss else best
+                (settled,) = fit.simulate(values, with_steps=False)
+                best = values if fit.loss(settled.min(axis=1), values) < least_loss else best
                 break
     return Calibration(fit.parameters(best), fit.open_parameters(best, times, slopes))
 
@@ -103,15 +104,16 @@ class _Fit:
             return parameters._replace(inside_byte_s=parameters.byte_s / INSIDE_RATIO)
         return parameters
 
-    def simulate(self, values: FloatArray) -> FloatArray:
-        system = self.model.system(self.parameters(values))
-        rows = [case.simulate(system, self.engine) for case in self.cases]
+    def simulate(self, values: FloatArray, with_steps: bool) -> list[FloatArray]:
+        """The times at `values`, and then with each a step larger: together, so that a case is lowered once."""
+        trials = [values, *(values + np.diag(values * _STEP) if with_steps else [])]
+        systems = [self.model.system(self.parameters(trial)) for trial in trials]
+        rows = [case.simulate(systems, self.engine) for case in self.cases]
         width = max(map(len, rows))
-        return np.array([row + row[-1:] * (width - len(row)) for row in rows])
+        return list(np.moveaxis(np.array([row + row[-1:] * (width - len(row)) for row in rows]), -1, 0))
 
-    def slopes(self, values: FloatArray, times: FloatArray) -> FloatArray:
-        steps = np.diag(values * _STEP)
-        slopes = [(self.simulate(values + step) - times) / step.sum() for step in steps]
+    def slopes(self, values: FloatArray, times: FloatArray, stepped: list[FloatArray]) -> FloatArray:
+        slopes = [(each - times) / (value * _STEP) for value, each in zip(values, stepped, strict=True)]
         return np.maximum(np.stack(slopes, axis=-1), 0)
 
     def residuals(self, predicted: FloatArray, values: FloatArray) -> FloatArray:

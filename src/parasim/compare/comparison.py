@@ -86,6 +86,8 @@ def _calibrated(runs: Sequence[Run], request: Request) -> tuple[System, Paramete
             f"no run stays within one node, so its links are taken to be {INSIDE_RATIO} times as fast as its link to "
             "the network. Add the log of one node, or give --inside-gb-per-s"
         )
+    if model.nodes:
+        _warn_of_idle_adapters(runs)
     cases = _cases(runs, model.system(guess), request)
     # The other engines would take hours over the many trials, or ignore the network.
     found = calibrate(model, [case for own in cases for case in own], guess, request.fixed, "flow")
@@ -97,12 +99,24 @@ def _calibrated(runs: Sequence[Run], request: Request) -> tuple[System, Paramete
     return model.system(found.parameters), found.parameters, cases
 
 
+def _warn_of_idle_adapters(runs: Sequence[Run]) -> None:
+    """A node's one link stands for all its adapters, and a run uses only those of its own ranks."""
+    width = max(run.ranks_per_node for run in runs)
+    fewest = min((run.ranks_per_node for run in runs if run.nodes > 1), default=width)
+    if fewest < width:
+        warn(
+            f"a node of {width} ranks gets a single link to the network, fitted to runs with only {fewest} of them on "
+            f"each node. If each rank has a NIC of its own, a full node is up to {width / fewest:.3g} times as fast as "
+            f"in those runs. To predict full nodes, take logs across nodes only with {width} ranks a node"
+        )
+
+
 def _row(case: Case, system: System, request: Request) -> dict[str, Any]:
-    times = case.simulate(system, request.engine)
+    times = [time for (time,) in case.simulate([system], request.engine)]
     fastest, run = int(np.argmin(times)), case.run
     row = {
         "bytes": case.size,
-        "algorithm": list(case.programs)[fastest],
+        "algorithm": case.algorithms[fastest],
         "fitted": request.calibrates and not case.is_held_out,
         "error": times[fastest] / case.measured_s - 1,
     }

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from parasim.collectives.bandwidth import GIGABYTE
-from parasim.compare.replay import NODE_PREFIX
+from parasim.compare.hosts import NODE_PREFIX
 from parasim.compare.runs import Run
 from parasim.errors import InputError
 from parasim.network.labels import render_settings, render_system

@@ -7,20 +7,20 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim import workloads
+from parasim.collectives.checking import usable_schedule
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
+from parasim.compare.hosts import places_of, routers_of
 from parasim.compare.runs import Run
 from parasim.engines import run_program
-from parasim.errors import InputError, located
+from parasim.errors import InputError, located, warn
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.network.system import System
 from parasim.translation.config import chosen_translation
 from parasim.translation.defaults import default_label
 from parasim.translation.lower import lower
-from parasim.translation.program import Program
 
-NODE_PREFIX = "inside"  # a router of such a name is the inside of a node
 _PIPELINE = "chain chunks=64"
 # One algorithm with few steps and one with few bytes, where no single one has both.
 _USUAL = {
@@ -33,69 +33,64 @@ _BY_NODES = ("all-reduce", "all-gather", "reduce-scatter")
 
 
 class Case(NamedTuple):
-    """One size of a run, lowered by each algorithm that may serve it."""
+    """One size of a run, and the algorithms that may serve it."""
 
     run: Run
     size: int
     measured_s: float
-    programs: dict[str, Program]  # by the algorithm's label
+    groups: tuple[tuple[int, ...], ...]  # of the system's ranks
+    algorithms: list[str]
     is_held_out: bool
 
-    def simulate(self, system: System, engine: str) -> list[float]:
-        """For each algorithm: when the last rank has finished."""
-        return [float(run_program(each, system, engine).finish_s.max()) for each in self.programs.values()]
+    def simulate(self, systems: Sequence[System], engine: str) -> list[list[float]]:
+        """The time as the benchmark takes it, by algorithm and by system. The systems share one topology."""
+        with located(self.run.source):
+            return [self._times(label, systems, engine) for label in self.algorithms]
+
+    def _times(self, label: str, systems: Sequence[System], engine: str) -> list[float]:
+        """The program lives only here: those of all sizes would not fit in memory."""
+        grid, ranks = systems[0].grid, np.ravel(self.groups)
+        translation = chosen_translation(label or None, None, grid).with_defaults(grid)
+        program = lower(_graph(self.run.opcode, self.groups, self.size), translation)
+        finishes = (run_program(program, system, engine).finish_s[ranks] for system in systems)
+        return [float(each.mean() if self.run.is_mean_of_ranks else each.max()) for each in finishes]
 
 
 def cases_of(run: Run, system: System, algorithms: Sequence[str] = (), hold_out: bool = False) -> list[Case]:
     """With `hold_out`, the second size is held out, and every other one from there."""
     with located(run.source):
-        width = node_width(system)
-        places = _places(run, system, width)
+        routers = routers_of(system)
+        places, width = places_of(run, system, routers), routers.node_width
         groups = tuple(tuple(sorted(places[rank] for rank in group)) for group in run.groups)
         asked = [label_text(label) for label in algorithms if run.opcode in covered_opcodes(label, system)]
-        if asked:
-            labels = dict.fromkeys(run.times_by_size(), asked)
-        else:
-            labels = {size: _usual(run, groups[0], size, system, width) for size in run.times_by_size()}
+        if len(asked) > 1:
+            asked = [label for label in asked if _is_correct(label, run, groups[0], system)] or asked
         return [
             Case(
                 run,
                 size,
                 time,
-                _programs(_graph(run.opcode, groups, size), labels[size], system),
+                groups,
+                asked or _usual(run, groups[0], size, system, width),
                 hold_out and index % 2 == 1,
             )
             for index, (size, time) in enumerate(run.times_by_size().items())
         ]
 
 
+def _is_correct(label: str, run: Run, group: tuple[int, ...], system: System) -> bool:
+    """One that skips work would be the fastest."""
+    choice = choose(config_entry(label, system.grid), run.opcode, label)
+    try:
+        usable_schedule(choice, run.opcode, group, max(run.times_by_size()))
+    except InputError as error:
+        warn(f"{run.source}: {label} cannot count as the fastest: {error}")
+        return False
+    return True
+
+
 def covered_opcodes(label: str, system: System) -> Sequence[str]:
     return choose(config_entry(label, system.grid)).opcodes
-
-
-def node_width(system: System) -> int | None:
-    """The ranks of a node, if the system has routers that stand for nodes, all alike."""
-    topology = system.topology
-    counts = Counter(topology.router_names[router] for router in topology.router_of_rank)
-    are_nodes = all(name.lower().startswith(NODE_PREFIX) for name in counts)
-    is_regular = len(set(counts.values())) == 1 and (np.diff(topology.router_of_rank) >= 0).all()
-    return max(counts.values()) if are_nodes and is_regular else None
-
-
-def _places(run: Run, system: System, width: int | None) -> list[int]:
-    """The system's rank for each of the run's: node by node, as libraries order them."""
-    if len(run.node_of_rank) > system.ranks:
-        raise InputError(
-            f"it ran on {len(run.node_of_rank)} ranks, but {system.name} has only {system.ranks}"
-        )
-    if not width or run.ranks_per_node > width or run.nodes * width > system.ranks:
-        return list(map(int, np.argsort(np.argsort(run.node_of_rank, kind="stable"))))
-    taken: Counter[int] = Counter()
-    places = []
-    for node in run.node_of_rank:
-        places.append(node * width + taken[node])
-        taken[node] += 1
-    return places
 
 
 def _usual(run: Run, group: tuple[int, ...], size: int, system: System, width: int | None) -> list[str]:
@@ -121,11 +116,3 @@ def _graph(opcode: str, groups: tuple[tuple[int, ...], ...], size: int) -> Graph
     )
     shift = build.instruction(opcode, opcode, bytes_in=float(size), bytes_out=float(size), groups=triples)
     return Graph(opcode, build.subroutine("main", [shift]))
-
-
-def _programs(graph: Graph, labels: list[str], system: System) -> dict[str, Program]:
-    grid = system.grid
-    return {
-        label: lower(graph, chosen_translation(label or None, None, grid).with_defaults(grid))
-        for label in labels
-    }

@@ -54,6 +54,7 @@ class Run:
     groups: tuple[tuple[int, ...], ...]  # equally large; all run the collective at once
     device: str = ""
     variant: str = ""  # what tells it from other runs of that collective in the file
+    is_mean_of_ranks: bool = False  # whether a time is the mean of the ranks' own, and not the last rank's
 
     @property
     def ranks(self) -> int:

@@ -1,17 +1,17 @@
-"""The logs of nccl-tests and rccl-tests."""
+"""What a table of nccl-tests or rccl-tests says, whether it was printed or written as JSON."""
 
 import re
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import NamedTuple
 
 from parasim import limits
 from parasim.collectives.bandwidth import GIGABYTE, SHARED_OPCODES, bus_factor, squashed
+from parasim.compare.readers.nccl_devices import DeviceList, Layout
 from parasim.compare.readers.text import (
     MICROSECOND,
     Printed,
-    cells,
     factor_range,
     nodes_in_order,
     printed,
@@ -21,20 +21,24 @@ from parasim.compare.runs import COLLECTIVES, OPCODE_BY_SQUASHED_NAME, Hints, Ru
 from parasim.errors import InputError, located, warn
 from parasim.graph.ir import REDUCING_OPCODES
 
-_STARTING = re.compile(r"Collective test starting:\s*(?:\S*/)?(\w+?)(?:_perf\w*)?\b", re.I)
-_PROGRAM = re.compile(r"\b([a-z_]{1,30})_perf", re.I)
-_RANK = re.compile(
-    r"#\s*Rank\s+(\d{1,9})\s+(?:Group\s+(\d{1,9})\s+)?Pid\s+\d+\s+on\s+(\S+)\s+device\s+\d+\s*(?:\[\S*\])?(.*)",
-    re.I,
-)
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
 _TIMES = ("time", "cputime")
+_MOST_ROUNDING = 0.0101  # of an algbw from which a time is worked out: 0.50 is good enough
 
 
-class _Rank(NamedTuple):
-    group: int
-    host: str
-    device: str
+@dataclass
+class Table:
+    """One test, with its cells as text."""
+
+    source: str
+    name: str = ""  # as the file states it
+    command: str = ""  # the program that an earlier line mentions
+    devices: DeviceList = field(default_factory=DeviceList)
+    halves: list[str] = field(default_factory=list)
+    columns: list[str] = field(default_factory=list)
+    rows: list[tuple[int, list[str]]] = field(default_factory=list)
+    row_word: str = "line"  # what the rows' numbers count
+    has_footer: bool = False
 
 
 class _Row(NamedTuple):
@@ -49,113 +53,66 @@ class _Row(NamedTuple):
     checks: list[str]  # out of place, then in place
 
 
-@dataclass
-class _Test:
-    line: int
-    name: str = ""  # as the log states it
-    command: str = ""  # the program that an earlier line mentions
-    ranks: dict[int, _Rank] = field(default_factory=dict)
-    halves: list[str] = field(default_factory=list)
-    columns: list[str] = field(default_factory=list)
-    rows: list[tuple[int, list[str]]] = field(default_factory=list)
-    has_footer: bool = False
+def runs_of(table: Table, path: str, hints: Hints) -> list[Run]:
+    """A run for each type and reduction, or none if the test is not wanted or of no use."""
+    with located(table.source):
+        return _runs(table, Path(path).stem, hints)
 
 
-def heading(line: str) -> list[str]:
-    """The columns' names, if this is the line that has them."""
-    columns = cells(line.lower().lstrip('#" ')) if "busbw" in line.lower() else []
-    return columns if columns[:3] == ["size", "count", "type"] else []
-
-
-def read(path: str, lines: list[str], hints: Hints) -> list[Run]:
-    runs = []
-    for test in _tests(lines):
-        source = f"{path}, line {test.line}"
-        with located(source):
-            runs += _runs(test, source, Path(path).stem, hints)
-    return runs
-
-
-def _tests(lines: list[str]) -> list[_Test]:
-    tests, command = [_Test(1)], ""
-    for number, line in enumerate(lines, start=1):
-        starting, rank, columns = _STARTING.search(line), _RANK.search(line), heading(line)
-        halves = re.findall("out-of-place|in-place", line.lower()) if line.startswith("#") else []
-        test = tests[-1]
-        if (
-            starting
-            or (test.columns and (rank or columns or halves))
-            or (rank and int(rank[1]) in test.ranks)
-        ):
-            tests.append(test := _Test(number))
-        if starting:
-            test.name = starting[1]
-        elif rank:
-            test.ranks[int(rank[1])] = _Rank(int(rank[2] or 0), rank[3], rank[4].strip(' ,;"'))
-        elif halves:
-            test.halves = halves
-        elif columns:
-            test.columns, test.command, command = columns, command, ""
-        elif re.search("avg bus bandwidth|out of bounds values|# *osu ", line.lower()):
-            test.has_footer = True
-        elif test.columns and not test.has_footer and (row := cells(line)) and printed(row[0]):
-            test.rows.append((number, row))
-        elif program := _PROGRAM.search(line):
-            command = program[1]
-    return [test for test in tests if test.columns or test.name]
-
-
-def _runs(test: _Test, source: str, file_name: str, hints: Hints) -> list[Run]:
-    named = OPCODE_BY_SQUASHED_NAME.get(squashed(test.name))
-    if test.name and hints.opcode not in (None, named):
+def _runs(table: Table, file_name: str, hints: Hints) -> list[Run]:
+    source, named = table.source, OPCODE_BY_SQUASHED_NAME.get(squashed(table.name))
+    if table.name and hints.opcode not in (None, named):
         return []
-    if test.name and not named:
-        warn(f"{source}: left out, as ParaSim has no collective like {test.name}")
+    if table.name and not named:
+        warn(f"{source}: left out, as ParaSim has no collective like {table.name}")
         return []
-    rows = _rows(test, source, hints.in_place)
+    rows = _rows(table, hints.in_place)
     if not rows:
         warn(f"{source}: left out, as the {named or 'last'} test has no timings: was it cut short?")
         return []
-    if not test.has_footer:
+    if not table.has_footer:
         warn(f"{source}: the test stops before its footer, after {len(rows)} timings")
-    if any(re.fullmatch("[1-9][0-9]*", check) for row in rows for check in row.checks):
+    if any(re.match("[1-9][0-9.]*(e[+]|$)", check) for row in rows for check in row.checks):
         warn(f"{source}: the test found wrong values, so its times may mean little")
 
-    factors = factor_range((row.algbw, row.busbw) for row in rows)
-    groups = _groups(test.ranks)
-    opcode = named or _infer_opcode(test, rows, len(groups[0]) if groups else hints.ranks, file_name, hints)
+    layout = None
+    if table.devices.by_rank:
+        layout = table.devices.layout(source, hints, lambda ranks: bool(_possible(table, rows, ranks)))
+    ranks = len(layout.groups[0]) if layout else hints.ranks
+    opcode = named or _infer_opcode(table, rows, ranks, file_name, hints)
     if hints.opcode not in (None, opcode):
         return []
-    groups = groups or (tuple(range(rank_count(opcode, hints, factors))),)
-    if not factors[0] <= bus_factor(opcode, len(groups[0])) <= factors[1]:
-        raise InputError(
-            f"its busbw and algbw are not those of {opcode} on the {len(groups[0])} ranks that it lists"
-        )
-    hosts = [test.ranks[rank].host for rank in sorted(test.ranks)]
-    number = {host: index for index, host in enumerate(dict.fromkeys(hosts))}
-    nodes = tuple(number[host] for host in hosts) or nodes_in_order(len(groups[0]), hints)
-    device = " and ".join(dict.fromkeys(rank.device for rank in test.ranks.values()))
+    ranks = rank_count(opcode, replace(hints, ranks=ranks), _factors(rows))
+    groups, nodes = layout or Layout((tuple(range(ranks)),), nodes_in_order(ranks, hints))
     variants = defaultdict(list)
-    for row in rows:
+    for row in _without_launch_times(rows, source) if "cputime" in table.columns else rows:
         timing = Timing(row.size, row.time_us.value * MICROSECOND, row.busbw.value)
         variants[f"{row.type} {row.redop}".strip()].append(timing)
     return [
-        Run(source, opcode, nodes, tuple(timings), groups, device, variant if len(variants) > 1 else "")
+        Run(
+            source,
+            opcode,
+            nodes,
+            tuple(timings),
+            groups,
+            table.devices.names,
+            variant if len(variants) > 1 else "",
+        )
         for variant, timings in variants.items()
     ]
 
 
-def _rows(test: _Test, source: str, in_place: bool) -> list[_Row]:
+def _rows(table: Table, in_place: bool) -> list[_Row]:
     """Without those of size 0, which move nothing."""
-    starts = [index for index, name in enumerate(test.columns) if name in _TIMES]
-    if test.rows and (not starts or (in_place and len(starts) == 1 and test.halves != ["in-place"])):
+    starts = [index for index, name in enumerate(table.columns) if name in _TIMES]
+    if table.rows and (not starts or (in_place and len(starts) == 1 and table.halves != ["in-place"])):
         raise InputError(f"the table has no column of {'in-place ' if in_place else ''}times")
-    read = [(line, _row(row, test.columns, starts, in_place)) for line, row in test.rows]
+    read = [(line, _row(row, table.columns, starts, in_place)) for line, row in table.rows]
     if damaged := [str(line) for line, row in read if row is None]:
         more = f" and {len(damaged) - 5} more" if len(damaged) > 5 else ""
         warn(
-            f"{source}: left out line {', '.join(damaged[:5])}{more}: not a whole row, or its size over its time "
-            "in µs is not its algbw"
+            f"{table.source}: left out {table.row_word} {', '.join(damaged[:5])}{more}: not a whole row, or its "
+            "size over its time in µs is not its algbw"
         )
     return [row for _, row in read if row and row.size]
 
@@ -169,12 +126,14 @@ def _row(row: list[str], columns: list[str], starts: list[int], in_place: bool) 
     size, count, time, algbw, busbw = map(printed, [*row[:2], *row[start : start + 3]])
     if not (size and count and time and algbw and busbw) or size.value > limits.MAX_BYTES:
         return None
-    if size.value and not _is_rate(size.value, time, algbw):
+    if size.value and columns[start] == "time" and not _is_rate(size.value, time, algbw):
         return None
     named = dict(zip(columns, row, strict=False))
-    redop, has_root = named.get("redop", "none").lower(), named.get("root", "-1") != "-1"
+    redop, root = named.get("redop", "none").lower(), named.get("root", "-1")
+    if not re.fullmatch("-1|[0-9]+", root):
+        return None
     checks = [cell for name, cell in zip(columns, row, strict=False) if name in ("#wrong", "error")]
-    leading = (int(size.value), int(count.value), row[2], "" if redop == "none" else redop, has_root)
+    leading = (int(size.value), int(count.value), row[2], "" if redop == "none" else redop, root != "-1")
     return _Row(*leading, time, algbw, busbw, checks)
 
 
@@ -187,33 +146,49 @@ def _is_rate(size: float, time_us: Printed, algbw: Printed) -> bool:
     return slowest - algbw.slack <= algbw.value <= fastest + algbw.slack
 
 
-def _groups(ranks: dict[int, _Rank]) -> tuple[tuple[int, ...], ...]:
-    for missing in sorted(set(range(len(ranks))) - ranks.keys())[:1]:
-        raise InputError(f"the line of rank {missing} is missing from the list of devices")
-    limits.check_limit("ranks", len(ranks), limits.MAX_RANKS)
-    groups = defaultdict(list)
-    for rank in sorted(ranks):
-        groups[ranks[rank].group].append(rank)
-    if len({len(members) for members in groups.values()}) > 1:
-        raise InputError("its groups of ranks differ in size, so one table cannot describe them")
-    return tuple(map(tuple, groups.values()))
-
-
-def _infer_opcode(test: _Test, rows: list[_Row], ranks: int | None, file_name: str, hints: Hints) -> str:
-    """Older logs do not name it. The table rules most out; among the rest, any mention of a name decides."""
-    least, most = factor_range((row.algbw, row.busbw) for row in rows)
-    possible = [
-        opcode
-        for opcode in (*COLLECTIVES, "sendrecv")
-        if _suits_columns(opcode, test.columns, rows[-1], ranks)
-        and (not ranks or least <= bus_factor(opcode, ranks) <= most)
+def _without_launch_times(rows: list[_Row], source: str) -> list[_Row]:
+    """With -C 1 the column is the host's time to launch, and only algbw tells the collective's own."""
+    precise = [row for row in rows if row.algbw.slack <= _MOST_ROUNDING * row.algbw.value]
+    if precise and all(_is_rate(row.size, row.time_us, row.algbw) for row in rows):
+        return rows  # the host waited for each collective, as with -z 1
+    if len(precise) < len(rows):
+        warn(
+            f"{source}: left out {len(rows) - len(precise)} of the {len(rows)} rows. With -C 1 a time must be worked "
+            "out from algbw, and theirs has too few digits. For small sizes, run the test without -C 1"
+        )
+    return [
+        row._replace(time_us=Printed(row.size / row.algbw.value / GIGABYTE / MICROSECOND, 0))
+        for row in precise
     ]
+
+
+def _factors(rows: list[_Row]) -> tuple[float, float]:
+    return factor_range((row.algbw, row.busbw) for row in rows)
+
+
+def _possible(table: Table, rows: list[_Row], ranks: int | None) -> list[str]:
+    """The collectives that give such a table on so many ranks."""
+    if table.name:
+        opcodes = [OPCODE_BY_SQUASHED_NAME[squashed(table.name)]]
+    else:
+        opcodes = [
+            each
+            for each in (*COLLECTIVES, "sendrecv")
+            if _suits_columns(each, table.columns, rows[-1], ranks)
+        ]
+    least, most = _factors(rows)
+    return [opcode for opcode in opcodes if not ranks or least <= bus_factor(opcode, ranks) <= most]
+
+
+def _infer_opcode(table: Table, rows: list[_Row], ranks: int | None, file_name: str, hints: Hints) -> str:
+    """Older logs do not name it. The table rules most out; among the rest, any mention of a name decides."""
+    possible = _possible(table, rows, ranks)
     if not possible:
         raise InputError(f"its columns, busbw and algbw are those of no collective on {ranks} ranks")
     name = squashed(file_name)
     in_name = [opcode for opcode in possible if squashed(opcode) in name]
     for mentioned in (
-        [OPCODE_BY_SQUASHED_NAME.get(squashed(test.command))],
+        [OPCODE_BY_SQUASHED_NAME.get(squashed(table.command))],
         in_name,
         possible,
         [hints.opcode],

@@ -1,6 +1,7 @@
 """The output of the OSU micro-benchmarks: the blocking collectives, and osu_latency."""
 
 import re
+from dataclasses import replace
 
 from parasim import limits
 from parasim.collectives.bandwidth import SHARED_OPCODES, squashed
@@ -10,7 +11,12 @@ from parasim.errors import InputError, located, warn
 
 TITLE = re.compile(r"#\s*OSU \S+ (.{1,80}?) Test\b", re.I)
 _LATENCY_HEADING = re.compile(r'[#"\s]*size[\s,;"]+(?:avg )?latency ?\(us\)', re.I)
-_OPCODES = OPCODE_BY_SQUASHED_NAME | {"": "send", "alltoallpersonalizedexchange": "all-to-all"}
+_IN_BLOCKS = "reducescatterblock"
+_OPCODES = OPCODE_BY_SQUASHED_NAME | {
+    "": "send",
+    "alltoallpersonalizedexchange": "all-to-all",
+    _IN_BLOCKS: "reduce-scatter",
+}
 _SIZED_BY_SHARE = SHARED_OPCODES - {"reduce-scatter"}  # OSU prints one rank's share of these
 
 
@@ -18,14 +24,16 @@ def read(path: str, lines: list[str], hints: Hints) -> list[Run]:
     titles = {index: found[1] for index, line in enumerate(lines) if (found := TITLE.search(line))}
     runs = []
     for (start, title), end in zip(titles.items(), [*titles, len(lines)][1:], strict=True):
-        source, opcode = f"{path}, line {start + 1}", _OPCODES.get(squashed(title).removesuffix("latency"))
+        source, name = f"{path}, line {start + 1}", squashed(title).removesuffix("latency")
+        opcode = _OPCODES.get(name)
         if hints.opcode not in (None, opcode):
             continue
         if not opcode:
             warn(f"{source}: left out, as ParaSim does not simulate OSU's {title} Test")
         elif rows := _rows(path, lines, start, end):
             with located(source):
-                runs.append(_run(source, opcode, rows, hints))
+                run = _run(source, opcode, rows, hints)
+                runs.append(_without_empty_blocks(run, lines[start:end]) if name == _IN_BLOCKS else run)
         else:
             warn(f"{source}: left out, as no timings follow a heading `# Size  Avg Latency(us)`")
     return runs
@@ -57,4 +65,17 @@ def _run(source: str, opcode: str, rows: list[tuple[int, float]], hints: Hints) 
     shares = ranks if opcode in _SIZED_BY_SHARE else 1
     timings = tuple(Timing(size * shares, time) for size, time in rows)
     limits.check_limit("bytes", max(timings).size, limits.MAX_BYTES)
-    return Run(source, opcode, nodes_in_order(ranks, hints), timings, (tuple(range(ranks)),))
+    nodes, groups = nodes_in_order(ranks, hints), (tuple(range(ranks)),)
+    return Run(source, opcode, nodes, timings, groups, is_mean_of_ranks=opcode != "send")
+
+
+def _without_empty_blocks(run: Run, lines: list[str]) -> Run:
+    """OSU rounds a rank's block down to whole elements, so the smallest sizes move nothing."""
+    least = run.ranks * (1 if any("MPI_CHAR" in line.upper() for line in lines) else 4)
+    timings = tuple(timing for timing in run.timings if timing.size >= least)
+    cause = f"sizes below {least} bytes give the {run.ranks} ranks empty blocks"
+    if not timings:
+        raise InputError(f"{cause}, and it has no others")
+    if timings != run.timings:
+        warn(f"{run.source}: {cause}, and are left out")
+    return replace(run, timings=timings)

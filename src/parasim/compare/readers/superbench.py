@@ -1,9 +1,7 @@
 """SuperBench's summaries: a flat JSON object for each node, with the metrics of nccl-bw or rccl-bw."""
 
-import json
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import Any
 
 from parasim import limits
@@ -17,7 +15,6 @@ from parasim.compare.readers.text import (
 )
 from parasim.compare.runs import OPCODE_BY_SQUASHED_NAME, Hints, Run, Timing
 from parasim.errors import InputError, located, warn
-from parasim.files import json_errors
 from parasim.units import non_negative
 
 # benchmark[:label][/run]/operation_[serial_parallel:]bytes_metric[:rank]
@@ -25,18 +22,17 @@ _KEY = re.compile(
     r"([nr]ccl-bw[^/]*)(/\d+)?/([a-z]+)_(\d+_\d+:)?(\d{1,15})_(time|algbw|busbw)(:\d+)?", re.IGNORECASE
 )
 _STATUS = re.compile(r"[nr]ccl-bw[^/]*(?:/\d+)?/return_code(?::\d+)?")
-_BETWEEN_OBJECTS = re.compile(r"[\s,\[\]]*")
 _ROUNDING = 0.005001  # nccl-tests prints bandwidths with two decimals
 
 _Samples = dict[tuple[Any, ...], dict[str, float]]  # by size and what repeats it: the value of each metric
 
 
-def read(path: str, text: str, hints: Hints) -> list[Run]:
+def read(path: str, summaries: list[dict[str, Any]], hints: Hints) -> list[Run]:
     """The nodes, ranks and repetitions of a benchmark are pooled."""
     if hints.in_place:
         raise InputError(f"{path}: only nccl-tests and rccl-tests have a column for --in-place")
     pools: dict[tuple[str, str], _Samples] = defaultdict(lambda: defaultdict(dict))
-    for node, summary in enumerate(_objects(path, text)):
+    for node, summary in enumerate(summaries):
         for key, value in summary.items():
             if _STATUS.fullmatch(key) and value not in (0, "0", None):
                 warn(f"{path}: {key} is {value}, so that benchmark failed on a node")
@@ -47,7 +43,7 @@ def read(path: str, text: str, hints: Hints) -> list[Run]:
                 sample[metric.lower()] = non_negative(f"{path}: {key}", number.value if number else value)
     if not pools:
         raise InputError(
-            f"{path}: no key is like SuperBench's nccl-bw/allreduce_1024_time. Of nccl-tests, give the printed log"
+            f"{path}: no key is like SuperBench's nccl-bw/allreduce_1024_time, nor like nccl-tests' `results`"
         )
     runs = []
     for (benchmark, operation), samples in pools.items():
@@ -58,17 +54,6 @@ def read(path: str, text: str, hints: Hints) -> list[Run]:
             with located(source):
                 runs.append(_run(source, opcode, benchmark.partition(":")[2], samples, hints))
     return runs
-
-
-def _objects(path: str, text: str) -> Iterator[dict[str, Any]]:
-    """One object, one a line, or a list of them."""
-    position, decoder = 0, json.JSONDecoder(parse_constant=lambda _: None)
-    while (gap := _BETWEEN_OBJECTS.match(text, position)) and gap.end() < len(text):
-        with json_errors(path):
-            summary, position = decoder.raw_decode(text, gap.end())
-        if not isinstance(summary, dict):
-            raise InputError(f"{path}: expected a JSON object for each node, not {str(summary)[:40]!r}")
-        yield summary
 
 
 def _run(source: str, opcode: str, label: str, samples: _Samples, hints: Hints) -> Run:

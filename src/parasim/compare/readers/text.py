@@ -1,4 +1,4 @@
-"""What the readers share: lines without what launchers add, printed numbers, and where the ranks are."""
+"""What the readers share: cells, printed numbers, and where the ranks are."""
 
 import re
 from collections.abc import Iterable
@@ -11,13 +11,6 @@ from parasim.compare.runs import Hints
 from parasim.errors import InputError
 
 MICROSECOND = 1e-6
-_LONGEST_LINE = 2000
-_COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-# A quotation mark, a time stamp, and the labels of `mpirun --tag-output`, `mpiexec -l` and `srun --label`.
-_PREFIX = re.compile(
-    r"\s*(?:>\s*)?(?:\[?\d{4}-\d\d-\d\d[T ][\d:.,]+Z?\]?\s)?\s*(?:\[\d+,\d+\]<std\w+>:|\[\d+\]\s|\d+:\s)?"
-)
-_LIBRARY_MESSAGE = re.compile(r"[A-Za-z][\w.-]{0,99}:\d+:\d+ \[\d+\] (?:NCCL INFO|.{0,200}NCCL WARN)")
 _NUMBER = re.compile(r"[0-9]{1,20}(?:[.,][0-9]{1,20})?(?:e[+-]?[0-9]{1,2})?", re.I)
 
 
@@ -33,19 +26,6 @@ def printed(text: str) -> Printed | None:
         return None
     number = Decimal(text.replace(",", "."))
     return Printed(float(number), 0.5001 * 10.0 ** int(number.as_tuple().exponent))
-
-
-def plain_lines(text: str) -> list[str]:
-    """An entry for each line. A row that a message of the library cut in two is whole in its last line."""
-    lines, begun = [], ""
-    for raw in text.split("\n"):
-        line = _COLOUR.sub("", raw[:_LONGEST_LINE]).replace("\u00a0", " ")
-        line = begun + _PREFIX.sub("", line, count=1)
-        message = _LIBRARY_MESSAGE.search(line) if "NCCL" in line else None
-        begun = line[: message.start()][:_LONGEST_LINE] + " " if message else ""
-        begun = begun if begun.lstrip()[:1].isdigit() else ""
-        lines.append("" if message else line.strip())
-    return lines
 
 
 def cells(line: str) -> list[str]:
