@@ -13,10 +13,10 @@ from parasim.tuning.libraries import LIBRARIES
 @click.argument("library", type=click.Choice(list(LIBRARIES), case_sensitive=False))
 @click.option("--system", metavar="NAME", help="For a policy with several systems.")
 def command(policy: str, library: str, system: str | None) -> None:
-    """Print the file POLICY as the rules of a communication library, and warn of what they leave out."""
+    """Print the file POLICY as the rules of a communication library, with notes on their use and their gaps."""
     rules = read_policy(policy)
     with located(policy):
         export = export_policy(rules, library, system)
     click.echo(export.text, nl=False)
-    for note in export.notes:
+    for note in (*export.usage, *export.notes):
         warn(note)

@@ -41,7 +41,10 @@ def command(
         for opcode, each in tuning.simulations.items()
     }
     if as_json:
-        notes = {str(path): {"rules": each.rules, "notes": each.notes} for path, each in exports.items()}
+        notes = {
+            str(path): {"rules": each.rules, "notes": each.notes, "usage": each.usage}
+            for path, each in exports.items()
+        }
         print_json({"policy": Path(output, "policy.json"), "simulations": counts, "exports": notes})
         return
     _print_rules(tuning)
@@ -51,7 +54,9 @@ def command(
         )
     click.echo(f"Wrote {Path(output, 'policy.json')} and {Path(output, 'figure1.png')}")
     for path, export in exports.items():
-        click.echo("\n  ".join([f"Wrote {path} with {export.rules} of the rules", *export.notes]))
+        click.echo(
+            "\n  ".join([f"Wrote {path} with {export.rules} of the rules", *export.usage, *export.notes])
+        )
 
 
 def _print_rules(tuning: Tuning) -> None:

@@ -15,6 +15,7 @@ class Counterpart(NamedTuple):
     name: str
     settings: Mapping[str, str] = {}  # variables that the library needs to run it as it was simulated
     difference: str = ""  # what the library does otherwise, all the same
+    since: tuple[int, ...] = ()  # the first release whose rules can name it, with its settings
 
 
 @dataclass(frozen=True)
@@ -107,6 +108,7 @@ OPEN_MPI = Library(
     },
 )
 
+# The releases are the first whose tl_ucp_coll.c maps the name to an algorithm, and whose tl_ucp.c has the settings.
 UCC = Library(
     "UCC",
     "ucc.env",
@@ -115,19 +117,33 @@ UCC = Library(
         **{"broadcast": "bcast", "reduce": "reduce", "reduce-scatter": "reduce_scatter"},
     },
     {
-        "all-gather": _named({"unidir-ring": "ring", "bruck": "bruck", "direct": "linear"}),
-        "all-reduce": _named({"recursive-doubling": "knomial", "sra-knomial": "sra_knomial"})
-        | _named({"double-binary-tree": "dbt", "unidir-ring": "ring"})
-        | {"halving-doubling": Counterpart("sra_knomial", _sra_settings(2, "n"))},
-        "all-to-all": _named({"bruck": "bruck"})
-        | {"pairwise": Counterpart("pairwise", {"ALLTOALL_PAIRWISE_NUM_POSTS": "1"})},
-        "broadcast": _named({"double-binary-tree": "dbt"})
-        | {"binomial-tree": Counterpart("knomial", {"BCAST_KN_RADIX": "2"})},
-        "reduce": _named({"double-binary-tree": "dbt"})
-        | {"binomial-tree": Counterpart("knomial", {"REDUCE_KN_RADIX": "2"})},
+        "all-gather": {
+            "unidir-ring": Counterpart("ring", since=(1, 2, 0)),
+            "bruck": Counterpart("bruck", since=(1, 4, 4)),
+            "direct": Counterpart("linear", since=(1, 5, 0)),
+        },
+        "all-reduce": {
+            "recursive-doubling": Counterpart("knomial", since=(1, 0, 0)),
+            "sra-knomial": Counterpart("sra_knomial", since=(1, 2, 0)),
+            "halving-doubling": Counterpart("sra_knomial", _sra_settings(2, "n"), since=(1, 2, 0)),
+            "double-binary-tree": Counterpart("dbt", since=(1, 4, 4)),
+            "unidir-ring": Counterpart("ring", since=(1, 8, 0)),
+        },
+        "all-to-all": {
+            "bruck": Counterpart("bruck", since=(1, 2, 0)),
+            "pairwise": Counterpart("pairwise", {"ALLTOALL_PAIRWISE_NUM_POSTS": "1"}, since=(1, 0, 0)),
+        },
+        "broadcast": {
+            "double-binary-tree": Counterpart("dbt", since=(1, 3, 0)),
+            "binomial-tree": Counterpart("knomial", {"BCAST_KN_RADIX": "2"}, since=(1, 0, 0)),
+        },
+        "reduce": {
+            "double-binary-tree": Counterpart("dbt", since=(1, 4, 4)),
+            "binomial-tree": Counterpart("knomial", {"REDUCE_KN_RADIX": "2"}, since=(1, 4, 4)),
+        },
         "reduce-scatter": {
-            "unidir-ring": Counterpart("ring", {"REDUCE_SCATTER_RING_BIDIRECTIONAL": "n"}),
-            "bidir-ring": Counterpart("ring", {"REDUCE_SCATTER_RING_BIDIRECTIONAL": "y"}),
+            "unidir-ring": Counterpart("ring", {"REDUCE_SCATTER_RING_BIDIRECTIONAL": "n"}, since=(1, 1, 0)),
+            "bidir-ring": Counterpart("ring", {"REDUCE_SCATTER_RING_BIDIRECTIONAL": "y"}, since=(1, 1, 0)),
         },
     },
 )
