@@ -124,7 +124,15 @@ def test_a_bandwidth_is_made_greatest_and_a_time_never(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "label", ["null", "mesh-ile-published", "mesh-1d as_published=true", "dissemination"]
+    "label",
+    [
+        "null",
+        "mesh-ile-published",
+        "mesh-1d as_published=true",
+        "dissemination",
+        "hierarchical across=null",
+        "hierarchical ranks_per_node=2 across=dissemination",
+    ],
 )
 def test_an_algorithm_does_not_win_a_table_by_being_wrong(tmp_path, label):
     with pytest.warns(parasim.ParaSimWarning, match=f"rows of {label} are left out"):
@@ -166,3 +174,43 @@ def test_a_studys_rows_count_for_their_own_collective_and_group(tmp_path):
 def test_a_row_without_its_collective_is_not_taken_for_an_all_reduce(tmp_path):
     with pytest.raises(parasim.InputError, match="line 3: the row names no collective"):
         from_table(tmp_path, "collective,algorithm,ranks,bytes,time\nallgather,bruck,8,1,1\n,bruck,8,2,2\n")
+
+
+def test_a_studys_row_counts_for_the_algorithm_that_ran_and_only_if_it_was_correct(tmp_path):
+    text = (
+        "algorithm,ranks,bytes,time,algorithms_used,warnings\n"
+        "unidir-ring,6,1,3,all-reduce: unidir-ring,\n"
+        "chain,6,1,2,all-reduce: bidir-ring,\n"
+        "default,6,1,2,all-reduce: bidir-ring,\n"
+        "gone.py:f,6,1,1,all-reduce: gone.py:f,gone.py:f is not a correct all-reduce on 6 ranks\n"
+    )
+    with pytest.warns(parasim.ParaSimWarning, match="rows of gone.py:f are left out"):
+        assert from_table(tmp_path, text) == [(0, "bidir-ring")]
+
+
+def test_an_algorithm_that_is_wrong_at_some_sizes_is_no_candidate(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("lazy.py").write_text(
+        "from parasim.collectives.rings import dissemination\n"
+        "def lazy(schedule):\n"
+        "    if schedule.size > 1000:\n"
+        "        dissemination(schedule)\n"
+    )
+    keys = {
+        "systems": "ring-4",
+        "engine": "flow",
+        "sizes": [1000, 2000],
+        "algorithms": ["lazy.py:lazy", "bruck"],
+    }
+    with pytest.warns(parasim.ParaSimWarning, match="lazy.py:lazy is no candidate"):
+        assert tune(Settings.read([], {"tune": keys})).policy.collectives["all-reduce"].labels == ["bruck"]
+    with pytest.warns(parasim.ParaSimWarning, match="rows of lazy.py:lazy are left out"):
+        rules = from_table(tmp_path, "algorithm,ranks,bytes,time\nlazy.py:lazy,4,1,1\nbruck,4,1,2\n")
+    assert rules == [(0, "bruck")]
+
+
+def test_a_win_without_rivals_or_without_a_run_is_said(tmp_path):
+    with pytest.warns(parasim.ParaSimWarning, match="rows of bruck span only some of the sizes"):
+        from_table(tmp_path, "algorithm,ranks,bytes,time\nbruck,4,1,1\ndirect,4,1,2\ndirect,4,99,3\n")
+    with pytest.warns(parasim.ParaSimWarning, match="chooses bruck for all-reduce on 8 ranks"):
+        from_table(tmp_path, "algorithm,ranks,bytes,time\nbruck,4,1,1\ndirect,8,1,2\n", policy="static")

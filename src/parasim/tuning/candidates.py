@@ -1,13 +1,16 @@
 """The algorithms among which a policy may choose."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 
+from parasim import limits
+from parasim.collectives.checking import fault_of, usable_schedule
 from parasim.collectives.grid import Grid
 from parasim.collectives.in_network import IN_NETWORK
-from parasim.collectives.labels import ALGORITHM_LABELS, config_entry, parse_label
+from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, parse_label
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
-from parasim.errors import InputError
+from parasim.errors import InputError, collected_warnings
 from parasim.study.algorithms import DEFAULT_ALGORITHM
 from parasim.study.config import TunedCollective
 from parasim.tuning.libraries import LIBRARIES
@@ -39,8 +42,27 @@ def _may_do(label: str, opcode: str) -> bool:
     return True
 
 
-def is_usable(label: str, opcode: str, ranks: int) -> bool:
-    """Not if it is known to skip or spoil the work, which makes it fast, or if it has no schedule."""
+def check_candidate(label: str, opcode: str, ranks: int, sizes: Sequence[float], grid: Grid | None) -> None:
+    """Raise InputError unless a policy that names `label` would run it, and with the right result."""
+    choice = choose(config_entry(label, grid), opcode, label)
+    # A user's function may do otherwise at each size. Its choice is made anew, since one checks only so much.
+    for size in sizes if choice.code_digests else sizes[-1:]:
+        usable_schedule(choose(config_entry(label, grid), opcode, label), opcode, range(ranks), size)
+
+
+def is_usable(label: str, opcode: str, ranks: int, sizes: Sequence[float]) -> bool:
+    """For a table's rows, whose system is not at hand. One that skips or spoils the work is fast."""
     name, options = parse_label(label)
     counts_twice = (name, opcode) == ("dissemination", "all-reduce") and ranks & (ranks - 1)
-    return not (name in _UNUSABLE or options.get("as_published") or counts_twice)
+    if name in _UNUSABLE or options.get("as_published") or counts_twice:
+        return False
+    levels = [options[level] for level in LEVELS if level in options]
+    if any(parse_label(level)[0] in _UNUSABLE for level in levels):
+        return False
+    if levels or name not in ALGORITHM_LABELS:
+        with suppress(InputError), collected_warnings([]):  # it may need a grid, or a file that is elsewhere
+            choice = choose(config_entry(label, None), opcode, label)
+            limits.check_limit("ranks", ranks, limits.MAX_RANKS)
+            checked = sizes if choice.code_digests else sizes[-1:]
+            return not any(fault_of(choice, opcode, list(range(ranks)), size) for size in checked)
+    return True

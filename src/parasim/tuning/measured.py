@@ -22,6 +22,8 @@ _COLUMNS = {
 _OPTIONAL = {
     "collective": ["collective", "opcode"],
     "members": ["collective_ranks"],
+    "used": ["algorithms_used"],
+    "warnings": ["warnings"],
     "family": ["system_family"],
     **{key: [key] for key in (*_CONDITIONS, "algorithms_used", "warnings")},
 }
@@ -38,13 +40,17 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
         size, count, value = _size(row), _members(row), row.number("value")
         with located(f"{path}, line {row.line}"):
             opcode = _opcode(row)
-            algorithm, ranks = single_label(row.text("algorithm")), whole_number("ranks", count)
+            algorithm, ranks = _algorithm(row, opcode), whole_number("ranks", count)
         system = row.text("system") or ANY_SYSTEM
         family = row.text("family") or system
         own = curves.setdefault((opcode, family, ranks), Curves(family, system, ranks))
         first = first_rows.setdefault(own, row)
-        for key in (key for key in _CONDITIONS if row.text(key) != first.text(key)):
-            raise row.error(key, f"it differs from line {first.line}, and a policy is for one setting")
+        if "is not a correct" in row.text("warnings"):
+            own.incorrect.add(algorithm)
+        if differing := [key for key in _CONDITIONS if row.text(key) != first.text(key)]:
+            raise row.error(
+                differing[0], f"it differs from line {first.line}, and a policy is for one setting"
+            )
         values.setdefault((own, algorithm, size), []).append(value)
         if is_wrong(row.text("algorithms_used"), row.text("warnings")):
             wrong.add((own, algorithm))
@@ -66,6 +72,14 @@ def _opcode(row: Row) -> str:
     if not (name := row.text("collective") or row.text("workload")):
         raise InputError("the row names no collective")
     return known_opcode(re.sub(r" \w+=.*", "", name))
+
+
+def _algorithm(row: Row, opcode: str) -> str:
+    """A study names what was asked for, but one that does not do the collective leaves it to the default."""
+    asked = row.text("algorithm")
+    used = dict(each.partition(": ")[::2] for each in row.text("used").split("; "))
+    is_config = asked.lower().endswith(".json")  # whose options no label tells
+    return single_label(asked if is_config else used.get(opcode, asked))
 
 
 def _members(row: Row) -> float:

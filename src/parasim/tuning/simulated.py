@@ -7,7 +7,6 @@ from typing import Any
 
 from tqdm import tqdm
 
-from parasim.collectives.checking import usable_schedule
 from parasim.errors import InputError, ParaSimError, unknown, warn
 from parasim.report.what_ran import is_wrong
 from parasim.study import stages
@@ -17,7 +16,7 @@ from parasim.study.planning import Planner
 from parasim.study.points import Point, Setup
 from parasim.study.store import PointStore
 from parasim.study.workload_kinds import parse_workloads
-from parasim.tuning.candidates import candidate_labels
+from parasim.tuning.candidates import candidate_labels, check_candidate
 from parasim.tuning.curves import Curves
 from parasim.tuning.search import search
 
@@ -79,11 +78,8 @@ class Simulations:
                 one = {"systems": [curves.system], "ranks": [], "algorithms": [label]}
                 try:
                     setup = next(planner.points(sweep.model_copy(update=one))).setup
-                    choice = stages.Bench(setup).translation.choose(
-                        self._opcode, tuple(range(curves.ranks)), 0
-                    )
-                    assert choice is not None
-                    usable_schedule(choice, self._opcode, range(curves.ranks), self._sizes[-1])
+                    grid = stages.Bench(setup).translation.grid
+                    check_candidate(label, self._opcode, curves.ranks, self._sizes, grid)
                     setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
                 except InputError as error:
                     faults[label] = str(error).removeprefix(f"{curves.system}: ")

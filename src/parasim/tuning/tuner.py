@@ -103,6 +103,7 @@ def _tuned(opcode: str, keys: TunedCollective, tuning: Tuning) -> CollectivePoli
             tuned_bytes=None if opcode == "barrier" else (min(sizes), max(sizes)),
             rules=learnt,
         )
+        _warn_of_untried_choices(opcode, systems[family], members)
     metric = keys.metric or ("time" if keys.table else DEFAULT_METRIC)
     return CollectivePolicy(policy=keys.policy, metric=metric, systems=systems)
 
@@ -118,7 +119,11 @@ def _from_table(opcode: str, keys: TunedCollective, table: str) -> list[Curves]:
         warn(f"{table}: the rows of {', '.join(others)} are left out, as that is no {opcode}{where}")
     unusable = set()
     for curves in all_curves:
-        usable = {label for label in curves.costs if is_usable(label, opcode, curves.ranks)}
+        usable = {
+            label
+            for label in curves.costs.keys() - curves.incorrect
+            if is_usable(label, opcode, curves.ranks, curves.sizes)
+        }
         unusable |= curves.costs.keys() - usable
         curves.costs = {
             label: each for label, each in curves.costs.items() if label in usable and label in allowed
@@ -129,7 +134,34 @@ def _from_table(opcode: str, keys: TunedCollective, table: str) -> list[Curves]:
         )
     if not any(curves.costs for curves in all_curves):
         raise InputError(f"{table} has no rows to learn from")
-    return [curves for curves in all_curves if curves.costs]
+    all_curves = [curves for curves in all_curves if curves.costs]
+    _warn_of_absent_rivals(table, all_curves)
+    return all_curves
+
+
+def _warn_of_absent_rivals(table: str, all_curves: list[Curves]) -> None:
+    partial = {
+        label
+        for curves in all_curves
+        for label, curve in curves.costs.items()
+        if (min(curve), max(curve)) != (curves.sizes[0], curves.sizes[-1])
+    }
+    if partial:
+        warn(
+            f"{table}: the rows of {', '.join(sorted(partial))} span only some of the sizes. Beyond those, the "
+            "others win without that rival"
+        )
+
+
+def _warn_of_untried_choices(opcode: str, rules: SystemRules, members: list[Curves]) -> None:
+    """A static policy or a shallow tree carries a winner over to other rank counts."""
+    for curves in members:
+        chosen = {rules.algorithm(curves.ranks, size) for size in curves.sizes}
+        if untried := sorted(chosen - curves.costs.keys()):
+            warn(
+                f"the policy chooses {', '.join(untried)} for {opcode} on {curves.ranks} ranks of {curves.system}, "
+                "where that was no candidate. Tune those ranks apart, or with a deeper tree"
+            )
 
 
 def write_results(tuning: Tuning, folder: Path) -> dict[Path, Export]:
