@@ -148,7 +148,7 @@ def test_an_algorithm_that_is_wrong_at_one_size_wins_at_none(tmp_path, monkeypat
         "        schedule.send([0, 1], [1, 0], reduce=True)\n"
     )
     keys = {"systems": "ring-2c1", "sizes": [1000, 2000], "algorithms": ["own.py:lazy", "bruck"]}
-    with pytest.warns(parasim.ParaSimWarning, match="lazy is not a correct"):
+    with pytest.warns(parasim.ParaSimWarning, match="lazy is no candidate.*not a correct"):
         policy = tune(Settings.read([], {"tune": keys | {"engine": "flow"}})).policy
     assert list(policy.collectives["all-reduce"].labels) == ["bruck"]
 
@@ -157,6 +157,9 @@ def test_an_algorithm_that_is_wrong_at_one_size_wins_at_none(tmp_path, monkeypat
     )
     with pytest.warns(parasim.ParaSimWarning, match="rows of own.py:lazy are left out"):
         assert from_table(tmp_path, f"algorithm,ranks,bytes,time,warnings\n{rows}") == [(0, "bruck")]
+    with pytest.warns(parasim.ParaSimWarning, match="rows of own.py:lazy are left out"):
+        rules = from_table(tmp_path, "algorithm,ranks,bytes,time\nown.py:lazy,2,1,1\nbruck,2,1,2\n")
+    assert rules == [(0, "bruck")]
 
 
 def test_a_studys_rows_count_for_their_own_collective_and_group(tmp_path):
@@ -186,27 +189,6 @@ def test_a_studys_row_counts_for_the_algorithm_that_ran_and_only_if_it_was_corre
     )
     with pytest.warns(parasim.ParaSimWarning, match="rows of gone.py:f are left out"):
         assert from_table(tmp_path, text) == [(0, "bidir-ring")]
-
-
-def test_an_algorithm_that_is_wrong_at_some_sizes_is_no_candidate(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    Path("lazy.py").write_text(
-        "from parasim.collectives.rings import dissemination\n"
-        "def lazy(schedule):\n"
-        "    if schedule.size > 1000:\n"
-        "        dissemination(schedule)\n"
-    )
-    keys = {
-        "systems": "ring-4",
-        "engine": "flow",
-        "sizes": [1000, 2000],
-        "algorithms": ["lazy.py:lazy", "bruck"],
-    }
-    with pytest.warns(parasim.ParaSimWarning, match="lazy.py:lazy is no candidate"):
-        assert tune(Settings.read([], {"tune": keys})).policy.collectives["all-reduce"].labels == ["bruck"]
-    with pytest.warns(parasim.ParaSimWarning, match="rows of lazy.py:lazy are left out"):
-        rules = from_table(tmp_path, "algorithm,ranks,bytes,time\nlazy.py:lazy,4,1,1\nbruck,4,1,2\n")
-    assert rules == [(0, "bruck")]
 
 
 def test_a_win_without_rivals_or_without_a_run_is_said(tmp_path):

@@ -19,7 +19,6 @@ class Curves:
     system: str
     ranks: int
     costs: dict[str, dict[float, float]] = field(default_factory=dict)
-    incorrect: set[str] = field(default_factory=set)  # algorithms whose run warned of a wrong result
 
     def add(self, algorithm: str, size: float, value: float, higher_is_better: bool = False) -> None:
         value = max(value, _LEAST_COST)

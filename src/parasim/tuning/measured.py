@@ -22,8 +22,6 @@ _COLUMNS = {
 _OPTIONAL = {
     "collective": ["collective", "opcode"],
     "members": ["collective_ranks"],
-    "used": ["algorithms_used"],
-    "warnings": ["warnings"],
     "family": ["system_family"],
     **{key: [key] for key in (*_CONDITIONS, "algorithms_used", "warnings")},
 }
@@ -45,8 +43,6 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
         family = row.text("family") or system
         own = curves.setdefault((opcode, family, ranks), Curves(family, system, ranks))
         first = first_rows.setdefault(own, row)
-        if "is not a correct" in row.text("warnings"):
-            own.incorrect.add(algorithm)
         if differing := [key for key in _CONDITIONS if row.text(key) != first.text(key)]:
             raise row.error(
                 differing[0], f"it differs from line {first.line}, and a policy is for one setting"
@@ -77,7 +73,7 @@ def _opcode(row: Row) -> str:
 def _algorithm(row: Row, opcode: str) -> str:
     """A study names what was asked for, but one that does not do the collective leaves it to the default."""
     asked = row.text("algorithm")
-    used = dict(each.partition(": ")[::2] for each in row.text("used").split("; "))
+    used = dict(each.partition(": ")[::2] for each in row.text("algorithms_used").split("; "))
     is_config = asked.lower().endswith(".json")  # whose options no label tells
     return single_label(asked if is_config else used.get(opcode, asked))
 

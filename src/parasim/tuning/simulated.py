@@ -8,7 +8,6 @@ from typing import Any
 from tqdm import tqdm
 
 from parasim.errors import InputError, ParaSimError, unknown, warn
-from parasim.report.what_ran import is_wrong
 from parasim.study import stages
 from parasim.study.algorithms import DEFAULT_ALGORITHM
 from parasim.study.config import TunedCollective
@@ -39,7 +38,6 @@ class Simulations:
         self._plan()
         self.grid = len(self._sizes) * len(keys.seeds) * sum(map(len, self._setups.values()))
         self.rows: list[dict[str, Any]] = []
-        self._wrong: set[tuple[Curves, str]] = set()
         self.new = 0  # of the rows, those that were not stored
 
     def run(self) -> list[Curves]:
@@ -49,10 +47,6 @@ class Simulations:
             search(candidates, self._sizes, budget, keys.explore, keys.training_seed, self._measure)
         for message in dict.fromkeys(line for row in self.rows for line in row["warnings"].splitlines()):
             warn(message)
-        for curves, algorithm in self._wrong:  # planning proves only the largest size
-            del curves.costs[algorithm]
-        if self._wrong and not any(curves.costs for curves in candidates):
-            raise InputError(f"no algorithm gives a correct {self._opcode} at every size")
         return [curves for curves in candidates if curves.costs]
 
     def _budget(self) -> int:
@@ -102,8 +96,6 @@ class Simulations:
             if metric not in numeric:
                 raise unknown("metric", metric, numeric)
             self.rows.append(row)
-            if is_wrong(row["algorithms_used"], row["warnings"]):
-                self._wrong.add((curves, algorithm))
             values.append(row[metric])
             self._bar.update()
         curves.add(algorithm, size, fmean(values), self._keys.higher_is_better)

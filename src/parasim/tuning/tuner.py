@@ -119,11 +119,7 @@ def _from_table(opcode: str, keys: TunedCollective, table: str) -> list[Curves]:
         warn(f"{table}: the rows of {', '.join(others)} are left out, as that is no {opcode}{where}")
     unusable = set()
     for curves in all_curves:
-        usable = {
-            label
-            for label in curves.costs.keys() - curves.incorrect
-            if is_usable(label, opcode, curves.ranks, curves.sizes)
-        }
+        usable = {label for label in curves.costs if is_usable(label, opcode, curves.ranks, curves.sizes)}
         unusable |= curves.costs.keys() - usable
         curves.costs = {
             label: each for label, each in curves.costs.items() if label in usable and label in allowed
