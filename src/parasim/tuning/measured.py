@@ -6,7 +6,7 @@ from statistics import fmean
 
 from parasim.collectives.policy import ANY_SYSTEM, known_opcode, single_label
 from parasim.errors import InputError, located, warn
-from parasim.report.what_ran import is_wrong
+from parasim.report.what_ran import is_wrong, what_ran
 from parasim.tables import Row, read_table
 from parasim.tuning.curves import Curves
 from parasim.units import parse_size, whole_number
@@ -38,7 +38,8 @@ def read_measurements(path: str, metric: str | None, higher_is_better: bool) -> 
         size, count, value = _size(row), _members(row), row.number("value")
         with located(f"{path}, line {row.line}"):
             opcode = _opcode(row)
-            algorithm, ranks = _algorithm(row, opcode), whole_number("ranks", count)
+            algorithm = single_label(what_ran(row.text("algorithm"), row.text("algorithms_used")))
+            ranks = whole_number("ranks", count)
         system = row.text("system") or ANY_SYSTEM
         family = row.text("family") or system
         own = curves.setdefault((opcode, family, ranks), Curves(family, system, ranks))
@@ -68,14 +69,6 @@ def _opcode(row: Row) -> str:
     if not (name := row.text("collective") or row.text("workload")):
         raise InputError("the row names no collective")
     return known_opcode(re.sub(r" \w+=.*", "", name))
-
-
-def _algorithm(row: Row, opcode: str) -> str:
-    """A study names what was asked for, but one that does not do the collective leaves it to the default."""
-    asked = row.text("algorithm")
-    used = dict(each.partition(": ")[::2] for each in row.text("algorithms_used").split("; "))
-    is_config = asked.lower().endswith(".json")  # whose options no label tells
-    return single_label(asked if is_config else used.get(opcode, asked))
 
 
 def _members(row: Row) -> float:

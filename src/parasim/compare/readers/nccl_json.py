@@ -44,7 +44,7 @@ def _devices(config: dict[str, Any]) -> dict[int, Device]:
     listed = _member(config, "devices", list, [])
     per_process = _member(config, "nthreads", int, 1) * _member(config, "ngpus", int, 1)
     limits.check_limit("ranks", per_process * len(listed), limits.MAX_RANKS)
-    by_rank = {}
+    by_rank: dict[int, Device] = {}
     for entry in listed:
         device = Device(
             _member(entry, "group", int, 0),
