@@ -2,11 +2,11 @@
 
 from parasim.errors import InputError
 from parasim.files import PathLike
+from parasim.graph.individualise import individualise
 from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.rank_patterns import is_rank_pattern
-from parasim.translation.individualise import individualise
 from parasim.workloads.chakra import is_trace
 
 

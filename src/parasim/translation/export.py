@@ -11,11 +11,11 @@ from parasim.arrays import IntArray, occurrence, offsets
 from parasim.errors import InputError, warn
 from parasim.graph import ir
 from parasim.graph.builder import Builder
+from parasim.graph.individualise import individualise
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.resources import resource_names, with_fixed_order
 from parasim.translation.config import Translation
-from parasim.translation.individualise import individualise
 from parasim.translation.lower import lower
 from parasim.translation.program import Kind, Program
 from parasim.translation.single_release import release_once
