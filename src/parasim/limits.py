@@ -17,6 +17,7 @@ MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stan
 MAX_POINTS = 1_000_000  # of a study
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
+MAX_UNROLLED_OPS = 2_000_000  # of an HLO module, in the loops that are followed an iteration at a time
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 200 bytes each
 MAX_MESSAGES = MAX_PROGRAM_NODES // 2  # of one collective
 MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts

@@ -5,7 +5,7 @@ import pytest
 
 from parasim.errors import ParaSimWarning
 from parasim.workloads.hlo.parser import parse_module
-from parasim.workloads.hlo.trip_counts import trip_counts
+from parasim.workloads.hlo.trip_counts import LoopFacts
 
 # The counter, its step and its bound all travel in the state.
 LOOP = """
@@ -40,7 +40,7 @@ def test_counts_are_those_of_running_the_loop(direction):
         expected = next((count for count in range(50) if not holds(start + count * step, bound)), None)
         entry = ENTRY.format(start=start, step=step, bound=f"constant({bound})")
         module = parse_module(f"{LOOP.format(direction=direction)} ENTRY main {{ {entry} }}")
-        assert list(trip_counts(module).values()) == [expected], (start, step, bound)
+        assert list(LoopFacts(module).counts.values()) == [expected], (start, step, bound)
 
 
 def test_a_count_that_depends_on_data_is_asked_for(imported):

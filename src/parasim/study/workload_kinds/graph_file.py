@@ -91,7 +91,7 @@ class GraphFile(Workload):
         if not self._is_xla():
             return {}
         summary = summarize(graph)
-        is_fixed = "conditional" not in summary["opcodes"]
+        is_fixed = isinstance(graph, Graph) and "conditional" not in summary["opcodes"]
         facts = {"program_compute_s": summary["compute_s"]} if is_fixed else {}
         if is_profile(path := _local(self.path)):
             from parasim.workloads.hlo.profile_step import profile_step

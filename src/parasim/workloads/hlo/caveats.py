@@ -14,12 +14,33 @@ UNKNOWN_WORK = (
     "Give each a time with --op-seconds NAME=SECONDS (in Python, op_seconds={{NAME: SECONDS}})"
 )
 UNKNOWN_TRIPS = (
-    "the trip counts of these loops depend on data, so each runs once: {}. "
+    "the trip counts of these loops depend on data or are too high to find, so each runs once: {}. "
     "Give them with --trip-count NAME=N (in Python, trip_counts={{NAME: N}})"
 )
 UNKNOWN_BRANCHES = (
-    "the branches of these conditionals are taken to be equally likely: {}. Give the probabilities with "
+    "the branches of these conditionals are taken to be equally likely, and all ranks take the same: {}. "
+    "Give the probabilities with "
     "--branch-probabilities NAME=P,Q (in Python, branch_probabilities={{NAME: [P, Q]}})"
+)
+OVERRULED_BRANCHES = (
+    "the branches of these conditionals follow from the rank, but with the probabilities given all ranks take "
+    "the same: {}. Leave those out to give each rank its own"
+)
+ACROSS_BRANCHES = (
+    "a transfer starts or ends in a branch of these conditionals, and its other end is outside that branch: {}. "
+    "The branch is drawn, so a transfer is awaited at the conditional's end, and a message may never come. "
+    "Choose one with --branch-probabilities NAME=1,0"
+)
+SCALED_IDS = (
+    "these depend on partition-id or replica-id, which count on to the ranks asked for, while the module's "
+    "constants stay those of its own devices: {}. Compile it for that many devices"
+)
+UNKNOWN_STARTS = "the transfers that these end cannot be traced to their start, so they wait for nothing: {}"
+UNKNOWN_ROOTS = "the roots of these are not known before the run, so each is its group's first member: {}"
+HIDDEN_TRANSFERS = "these apply a computation that communicates, and that traffic is not simulated: {}"
+SKIPPED_ITERATIONS = (
+    "some versions of XLA skip these in the iterations outside their _xla_send_recv_validation, "
+    "but they are simulated in all: {}"
 )
 UNKNOWN_PEERS = (
     "these name no source and destination, so they send nothing: {}. "
@@ -38,7 +59,8 @@ class Caveats:
 
     def warn(self, source: object) -> None:
         for wording, names in self._names.items():
-            listed = ", ".join(list(names)[:_MOST_LISTED])
+            separator = "; " if any(", " in name for name in names) else ", "
+            listed = separator.join(list(names)[:_MOST_LISTED])
             more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
             warn(f"{source}: {wording.format(listed + more)}")
 

@@ -15,13 +15,17 @@ from parasim.workloads.hlo.syntax import excerpt, integers
 _EXPLICIT = re.compile(r"\{\s*(?:\{[\d,\s]*\}\s*,?\s*)*+\}")
 _IOTA = re.compile(r"\[([\d,\s]+)\](?:T\(([\d,\s]+)\))?")
 _MESH = re.compile(r"mesh\[([^\]]*)\](?:\s*,\s*device_ids=\((.*)\))?\s*\{(.*)\}", re.DOTALL)
-_MESH_AXIS = re.compile(r"'?([^',=\s]+)'?=(\d+)")
-_AXIS_REFERENCE = re.compile(r"'?([^',:\s]+)'?(?::\((\d+)\)(\d+))?")
+_ONE_DEVICE = re.compile(r"maximal_mesh\[\s*device_id=(\d+)\s*\]\s*\{\s*\}")
+_AXIS_NAME = r"""('[^']*'|"[^"]*"|[^'",=:\s]+)"""
+_MESH_AXIS = re.compile(rf"{_AXIS_NAME}\s*=\s*(\d+)")
+_AXIS_REFERENCE = re.compile(rf"{_AXIS_NAME}(?::\((\d+)\)(\d+))?")
 
 
 @lru_cache(maxsize=256)
 def parse_groups(text: str) -> tuple[Group, ...]:
     """The groups, or pairs, that the text stands for. None at all means one group of every device."""
+    if lone := _ONE_DEVICE.fullmatch(text):
+        return parse_groups(f"{{{{{lone[1]}}}}}")
     if _EXPLICIT.fullmatch(text):
         groups = [integers(group) for group in re.findall(r"\{([^{}]*\d[^{}]*)\}", text)]
         limits.check_limit("devices", max(map(max, groups), default=0) + 1, limits.MAX_RANKS)
@@ -65,12 +69,14 @@ def _mesh_groups(axes: str, device_ids: str | None, references: str) -> np.ndarr
     of place values: from the product of the sizes before it, to that times its own size."""
     spans, devices = {}, 1
     for name, size in _MESH_AXIS.findall(axes):
-        spans[name] = (devices, devices * int(size))
+        spans[name.strip("'\"")] = (devices, devices * int(size))
         devices *= int(size)
     chosen = []
     for name, before, size in _AXIS_REFERENCE.findall(references):
-        start = spans[name][0] * int(before or 1)
-        chosen.append((start, start * int(size)) if size else spans[name])
+        key = name.strip("'\"")
+        span = spans[key] if key in spans else list(spans.values())[int(key)]  # by its name or its place
+        start = span[0] * int(before or 1)
+        chosen.append((start, start * int(size)) if size else span)
 
     cuts = sorted({1, devices, *(cut for span in chosen for cut in span)})
     dims = [end // start for start, end in pairwise(cuts)]

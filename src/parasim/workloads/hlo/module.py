@@ -28,6 +28,10 @@ class Op:
         return self.opcode.removesuffix("-start")
 
     @property
+    def is_start(self) -> bool:
+        return self.opcode.endswith("-start") or self.opcode in ("send", "recv")
+
+    @property
     def is_follow_up(self) -> bool:
         """Whether this only continues or ends an asynchronous op."""
         return self.opcode.endswith(("-done", "-update"))
@@ -35,11 +39,13 @@ class Op:
     @property
     def result(self) -> Shape:
         """The value that the op computes. An asynchronous op's own shape also holds operands and context."""
-        if self.opcode in ("recv", "copy-start"):
-            return self.shape.members[0]
-        if self.opcode.endswith("-start") and self.opcode != "all-reduce-start":
-            return self.shape.members[1]
-        return self.shape
+        members = self.shape.members
+        if self.action == "recv" or self.opcode == "copy-start":
+            return members[0]
+        if self.opcode == "all-reduce-start" and not (members and members[0].is_tuple):
+            has_only_results = not members or len(members) == len(self.operands)  # its older form
+            return self.shape if has_only_results else members[1]
+        return members[1] if self.opcode.endswith("-start") else self.shape
 
     @property
     def target(self) -> str:

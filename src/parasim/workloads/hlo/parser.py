@@ -8,8 +8,9 @@ from parasim.errors import InputError, located
 from parasim.files import PathLike, read_text
 from parasim.workloads.hlo.module import Computation, Module, Op
 from parasim.workloads.hlo.shapes import parse_shape
+from parasim.workloads.hlo.shorthand import bind_late, implied_shape
 from parasim.workloads.hlo.syntax import BRACKETED, NAME, SHAPE, STRING, excerpt, items, without_comments
-from parasim.workloads.hlo.transfers import is_transfer
+from parasim.workloads.hlo.transfers import check_known, is_transfer
 
 _HEADER = re.compile(rf"HloModule\s+%?({NAME})")
 _SOURCE_TABLE = re.compile(
@@ -17,9 +18,10 @@ _SOURCE_TABLE = re.compile(
 )
 _COMPUTATION = re.compile(rf"(ENTRY\s+)?%?({NAME})\s*+(?:(?=\(){BRACKETED}\s*+->\s*+{SHAPE}\s*+)?\{{")
 _COMPUTATION_END = re.compile(r"\}")
-_OP = re.compile(rf"(ROOT\s+)?%?({NAME})\s*+=\s*+({SHAPE})\s*+([a-z][\w-]*+)(?=\()({BRACKETED})")
+_OP = re.compile(rf"(ROOT\s+)?%?({NAME})\s*+=\s*+({SHAPE})?\s*+([a-z][\w-]*+)(?=\()({BRACKETED})")
 _OPERAND = re.compile(rf"(?:({SHAPE})\s*+)?%?({NAME})")
-_MESH = r"mesh\[[^\]]*+\](?:\s*+,\s*+device_ids=\([^{]*+)?\s*+\{[^{}]*+\}"  # the one value with loose commas
+# The one value with loose commas.
+_MESH = r"(?:maximal_)?mesh\[[^\]]*+\](?:\s*+,\s*+device_ids=\([^{]*+)?\s*+\{[^{}]*+\}"
 _ATTRIBUTE = re.compile(rf',\s*+({NAME})\s*+=\s*+({_MESH}|(?:[^\s,()\[\]{{}}"]++|{STRING}|{BRACKETED})++)')
 _SPACE = re.compile(r"\s*")
 
@@ -62,7 +64,7 @@ def parse_lone_op(text: str, line: int) -> Op:
         return Op(name, "parameter", parse_shape(shape or "()"), line)
 
     reader = _Reader(text)
-    op, _ = reader.op(stand_in)
+    op, _ = reader.op(stand_in, lambda _: ())
     if is_transfer(op) and reader.position < len(reader.text):  # other ops can do without their attributes
         raise reader.expected("the attributes of a transfer, whole")
     op.line = line
@@ -118,30 +120,40 @@ class _Reader:
 
         root = None
         while not (ops and self.take(_COMPUTATION_END)):
-            op, is_root = self.op(earlier)
+            op, is_root = self.op(earlier, self.callees)
             if ops.setdefault(op.name, op) is not op:
                 raise InputError(f"a second instruction is called {op.name}")
-            op.callees = self.callees(op)
             root = op if is_root else root
+        bind_late(list(ops.values()))
         return list(ops.values()), root or op
 
-    def op(self, operand_of: Callable[[str, str | None], Op]) -> tuple[Op, bool]:
+    def op(
+        self, operand_of: Callable[[str, str | None], Op], callees_of: Callable[[Op], tuple[Computation, ...]]
+    ) -> tuple[Op, bool]:
         self.count_lines()
         found = self.take(_OP)
         if not found:
             raise self.expected("an instruction, `name = shape opcode(operands)`")
         root_mark, name, shape, opcode, arguments = found.groups()
-        op = Op(name, opcode, parse_shape(shape), self.line, attributes=self.attributes())
+        op = Op(name, opcode, parse_shape(shape or "()"), self.line, attributes=self.attributes())
         if opcode in ("constant", "parameter"):
             op.literal = arguments[1:-1].strip()
         else:
             op.operands = tuple(operand_of(*_name_and_shape(each)) for each in items(arguments[1:-1]))
+        check_known(op)
+        op.callees = callees_of(op)
+        if not shape:
+            op.shape = implied_shape(op)
         return op, bool(root_mark)
 
     def callees(self, op: Op) -> tuple[Computation, ...]:
         if op.is_follow_up:  # older dumps repeat the start's callee
             return ()
         lists = [op.attributes[key] for key in _CALLEE_ATTRIBUTES if key in op.attributes]
+        if any("=" in each for each in lists):
+            raise InputError(
+                f"{op.name} holds its computation in braces. Define that above, and call it by name"
+            )
         names = [name.lstrip("%") for each in lists for name in items(each.strip("{}"))]
         for name in names:
             if name not in self.computations:

@@ -68,7 +68,8 @@ class ProfileStep:
         return self.traced_compute_s if self.options.compute == "traced" else self.roofline_compute_s
 
     def graph(self, *, with_compute: bool = True) -> Graph:
-        writer = GraphWriter(self.devices, self.processor, self.options.reduction_traffic)
+        ops = [each.op for each in self.transfers]
+        writer = GraphWriter(self.devices, self.processor, self.options.reduction_traffic, ops)
         caveats = Caveats()
 
         def fill(main: Stream) -> None:

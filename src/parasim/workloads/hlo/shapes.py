@@ -14,7 +14,7 @@ from parasim.workloads.hlo.syntax import excerpt, integers, items
 POINTER_BYTES = 8
 _MAX_ELEMENTS = 2**63
 
-_ARRAY = re.compile(r"(\w+)\[([0-9,<=\s]*)\](?:\{([0-9,\s]*)(?::(.*))?\})?", re.DOTALL)
+_ARRAY = re.compile(r"(\w+)\[([0-9,<=\s]*)\](?: ?\{([0-9,\s]*)(?::(.*))?\})?", re.DOTALL)
 _NUMBER_TYPE = re.compile(r"(?:[sufc]|bf)([0-9]{1,3})(?:e[0-9]\w*)?")
 _OTHER_TYPE_BITS = {"pred": 8, "token": 0, "opaque": 8 * POINTER_BYTES}
 _PACKED_BITS = re.compile(r"E\(([0-9]{1,3})\)")
@@ -58,9 +58,12 @@ def parse_shape(text: str) -> Shape:
         return parse_shape(text[2:-1].strip())
     if not text.startswith("("):
         return _parse_array(text)
-    members = tuple(map(parse_shape, items(text[1:-1])))
+    return tuple_of(list(map(parse_shape, items(text[1:-1]))))
+
+
+def tuple_of(members: list[Shape]) -> Shape:
     elements, size = sum(each.elements for each in members), sum(each.size_bytes for each in members)
-    return Shape("tuple", elements, size, members=members)
+    return Shape("tuple", elements, size, members=tuple(members))
 
 
 def _parse_array(text: str) -> Shape:

@@ -6,6 +6,7 @@ from typing import Any
 from parasim.errors import located
 from parasim.files import PathLike
 from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.workloads.hlo.convert import HloImport
 from parasim.workloads.hlo.detect import is_profile
 from parasim.workloads.hlo.module import Computation, Op
@@ -14,7 +15,7 @@ from parasim.workloads.hlo.transfers import PAIRED, is_transfer, operand_bytes, 
 from parasim.workloads.hlo.trip_counts import stated_trip_count
 
 
-def import_with_details(path: PathLike, **options: Any) -> tuple[Graph, dict[str, Any]]:
+def import_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraphs, dict[str, Any]]:
     """The graph of a module or a profile, and the facts that the graph does not hold."""
     if is_profile(path):
         step = profile_step(path, **options)

@@ -16,7 +16,7 @@ def _bracketed(depth: int) -> str:
 
 
 BRACKETED = _bracketed(_MAX_BRACKET_DEPTH)
-SHAPE = rf"(?:b?(?=\(){BRACKETED}|\w++\[[^\[\]]*+\](?:\{{[^{{}}]*+\}})?+)"
+SHAPE = rf"(?:b?(?=\(){BRACKETED}|\w++\[[^\[\]]*+\](?:(?: (?=\{{\d[\d,]*+[:}}]))?\{{[^{{}}]*+\}})?+)"
 
 _STRING_OR_COMMENT = re.compile(rf"({STRING})|/\*[\s\S]*?(?:\*/|\Z)|//.*")
 _ITEM = re.compile(rf'(?:[^,()\[\]{{}}"]++|{STRING}|{BRACKETED})++')

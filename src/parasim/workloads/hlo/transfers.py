@@ -5,11 +5,14 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import numpy as np
+
 from parasim import limits
 from parasim.errors import InputError, warn
 from parasim.graph.ir import Group
 from parasim.workloads.hlo.groups import parse_groups
 from parasim.workloads.hlo.module import Op
+from parasim.workloads.hlo.shapes import Shape
 from parasim.workloads.hlo.syntax import integers
 
 GRAPH_OPCODE_OF_COLLECTIVE = {
@@ -19,6 +22,7 @@ GRAPH_OPCODE_OF_COLLECTIVE = {
     "all-to-all": "all-to-all",
     "ragged-all-to-all": "all-to-all",
     "collective-broadcast": "broadcast",
+    "collective-reduce": "reduce",
 }
 PAIRED = frozenset({"collective-permute", "send", "recv"})
 
@@ -34,21 +38,52 @@ def is_network_transfer(op: Op) -> bool:
     return is_transfer(op) and not op.is_set("is_host_transfer")
 
 
+def is_network_follow_up(op: Op) -> bool:
+    action = op.opcode.rpartition("-")[0]
+    return (action in GRAPH_OPCODE_OF_COLLECTIVE or action in PAIRED) and not op.is_set("is_host_transfer")
+
+
+def check_known(op: Op) -> None:
+    """Refuse an op that communicates in a way that is not known: as computation, it would be lost."""
+    for attribute in ("replica_groups", "source_target_pairs"):
+        if attribute in op.attributes and not (is_transfer(op) or op.is_follow_up):
+            raise InputError(
+                f"{op.name} has {attribute}, so it communicates, but ParaSim does not know the collective "
+                f"{op.action!r}. It knows {', '.join([*GRAPH_OPCODE_OF_COLLECTIVE, *sorted(PAIRED)])}"
+            )
+
+
 def operand_bytes(op: Op) -> int:
     return sum(operand.shape.size_bytes for operand in op.operands)
 
 
 def result_bytes(op: Op) -> int:
-    return 0 if op.opcode == "send" else op.result.size_bytes
+    return 0 if op.action == "send" else op.result.size_bytes
+
+
+def payloads(op: Op) -> list[Shape]:
+    """The operands that travel, without tokens, offsets, output buffers and roots."""
+    shapes = [operand.shape for operand in op.operands]
+    if op.action in ("send", "ragged-all-to-all") or "slice_sizes" in op.attributes:
+        return [shapes[0]]
+    return shapes[:-1] if op.is_set("has_dynamic_root") else shapes
 
 
 def payload_bytes(op: Op) -> int:
     """The size that a graph gives the op: the full vector of a collective, or one message."""
-    if op.action == "reduce-scatter":
-        return operand_bytes(op)
-    if op.action in ("send", "ragged-all-to-all"):
-        return op.operands[0].shape.size_bytes
-    return result_bytes(op)
+    if op.action in ("all-gather", "recv"):
+        return result_bytes(op)
+    shapes = payloads(op)
+    if "slice_sizes" in op.attributes:  # a permute in place sends only these parts of its input
+        array, slices = next(shapes[0].arrays()), re.findall(r"\{([^{}]+)\}", op.attributes["slice_sizes"])
+        return sum(math.prod(integers(each)) for each in slices) * array.size_bytes // max(1, array.elements)
+    # The result's type may be wider than the operands', and a profile may quote operands without their shapes.
+    if op.action not in ("send", "reduce-scatter") and sum(each.elements for each in shapes) in (
+        0,
+        op.result.elements,
+    ):
+        return result_bytes(op)
+    return sum(shape.size_bytes for shape in shapes)
 
 
 def written_groups(op: Op) -> tuple[Group, ...]:
@@ -66,11 +101,16 @@ def _id_kind(op: Op) -> str:
     """What the numbers in the op's groups count: XLA decides it by two attributes."""
     if op.is_set("use_global_device_ids"):
         return "device"
-    if "channel_id" not in op.attributes:
+    if not _has_channel(op):
         return "replica"
-    if op.action in ("all-reduce", "all-gather", "reduce-scatter"):
+    if op.action in ("all-reduce", "all-gather", "reduce-scatter", "collective-reduce"):
         return "whole replica"
     return "partition"
+
+
+def _has_channel(op: Op) -> bool:
+    channel = op.attributes.get("channel_id")
+    return channel is not None and not (channel == "0" and op.action in ("send", "recv"))
 
 
 @dataclass(frozen=True)
@@ -87,6 +127,13 @@ class Devices:
     @property
     def count(self) -> int:
         return self.replicas * self.partitions
+
+    def ids(self) -> tuple[np.ndarray, np.ndarray]:
+        """The replica-id and the partition-id of each rank. Scaling adds replicas, if there are several."""
+        is_partitioned_only = self.replicas == 1 < self.partitions
+        return np.divmod(
+            np.arange(self.ranks, dtype=np.uint32), self.ranks if is_partitioned_only else self.partitions
+        )
 
     def rank_groups(self, op: Op) -> tuple[Group, ...]:
         """The op's groups or pairs as ranks."""
@@ -134,7 +181,9 @@ def find_devices(ops: Iterable[Op], header: dict[str, str], ranks: int | None = 
 
     replicas = max([needed["replica"], *integers(header.get("replica_count", ""))])
     partitions = max([needed["partition"], *integers(header.get("num_partitions", ""))])
-    has_channels = any("channel_id" in op.attributes for op in transfers)
+    has_channels = any(
+        map(_has_channel, transfers) if transfers else (op.opcode == "partition-id" for op in every_op)
+    )
     is_unstated = replicas * partitions == 1 and not any(map(written_groups, transfers))
     wanted = (ranks or 1) if is_unstated and needed["device"] == 1 else needed["device"]
     if has_channels:

@@ -36,19 +36,13 @@ def stated_trip_count(loop: Op) -> int | None:
     return integers(stated[1] or "0")[0] if stated else None  # JSON leaves a zero out
 
 
-def trip_counts(module: Module) -> dict[Op, int | None]:
-    """The count of every loop that the entry reaches, or None where it depends on data."""
-    follower = _Follower()
-    follower.evaluate(module.entry, (), counting=True)
-    return follower.counts
+class LoopFacts:
+    """Of every loop that the entry reaches, found by following whole numbers through tuples, calls and additions."""
 
-
-class _Follower:
-    """Follows whole numbers through tuples, calls and additions."""
-
-    def __init__(self) -> None:
-        self.counts: dict[Op, int | None] = {}
+    def __init__(self, module: Module) -> None:
+        self.counts: dict[Op, int | None] = {}  # None where no counter with a constant step gives it
         self.is_invariant: dict[Op, list[bool]] = {}  # for each member of a loop's state
+        self.evaluate(module.entry, (), counting=True)
 
     def evaluate(self, computation: Computation, arguments: tuple[_Value, ...], counting: bool) -> _Value:
         """The computation's result. With `counting`, the loops in it are counted on the way."""
