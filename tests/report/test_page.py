@@ -65,10 +65,10 @@ def page(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tab(tmp_path_factory):
+def tab():
     if not find_chromium():
         pytest.skip("needs Chromium, on the PATH or in PARASIM_CHROMIUM")
-    with opened_browser(tmp_path_factory.mktemp("profile")) as opened:
+    with opened_browser() as opened:
         yield opened
 
 
@@ -86,46 +86,46 @@ def test_it_loads_alone_fits_the_screen_and_keeps_names_as_text(tab, page, width
     assert tab.texts("#problems li") == [f"Failed: stuck {SCRIPT}", f"Warning in 100 runs: {SCRIPT}"]
     assert "an abacus (10,000 runs)" in tab.texts("dd")
     assert set(column(tab, "algorithm")) == {"=1+1", SCRIPT}
-    assert tab.value("[...document.images].map(image => image.naturalWidth)") == [1800]
-    tab.value("document.querySelectorAll('details').forEach(each => each.open = true)")
-    assert tab.value("document.documentElement.scrollWidth") <= width
-    assert (tab.requests(), tab.complaints()) == ([page.as_uri()], [])
+    assert tab.page.evaluate("[...document.images].map(image => image.naturalWidth)") == [1800]
+    tab.page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    assert tab.page.evaluate("document.documentElement.scrollWidth") <= width
+    assert (tab.requests, tab.complaints) == ([page.as_uri()], [])
 
 
 def test_the_table_sorts_filters_and_turns_pages(tab, page):
     tab.open(page)
     assert tab.texts("#count") == ["Rows 1 to 25 of 10,000"]
     for system, size, unit in (("ring-2c1", "1 kB", "µs"), ("ring-26c1", "100 kB", "ms")):
-        tab.click("#runs th button", "finish_mean_s")
+        tab.page.click("#runs th button:has-text('finish_mean_s')")
         assert (column(tab, "system")[0], column(tab, "bytes")[0]) == (system, size)
         assert column(tab, "finish_mean_s")[0].endswith(unit)
 
-    tab.type("#search", "RING-7c1 =1+1")
-    tab.click("#next")
+    tab.page.fill("#search", "RING-7c1 =1+1")
+    tab.page.click("#next")
     assert tab.texts("#count") == ["Rows 26 to 50 of 200"]
     assert column(tab, "bytes")[:3] == ["88 kB", "87 kB", "87 kB"]
-    tab.value("{const menu = document.querySelector('[name=seed]'); menu.value = 2; menu.onchange()}")
+    tab.page.select_option("[name=seed]", "2")
     assert (tab.texts("#count"), set(column(tab, "seed"))) == (["Rows 1 to 25 of 100"], {"2"})
-    tab.type("#search", "ring-7c1 5 kB")
+    tab.page.fill("#search", "ring-7c1 5 kB")
     assert column(tab, "bytes") == ["5 kB", "5 kB"]
-    tab.click("#all-columns")
+    tab.page.click("#all-columns")
     assert column(tab, "workload") == [SCRIPT] * 2
-    tab.type("#search", "absent")
-    assert (tab.texts("#count"), tab.texts("#runs td"), tab.complaints()) == (["No row matches"], [], [])
+    tab.page.fill("#search", "absent")
+    assert (tab.texts("#count"), tab.texts("#runs td"), tab.complaints) == (["No row matches"], [], [])
 
 
 def test_the_index_links_to_the_page(tab, page):
     index = page.parents[1] / "index.html"
     tab.open(index, 360)
     assert tab.texts("a") == [SCRIPT]
-    assert tab.value("document.links[0].href") == page.as_uri()
-    assert (tab.requests(), tab.complaints()) == ([index.as_uri()], [])
+    assert tab.page.evaluate("document.links[0].href") == page.as_uri()
+    assert (tab.requests, tab.complaints) == ([index.as_uri()], [])
 
 
 def test_a_study_whose_runs_all_failed_has_a_page(tab, tmp_path):
     tab.open(write_page(study_of(tmp_path, [next(runs()) | {"error": "stuck"}])))
     assert tab.texts(".headline, #problems li") == ["No point of this study finished.", "Failed: stuck"]
-    assert not tab.complaints()
+    assert not tab.complaints
 
 
 def test_a_spreadsheet_takes_no_name_for_a_formula(page):
