@@ -1,7 +1,19 @@
 import os
+import re
 from pathlib import Path
 
 import pytest
+from hypothesis import HealthCheck, settings
+
+# Property tests need no luck, measure no time and keep no files. Their fixtures may serve all of a test's examples.
+settings.register_profile(
+    "parasim",
+    derandomize=True,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow, HealthCheck.function_scoped_fixture],
+)
+settings.load_profile("parasim")
 
 
 @pytest.fixture(scope="session")
@@ -17,6 +29,19 @@ def test_data():
 def reference():
     """Figures measured on the original programs: see the README in that folder."""
     return Path(__file__).parent / "reference"
+
+
+@pytest.fixture(scope="session")
+def claimed_errors():
+    """The median and the largest error, in percent, in the row of the README's table that holds these words."""
+    readme = (Path(__file__).parents[1] / "README.md").read_text(encoding="utf-8")
+
+    def of_row(words):
+        (row,) = [line for line in readme.splitlines() if line.startswith("|") and words in line]
+        median, *_, largest = map(float, re.findall(r"([\d.]+)%", row))
+        return median, largest
+
+    return of_row
 
 
 @pytest.fixture

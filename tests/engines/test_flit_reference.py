@@ -13,6 +13,7 @@ from parasim.engines.flit import windows
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
 
 CASE = ["system", "ranks", "algorithm", "bytes", "reduction_s", "loops", "overlap", "overrides"]
+CLAIM = "against SuperSim on 84 all-reduces"
 PACKET = "/workload/applications/0/graph_terminal/max_packet_size"
 
 
@@ -34,8 +35,8 @@ def test_single_messages_arrive_to_the_picosecond(reference, kernel, name, count
     assert arrived == rows.received_ps.tolist()
 
 
-def check_all_reduces(rows, cases):
-    """Compares the mean finish time, averaged over the seeds."""
+def check_all_reduces(rows, cases, bounds):
+    """Compares the mean finish time, averaged over the seeds. `bounds` are in percent, to one decimal."""
     errors = {}
     for case, runs in rows.fillna({"overrides": "{}"}).groupby(CASE):
         system, ranks, algorithm, size, reduction_s, loops, overlap, overrides = case
@@ -48,23 +49,27 @@ def check_all_reduces(rows, cases):
     worst, median = max(errors, key=errors.get), np.median(list(errors.values()))
     print(f"{len(errors)} cases: median {median:.2%}, worst {errors[worst]:.2%} {worst}")
     assert len(errors) == cases
-    assert median <= 0.01
-    assert errors[worst] <= 0.05, worst
+    assert round(100 * median, 1) <= bounds[0]
+    assert round(100 * errors[worst], 1) <= bounds[1], worst
 
 
-def test_all_reduces_on_labelled_systems(reference):
+def test_all_reduces_on_labelled_systems(reference, claimed_errors):
     rows = pd.read_csv(reference / "allreduce.csv")
-    check_all_reduces(rows[~rows.system.str.endswith(".json")], cases=72)
+    check_all_reduces(rows[~rows.system.str.endswith(".json")], cases=72, bounds=claimed_errors(CLAIM))
 
 
-def test_all_reduces_on_systems_from_files(reference, test_data):
+def test_all_reduces_on_systems_from_files(reference, test_data, claimed_errors):
     rows = pd.read_csv(reference / "allreduce.csv")
     rows = rows[rows.system.str.endswith(".json")]
-    check_all_reduces(rows.assign(system=f"{test_data}/reference/supersim/" + rows.system), cases=12)
+    check_all_reduces(
+        rows.assign(system=f"{test_data}/reference/supersim/" + rows.system),
+        cases=12,
+        bounds=claimed_errors(CLAIM),
+    )
 
 
 def test_all_reduces_with_combined_router_settings(reference):
-    check_all_reduces(pd.read_csv(reference / "router_settings.csv"), cases=17)
+    check_all_reduces(pd.read_csv(reference / "router_settings.csv"), cases=17, bounds=(0.3, 0.7))
 
 
 def test_supersims_example_graph(test_data):
