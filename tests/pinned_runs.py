@@ -10,11 +10,10 @@ import tempfile
 import warnings
 from pathlib import Path
 from typing import Any, NamedTuple
-from unittest import mock
 
 import networkx as nx
 import yaml
-from public import command
+from public import command, unpainted
 
 import parasim
 
@@ -240,8 +239,7 @@ def _named_links(run, source, engine, folder):
     flags = ["--system", run.system, "--engine", engine, "--seed", run.seed, "--output", folder, "--json"]
     flags += ["--algorithm", run.algorithm] if run.algorithm else []
     overrides = [f"{key}={value}" for key, value in (run.overrides or {}).items()]
-    # Painting the map of the links would take most of the time.
-    with mock.patch("matplotlib.figure.Figure.savefig", lambda _, file, **__: Path(file).touch()):
+    with unpainted():
         links = json.loads(command("explain", source, *flags, *overrides))["links"]
     return [f"{link['link']}: {link['bytes']:.3f} at {link['capacity_bytes_per_s']:.9g}" for link in links]
 

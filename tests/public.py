@@ -3,6 +3,7 @@
 import io
 import sys
 from contextlib import redirect_stdout
+from pathlib import Path
 from unittest import mock
 
 from parasim.cli import main  # the entry point that pyproject.toml names
@@ -17,3 +18,8 @@ def command(*arguments):
         except SystemExit as ending:
             assert not ending.code, f"parasim {' '.join(map(str, arguments))} ended with {ending.code}"
     return printed.getvalue()
+
+
+def unpainted():
+    """A context in which figures are saved as empty files, since painting them takes most of a command's time."""
+    return mock.patch("matplotlib.figure.Figure.savefig", lambda _, file, **__: Path(file).touch())
