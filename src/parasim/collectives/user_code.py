@@ -1,7 +1,6 @@
 """Running a user's Python: with the modules beside it, and noting every file that it reads."""
 
 import os
-import site
 import sys
 import sysconfig
 import threading
@@ -69,8 +68,10 @@ class UserCode:
 
     def watches(self, path: Path) -> bool:
         """Python, ParaSim and other installed libraries are no input."""
-        library = next((each for each in _library_folders() if path.is_relative_to(each)), None)
-        return library is None or (bool(self._package) and _is_found_in(library, self._package, path))
+        for folder in path.parents:
+            if folder.name in ("site-packages", "dist-packages"):
+                return bool(self._package) and _is_found_in(folder, self._package, path)
+        return not any(map(path.is_relative_to, _system_folders()))
 
     @contextmanager
     def _own_imports(self) -> Iterator[None]:
@@ -117,10 +118,8 @@ def _names_of(path: Path) -> list[str]:
 
 
 @cache
-def _library_folders() -> list[Path]:
-    python = [sysconfig.get_path(name) for name in ("stdlib", "platstdlib")]
-    installed = [*site.getsitepackages(), site.getusersitepackages()]
-    return list(map(Path, [*installed, *python, Path(__file__).parents[1], "/dev", "/proc", "/sys"]))
+def _system_folders() -> list[str]:
+    return [sysconfig.get_path("stdlib"), str(Path(__file__).parents[1]), "/dev", "/proc", "/sys"]
 
 
 @contextmanager

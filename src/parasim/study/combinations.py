@@ -27,7 +27,7 @@ class Combinations(Collection[Item], Generic[Item]):
         return itertools.starmap(self._combine, itertools.product(*self._lists))
 
     def __contains__(self, item: object) -> bool:
-        return item in iter(self)
+        return any(item == each for each in self)
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Collection) and list(self) == list(other)

@@ -115,7 +115,8 @@ class Plan:
 
     def _damaged_generated_files(self, study: str) -> Iterator[Path]:
         """One that is absent is made when a job needs it."""
-        graphs, configs = set(), {}
+        graphs = set()
+        configs: dict[Path | None, SystemRecipe | TranslationRecipe] = {}
         for series in self.planned[study]:
             files = jobs.stage_files(series)
             graphs.add(files.graphs)

@@ -66,8 +66,7 @@ def settings_digest(settings: Any, folder: Path) -> str:
     names = {name for text in _texts_in(settings) if "." in text for name in (text, text.rpartition(":")[0])}
     paths = [base / name for name in sorted(names) for base in (Path(), folder)]
     # Unlike Path.is_file, this takes text that cannot be a path.
-    files = [file_digest(path) for path in paths if os.path.isfile(path)]  # noqa: PTH113
-    return digest(json.dumps(settings), files)  # in their order, which numbers a topology's nodes
+    return digest(settings, [file_digest(path) for path in paths if os.path.isfile(path)])  # noqa: PTH113
 
 
 def check_unchanged(what: object, planned_key: str, key: str) -> None:

@@ -3,7 +3,7 @@
 import itertools
 import json
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sized
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
@@ -137,8 +137,8 @@ def _check_count(*sweeps: Sweep) -> None:
             len(entry) * (sizes if next(iter(entry)).takes_size else 1) for entry in sweep.workloads
         )
         systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sweep.systems) or 1
-        others = (sweep.processors or [None], sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
-        count += workloads * systems * math.prod(map(len, others))
+        others: tuple[Sized, ...] = (sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
+        count += workloads * systems * (len(sweep.processors) or 1) * math.prod(map(len, others))
     limits.check_limit("points", count, limits.MAX_POINTS)
 
 

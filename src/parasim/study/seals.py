@@ -77,7 +77,7 @@ def current_seal(path: PathLike, recipe: str = "") -> Seal | None:
 
 def sealed_files(folder: Path) -> list[Path]:
     """Those that ParaSim wrote in `folder`, whatever has become of them."""
-    return sorted(folder / each.name for each in (folder / layout.SEALS).glob("[!.]*"))
+    return sorted(folder / each.stem for each in (folder / layout.SEALS).glob("[!.]*.seal"))
 
 
 def unseal(path: PathLike) -> None:
@@ -94,4 +94,4 @@ def discard(path: Path) -> None:
 
 
 def _seal_file(path: PathLike) -> Path:
-    return Path(path).parent / layout.SEALS / Path(path).name
+    return Path(path).parent / layout.SEALS / f"{Path(path).name}.seal"
