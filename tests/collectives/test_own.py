@@ -1,3 +1,5 @@
+import os
+import py_compile
 import re
 import shlex
 import sys
@@ -9,6 +11,7 @@ import parasim
 from parasim import InputError, ParaSimWarning
 from parasim.collectives import block, own
 from parasim.files import write_file
+from parasim.reads import are_unchanged, collected_reads
 from parasim.study.config import Settings
 from parasim.study.planning import Planner
 
@@ -137,3 +140,73 @@ def test_a_schedule_too_costly_to_check_translates_with_a_warning():
 
     with pytest.warns(parasim.ParaSimWarning, match="lossy is not checked as all-reduce on 5 ranks"):
         assert max(finish(lossy)) > 0
+
+
+LANES = "from my_ring import ring\n{top}\ndef f(s):\n    {inside}\n    ring(s, N)\n"
+
+
+@pytest.mark.parametrize(
+    ("top", "inside", "file"),
+    [
+        ("from knobs import N", "", "knobs.py"),
+        ("", "from knobs import N", "knobs.py"),
+        ("", "from package.inner.knobs import N", "package/inner/knobs.py"),
+        ("import sys; sys.path.insert(0, 'lib')", "from knobs import N", "lib/knobs.py"),
+        ("import importlib", "N = importlib.import_module('knobs').N", "knobs.py"),
+        ("import pathlib; N = int(pathlib.Path('n.txt').read_text()[-1])", "", "n.txt"),
+        ("import numpy", "N = int(numpy.loadtxt('n.txt', usecols=2))", "n.txt"),
+    ],
+)
+@pytest.mark.parametrize("name", ["front.py:f", "front_package.front:f"])
+def test_an_edit_to_what_it_imports_or_opens_is_seen(top, inside, file, name):
+    for path in ("front.py", "front_package/front.py"):
+        write_file(path, LANES.format(top=top, inside=inside))
+    write_file("front_package/__init__.py", "")
+    reads, search_path = {}, list(sys.path)
+    for lanes in (1, 3):
+        write_file(file, f"N = {lanes}")
+        os.utime(file, (1e9, 1e9))
+        assert not reads or not are_unchanged(reads)
+        with collected_reads({}) as reads:
+            assert finish(name) == finish(f"my_ring.py:ring lanes={lanes}")
+        assert file in reads and are_unchanged(reads)
+        if file.endswith(".py"):
+            py_compile.compile(file)  # which Python would take for that of the next version
+    assert sys.path == search_path and "knobs" not in sys.modules
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        "N = 1 + os.path.exists('new/knobs.py')",
+        "N = 1 + len(glob.glob('new/*.py'))",
+        "try: from new.knobs import N\n    except ImportError: N = 1",
+        "try: N = int(open('new/knobs.py').read()[-1])\n    except OSError: N = 1",
+    ],
+)
+@pytest.mark.filterwarnings("ignore::ResourceWarning")
+def test_a_file_that_it_looked_for_in_vain_is_an_input(inside):
+    write_file("front.py", LANES.format(top="import glob, os", inside=inside))
+    with collected_reads({}) as reads:
+        finish("front.py:f")
+    assert are_unchanged(reads)
+    write_file("new/knobs.py", "N = 2")
+    assert not are_unchanged(reads)
+    assert finish("front.py:f") == finish("my_ring.py:ring lanes=2")
+
+
+def test_libraries_and_what_it_writes_are_no_inputs():
+    inside = "import colorsys, numpy.ma; N = 1\n    with open('log', 'a') as log: log.write('x')"
+    write_file("front.py", LANES.format(top="", inside=inside))
+    with collected_reads({}) as reads:
+        finish("front.py:f")
+    assert {path for path, content in reads.items() if content} == {"front.py", "my_ring.py"}
+
+
+def test_two_algorithms_may_each_have_a_helper_of_one_name():
+    for lanes in (2, 3):
+        write_file(f"{lanes}/knobs.py", f"N = {lanes}")
+        write_file(f"{lanes}/my_ring.py", EXAMPLE)
+        write_file(f"{lanes}/front.py", LANES.format(top="", inside="from knobs import N"))
+    for lanes in (2, 3, 2):
+        assert finish(f"{lanes}/front.py:f") == finish(f"my_ring.py:ring lanes={lanes}")
