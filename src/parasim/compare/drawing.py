@@ -38,7 +38,7 @@ def draw(comparison: Comparison, folder: Path) -> None:
             times.set_ylabel(times.get_ylabel().replace("Mean finish time", "Time"))
             times.legend(loc="upper left")
             _panel(rates, table, "busbw_gb_per_s")
-            rates.set_ylim(bottom=0)
+            rates.set_ylim(0, 1.05 * rates.dataLim.y1)
             rates.set_ylabel("Bus bandwidth (GB/s)")
         Sheet(folder, "").save("1", figure)
 
