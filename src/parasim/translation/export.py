@@ -27,8 +27,8 @@ def export(
     graph: Graph | Mapping[int, Graph], translation: Translation, every_rank: bool = False
 ) -> RankGraphs:
     """Translate a valid graph. With `every_rank`, a composite's ranks that never communicate get a graph too."""
-    graph = _without_resources({graph.processor_id: graph} if isinstance(graph, Graph) else graph)
-    graph = graph[min(graph)] if min(graph) < 0 else graph
+    graphs = _without_resources({graph.processor_id: graph} if isinstance(graph, Graph) else graph)
+    graph = graphs[graph.processor_id] if isinstance(graph, Graph) and graph.is_composite else graphs
     sources = [graph] if isinstance(graph, Graph) else graph.values()
     if isinstance(graph, Graph):
         _check_bonds(graph)

@@ -28,8 +28,8 @@ class TraceOptions:
     def of(cls, options: Mapping[str, Any]) -> "TraceOptions":
         """None stands for the default."""
         given = {name: value for name, value in options.items() if value is not None}
-        for name in given.keys() - set(_NAMES):
-            raise unknown("option for a Chakra trace:", name, _NAMES)
+        if others := given.keys() - set(_NAMES):
+            raise unknown("option for a Chakra trace:", min(others), _NAMES)
         if (compute := str(given.get("compute", _COMPUTE[0])).lower()) not in _COMPUTE:
             raise unknown("compute", compute, _COMPUTE)
         ranks = whole_number("ranks", given["ranks"]) if "ranks" in given else None
