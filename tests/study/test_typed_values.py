@@ -4,7 +4,9 @@ import pytest
 
 from parasim import InputError
 from parasim.errors import collected_warnings
+from parasim.study import snakemake_glue
 from parasim.study.config import Settings
+from parasim.study.planning import Planner
 
 
 @pytest.fixture
@@ -51,7 +53,7 @@ def test_keys_take_units(read):
         ("ranks: [8,192]", "8,192 is read as"),
         ("algorithms:\n  - bidir-ring\n  -\n", "line 3: this list has a `-` with nothing after it"),
         ("sizes: &both [65,536]\nseeds: *both", "65,536 is read as"),
-        ("sizes: 1Mb\nstudies: {s: {sizes: 1Mb}}", "config.yaml: '1Mb' is read as bytes"),
+        ("sizes: 1Mb", "'1Mb' is read as bytes"),
     ],
 )
 def test_a_slip_gets_one_warning(read, text, cause):
@@ -69,6 +71,17 @@ def test_a_plain_list_gets_none(read, items):
 def test_a_slip_on_the_command_line_gets_one_too(read):
     (message,) = read("", sizes=["65", "536"])[1]
     assert message.startswith("--config: a comma separates")
+
+
+def test_a_run_shows_a_slip_once_though_it_reads_and_then_plans(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(snakemake_glue, "_shown", set())
+    path = tmp_path / "config.yaml"
+    path.write_text("studies: {s: {systems: ring-4, workloads: {kind: stencil, face_size: 2Kb}}}")
+    with snakemake_glue.plain_errors():
+        study = Settings.read([path]).study("s")
+    with snakemake_glue.plain_errors():
+        Planner().series(study)
+    assert capsys.readouterr().err.count("Warning: '2Kb' is read as bytes") == 1
 
 
 def test_an_error_names_the_slip_behind_it(read):

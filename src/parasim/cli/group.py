@@ -64,12 +64,14 @@ def _plain_failures() -> Iterator[None]:
 def _plain_warnings() -> Iterator[None]:
     with warnings.catch_warnings():
         show_with_source = warnings.showwarning
+        shown: set[str] = set()
 
         def show(message: Warning | str, category: type[Warning], *place: Any, **more: Any) -> None:
-            if issubclass(category, ParaSimWarning):
-                click.echo(f"Warning: {message}", err=True)
-            else:
+            if not issubclass(category, ParaSimWarning):
                 show_with_source(message, category, *place, **more)
+            elif str(message) not in shown:
+                shown.add(str(message))
+                click.echo(f"Warning: {message}", err=True)
 
         warnings.showwarning = show
         yield

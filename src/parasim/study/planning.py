@@ -112,8 +112,9 @@ class Planner:
                 if processor:
                     overrides = _with_link_speed(overrides, processor, system)
                     system = rendering.open_system(source, overrides)
+                ranks, grid = system.ranks, system.grid
             recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
-            self._systems[asked] = _PlannedSystem(recipe, system.ranks, system.grid)
+            self._systems[asked] = _PlannedSystem(recipe, ranks, grid)
         return self._systems[asked]
 
     def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
-from parasim.errors import InputError, collected_warnings, unknown, warn
+from parasim.errors import InputError, unknown, warn
 from parasim.study.yaml_document import Document, typed
 from parasim.units import non_negative, parse_read_rate, parse_size, parse_time, rate_in, whole_number
 
@@ -67,13 +67,12 @@ class Section(BaseModel):
     def from_document(cls, document: Document) -> Self:
         """The slips in the document's text are warnings, or part of the error that they may have caused."""
         try:
-            with collected_warnings([]) as messages:
-                section = cls.model_validate(document.values)
+            section = cls.model_validate(document.values)
         except ValidationError as error:
             faults = [_message(each, document) for each in error.errors()[:10]]
             raise InputError("\n".join([*faults, *document.slips[:10]])) from None
-        for message in dict.fromkeys([*document.slips, *(f"{document.source}: {each}" for each in messages)]):
-            warn(message)
+        for slip in document.slips:
+            warn(slip)
         return section
 
 

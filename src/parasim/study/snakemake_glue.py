@@ -13,6 +13,7 @@ from parasim.study import layout
 from parasim.study.config import Settings
 
 _DEFAULT_RATE_LIMIT = (100, 1)  # jobs, and seconds
+_shown: set[str] = set()  # reading the config and planning its studies warn of the same things
 
 
 @contextmanager
@@ -24,8 +25,10 @@ def plain_errors() -> Iterator[None]:
     except ParaSimError as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
-    for message in dict.fromkeys(messages):
-        print(f"Warning: {message}", file=sys.stderr)
+    for message in messages:
+        if message not in _shown:
+            _shown.add(message)
+            print(f"Warning: {message}", file=sys.stderr)
 
 
 def read_settings(sources: Any) -> Settings:
