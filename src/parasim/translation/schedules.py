@@ -28,8 +28,12 @@ def nodes_of_messages(schedule: Schedule, reduction: Reduction) -> int:
 
 def nodes_of_joins(schedule: Schedule) -> int:
     """Those at the start, and those that end a step. It takes longer to count them: up to two a message."""
-    pairings = (_pair(step, schedule.n) for step in schedule.steps if len(step.source))
-    return schedule.n + sum(len(each.to_join) for each in pairings if each.to_join is not None)
+    joins = schedule.n
+    for step in (step for step in schedule.steps if len(step.source)):
+        sent, received = (np.bincount(ends, minlength=schedule.n) for ends in (step.source, step.target))
+        if max(sent.max(), received.max()) > 1:
+            joins += int(np.count_nonzero(sent + received))
+    return joins
 
 
 class _Pairing(NamedTuple):
