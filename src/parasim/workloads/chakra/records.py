@@ -12,7 +12,7 @@ from google.protobuf.message import DecodeError
 
 from parasim import limits
 from parasim.errors import InputError, located
-from parasim.files import PathLike, read_bytes, write_file
+from parasim.files import PathLike, decode_text, read_bytes, write_file
 from parasim.units import non_negative, whole_number
 from parasim.workloads.chakra import trace_pb2 as pb
 
@@ -138,13 +138,13 @@ def _varint(number: int) -> bytes:
 def _node(message: pb.Node) -> Node:
     return Node(
         message.id,
-        message.name.decode(errors="replace"),
+        decode_text(message.name),
         message.type,
         list(message.data_deps),
         _attributes(message.attr),
         message.duration_micros,
         list(message.ctrl_deps),
-        message.inputs.values.decode(errors="replace") if message.type == NodeType.METADATA else "",
+        decode_text(message.inputs.values) if message.type == NodeType.METADATA else "",
     )
 
 
@@ -153,7 +153,7 @@ def _attributes(messages: Iterable[pb.Attribute]) -> dict[str, Any]:
     for message in messages:
         match message.WhichOneof("value"):
             case "string_val":
-                values[message.name] = message.string_val.decode(errors="replace")
+                values[message.name] = decode_text(message.string_val)
             case "bool_list":
                 values[message.name] = list(message.bool_list.values)
             case str(kind):
