@@ -62,3 +62,10 @@ def test_a_processor_takes_units():
 def test_a_total_row_of_a_profile_is_no_op(tmp_path, row):
     (tmp_path / "profile.csv").write_text(PROFILE + row, encoding="utf-8")
     assert [each.occurrences for each in read_profile(tmp_path / "profile.csv")] == [12000, 2000, 2000]
+
+
+def test_a_cell_of_a_profile_may_have_a_unit_of_its_own(tmp_path):
+    (tmp_path / "profile.csv").write_text(PROFILE.replace("10.25", "1.5 ms"))
+    assert [row.seconds for row in read_profile(tmp_path / "profile.csv")] == pytest.approx(
+        [2.125e-6, 1.5e-3, 1e-6]
+    )

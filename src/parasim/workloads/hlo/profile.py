@@ -2,11 +2,13 @@
 
 import math
 import re
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 
 from parasim.errors import InputError
 from parasim.files import PathLike
 from parasim.tables import Row, read_table
+from parasim.units import parse_read_rate, parse_time
 from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.parser import parse_lone_op
 from parasim.workloads.hlo.work import Work
@@ -62,7 +64,7 @@ def _without_sums(rows: list[ProfileRow]) -> list[ProfileRow]:
 
 
 def _parsed(row: Row) -> ProfileRow:
-    occurrences, seconds = row.number("occurrences"), row.number("self_us") * 1e-6
+    occurrences, seconds = row.number("occurrences"), _quantity(row, "self_us", 1e-6, parse_time)
     if not occurrences.is_integer():
         raise row.error("occurrences", f"expected a whole number, not {row.text('occurrences')!r}")
     if row.text("text").lower() in _WITHOUT_TEXT:
@@ -72,10 +74,25 @@ def _parsed(row: Row) -> ProfileRow:
     except InputError as error:
         raise row.error("text", str(error)) from None
     has_rates = row.text("gflops") and row.text("gibps") and row.number("gflops") < _IMPOSSIBLE_GFLOPS
-    work = (
-        Work(row.number("gflops") * 1e9, 0, row.number("gibps") * 2**30).times(seconds) if has_rates else None
-    )
+    work = None
+    if has_rates:
+        work = Work(row.number("gflops") * 1e9, 0, _quantity(row, "gibps", 2**30, parse_read_rate)).times(
+            seconds
+        )
     return ProfileRow(op, int(occurrences), seconds, work, row.text("category").lower())
+
+
+def _quantity(row: Row, key: str, column_unit: float, read: Callable[[str], float]) -> float:
+    """A cell's own unit, as in `1.2 ms`, comes before that of its column."""
+    text = row.text(key)
+    if not (text[:1].isdigit() and text[-1].isalpha()):
+        return row.number(key) * column_unit
+    number = re.sub(r"(?<=[\d.,])[^\d.,]+$", "", text)
+    amount = replace(row, cells={key: number}).number(key)
+    try:
+        return read(f"{amount!r}{text.removeprefix(number)}")
+    except InputError as error:
+        raise row.error(key, str(error)) from None
 
 
 def share_of_time(part: list[ProfileRow], rows: list[ProfileRow]) -> float:
