@@ -1,6 +1,6 @@
-"""Seeded composite graphs in which collectives, messages and computation overlap."""
+"""Random composite graphs in which collectives, messages and computation overlap."""
 
-import random
+from hypothesis import strategies as st
 
 from graphs import graph_of, loop
 from parasim.collectives.registry import names_for
@@ -16,9 +16,10 @@ ALGORITHMS = {
 }
 
 
-def random_case(seed, algorithms=ALGORITHMS, everyone=False):
-    """A graph and a translation config. With `everyone`, no rank skips an instruction."""
-    chance, build = random.Random(seed), Builder()
+@st.composite
+def graphs_with_configs(draw):
+    """A graph and a translation config. Hypothesis makes each choice, and so can shrink a failing case."""
+    chance, build = draw(st.randoms(use_true_random=False)), Builder()
 
     def seconds():
         return chance.randrange(100, 3000) * 1e-9
@@ -39,7 +40,7 @@ def random_case(seed, algorithms=ALGORITHMS, everyone=False):
 
     def instruction(after, depth):
         size = chance.randrange(1, 200) * 384
-        members = tuple(chance.sample(range(RANKS), RANKS if everyone else chance.choice([2, 3, 4, 4])))
+        members = tuple(chance.sample(range(RANKS), chance.choice([2, 3, 4, 4])))
         match chance.choice(
             ["delay"] * 3 + ["collective"] * 4 + ["sendrecv", "null", "message"] + ["loop", "call"] * depth
         ):
@@ -63,7 +64,7 @@ def random_case(seed, algorithms=ALGORITHMS, everyone=False):
                 return build.instruction(
                     "shift", "sendrecv", after, groups=groups, bytes_in=size, bytes_out=size
                 )
-        opcode = chance.choice(list(algorithms))
+        opcode = chance.choice(list(ALGORITHMS))
         subroutines = reduction() if opcode in ir.REDUCING_OPCODES else ()
         return build.instruction(
             opcode, opcode, after, groups=(members,), bytes_out=size, subroutines=subroutines
@@ -71,7 +72,7 @@ def random_case(seed, algorithms=ALGORITHMS, everyone=False):
 
     def body(depth):
         made = []
-        for _ in range(chance.randint(1, 3 + 2 * depth)):
+        for _ in range(chance.randint(1 + 2 * depth, 3 + 3 * depth)):
             made.append(
                 instruction(chance.sample(made, min(len(made), chance.choice([0, 0, 1, 1, 2]))), depth)
             )
@@ -79,5 +80,5 @@ def random_case(seed, algorithms=ALGORITHMS, everyone=False):
 
     made = body(1)
     end = build.instruction("all", "barrier", made, groups=(tuple(range(RANKS)),))
-    config = {opcode: {"algorithm": chance.choice(names)} for opcode, names in algorithms.items()}
+    config = {opcode: {"algorithm": chance.choice(names)} for opcode, names in ALGORITHMS.items()}
     return graph_of(build, [*made, end]), {"collective": config}

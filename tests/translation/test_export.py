@@ -5,7 +5,8 @@ import warnings
 
 import numpy as np
 import pytest
-from random_graphs import SYSTEM, random_case
+from hypothesis import given, settings
+from random_graphs import SYSTEM, graphs_with_configs
 
 import parasim
 from graphs import graph_of, loop
@@ -20,17 +21,22 @@ NO_CHANCE = {"/parasim/send_order": "program", "/network/protocol_classes/0/num_
 
 @pytest.mark.parametrize(("cores", "cases"), [(1, 60), (2, 20)])
 def test_random_graphs_take_the_time_of_their_translation(cores, cases):
-    settings = {"system": SYSTEM, "overrides": NO_CHANCE | {"cores": cores}}
+    run = {"system": SYSTEM, "overrides": NO_CHANCE | {"cores": cores}}
     gaps = []
-    for seed in range(cases):
-        graph, config = random_case(seed)
+
+    @settings(max_examples=cases)
+    @given(graphs_with_configs())
+    def compare(case):
+        graph, config = case
         with warnings.catch_warnings(action="ignore", category=parasim.ParaSimWarning):
-            direct = parasim.simulate(graph, translation=config, **settings)
-            spelt_out = parasim.simulate(parasim.translate(graph, config), **settings)
+            direct = parasim.simulate(graph, translation=config, **run)
+            spelt_out = parasim.simulate(parasim.translate(graph, config), **run)
         np.testing.assert_allclose(spelt_out.bytes_sent, direct.bytes_sent)
         gaps.append(np.abs(spelt_out.finish_s / direct.finish_s - 1).max())
-    # Messages of different ranks that set out at the same instant may pass the router in either order.
-    assert max(gaps) < 0.01
+        # Messages of different ranks that set out at the same instant may pass the router in either order.
+        assert gaps[-1] < 0.01
+
+    compare()
     assert np.median(gaps) == 0
 
 

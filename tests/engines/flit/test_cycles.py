@@ -1,11 +1,12 @@
 """The general kernel against the window kernel, closed forms and its own limits."""
 
-import random
 from dataclasses import replace
 
 import networkx as nx
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import parasim
 from graphs import messages_graph
@@ -93,32 +94,37 @@ def test_adaptive_injection_evens_out_the_ports():
     assert result.link_bytes[:4].tolist() == [1000 * FLIT_BYTES] * 4
 
 
-def test_every_flit_arrives_whatever_the_settings():
-    draw = random.Random(1)
-    for _ in range(40):
-        packet, system = (
-            draw.choice([1, 3, 8]),
-            draw.choice(["torus-4x2c1b2", "mesh-4c2b1", "dragonfly-4x2c1"]),
-        )
-        overrides = {
-            PACKET: packet,
-            VCS: draw.choice([2, 3, 64]),
-            INPUT: packet + draw.choice([0, 5, 100]),
-            OUTPUT: draw.choice([packet, packet + 7, "infinite"]),
-            f"{TRAFFIC}/routing/latency": draw.choice([1, 4]),
-            f"{TRAFFIC}/routing/mode": draw.choice(["vc", "port_ave"]),
-            f"{TRAFFIC}/injection/adaptive": draw.random() < 0.5,
-            "/network/router/transfer_latency": draw.choice([1, 70]),
-            "/network/external_channel/latency": draw.choice([1, 300]),
-        } | draw.choice([{}, LEAST_CONGESTED])
-        messages = [(*draw.sample(range(8), 2), draw.randint(1, 300)) for _ in range(12)]
-        link_flits, fabric = (
-            send(messages, system, overrides).link_bytes / FLIT_BYTES,
-            load_system(system).fabric,
-        )
-        ejected = link_flits[fabric.first_ejection_port : fabric.first_link_port].reshape(8, -1).sum(axis=1)
-        _, destinations, flits = zip(*messages, strict=True)
-        assert ejected.tolist() == np.bincount(destinations, flits, 8).tolist(), overrides
+@st.composite
+def router_settings(draw):
+    packet = draw(st.sampled_from([1, 3, 8]))
+    choices = {
+        PACKET: [packet],
+        VCS: [2, 3, 64],
+        INPUT: [packet + 100, packet + 5, packet],
+        OUTPUT: ["infinite", packet + 7, packet],
+        f"{TRAFFIC}/routing/latency": [1, 4],
+        f"{TRAFFIC}/routing/mode": ["vc", "port_ave"],
+        f"{TRAFFIC}/injection/adaptive": [False, True],
+        "/network/router/transfer_latency": [1, 70],
+        "/network/external_channel/latency": [1, 300],
+    }
+    overrides = {key: draw(st.sampled_from(values)) for key, values in choices.items()}
+    return overrides | draw(st.sampled_from([{}, LEAST_CONGESTED]))
+
+
+@pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
+@settings(max_examples=40)
+@given(
+    st.sampled_from(["torus-4x2c1b2", "mesh-4c2b1", "dragonfly-4x2c1"]),
+    router_settings(),
+    st.lists(st.tuples(st.integers(0, 7), st.integers(1, 7), st.integers(1, 300)), min_size=8, max_size=16),
+)
+def test_every_flit_arrives_whatever_the_settings(system, overrides, sends):
+    messages = [(source, (source + ahead) % 8, flits) for source, ahead, flits in sends]
+    link_flits, fabric = send(messages, system, overrides).link_bytes / FLIT_BYTES, load_system(system).fabric
+    ejected = link_flits[fabric.first_ejection_port : fabric.first_link_port].reshape(8, -1).sum(axis=1)
+    _, destinations, flits = zip(*messages, strict=True)
+    assert ejected.tolist() == np.bincount(destinations, flits, 8).tolist()
 
 
 def test_hours_of_idle_time_change_nothing():

@@ -1,7 +1,8 @@
 import itertools
-import random
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 pytestmark = pytest.mark.filterwarnings("error::parasim.errors.ParaSimWarning")
 
@@ -11,17 +12,16 @@ def flops(imported, operands, op):
     return imported(f"{parameters}y = {op}")[1]["flops"]
 
 
-def test_convolutions_count_the_products_with_real_inputs(imported):
-    rng = random.Random(1)
-    for _ in range(60):
-        inputs, taps, outputs, stride, holes, spread = (rng.randint(1, most) for most in (9, 5, 12, 4, 4, 3))
-        pad = rng.randint(-2, 5)
-        real = {index * holes for index in range(inputs)}
-        pairs = itertools.product(range(outputs), range(taps))
-        products = sum(output * stride + tap * spread - pad in real for output, tap in pairs)
-        window = f"size={taps} stride={stride} pad={pad}_0 lhs_dilate={holes} rhs_dilate={spread}"
-        op = f"f32[2,{outputs},5] convolution(x0, x1), window={{{window}}}, dim_labels=b0f_0io->b0f"
-        assert flops(imported, [f"f32[2,{inputs},3]", f"f32[{taps},3,5]"], op) == 2 * 2 * 3 * 5 * products
+@settings(max_examples=60)
+@given(sizes=st.tuples(*(st.integers(1, most) for most in (9, 5, 12, 4, 4, 3))), pad=st.integers(-2, 5))
+def test_convolutions_count_the_products_with_real_inputs(imported, sizes, pad):
+    inputs, taps, outputs, stride, holes, spread = sizes
+    real = {index * holes for index in range(inputs)}
+    pairs = itertools.product(range(outputs), range(taps))
+    products = sum(output * stride + tap * spread - pad in real for output, tap in pairs)
+    window = f"size={taps} stride={stride} pad={pad}_0 lhs_dilate={holes} rhs_dilate={spread}"
+    op = f"f32[2,{outputs},5] convolution(x0, x1), window={{{window}}}, dim_labels=b0f_0io->b0f"
+    assert flops(imported, [f"f32[2,{inputs},3]", f"f32[{taps},3,5]"], op) == 2 * 2 * 3 * 5 * products
 
 
 IMAGE, KERNEL, OUTPUT = "f16[2,3,10]", "f16[5,3,4]", "f16[2,5,7]"

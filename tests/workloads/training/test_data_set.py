@@ -1,6 +1,6 @@
-import random
-
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
 import parasim
 from parasim.workloads import model, train
@@ -69,17 +69,19 @@ def reads_by_hand(replicas, samples, files, batch, sharding, steps):
 
 
 @pytest.mark.parametrize("sharding", ["strided", "contiguous"])
-def test_reads_agree_with_a_cache_of_one_file(sharding):
-    draw = random.Random(1)
-    for _ in range(150):
-        replicas, batch = draw.randint(1, 5), draw.randint(1, 4)
-        samples = draw.randint(replicas * batch, 200)
-        files, epoch = draw.randint(1, draw.choice([min(samples, 6), samples])), samples // (replicas * batch)
-        length = draw.choice([{"epochs": draw.randint(1, 3)}, {"steps": draw.randint(1, 3 * epoch)}])
-        options = TrainingOptions.of(
-            FILES | length | {"samples": samples, "file_count": files, "batch": batch, "sharding": sharding}
-        )
-        steps = length.get("steps") or length["epochs"] * epoch
-        assert unrolled(schedule(replicas, options)) == reads_by_hand(
-            replicas, samples, files, batch, sharding, steps
-        )
+@given(replicas=st.integers(1, 5), batch=st.integers(1, 4), more=st.data())
+def test_reads_agree_with_a_cache_of_one_file(sharding, replicas, batch, more):
+    samples = more.draw(st.integers(replicas * batch, 200))
+    files, epoch = (
+        more.draw(st.integers(1, min(samples, 6)) | st.integers(1, samples)),
+        samples // (replicas * batch),
+    )
+    unit, most = more.draw(st.sampled_from([("epochs", 3), ("steps", 3 * epoch)]))
+    length = more.draw(st.integers(1, most))
+    options = TrainingOptions.of(
+        FILES | {unit: length, "samples": samples, "file_count": files, "batch": batch, "sharding": sharding}
+    )
+    steps = length * epoch if unit == "epochs" else length
+    assert unrolled(schedule(replicas, options)) == reads_by_hand(
+        replicas, samples, files, batch, sharding, steps
+    )
