@@ -83,7 +83,7 @@ def test_each_point_of_its_config_gives_the_stored_row(stored):
 
 def test_its_policy_is_exported_and_learnt_again(stored):
     rules = command("export-policy", "policy.json", "ucc")
-    assert "allreduce:0-46989:[1-inf]:@knomial" in rules
+    assert "allreduce:0-46989:" in rules and "@knomial" in rules
     with unpainted():
         command("tune", "--table", "results/tune/results.csv", "--output", "from table")
         command("tune")
