@@ -119,9 +119,9 @@ class Planner:
 
     def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
         if (source, grid) not in self._translations:
-            config = rendering.translation_config(source, grid)
-            key = rendering.translation_key(source, config, grid)
-            with collected_warnings([]):
+            with collected_warnings([]):  # each point reports them
+                config = rendering.translation_config(source, grid)
+                key = rendering.translation_key(source, config, grid)
                 has_policy = bool(rendering.open_translation(source, config).policies)
             self._translations[source, grid] = TranslationRecipe(
                 source, asdict(grid) if grid else None, key, has_policy
