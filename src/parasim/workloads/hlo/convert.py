@@ -64,11 +64,10 @@ class HloImport:
         module, writer = self.module, self._writer
         with located(self.path):
             timing = Timing(self.costs, self.processor, self.options, self.profile, self._caveats)
-            flow = ControlFlow(
-                module, self.devices, self.options, self.profile, timing, Timeline(writer.messages)
-            )
-            self.simulated_trips = flow.trip_counts
-            graph = writer.graph(module.name, lambda main: self._write(flow.steps, main, 1, 1))
+            timeline = Timeline(self.devices, writer.messages)
+            flow = ControlFlow(module, self.devices, self.options, self.profile, timing, timeline)
+            self.simulated_trips = flow.loops.trip_counts
+            graph = writer.graph(module.name, lambda main: self._write(timeline.steps, main, 1, 1))
             timing.check_times_used(module)
         graph.cores = 1 + self.overlaps
         caveats.warn_if_cut_short(self.path, module)

@@ -7,11 +7,19 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.work import Work
 
 Ranks = frozenset[int]
+
+
+class Place(NamedTuple):
+    """Who comes to an op, and how often."""
+
+    ranks: Ranks
+    runs: float
 
 
 @dataclass(frozen=True, slots=True)

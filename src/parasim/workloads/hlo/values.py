@@ -112,6 +112,11 @@ def member(value: Value, index: int, op: Op) -> Value:
     return value if isinstance(value, Unknown | Pending) else Unknown(op)
 
 
+def on_each_rank(value: Value) -> np.ndarray | None:
+    """A scalar, if it is known."""
+    return value.ravel() if isinstance(value, np.ndarray) and value.size == len(value) else None
+
+
 def pending_in(value: Value) -> Iterator[Pending]:
     """A start's tuple may be taken apart and put together again on the way to its done."""
     if isinstance(value, Pending):
