@@ -347,6 +347,25 @@ def test_members_meet_from_different_branches_or_are_missed(imported):
         imported(entry, branches(busy=sync, idle=""))
 
 
+def test_a_transfer_that_some_ranks_carry_through_branches(imported):
+    def relay(count):
+        """Rank 1 sends in each iteration, and rank 0 awaits that after its work in the next."""
+        head = f"{DATA}q = {CONTEXT} parameter(0)\n"
+        ways = (
+            f"busy {{\n{head}{WORK.format('w')}{done('q', 'recv')}{message('rx1', 'recv', '{1,0}')}}}\n"
+            f"idle {{\n{head}{WORK.format('w')}{message('tx', 'send', '{1,0}')}{done('tx', 'send')}"
+            "ROOT same = opt-barrier(q)\n}\n"
+        )
+        computations, entry = loop(
+            count, IS_FIRST + CHOICE.replace("me, me", "rx, rx"), ["rx"], ["rx0"], ["c"]
+        )
+        first = message("rx0", "recv", "{1,0}") + message("tx0", "send", "{1,0}") + done("tx0", "send")
+        return imported(DATA + first + entry + done("rx", "recv"), ways + computations, **MS)[0]
+
+    assert list(run(relay(10)).finish_s * 1e3) == pytest.approx([11, 10, 10, 10], rel=1e-3)
+    assert size(relay(10**9)[0]) == size(relay(10)[0])
+
+
 def test_only_the_ranks_of_a_branch_wait_in_it(imported):
     start, kind = REDUCE, "all-reduce"
     waiting = (

@@ -35,6 +35,7 @@ from parasim.workloads.hlo.values import (
     Unknown,
     Value,
     either,
+    held_starts,
     member,
     on_each_rank,
     pending_in,
@@ -124,7 +125,7 @@ class ControlFlow:
         mark = self._timeline.mark()
         result = self._op(op, operands, place)
         if op not in self._communicating or '"is_sync":true' in op.backend_config:
-            return Pending((), result)
+            return Pending({}, result)
         steps = self._timeline.take_back(mark)
         inside = list(outside_loops(steps))
         awaited = {start for step in inside if isinstance(step, Wait) for start in step.starts}
@@ -134,11 +135,11 @@ class ControlFlow:
             steps.append(Wait(op, place.ranks, rest))  # a wrapper's done ends the sends and recvs in it
         start = Start(op, place.ranks)
         self._timeline.add(Fork(steps, start))
-        return Pending((start,), Pending((), Unknown(op)) if rest else result)
+        return Pending({start: place.ranks}, Pending({}, Unknown(op)) if rest else result)
 
     def _follow_up(self, op: Op, operands: tuple[Value, ...], place: Place) -> Value:
         pending = list(pending_in(operands[:1]))
-        starts = tuple(dict.fromkeys(start for each in pending for start in each.starts))
+        starts = held_starts((operands[:1], place.ranks))
         if not starts:
             self._op(op, operands, place)
         if not pending:
@@ -147,8 +148,7 @@ class ControlFlow:
             return Unknown(op)
         if op.opcode.endswith("-update"):
             return operands[0]
-        if starts:
-            self._timeline.add(Wait(op, place.ranks, starts))
+        self._timeline.add(*(Wait(op, ranks, (start,)) for start, ranks in starts.items()))
         return pending[0].result
 
     def _communicating_fusion(self, fusion: Op, place: Place) -> None:

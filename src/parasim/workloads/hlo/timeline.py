@@ -16,7 +16,7 @@ from parasim.workloads.hlo.messages import Messages, Route
 from parasim.workloads.hlo.module import Op
 from parasim.workloads.hlo.steps import Caveat, Fork, Loop, Place, Start, Step, Transfer, Wait, outside_loops
 from parasim.workloads.hlo.transfers import PAIRED, Devices
-from parasim.workloads.hlo.values import Unknown, Value
+from parasim.workloads.hlo.values import Unknown, Value, ranks_where
 
 
 class Mark(NamedTuple):
@@ -52,7 +52,7 @@ class Timeline:
             return place if chosen.all() else place._replace(ranks=frozenset())
         if self._devices.ranks != self._devices.count:
             self.add(Caveat(caveats.SCALED_IDS, op.name))
-        ranks = place.ranks.intersection(np.flatnonzero(chosen).tolist())
+        ranks = place.ranks & ranks_where(chosen)
         return Place(ranks, place.runs * len(ranks) / len(place.ranks))
 
     def mark(self) -> Mark:

@@ -8,7 +8,7 @@ import numpy as np
 from parasim.workloads.hlo.arithmetic import DTYPES, computed
 from parasim.workloads.hlo.module import Computation, Op
 from parasim.workloads.hlo.shapes import Shape
-from parasim.workloads.hlo.steps import Start
+from parasim.workloads.hlo.steps import Ranks, Start
 from parasim.workloads.hlo.transfers import Devices
 
 _MOST_ELEMENTS = 65_536  # of an array that is followed: a table with an entry a rank fits
@@ -30,9 +30,9 @@ class Unknown:
 
 @dataclass(frozen=True, slots=True)
 class Pending:
-    """The value of an asynchronous op, or a part of it. Ranks that took different branches hold different starts."""
+    """The value of an asynchronous op, or a part of it."""
 
-    starts: tuple[Start, ...]
+    starts: dict[Start, Ranks]  # with the ranks that hold each, which differ after a branch
     result: "Value"
 
 
@@ -126,6 +126,21 @@ def pending_in(value: Value) -> Iterator[Pending]:
             yield from pending_in(each)
 
 
+def held_starts(*parts: tuple[Value, Ranks | None]) -> dict[Start, Ranks]:
+    """The starts in the values, each on the given ranks or on all, with the ranks that hold them."""
+    found: dict[Start, Ranks] = {}
+    for value, ranks in parts:
+        for pending in pending_in(value):
+            for start, holders in pending.starts.items():
+                if held := holders if ranks is None else holders & ranks:
+                    found[start] = held.union(found.get(start, ()))
+    return found
+
+
+def ranks_where(chosen: np.ndarray) -> Ranks:
+    return frozenset(np.flatnonzero(chosen).tolist())
+
+
 def forgotten(value: Value, loop: Op) -> Value:
     """A member of the loop's state, as far as it is known in any iteration."""
     if isinstance(value, tuple):
@@ -147,6 +162,7 @@ def either(first: Value, second: Value, op: Op, is_first: np.ndarray | None = No
                 return first
             if is_first is not None and len(is_first) * first[0].size <= _MOST_OVER_RANKS:
                 return np.where(is_first.reshape(-1, *[1] * (first.ndim - 1)), first, second)
-    if pending := list(pending_in((first, second))):
-        return Pending(tuple(dict.fromkeys(start for each in pending for start in each.starts)), Unknown(op))
+    if any(pending_in((first, second))):
+        sides = (None, None) if is_first is None else (ranks_where(is_first), ranks_where(~is_first))
+        return Pending(held_starts((first, sides[0]), (second, sides[1])), Unknown(op))
     return _first_cause((first, second), op)
