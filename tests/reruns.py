@@ -10,13 +10,13 @@ from study_jobs import render_configs
 import parasim
 from parasim.cli.job import command as job
 from parasim.files import write_file
-from parasim.network.labels import render_settings
 from parasim.report.figure_sets import find_figure_set
 from parasim.resources import packaged
 from parasim.saving import save
 from parasim.study import jobs, layout, seals
 from parasim.study.config import Settings
 from parasim.study.dag import Plan
+from parasim.system.supersim.labels import render_settings
 
 FOLDER = Path("results/s")
 TABLE = FOLDER / "results.csv"

@@ -1,40 +1,58 @@
-"""Following a routing table by hand."""
+"""Following a topology's candidates by hand."""
 
 import itertools
 
 import networkx as nx
 import numpy as np
 
-from parasim.network.topology import ARRIVED
+from parasim.engines.fabric.clocked import clocked
+from parasim.system.routing.candidates import ARRIVED
+from parasim.system.routing.shortest_paths import candidates_of
 
 
-def routes(topology, vcs=2):
-    """Every way of (link, VC) options that the table allows, by pair of routers with ranks."""
-    routing = topology.route(vcs)
+def routes(topology, has_bounded_queues=False):
+    """Every way of (link, class of VCs) that the candidates allow, by pair of nodes at which packets arrive."""
+    candidates, links = candidates_of(topology, has_bounded_queues), topology.links
 
-    def onward(phase, router, end):
-        number = routing.table[phase, router, end]
-        if number == ARRIVED:
-            assert router == end
+    def onward(phase, node, end):
+        if node == end:
             yield ()
             return
-        options = routing.options[routing.set_start[number] : routing.set_start[number + 1]].tolist()
+        number = candidates.set_for(phase * topology.routing_nodes + node, end)
+        assert number != ARRIVED
+        entries = slice(*candidates.set_start[[number, number + 1]])
+        options = list(
+            zip(candidates.links[entries].tolist(), candidates.vc_class[entries].tolist(), strict=True)
+        )
         assert len(options) == len(set(options)) > 0
-        for link, vc in (divmod(option, vcs) for option in options):
-            assert topology.link_source[link] == router
-            for rest in onward(routing.phase_after[link, vc], topology.link_target[link], end):
-                yield ((link, vc), *rest)
+        for link, vc_class in options:
+            assert links.source[link] == node
+            for rest in onward(candidates.phase_after[link, vc_class], links.target[link], end):
+                yield ((link, vc_class), *rest)
 
-    ends = np.unique(topology.router_of_rank).tolist()
+    ends = np.unique(topology.destination_of_rank).tolist()
     return {pair: list(onward(0, *pair)) for pair in itertools.product(ends, ends)}
 
 
-def router_graph(topology):
-    graph = nx.MultiDiGraph(zip(topology.link_source.tolist(), topology.link_target.tolist(), strict=True))
-    graph.add_nodes_from(range(topology.routers))
+def node_graph(topology):
+    graph = nx.MultiDiGraph(zip(topology.links.source.tolist(), topology.links.target.tolist(), strict=True))
+    graph.add_nodes_from(range(topology.nodes))
     return graph
+
+
+def router_graph(topology):
+    return node_graph(topology).subgraph(range(topology.switches))
 
 
 def cannot_deadlock(ways):
     waits = nx.DiGraph(pair for each in ways.values() for way in each for pair in itertools.pairwise(way))
     return nx.is_directed_acyclic_graph(waits)
+
+
+def fabric_of(system):
+    return clocked(system).fabric
+
+
+def inner(topology, column):
+    """A column of the links between switches."""
+    return getattr(topology.links, column)[topology.between_switches]

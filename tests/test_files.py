@@ -37,7 +37,9 @@ def test_a_path_without_a_name_is_not_written(path):
 
 
 @settings(derandomize=True, deadline=None, database=None, max_examples=60)
-@given(st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff") | st.sampled_from("1 µ©€“,\n\x1b")))
+@given(
+    st.text(st.characters(codec="utf-8", exclude_characters="\0\ufeff") | st.sampled_from("1 µ©€“,\n\x1b"))
+)
 @example("1 µs")
 @example("©")
 @example("# coding: cp1252\né")

@@ -35,7 +35,7 @@ def endless():
     [
         (lambda: allreduce(10**6, 8), "ring-4", {}, "ranks are more than"),
         (lambda: allreduce(4, 8), "torus-1000x1000", {}, "ranks are more than"),
-        (lambda: allreduce(4, 8), "torus-128x128", {}, "routers are more than"),
+        (lambda: allreduce(4, 8), "fattree-2x2x2x2x2x2x2x2x2x2x2x2x2x2x2c1", {}, "routers are more than"),
         (lambda: nested(5000), "ring-4", {}, "nested subroutines are more than"),
         (endless, "ring-4", {}, "executions of instructions are more than"),
         (lambda: allreduce(4, 1e17), "ring-4", {}, "bytes are more than"),

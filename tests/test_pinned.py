@@ -27,7 +27,10 @@ def pinned():
     "name", [pytest.param(name, marks=[pytest.mark.without_jit] * (name in QUICK)) for name in RUNS]
 )
 def test_a_run_gives_exactly_its_recorded_result(name, pinned, tmp_path):
-    assert outcome(name, tmp_path) == pinned[name]
+    found, expected = outcome(name, tmp_path), dict(pinned[name])
+    if name.startswith("analytic/"):  # its times are sums of floats, where the others count whole units
+        expected["finish_s"] = pytest.approx(expected["finish_s"], rel=1e-14, abs=0)
+    assert found == expected
 
 
 def test_no_recorded_run_was_dropped(pinned):

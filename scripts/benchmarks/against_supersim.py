@@ -25,8 +25,9 @@ from typing import NamedTuple
 
 import parasim
 from parasim.graph.io import write_graph
-from parasim.network.settings import END_POINT, parse_override
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
+from parasim.system.supersim.overrides import parse_override
+from parasim.system.supersim.settings import END_POINT
 from parasim.translation.labels import render_translation
 
 CASES = Path(__file__).parents[2] / "tests/reference/cost.csv"

@@ -21,8 +21,8 @@ import parasim
 from parasim.engines import compile_kernels
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
-from parasim.network.settings import END_POINT
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
+from parasim.system.supersim.settings import END_POINT
 from parasim.workloads import allreduce, collective
 
 SIZES = (1e4, 1e5, 1e6, 1e7)

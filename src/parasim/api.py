@@ -14,8 +14,9 @@ from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
-from parasim.network.sources import SystemSource
-from parasim.network.system import System, load_system
+from parasim.system.supersim.loading import load_system
+from parasim.system.supersim.sources import SystemSource
+from parasim.system.system import System
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower

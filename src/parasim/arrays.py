@@ -19,3 +19,8 @@ def occurrence(values: IntArray) -> IntArray:
 def offsets(counts: IntArray) -> IntArray:
     """Where each of several lists starts when they are laid end to end, and then where the last ends."""
     return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+
+
+def ranges(starts: IntArray, counts: IntArray) -> IntArray:
+    """The numbers from each start on, so many of each, laid end to end."""
+    return np.repeat(starts - offsets(counts)[:-1], counts) + np.arange(counts.sum())

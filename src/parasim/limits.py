@@ -5,14 +5,14 @@ from typing import Any
 from parasim.errors import InputError
 
 MAX_RANKS = 65_536
-MAX_ROUTERS = 8_192
+MAX_ROUTERS = 131_072
 MAX_LINKS = 4_000_000  # one-way, between routers
 MAX_PORTS = 64  # of a rank
 MAX_PARALLEL_LINKS = 64  # in one entry of a list of links, or along one dimension
 MAX_DIMENSIONS = 16  # of a torus, a mesh or a HyperX
 MAX_VCS = 64  # of a protocol class
 MAX_LATENCY_CYCLES = 10**9
-MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology
+MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology or a dragonfly
 MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stand for billions
 MAX_POINTS = 1_000_000  # of a study
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50

@@ -1,5 +1,6 @@
 """Paths such as `graph.%d.pb`, which stand for a file a rank."""
 
+import os
 import re
 from pathlib import Path
 
@@ -33,3 +34,12 @@ def rank_files(pattern: PathLike) -> dict[int, Path]:
     if not paths:
         raise InputError(f"{pattern}: no such files; the first would be {rank_path(pattern, 0)}")
     return paths
+
+
+def named_file(name: str, folder: Path) -> Path:
+    """A file that settings name: from the current folder, as in SuperSim, or else beside the settings."""
+
+    def exists(path: Path) -> bool:
+        return os.path.exists(rank_path(path, 0) if is_rank_pattern(path) else path)  # noqa: PTH110 (any text)
+
+    return folder / name if exists(folder / name) and not exists(Path(name)) else Path(name)

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 
 import parasim.report
-from parasim.network.labels import render_settings
+from parasim.system.supersim.labels import render_settings
 from parasim.workloads import stencil
 
 APPLICATION = "/workload/applications/0"

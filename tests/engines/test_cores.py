@@ -4,7 +4,7 @@ import parasim
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
-from parasim.network.labels import render_settings
+from parasim.system.supersim.labels import render_settings
 from parasim.workloads import allreduce
 
 SYSTEM = "singlerouter-4"

@@ -9,8 +9,8 @@ import pytest
 import parasim
 from graphs import messages_graph
 from parasim.engines.flow.network import FlowNetwork
-from parasim.network.settings import END_POINT, ROUTING
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
+from parasim.system.supersim.settings import END_POINT, ROUTING
 from parasim.workloads import allreduce
 
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")

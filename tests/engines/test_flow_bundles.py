@@ -5,9 +5,11 @@ from itertools import product
 
 import numpy as np
 import pytest
+from routes import fabric_of
 
 from parasim.engines.flow.bundles import find_bundles
-from parasim.network.system import load_system
+from parasim.system.routing.candidates import look_up
+from parasim.system.supersim.loading import load_system
 
 
 def loads(fabric, source, destination):
@@ -16,7 +18,7 @@ def loads(fabric, source, destination):
     while places:
         onward = Counter()
         for station, share in places.items():
-            options = fabric.route[station, fabric.router_of_rank[destination]]
+            options = look_up(fabric.routes.rules(), station, fabric.router_of_rank[destination])
             options = fabric.first_ejection_set + destination if options < 0 else options
             queues = fabric.options[fabric.set_start[options] : fabric.set_start[options + 1]]
             for queue in queues:
@@ -40,7 +42,7 @@ def loads(fabric, source, destination):
 )
 def test_every_pair_of_ranks_loads_merged_queues_alike(label, overrides):
     system = load_system(label, overrides)
-    fabric = system.fabric
+    fabric = fabric_of(system)
     bundles = find_bundles(fabric, fixes_message_queue=False)
     queue_of, first_link = bundles.queue_of, fabric.first_link_port * fabric.vcs
     for source, destination in product(range(system.ranks), repeat=2):
@@ -51,6 +53,6 @@ def test_every_pair_of_ranks_loads_merged_queues_alike(label, overrides):
 
 
 def test_a_fat_tree_has_one_bundle_each_way_between_two_stages():
-    fabric = load_system("fattree-4x3c4").fabric  # 12 edge switches in 3 pods
+    fabric = fabric_of(load_system("fattree-4x3c4"))  # 12 edge switches in 3 pods
     of_link = find_bundles(fabric, fixes_message_queue=False).of_port[fabric.first_link_port :]
     assert Counter(Counter(of_link.tolist()).values()) == {4: 2 * 12, 16: 2 * 3}

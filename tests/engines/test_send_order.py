@@ -9,7 +9,7 @@ import pytest
 import parasim
 from graphs import graph_of
 from parasim.graph.builder import Builder
-from parasim.network.settings import END_POINT
+from parasim.system.supersim.settings import END_POINT
 
 RANKS, SENDS = 6, 5
 # For each rank, its messages in the order of their arrival, by the system and the delays before the sends.

@@ -2,18 +2,19 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from routes import fabric_of
 
 import parasim
 from graphs import graph_of, loop, message
+from parasim.engines.fabric.switch_tree import switch_tree
 from parasim.engines.flow.bundles import find_bundles
 from parasim.errors import InputError
 from parasim.explain.explanation import explain
 from parasim.graph.builder import Builder
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.network.bound import bandwidth_bound
-from parasim.network.switch_tree import switch_tree
-from parasim.network.system import load_system
 from parasim.study.bandwidth_columns import bandwidth_columns
+from parasim.system.bound import bandwidth_bound
+from parasim.system.supersim.loading import load_system
 from parasim.translation.config import translation_of_label
 from parasim.translation.lower import lower
 from parasim.workloads import collective
@@ -77,15 +78,15 @@ def test_without_pipelining_each_link_takes_the_whole_vector_in_turn(engine):
 def test_each_branch_of_a_groups_tree_carries_the_vector_once_each_way(engine, placement):
     groups = [(0, 1, 2), (3, 9, 14), (15, 4), (5,)]
     result = run(all_reduce(groups), "fattree-4c4t2", engine, placement=placement)
-    fabric, expected = load_system("fattree-4c4t2").fabric, np.zeros(4)
+    topology, expected = load_system("fattree-4c4t2").topology, np.zeros(4)
     for group in groups:
         edges = np.unique(result.position[list(group)] // 4)
         expected[edges] += SIZE * (len(edges) > 1)
-    links = slice(fabric.first_link_port, None)
-    edge = np.minimum(fabric.port_source, fabric.port_target)[links]
+    links = topology.between_switches
+    edge = np.minimum(topology.links.source, topology.links.target)[links]
     assert result.link_bytes[links] == pytest.approx(expected[edge] / 2)
     members = np.isin(np.arange(16), result.position[[rank for group in groups[:3] for rank in group]])
-    assert result.link_bytes[: fabric.first_link_port] == pytest.approx(np.tile(members * SIZE, 2))
+    assert result.link_bytes[: links.start] == pytest.approx(np.tile(members * SIZE, 2))
 
 
 @both_engines
@@ -161,7 +162,7 @@ def test_too_few_credits_slow_it_as_they_do_a_message():
 @pytest.mark.parametrize("label", ["singlerouter-3b2", "fattree-1c4", "fattree-3c4t2b2", "fattree-2x3x2c2"])
 def test_each_outlet_is_one_merged_queue_of_the_flow_engine(label):
     system = load_system(label)
-    outlets, queue_of = switch_tree(system).outlets, find_bundles(system.fabric, False).queue_of
+    outlets, queue_of = switch_tree(system).outlets, find_bundles(fabric_of(system), False).queue_of
     for queues in np.split(outlets.queues, outlets.start[1:-1]):
         assert set(np.flatnonzero(queue_of == queue_of[queues[0]])) == set(queues)
 

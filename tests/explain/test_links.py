@@ -5,24 +5,27 @@ import networkx as nx
 import numpy as np
 import pytest
 from explain_cases import explained
+from routes import node_graph
 
 from graphs import messages_graph
 from parasim.explain.places import places_of
-from parasim.network.port_graph import system_graph
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
 
 SYSTEMS = ["torus-4x3c2b2", "mesh-3x3", "ring-5", "singlerouter-6b2", "fattree-2x2c2", "hyperx-3x2c2"]
+RAILS = nx.Graph([(f"gpu{gpu}", end) for gpu in range(4) for end in (f"box{gpu // 2}", f"rail{gpu % 2}")])
+LINKED = nx.Graph([("gpu0", "gpu1"), ("gpu1", "leaf"), ("leaf", "gpu2")])
 
 
 @pytest.mark.parametrize("engine", ["flit", "flow"])
-@pytest.mark.parametrize("label", [*SYSTEMS, "dragonfly-4x1c2", pytest.param(nx.petersen_graph(), id="own")])
+@pytest.mark.parametrize("label", [*SYSTEMS, "dragonfly-4x1c2", nx.petersen_graph(), RAILS, LINKED])
 def test_loads_add_up_to_the_bytes_sent_times_their_hops(label, engine):
     system, draw = load_system(label), random.Random(1)
     messages = [(*draw.sample(range(system.ranks), 2), draw.randint(1, 30_000), 0) for _ in range(20)]
     run = explained(messages_graph(messages), label, engine)
-    graph, flit = system_graph(system), system.end_point.bytes_per_flit
+    graph, flit = node_graph(system.topology), system.end_point.bytes_per_flit
+    first = system.topology.switches
     expected = sum(
-        math.ceil(size / flit) * flit * nx.shortest_path_length(graph, f"rank {source}", f"rank {target}")
+        math.ceil(size / flit) * flit * nx.shortest_path_length(graph, first + source, first + target)
         for source, target, size, _ in messages
     )
     assert sum(load.bytes for load in run.links) == pytest.approx(expected, rel=1e-9)
@@ -39,7 +42,17 @@ def test_the_bottleneck_comes_first_and_is_nearly_always_sending(engine):
 
 
 @pytest.mark.parametrize(
-    "source", [*SYSTEMS, "torus-3x3x3", "mesh-2x2x2x2", "dragonfly-5x4c2", "ring-2", nx.petersen_graph()]
+    "source",
+    [
+        *SYSTEMS,
+        "torus-3x3x3",
+        "mesh-2x2x2x2",
+        "dragonfly-5x4c2",
+        "ring-2",
+        nx.petersen_graph(),
+        RAILS,
+        LINKED,
+    ],
 )
 def test_no_two_things_are_drawn_in_one_place(source):
     places = places_of(load_system(source))

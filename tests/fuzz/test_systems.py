@@ -3,12 +3,13 @@
 import json
 
 import networkx as nx
+from routes import fabric_of
 
-from parasim.network.labels import render_settings
-from parasim.network.placement import place
-from parasim.network.settings import parse_override
-from parasim.network.system import load_system
 from parasim.resources import packaged
+from parasim.system.placement import place
+from parasim.system.supersim.labels import render_settings
+from parasim.system.supersim.loading import load_system
+from parasim.system.supersim.overrides import parse_override
 
 LABELS = [
     "torus-3x2c2b2",
@@ -26,7 +27,7 @@ def use(source, overrides=None):
     place(system.placement, min(system.ranks, 3), system.ranks, seed=1)
     assert system.end_point.cores > 0
     if system.ranks <= 256:  # more may take seconds
-        assert system.fabric.vcs > 0
+        assert fabric_of(system).vcs > 0
 
 
 def test_labels(fuzz):

@@ -6,13 +6,13 @@ import yaml
 from click.testing import CliRunner
 
 from parasim.cli.group import group
-from parasim.network.system import load_system
 from parasim.resources import packaged
 from parasim.study import jobs, requests
 from parasim.study.estimates import Cost, Estimator, Work, in_turn, simulation_cost
 from parasim.study.planning import Planner
 from parasim.study.stages import Bench
 from parasim.study.store import PointStore
+from parasim.system.supersim.loading import load_system
 
 
 def estimate(*arguments):

@@ -10,10 +10,10 @@ from graphs import graph_of, loop, message
 from parasim.errors import ParaSimError
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
-from parasim.network.labels import render_settings
 from parasim.study import outcome, seals, table
 from parasim.study.planning import Planner
 from parasim.study.store import PointStore
+from parasim.system.supersim.labels import render_settings
 
 
 @pytest.fixture

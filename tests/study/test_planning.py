@@ -8,12 +8,12 @@ import pytest
 import parasim
 from parasim.files import write_file
 from parasim.graph.io import write_graph
-from parasim.network.labels import render_settings
 from parasim.resources import packaged
 from parasim.study import digests, layout
 from parasim.study.config import Settings
 from parasim.study.planning import Planner
 from parasim.study.points import Series
+from parasim.system.supersim.labels import render_settings
 
 
 def keys(series):

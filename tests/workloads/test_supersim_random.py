@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
-from parasim.network.application import read_experiment
-from parasim.network.labels import render_settings
-from parasim.network.system import load_system
+from parasim.system.supersim.application import read_experiment
+from parasim.system.supersim.labels import render_settings
+from parasim.system.supersim.loading import load_system
 from parasim.workloads.supersim_random import draws, shuffle, twister
 
 

@@ -15,7 +15,7 @@ from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
 from parasim.errors import InputError
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
 from parasim.translation.config import load_translation
 from parasim.units import parse_size
 

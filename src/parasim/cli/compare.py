@@ -15,7 +15,7 @@ from parasim.compare.runs import Hints, Run, opcode_named
 from parasim.engines import engine_name
 from parasim.errors import InputError
 from parasim.files import write_file
-from parasim.network.settings import parse_override
+from parasim.system.supersim.overrides import parse_override
 from parasim.units import format_size, format_time
 
 if TYPE_CHECKING:

@@ -12,13 +12,13 @@ from parasim.api import simulate
 from parasim.cli.import_options import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import TIME
-from parasim.engines import ENGINES
+from parasim.engines import ENGINE_NAMES
 from parasim.engines.result import CollectiveTime, Result
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.loading import load
-from parasim.network.settings import parse_override
+from parasim.system.supersim.overrides import parse_override
 from parasim.units import format_size, format_time
 
 _COLLECTIVES_SHOWN = 10
@@ -37,7 +37,7 @@ def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
         click.option(
             "--translation", metavar="FILE", help="A config in ParaGraph's JSON, in place of --algorithm."
         ),
-        click.option("--engine", default="flit", help=f"One of {', '.join(ENGINES)}."),
+        click.option("--engine", default="flit", help=f"One of {', '.join(ENGINE_NAMES)}."),
         click.option("--seed", default=1),
         click.option(
             "--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank."

@@ -7,7 +7,7 @@ import click
 from parasim.cli.output import json_option, print_json
 from parasim.errors import InputError
 from parasim.loading import load
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
 from parasim.translation.config import chosen_translation
 from parasim.translation.export import export
 

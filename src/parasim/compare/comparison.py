@@ -15,7 +15,8 @@ from parasim.compare.replay import Case, cases_of, covered_opcodes
 from parasim.compare.runs import Run
 from parasim.engines import engine_name
 from parasim.errors import InputError, warn
-from parasim.network.system import System, load_system
+from parasim.system.supersim.loading import load_system
+from parasim.system.system import System
 
 
 @dataclass(frozen=True)

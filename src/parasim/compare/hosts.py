@@ -8,7 +8,7 @@ import numpy as np
 
 from parasim.compare.runs import Run
 from parasim.errors import InputError, warn
-from parasim.network.system import System
+from parasim.system.system import System
 
 NODE_PREFIX = "inside"  # a router of such a name is the inside of a node
 
@@ -18,7 +18,7 @@ class Routers(NamedTuple):
 
     of_rank: list[int]
     are_nodes: bool  # by their names
-    are_like_nodes: bool  # ranks on one router have faster links than any between routers
+    are_like_nodes: bool  # ranks have faster links to their routers than any other link is
 
     @property
     def node_width(self) -> int | None:
@@ -30,11 +30,14 @@ class Routers(NamedTuple):
 
 def routers_of(system: System) -> Routers:
     topology = system.topology
-    of_rank = topology.router_of_rank.tolist()
+    of_rank, names, speeds = topology.home_of_rank.tolist(), topology.node_names(), topology.links.bytes_per_s
+    at_home = topology.links.target[topology.from_ranks] == np.repeat(of_rank, topology.ports_of_rank)
+    inside = speeds[topology.from_ranks][at_home]
+    outside = np.append(speeds[topology.from_ranks][~at_home], speeds[topology.between_switches])
     return Routers(
         of_rank,
-        all(topology.router_names[router].lower().startswith(NODE_PREFIX) for router in set(of_rank)),
-        len(set(of_rank)) > 1 and bool(np.min(topology.rank_link_speed) > np.max(topology.link_speed)),
+        all(names[router].lower().startswith(NODE_PREFIX) for router in set(of_rank)),
+        len(set(of_rank)) > 1 and bool(inside.min(initial=np.inf) > outside.max(initial=0)),
     )
 
 

@@ -1,7 +1,5 @@
-"""The system that calibration adjusts, and the settings that hold its parameters."""
+"""The system that calibration adjusts, and its parameters."""
 
-import copy
-import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +8,14 @@ from typing import Any, NamedTuple
 from parasim.collectives.bandwidth import GIGABYTE
 from parasim.compare.hosts import NODE_PREFIX
 from parasim.compare.runs import Run
-from parasim.errors import InputError
-from parasim.network.labels import render_settings, render_system
-from parasim.network.settings import END_POINT, Reader, resolve
-from parasim.network.system import System, load_system
+from parasim.system.supersim.fitted import check_scalable, on_one_switch, with_times
+from parasim.system.supersim.loading import load_system
+from parasim.system.system import System
 from parasim.units import format_time
 
 _CYCLE_S = 1e-9  # of a system that we make: short enough for any latency, and still a thousand time units
 _FLIT_BYTES = (4, 4096)
 IN_ORDER = {"/parasim/send_order": "program"}  # a cluster has no event queue that scrambles sends
-_CLOCKS = ("channel", "router", "interface", "terminal")
 
 
 class Parameters(NamedTuple):
@@ -53,54 +49,33 @@ class Parameters(NamedTuple):
 
 @dataclass(frozen=True)
 class Model:
-    name: str
-    settings: dict[str, Any]
-    nodes: int = 0  # 0 unless the settings are ours, with a router inside each node
+    base: System
+    nodes: int = 0  # 0 unless the system is ours, with a router inside each node
 
     def system(self, parameters: Parameters) -> System:
-        settings = copy.deepcopy(self.settings)
-        end_point = Reader(settings, END_POINT)
-        units = end_point.integer("/units_per_second", most=10**18)
-        fastest = min(parameters.byte_s, parameters.inside_byte_s or math.inf)
-        cycle = max(1, round(fastest * end_point.integer("/bytes_per_flit") * units))
-        settings["simulator"] |= {f"{clock}_cycle_time": cycle for clock in _CLOCKS}
-        settings["network"]["router"]["transfer_latency"] = max(
-            1, round(parameters.latency_s * units / cycle)
+        inside_byte_s = (parameters.inside_byte_s or parameters.byte_s) if self.nodes else None
+        return with_times(
+            self.base, parameters.byte_s, parameters.latency_s, parameters.overhead_s, inside_byte_s
         )
-        settings["parasim"]["message_overhead_s"] = float(f"{parameters.overhead_s:.5g}")
-        for link in settings["network"]["links"] if self.nodes else ():
-            byte_s = parameters.byte_s if link["target"] == "switch" else parameters.inside_byte_s
-            link["speed"] = float(f"{fastest / (byte_s or fastest):.5g}")
-        return System(self.name, settings)
 
 
 def model_from(source: str, overrides: dict[str, Any], ranks: int) -> Model:
     """The user's system: its clock sets the speed of all links, and they keep their proportions."""
     system = load_system(source, overrides, ranks)
-    system.fabric  # noqa: B018 (refuses what the embedded engines do not model)
-    links = Reader(system.settings).get("/network/links", [])
-    if any(isinstance(link.get("speed"), str) for link in links):
-        raise InputError(
-            f"{source}: calibration scales the system's link speed, which does not move a link that has a speed "
-            "with a unit. Give those as multiples of it, such as 1 and 0.25"
-        )
-    return Model(system.name, system.settings)
+    system.router  # noqa: B018 (refuses what the embedded engines do not model)
+    check_scalable(system)
+    return Model(system)
 
 
 def model_for(runs: Sequence[Run], byte_s: float) -> Model:
     """A system that holds each of the runs: one switch, with the ranks or else the nodes' own routers on it."""
     nodes, width = max(run.nodes for run in runs), max(run.ranks_per_node for run in runs)
-    if nodes == 1 or width == 1:
-        name, nodes, document = "one switch", 0, json.loads(render_settings(f"singlerouter-{nodes * width}"))
-    else:
-        links = [
-            {"source": f"rank{rank}", "target": f"{NODE_PREFIX}{rank // width}"}
-            for rank in range(nodes * width)
-        ]
-        links += [{"source": f"{NODE_PREFIX}{node}", "target": "switch"} for node in range(nodes)]
-        topology = {"topology": "custom", "interface_ports": 1, "links": links}
-        name = f"{nodes} nodes of {width} ranks on one switch"
-        document = json.loads(render_system(name, topology, {"algorithm": "shortest_path"}))
     least, most = _FLIT_BYTES
     flit_bytes = min(max(2 ** round(math.log2(_CYCLE_S / byte_s)), least), most)
-    return Model(name, resolve(document, IN_ORDER | {f"{END_POINT}/bytes_per_flit": flit_bytes}), nodes)
+    if nodes == 1 or width == 1:
+        return Model(on_one_switch("one switch", nodes * width, [], flit_bytes))
+    names = [f"{NODE_PREFIX}{node}" for node in range(nodes)]
+    return Model(
+        on_one_switch(f"{nodes} nodes of {width} ranks on one switch", nodes * width, names, flit_bytes),
+        nodes,
+    )

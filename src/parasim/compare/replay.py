@@ -16,7 +16,7 @@ from parasim.engines import run_program
 from parasim.errors import InputError, located, warn
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
-from parasim.network.system import System
+from parasim.system.system import System
 from parasim.translation.config import chosen_translation
 from parasim.translation.defaults import default_label
 from parasim.translation.lower import lower

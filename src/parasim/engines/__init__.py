@@ -1,11 +1,12 @@
-"""The engines that run a program on a system. Each is a module with `run(program, system, options)`."""
+"""The engines that run a program on a system. Each is a folder whose `ENGINE` says what it can do."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+from parasim.engines.engine import Engine, RunOptions
+from parasim.engines.features import Feature
 from parasim.errors import InputError, unknown, warn
 from parasim.units import whole_number
 
@@ -15,28 +16,20 @@ if TYPE_CHECKING:
     from parasim.engines.result import Result
     from parasim.files import PathLike
     from parasim.graph.rank_graphs import RankGraphs
-    from parasim.network.system import System
+    from parasim.system.system import System
     from parasim.translation.program import Program
 
-ENGINES = ("auto", "flit", "flow", "analytic", "supersim")
-_PLACING_ENGINES = ("flit", "flow")
+_FOLDERS = ("flit", "flow", "analytic", "supersim")
 
-
-@dataclass(frozen=True)
-class RunOptions:
-    seed: int = 1
-    progress: bool = False  # show a bar on a terminal, once the run has taken a while
-    trace: bool = False
-    time_limit_s: float | None = None  # of real time
-    # For the supersim engine: the program as a graph a rank, and the binary if the user named one.
-    graphs: Callable[[], RankGraphs] | None = None
-    supersim: PathLike | None = None
+ENGINES: dict[str, Engine] = {name: import_module(f"{__name__}.{name}").ENGINE for name in _FOLDERS}
+AUTO = "auto"
+ENGINE_NAMES = (AUTO, *ENGINES)
 
 
 def engine_name(engine: object) -> str:
     name = str(engine).strip().lower()
-    if name not in ENGINES:
-        raise unknown("engine", engine, ENGINES)
+    if name not in ENGINE_NAMES:
+        raise unknown("engine", engine, ENGINE_NAMES)
     return name
 
 
@@ -52,41 +45,22 @@ def run_program(
     graphs: Callable[[], RankGraphs] | None = None,
     supersim: PathLike | None = None,
 ) -> Result:
-    engine = engine_name(engine)
+    from parasim.engines.auto import choose_engine
+    from parasim.engines.needs import check_engine, needs_of
+
+    name = engine_name(engine)
     check_fits(program.ranks, system)
-    if engine == "auto":
-        from parasim.engines.auto import choose_engine
-
-        engine = choose_engine(program, system)
-    system = _prepared(system, program, engine)
-    module = import_module(f"parasim.engines.{engine}")
-    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
-    result: Result = module.run(program, system, options)
-    return result
-
-
-def _prepared(system: System, program: Program, engine: str) -> System:
-    """The system with the cores that the program needs. Tells of what the engine cannot do."""
-    from parasim.translation.in_network import handovers
-
-    if engine not in _PLACING_ENGINES and system.placement != "linear":
-        raise InputError(
-            f"{system.name}: the {engine} engine cannot honour /parasim/placement. "
-            f"Use {' or '.join(_PLACING_ENGINES)}"
-        )
-    if engine not in _PLACING_ENGINES and len(handovers(program)):
-        raise InputError(
-            f"the {engine} engine has no switches that reduce, as in-network needs. "
-            f"Use {' or '.join(_PLACING_ENGINES)}"
-        )
-    if engine != "analytic":
-        return system.with_cores(program.cores)
-    if program.cores > 1:
+    chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
+    check_engine(chosen, needs_of(program, system, trace), system.name, ENGINES.values())
+    if Feature.CORES in chosen.features:
+        system = system.with_cores(program.cores)
+    elif program.cores > 1:
         warn(
-            f"the graph overlaps its work on {program.cores} cores a rank, but the analytic engine has one, "
+            f"the graph overlaps its work on {program.cores} cores a rank, but the {chosen.name} engine has one, "
             "on which computations and reductions wait for each other. For the overlap, use the flow engine"
         )
-    return system
+    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
+    return chosen.run(program, system, options)
 
 
 def check_fits(ranks: int, system: System) -> None:
@@ -96,11 +70,12 @@ def check_fits(ranks: int, system: System) -> None:
 
 def compile_kernels(engine: str = "flit") -> None:
     """Fill the kernel cache, so that jobs that start together do not each compile."""
-    from parasim.network.system import load_system
+    from parasim.engines.auto import CHOICES
+    from parasim.system.supersim.loading import load_system
     from parasim.translation.config import Translation
     from parasim.translation.lower import lower
     from parasim.workloads import allreduce
 
     program = lower(allreduce(2, 1), Translation().with_defaults(None))
-    for name in {"auto": ("flit", "flow"), "supersim": ("analytic",)}.get(engine, (engine,)):
-        run_program(program, load_system("singlerouter-2"), name)
+    for name in CHOICES if engine == AUTO else [engine]:
+        run_program(program, load_system("singlerouter-2"), ENGINES[name].compiled_by or name)

@@ -9,8 +9,9 @@ from tqdm import tqdm
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
-from parasim.engines import RunOptions
 from parasim.engines.collective_times import collective_times
+from parasim.engines.engine import RunOptions
+from parasim.engines.fabric.clocked import clocked
 from parasim.engines.kernel.jit import OutOfRoom
 from parasim.engines.kernel.runtime import ARRIVAL, Runtime, new_runtime
 from parasim.engines.kernel.traffic import Traffic
@@ -18,9 +19,9 @@ from parasim.engines.result import Result, Trace
 from parasim.engines.scrambling import warn_of_scrambling
 from parasim.engines.switches import Work, with_switches
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
-from parasim.network.hardware import EndPoint
-from parasim.network.placement import place
-from parasim.network.system import System
+from parasim.system.hardware import EndPoint
+from parasim.system.placement import place
+from parasim.system.system import System
 from parasim.translation.program import Kind, Program
 
 _ROOMS = (1, 8, 64, 512)
@@ -56,7 +57,7 @@ def run_embedded(
     trace_rows = int(total + arrivals) if options.trace else 0
     limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
     deadline = time.monotonic() + (options.time_limit_s or np.inf)
-    queues = system.fabric.interface_ports * system.router.vcs
+    queues = clocked(system).fabric.interface_ports * system.router.vcs
     for room in _ROOMS:
         try:
             runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room, queues)
@@ -124,12 +125,12 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
 
 def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
     """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
-    fabric, is_send = system.fabric, program.kind == Kind.SEND
-    each = flits[is_send] / fabric.port_speed.min() + 2 * fabric.port_delay.max()
+    network, is_send = clocked(system), program.kind == Kind.SEND
+    each = flits[is_send] / network.ports.speed.min() + 2 * network.ports.delay.max()
     cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
-    if cycles * system.router.cycle > limits.MAX_TIME_UNITS:
+    if cycles * network.cycle > limits.MAX_TIME_UNITS:
         raise InputError(
-            f"the messages add up to {cycles:.3g} cycles of {system.router.cycle:,} time units, more than the "
+            f"the messages add up to {cycles:.3g} cycles of {network.cycle:,} time units, more than the "
             "clock can count. Lower units_per_second and channel_cycle_time alike"
         )
 

@@ -17,9 +17,9 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
+from parasim.engines.fabric.switch_tree import NO_OUTLETS, Outlets, switch_tree
 from parasim.engines.kernel.traffic import Traffic
-from parasim.network.switch_tree import NO_OUTLETS, Outlets, switch_tree
-from parasim.network.system import System
+from parasim.system.system import System
 from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind, Program, ProgramBuilder
 

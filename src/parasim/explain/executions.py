@@ -4,7 +4,7 @@ import numpy as np
 
 from parasim.arrays import IntArray, occurrence
 from parasim.engines.result import Result
-from parasim.network.system import System
+from parasim.system.system import System
 from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind
 

@@ -9,15 +9,14 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import FloatArray
-from parasim.engines import engine_name, run_program
+from parasim.engines import run_program
 from parasim.engines.result import Result
-from parasim.errors import InputError
 from parasim.explain.critical_path import Step, by_instruction, critical_path
 from parasim.explain.executions import Executions
 from parasim.explain.links import LinkLoad, link_loads, position_names
 from parasim.explain.time_split import time_split
 from parasim.explain.timeline import write_timeline
-from parasim.network.system import System
+from parasim.system.system import System
 from parasim.translation.program import Program
 
 _PATH_COLUMNS = ("instruction", "opcode", "activity", "steps", "total_s", "share", "delaying_others_s")
@@ -36,8 +35,6 @@ class Explanation:
 def explain(
     program: Program, system: System, engine: str = "flit", seed: int = 1, time_limit_s: float | None = None
 ) -> Explanation:
-    if engine_name(engine) == "supersim":
-        raise InputError("the supersim engine keeps no trace to explain. Use flit, flow or analytic")
     limits.check_limit(
         "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
     )

@@ -13,11 +13,11 @@ from matplotlib.ticker import PercentFormatter
 
 from parasim.arrays import FloatArray
 from parasim.explain.links import LinkLoad
-from parasim.explain.places import places_of
+from parasim.explain.places import places_of, switch_links
 from parasim.files import PathLike, replacing
-from parasim.network.system import System
 from parasim.report.axes import wrapped
 from parasim.report.sheet import house_style
+from parasim.system.system import System
 
 _LISTED, _MARKED = 12, 3
 _MOST_DRAWN = 40_000
@@ -54,10 +54,10 @@ def _draw_map(
     axes: Axes, loads: list[LinkLoad], system: System, ends: list[str], scale: ScalarMappable
 ) -> None:
     topology, places = system.topology, places_of(system)
-    names = topology.router_names
+    names = topology.switch_names
     place_of = dict(zip(names, places.routers, strict=True))
     place_of |= dict(zip(ends, places.ranks, strict=True))
-    links = zip(topology.link_source.tolist(), topology.link_target.tolist(), places.bend, strict=True)
+    links = zip(*switch_links(topology), places.bend, strict=True)
     bend_of = {(names[source], names[target]): bend for source, target, bend in links}
     busiest: dict[tuple[str, str], LinkLoad] = {}
     for load in loads:

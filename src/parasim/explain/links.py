@@ -2,9 +2,9 @@
 
 from typing import NamedTuple
 
+from parasim.arrays import occurrence
 from parasim.engines.result import Result
-from parasim.network.port_graph import system_graph
-from parasim.network.system import System
+from parasim.system.system import System
 from parasim.units import format_size
 
 
@@ -35,15 +35,13 @@ def link_loads(result: Result, system: System) -> list[LinkLoad]:
     """The busiest first. Empty for an engine without links."""
     if result.link_bytes is None:
         return []
-    end_point, finish_s = system.end_point, float(result.finish_s.max())
-    full_speed = end_point.bytes_per_flit * end_point.units_per_second / system.router.cycle
-    names = {f"rank {position}": name for position, name in enumerate(position_names(result, system))}
+    links, finish_s = system.topology.links, float(result.finish_s.max())
+    names = [*system.topology.switch_names, *position_names(result, system)]
+    parallel = occurrence(links.source * len(names) + links.target)
     loads = []
-    edges = system_graph(system).edges(keys=True, data=True)
-    for source, target, port, edge in sorted(edges, key=lambda edge: edge[2]):
-        sent, capacity = float(result.link_bytes[port]), edge["speed"] * full_speed
+    columns = (links.source, links.target, parallel, result.link_bytes, links.bytes_per_s)
+    for source, target, earlier, sent, capacity in zip(*(column.tolist() for column in columns), strict=True):
+        name = f"{names[source]} → {names[target]}" + (f" #{earlier + 1}" if earlier else "")
         utilisation = sent / capacity / finish_s if finish_s else 0.0
-        parallel = edge["name"].removeprefix(f"{source} → {target}")
-        source, target = names.get(source, source), names.get(target, target)
-        loads.append(LinkLoad(f"{source} → {target}{parallel}", source, target, sent, capacity, utilisation))
+        loads.append(LinkLoad(name, names[source], names[target], sent, capacity, utilisation))
     return sorted(loads, key=lambda load: (-round(load.utilisation, 12), -round(load.bytes)))

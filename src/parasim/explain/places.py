@@ -7,8 +7,8 @@ import networkx as nx
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray, occurrence
-from parasim.network.system import System
-from parasim.network.topology import Topology
+from parasim.system.system import System
+from parasim.system.topology import Topology
 
 _MOST_FOR_SPRINGS = 300
 _RANK_DISTANCE = 0.3
@@ -23,21 +23,27 @@ class Places(NamedTuple):
 
 def places_of(system: System) -> Places:
     topology = system.topology
-    kind = system.settings["network"]["topology"]
-    if topology.routers == 1:
+    if not topology.is_single_homed:
+        return _with_rank_nodes(topology)
+    if topology.switches == 1:
         return Places(
             np.zeros((1, 2)), _circle(np.arange(topology.ranks) / topology.ranks), _straight(topology)
         )
-    if topology.router_places is None:
+    if topology.switch_places is None:
         return _own_graph(topology)
-    if kind == "fat_tree":
-        return _levels(topology, topology.router_places[:, 1])
-    if kind == "dragonfly":
-        return _ring(topology, topology.router_places[:, 1])
-    coordinates = topology.router_places[:, topology.router_places.max(axis=0) > 0]
+    if topology.kind == "fat tree":
+        return _levels(topology, topology.switch_places[:, 1])
+    if topology.kind == "dragonfly":
+        return _ring(topology, topology.switch_places[:, 1])
+    coordinates = topology.switch_places[:, topology.switch_places.max(axis=0) > 0]
     if coordinates.shape[1] == 1:
-        return _ring(topology, np.zeros(topology.routers, np.int64))
+        return _ring(topology, np.zeros(topology.switches, np.int64))
     return _lattice(topology, coordinates)
+
+
+def switch_links(topology: Topology) -> tuple[IntArray, IntArray]:
+    """The sources and the targets of the links between switches."""
+    return topology.links.source[topology.between_switches], topology.links.target[topology.between_switches]
 
 
 def _circle(turns: FloatArray) -> FloatArray:
@@ -46,12 +52,12 @@ def _circle(turns: FloatArray) -> FloatArray:
 
 
 def _straight(topology: Topology) -> FloatArray:
-    return np.zeros((len(topology.link_source), 2))
+    return np.zeros((len(switch_links(topology)[0]), 2))
 
 
 def _spread(topology: Topology) -> FloatArray:
     """Each rank's place among those of its router, between -1/2 and 1/2."""
-    homes = topology.router_of_rank
+    homes = topology.home_of_rank
     return (occurrence(homes) + 0.5) / np.bincount(homes)[homes] - 0.5
 
 
@@ -59,17 +65,17 @@ def _fans(
     topology: Topology, routers: FloatArray, heading: FloatArray, width: float, reach: float
 ) -> FloatArray:
     """The ranks around their routers. `heading`, by router, and `width` are in turns."""
-    homes = topology.router_of_rank
+    homes = topology.home_of_rank
     return routers[homes] + reach * _circle(heading[homes] + width * _spread(topology))
 
 
 def _ring(topology: Topology, group: IntArray) -> Places:
     """With a gap between groups. Links that pass other routers of their group bend inwards."""
-    slot = np.arange(topology.routers) + group
+    slot = np.arange(topology.switches) + group
     slots = slot[-1] + 1 + (group[-1] > 0)
     radius = max(slots / (2 * np.pi), 0.6)
     routers = radius * _circle(slot / slots)
-    source, target = topology.link_source, topology.link_target
+    source, target = switch_links(topology)
     middle = (routers[source] + routers[target]) / 2
     length = np.linalg.norm(routers[source] - routers[target], axis=1)
     passes = (group[source] == group[target]) & (length > 1.3) & (group[-1] > 0)
@@ -85,7 +91,7 @@ def _lattice(topology: Topology, coordinates: IntArray) -> Places:
     if layers > 1:
         layer = np.ravel_multi_index(tuple(depth.T), tuple(depth.max(axis=0) + 1), order="F")
         routers = routers * layers / 1.5 + layer[:, np.newaxis] * _DEPTH
-    source, target = topology.link_source, topology.link_target
+    source, target = switch_links(topology)
     along = np.abs(routers[source] - routers[target])
     passes = np.abs(coordinates[source] - coordinates[target]).max(axis=1) > 1
     length = np.linalg.norm(along, axis=1, keepdims=True)
@@ -101,24 +107,46 @@ def _levels(topology: Topology, level: IntArray) -> Places:
     gap = max(1.0, 0.75 * width / len(counts))
     routers = np.column_stack([(occurrence(level) + 0.5) * width / counts[level], level * gap])
     below = np.column_stack([0.9 * width / counts[0] * _spread(topology), np.full(topology.ranks, -gap / 2)])
-    return Places(routers, routers[topology.router_of_rank] + below, _straight(topology))
+    return Places(routers, routers[topology.home_of_rank] + below, _straight(topology))
 
 
 def _own_graph(topology: Topology) -> Places:
     """In levels above the ranks if every link joins two levels, or else by the distances in the graph."""
-    source, target = topology.link_source, topology.link_target
-    graph: nx.Graph[int] = nx.empty_graph(topology.routers)
+    source, target = switch_links(topology)
+    graph: nx.Graph[int] = nx.empty_graph(topology.switches)
     graph.add_edges_from(zip(source.tolist(), target.tolist(), strict=True))
-    level = np.zeros(topology.routers, np.int64)
-    for height, members in enumerate(nx.bfs_layers(graph, np.unique(topology.router_of_rank).tolist())):
+    level = np.zeros(topology.switches, np.int64)
+    for height, members in enumerate(nx.bfs_layers(graph, np.unique(topology.home_of_rank).tolist())):
         level[members] = height
     if (level[source] != level[target]).all():
         return _levels(topology, level)
-    layout = nx.kamada_kawai_layout(graph) if len(graph) <= _MOST_FOR_SPRINGS else nx.spectral_layout(graph)
-    routers = np.array([layout[router] for router in range(topology.routers)])
+    routers = _by_distance(graph)
     routers /= np.median(np.linalg.norm(routers[source] - routers[target], axis=1)) or 1.0
     outwards = np.array([_clearest_heading(routers[list(graph[each])] - routers[each]) for each in graph])
     return Places(routers, _fans(topology, routers, outwards, 0.3, _RANK_DISTANCE), _straight(topology))
+
+
+def _with_rank_nodes(topology: Topology) -> Places:
+    """The ranks in a row, with their home switches below and the others in levels above, if links allow that."""
+    source, target = topology.links.source, topology.links.target
+    graph: nx.Graph[int] = nx.empty_graph(topology.nodes)
+    graph.add_edges_from(zip(source.tolist(), target.tolist(), strict=True))
+    level = np.zeros(topology.nodes, np.int64)
+    for height, members in enumerate(nx.bfs_layers(graph, list(range(topology.switches, topology.nodes)))):
+        level[members] = height
+    if (level[source] == level[target]).any():
+        nodes = _by_distance(graph)
+    else:
+        level[np.setdiff1d(topology.home_of_rank, switch_links(topology)[0])] = -1
+        level -= level.min()
+        counts = np.bincount(level)
+        nodes = np.column_stack([(occurrence(level) + 0.5) / counts[level], 0.75 * level / len(counts)])
+    return Places(nodes[: topology.switches], nodes[topology.switches :], _straight(topology))
+
+
+def _by_distance(graph: "nx.Graph[int]") -> FloatArray:
+    layout = nx.kamada_kawai_layout(graph) if len(graph) <= _MOST_FOR_SPRINGS else nx.spectral_layout(graph)
+    return np.array([layout[node] for node in range(len(graph))])
 
 
 def _clearest_heading(neighbours: FloatArray) -> float:

@@ -6,13 +6,14 @@ from typing import Any
 
 from parasim.collectives.bandwidth import bandwidths
 from parasim.collectives.in_network import IN_NETWORK
+from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import InputError
 from parasim.graph import ir
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.network.bound import bandwidth_bound
-from parasim.network.placement import place
-from parasim.network.system import System
+from parasim.system.bound import bandwidth_bound
+from parasim.system.placement import place
+from parasim.system.system import System
 
 
 def bandwidth_columns(graph: ir.Graph | RankGraphs, system: System, result: Result) -> dict[str, Any]:
@@ -33,7 +34,7 @@ def bandwidth_columns(graph: ir.Graph | RankGraphs, system: System, result: Resu
         "algbw_gb_per_s": algbw,
         "busbw_gb_per_s": busbw,
     }
-    if result.engine != "analytic":  # which has no links
+    if ENGINES[result.engine].has_network:
         with suppress(InputError):  # SuperSim runs systems that we do not model
             position = place(system.placement, graph.ranks, system.ranks, result.seed)
             groups = [position[list(group)] for group in collective.groups]

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -14,29 +15,18 @@ from parasim.files import PathLike
 _PACKAGE = Path(__file__).parent.parent
 _DIGITS = 20
 
-# The sources that decide each stage's output, as patterns under the package.
-GRAPH_SOURCES = ("*.py", "graph/**/*.py", "workloads/**/*.py", "study/workload_kinds/*.py")
-RESULT_SOURCES = (
-    *GRAPH_SOURCES,
-    "collectives/**/*.py",
-    "translation/**/*.py",
-    "network/**/*.py",
-    "engines/**/*.py",
-    "study/rendering.py",
-    "study/stages.py",
-    "study/store.py",
-    "study/jobs.py",
-    "study/statistics.py",
-    "study/bandwidth_columns.py",
-)
+_IMPORT = re.compile(r"^ *from parasim([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
+
+# The sources that decide each stage's output, as patterns under the package. All that they import counts too.
+GRAPH_SOURCES = ("study/workload_kinds/*.py", "workloads/**/*.py")
+RESULT_SOURCES = (*GRAPH_SOURCES, "study/jobs.py", "engines/**/*.py")  # an engine is imported by its name
 TABLE_SOURCES = ("study/table.py",)
-SUMMARY_SOURCES = (*TABLE_SOURCES, "study/statistics.py", "report/*.py")
+SUMMARY_SOURCES = (*TABLE_SOURCES, "report/summary.py")
 FIGURE_SOURCES = (
     "report/**/*.py",
     "report/**/*.csv",
     "report/**/*.mplstyle",
     "report/templates/*",
-    "study/record.py",
     *TABLE_SOURCES,
 )
 
@@ -56,8 +46,28 @@ def file_digest(path: PathLike) -> str:
 
 @cache
 def source_digest(patterns: tuple[str, ...]) -> str:
-    paths = {path for pattern in patterns for path in _PACKAGE.glob(pattern) if path.name[0] != "."}
-    return digest({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in paths})
+    return digest({path.relative_to(_PACKAGE).as_posix(): file_digest(path) for path in sources_of(patterns)})
+
+
+def sources_of(patterns: tuple[str, ...]) -> set[Path]:
+    """The package's files that match, and those that these import, however indirectly."""
+    found: set[Path] = set()
+    new = {path for pattern in patterns for path in _PACKAGE.glob(pattern) if path.name[0] != "."}
+    while new:
+        found |= new
+        new = {each for path in new if path.suffix == ".py" for each in _imported_by(path)} - found
+    return found
+
+
+@cache
+def _imported_by(source: Path) -> list[Path]:
+    """By a pattern, since parsing the package would take longer than a small study."""
+    modules = set()
+    for parent, names in _IMPORT.findall(source.read_text(encoding="utf-8")):
+        module = _PACKAGE.joinpath(*parent.split("."))
+        modules |= {module, *(module / name for name in re.findall(r"\w+", names) if module.is_dir())}
+    files = (module / "__init__.py" if module.is_dir() else module.with_suffix(".py") for module in modules)
+    return [file for file in files if file.exists()]
 
 
 def settings_digest(settings: Any, folder: Path) -> str:

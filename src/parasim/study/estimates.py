@@ -6,10 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim import limits
-from parasim.network.system import System
+from parasim.engines import ENGINES
 from parasim.study.points import Point
 from parasim.study.rendering import system_of
 from parasim.study.stages import Bench
+from parasim.system.system import System
 from parasim.translation.program import Kind, Program
 
 _JOB_START_S = 1.0
@@ -17,23 +18,6 @@ _IDLE_MB = 200  # Python with its libraries and a kernel
 _TRANSLATION_S_A_NODE = 6e-7
 _TRANSLATION_BYTES_A_NODE = 200
 _RING_NODES_A_PAIR = 12  # a ring in both directions: a send, a receive and a reduction in each step
-
-
-class _Rates(NamedTuple):
-    execution_s: float
-    flit_s: float
-    node_bytes: float
-
-
-# scripts/benchmarks/estimates.py sets these beside measurements.
-_RATES = {
-    "flit": _Rates(1e-6, 3e-8, 250),
-    "flow": _Rates(4e-6, 0, 250),
-    "analytic": _Rates(5e-7, 0, 250),
-    "supersim": _Rates(1e-4, 1.2e-5, 4000),
-}
-_GENERAL_KERNEL_FLIT_S = 2.5e-7
-_FEW_FLITS = 2e6  # either kernel is done with these in less time than it takes to ask which one it will be
 
 
 class Work(NamedTuple):
@@ -72,12 +56,8 @@ def translation_cost(work: Work) -> Cost:
 
 def simulation_cost(work: Work, system: System, engine: str) -> Cost:
     """For `auto`, `engine` is the one that it chooses."""
-    rates = _RATES[engine]
     flits = work.sent_bytes / system.end_point.bytes_per_flit
-    if engine == "flit" and flits > _FEW_FLITS:
-        from parasim.engines.flit.windows import can_simulate
-
-        rates = rates if can_simulate(system) else rates._replace(flit_s=_GENERAL_KERNEL_FLIT_S)
+    rates = ENGINES[engine].rates(system, flits)
     return Cost(
         work.executions * rates.execution_s + flits * rates.flit_s,
         _IDLE_MB + work.nodes * rates.node_bytes / 1e6,

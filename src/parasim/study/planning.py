@@ -10,18 +10,16 @@ from typing import Any
 from parasim import limits
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, collected_warnings, located, warn
-from parasim.network.labels import is_family, system_label
-from parasim.network.settings import END_POINT, Reader
-from parasim.network.system import System
 from parasim.study import rendering, stages
 from parasim.study.config import Study, Sweep
 from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.study.workload_kinds import Workload
+from parasim.system.readers.labels import is_family, system_label
+from parasim.system.supersim.writer import link_speed_overrides
 from parasim.workloads.processors import Processor
 
 _POINTS_A_JOB = 200  # keeps a job's command line short, and spreads a long series over the cores
-_CLOCKS = [f"/simulator/{part}_cycle_time" for part in ("channel", "router", "interface", "terminal")]
 
 
 @dataclass(frozen=True)
@@ -110,7 +108,13 @@ class Planner:
             with collected_warnings([]) as messages:  # each point reports them
                 system = rendering.open_system(source, overrides)
                 if processor:
-                    overrides = _with_link_speed(overrides, processor, system)
+                    speed, whose = processor.link_gbit_per_s * 1e9 / 8, f"the processor {processor.name}"
+                    overrides = link_speed_overrides(
+                        system,
+                        speed,
+                        whose,
+                        overrides,
+                    )
                     system = rendering.open_system(source, overrides)
                 ranks, grid = system.ranks, system.grid
             recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
@@ -186,25 +190,6 @@ def _sizes_of(workload: Workload, sweep: Sweep) -> list[float | None]:
     if workload.takes_size and not sweep.sizes:
         raise InputError(f"the workload {workload.label()} needs `sizes`, such as [10kB, 1MB]")
     return [*sweep.sizes] if workload.takes_size else [None]
-
-
-def _with_link_speed(overrides: dict[str, Any], processor: Processor, system: System) -> dict[str, Any]:
-    """The overrides, with a flit a cycle at the processor's link speed. The clocks keep their ratios."""
-    if _CLOCKS[0] in overrides:
-        raise InputError(
-            f"both the processor {processor.name} and the override {_CLOCKS[0]} set the link speed"
-        )
-    settings = Reader(system.settings)
-    flit_s = 8 * settings.integer(f"{END_POINT}/bytes_per_flit") / (processor.link_gbit_per_s * 1e9)
-    cycle = flit_s * settings.number(f"{END_POINT}/units_per_second")
-    if abs(round(cycle) - cycle) > 0.01 * cycle:
-        raise InputError(
-            f"a flit of {processor.name} takes {cycle:.3g} time units, and a clock needs a whole number. "
-            f"Raise {END_POINT}/units_per_second"
-        )
-    scale = cycle / settings.number(_CLOCKS[0])
-    clocks = [clock for clock in _CLOCKS if settings.get(clock, None)]
-    return {clock: round(settings.number(clock) * scale) for clock in clocks} | overrides
 
 
 def _text_of(value: object) -> str:

@@ -10,13 +10,13 @@ from typing import Any
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, ParaSimError, collected_warnings
 from parasim.files import read_json
-from parasim.network.labels import is_family, is_label, system_label
-from parasim.network.settings import END_POINT, is_overridden
-from parasim.network.system import System, load_system
 from parasim.study import layout
 from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
 from parasim.study.digests import check_unchanged, digest, settings_digest
 from parasim.study.points import SystemRecipe, TranslationRecipe
+from parasim.system.readers.labels import is_family, is_label, system_label
+from parasim.system.supersim.loading import load_rendered, load_system
+from parasim.system.system import System
 from parasim.translation.config import Translation, load_translation
 from parasim.translation.labels import render_translation
 
@@ -36,8 +36,7 @@ def open_system(source: str, overrides: dict[str, Any]) -> System:
 
 def system_key(source: str, system: System) -> str:
     """Equal settings are not enough: `System.with_cores` adds cores unless the user has set them."""
-    gains_cores = system.from_template and not is_overridden(f"{END_POINT}/cores", system.overridden)
-    return digest(settings_digest(system.settings, Path(source).expanduser().parent), gains_cores)
+    return digest(settings_digest(system.settings, Path(source).expanduser().parent), system.gains_cores)
 
 
 def translation_config(source: str, grid: Grid | None) -> Any:
@@ -67,12 +66,11 @@ def translation_key(source: str, config: Any, grid: Grid | None) -> str:
 
 def system_of(recipe: SystemRecipe, rendered: Path | None = None) -> System:
     """The system as it was planned, from its rendered file if there is one."""
-    if rendered:
-        system = replace(
-            open_system(str(rendered), {}), overridden=tuple(recipe.overrides), from_template=True
-        )
-    else:
-        system = open_system(recipe.source, recipe.overrides)
+    system = (
+        load_rendered(rendered, recipe.overrides)
+        if rendered
+        else open_system(recipe.source, recipe.overrides)
+    )
     _check_key(rendered, recipe, system_key(recipe.source, system))
     return replace(system, name=recipe.source)
 

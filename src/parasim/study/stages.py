@@ -10,17 +10,18 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
 from parasim.api import lower_for_system
+from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import collected_warnings, warn
 from parasim.files import read_json, write_file
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.network.system import System
 from parasim.reads import Reads, collected_reads, note_reads
 from parasim.study import rendering, seals
 from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source_digest
 from parasim.study.points import Point, Setup, WorkloadRecipe
+from parasim.system.system import System
 from parasim.translation.config import Translation
 from parasim.translation.export import export
 from parasim.translation.program import Kind, Program
@@ -150,7 +151,7 @@ class Bench:
 
 def _draws_at_random(program: Program, engine: str) -> bool:
     """A network draws ports and orders of sends. Without one, only a conditional draws."""
-    return engine != "analytic" or bool((program.kind == Kind.BRANCH).any())
+    return ENGINES[engine].has_network or bool((program.kind == Kind.BRANCH).any())
 
 
 def _kept(

@@ -7,13 +7,15 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from routes import fabric_of
 
 import parasim
 from graphs import messages_graph
 from parasim.engines import run_program
+from parasim.engines.fabric.clocked import clocked
 from parasim.engines.flit import cycles, windows
 from parasim.engines.flit.cycles import runs
-from parasim.network.system import load_system
+from parasim.system.supersim.loading import load_system
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
 
@@ -44,7 +46,7 @@ def test_both_kernels_agree(monkeypatch, system, algorithm):
         graph = parasim.workloads.allreduce(16, 2e5)
         return [parasim.simulate(graph, system, algorithm, seed=seed) for seed in range(4)]
 
-    assert windows.can_simulate(load_system(system))
+    assert windows.can_simulate(clocked(load_system(system)))
     fast = results()
     monkeypatch.setattr(windows, "can_simulate", lambda system: False)
     general = results()
@@ -121,7 +123,10 @@ def router_settings(draw):
 )
 def test_every_flit_arrives_whatever_the_settings(system, overrides, sends):
     messages = [(source, (source + ahead) % 8, flits) for source, ahead, flits in sends]
-    link_flits, fabric = send(messages, system, overrides).link_bytes / FLIT_BYTES, load_system(system).fabric
+    link_flits, fabric = (
+        send(messages, system, overrides).link_bytes / FLIT_BYTES,
+        fabric_of(load_system(system)),
+    )
     ejected = link_flits[fabric.first_ejection_port : fabric.first_link_port].reshape(8, -1).sum(axis=1)
     _, destinations, flits = zip(*messages, strict=True)
     assert ejected.tolist() == np.bincount(destinations, flits, 8).tolist()
@@ -153,9 +158,9 @@ def test_a_long_queue_of_interleaved_messages_takes_little_memory(monkeypatch):
 def test_a_deadlock_in_the_network_is_an_error():
     """A ring whose packets all stay on VC 0, which no topology's own routing does."""
     system = load_system("ring-5c1b1", {INPUT: 2, OUTPUT: 2, "cores": 10})
-    routing = system.topology.route(2)
-    routing = replace(routing, options=routing.options // 2 * 2)
-    vars(system)["topology"] = replace(system.topology, route=lambda vcs: routing)
+    candidates = system.topology.own_routing()
+    candidates = replace(candidates, vc_class=0 * candidates.vc_class)
+    system = replace(system, topology_or_error=replace(system.topology, own_routing=lambda: candidates))
     graph = messages_graph([(rank, (rank + 2) % 5, 1e6, 0.0) for rank in range(5)])
     with pytest.raises(
         parasim.DeadlockError, match=r"(?s)deadlocked .* at 5 routers.*rank 2 waits for \d+ flits"

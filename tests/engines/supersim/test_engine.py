@@ -153,8 +153,12 @@ def unmatched_receive():
         ({"graph": unmatched_receive()}, parasim.DeadlockError, "rank 1 waits for rank 0 in 'recv'"),
         ({"overrides": {"send_order": "program"}}, parasim.InputError, "/parasim/send_order"),
         ({"overrides": {"message_overhead_s": 1e-6}}, parasim.InputError, "/parasim/message_overhead_s"),
-        ({"system": packaged("supersim_configs/leaf_spine.csv")}, parasim.InputError, "no custom topologies"),
-        ({"log": "log.csv"}, parasim.InputError, "graph_terminal/log_file"),
+        (
+            {"system": packaged("supersim_configs/leaf_spine.csv")},
+            parasim.InputError,
+            "custom topologies, which the supersim engine lacks",
+        ),
+        ({"log": "log.csv"}, parasim.InputError, "a timeline, which the supersim engine lacks"),
     ],
 )
 def test_what_it_would_get_wrong_is_refused_before_it_starts(fake, scratch, arguments, error, cause):

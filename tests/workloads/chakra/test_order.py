@@ -6,8 +6,8 @@ from chakra_nodes import all_reduce, finish_us, message, work
 import parasim
 from parasim.explain.explanation import explain
 from parasim.graph.resources import resource_names
-from parasim.network.system import load_system
 from parasim.saving import save
+from parasim.system.supersim.loading import load_system
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
 from parasim.workloads.chakra.records import NodeType

@@ -6,8 +6,8 @@ import click
 
 from parasim.cli.paragraph import flags
 from parasim.cli.quantities import GIBIT_PER_S
-from parasim.engines import RunOptions
-from parasim.engines.analytic import run_at_bandwidth
+from parasim.engines.analytic.run import run_at_bandwidth
+from parasim.engines.engine import RunOptions
 from parasim.engines.instruction_log import write_log
 from parasim.errors import InputError, located, warn
 from parasim.graph.io import read_graph

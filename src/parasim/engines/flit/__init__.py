@@ -1,35 +1,24 @@
 """The `flit` engine: every flit, every cycle."""
 
-from parasim import limits
-from parasim.engines import RunOptions
-from parasim.engines.embedded import Network, run_embedded
-from parasim.engines.flit import windows
-from parasim.engines.result import Result
-from parasim.engines.switches import Work
-from parasim.errors import InputError
-from parasim.network.system import System
-from parasim.translation.program import Kind, Program
+from typing import TYPE_CHECKING
+
+from parasim.engines.engine import Engine, Rates
+from parasim.engines.features import OPEN_NETWORK, WHOLE_ROUTER
+
+if TYPE_CHECKING:
+    from parasim.system.system import System
+
+_FEW_FLITS = 2e6  # either kernel is done with these in less time than it takes to ask which one it will be
 
 
-def run(program: Program, system: System, options: RunOptions) -> Result:
-    def new_network(work: Work, room: int) -> Network:
-        if windows.can_simulate(system) and work.program is program:  # it has no switches that reduce
-            return windows.WindowNetwork(system, work.traffic, options.seed, room)
-        from parasim.engines.flit.cycles import CycleNetwork
+def _rates(system: "System", flits: float) -> Rates:
+    if flits > _FEW_FLITS:
+        from parasim.engines.fabric.clocked import clocked
+        from parasim.engines.flit.windows import can_simulate
 
-        return CycleNetwork(system, work.traffic, work.outlets, options.seed, room)
-
-    _check_volume(program, system)
-    return run_embedded("flit", new_network, program, system, options)
+        if not can_simulate(clocked(system)):
+            return Rates(execution_s=1e-6, flit_s=2.5e-7)
+    return Rates(execution_s=1e-6, flit_s=3e-8)
 
 
-def _check_volume(program: Program, system: System) -> None:
-    is_send = program.kind == Kind.SEND
-    flits = program.bytes[is_send] / system.end_point.bytes_per_flit
-    try:
-        limits.check_limit("flits in one message", flits.max(initial=0), limits.MAX_MESSAGE_FLITS)
-        limits.check_limit("flits", (flits * program.executions()[is_send]).sum(), limits.MAX_FLITS)
-    except InputError as error:
-        raise InputError(
-            f"{error} for the flit engine. Use the flow engine, whose cost does not grow with size"
-        ) from None
+ENGINE = Engine("flit", f"{__name__}.run", OPEN_NETWORK | WHOLE_ROUTER, _rates)

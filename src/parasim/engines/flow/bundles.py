@@ -9,18 +9,19 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from parasim.arrays import FloatArray, IntArray, offsets
-from parasim.network.fabric import NO_ROUTER, Fabric
-from parasim.network.switch_tree import Outlets
-from parasim.network.topology import ARRIVED
+from parasim.arrays import FloatArray, IntArray, offsets, ranges
+from parasim.engines.fabric.switch_tree import Outlets
+from parasim.engines.fabric.tables import NO_RANK, NO_ROUTER, Fabric, Routes
+from parasim.system.routing.candidates import ARRIVED, NEXT_DIGIT, look_up
 
 Colours = NDArray[np.uint64]  # hashes: the sum of several stands for their multiset
 
 
-class Routes(NamedTuple):
+class Branches(NamedTuple):
     """The fabric's routing over merged queues. Set s branches to queue[start[s] : start[s + 1]]."""
 
-    table: IntArray  # [station, destination's router] -> set, or ARRIVED
+    table: Routes
+    ranks_route: bool
     router_of_rank: IntArray
     first_ejection_set: int  # on arrival, the set is this plus the destination rank
     first_injection_set: int  # a message starts at this plus its source rank
@@ -28,7 +29,7 @@ class Routes(NamedTuple):
     queue: IntArray
     share: FloatArray
 
-    def with_outlets(self, outlets: Outlets, queue_of: IntArray) -> "Routes":
+    def with_outlets(self, outlets: Outlets, queue_of: IntArray) -> "Branches":
         """Their sets follow those of the ranks. A tree's symmetry makes each outlet one merged queue."""
         queues = queue_of[outlets.queues[outlets.start[:-1]]]
         return self._replace(
@@ -43,27 +44,29 @@ class Bundles(NamedTuple):
 
     of_port: IntArray
     queue_of: IntArray  # by queue of the fabric
-    routes: Routes
+    routes: Branches
 
     def used_queues(self, fabric: Fabric, source: IntArray, destination: IntArray) -> NDArray[np.bool_]:
         """By merged queue: whether it may be on the way between these ranks."""
         routes, is_used = self.routes, np.zeros(self.queue_of.max() + 1, np.bool_)
-        is_used[self.queue_of[: fabric.first_link_port * fabric.vcs]] = True
+        if not fabric.ranks_route:
+            is_used[self.queue_of[: fabric.first_link_port * fabric.vcs]] = True
         station_of = np.empty(len(is_used), np.int64)
         station_of[self.queue_of] = fabric.queue_station
-        is_reached = np.zeros(routes.table.shape, np.bool_)
-        is_reached[routes.router_of_rank[source], routes.router_of_rank[destination]] = True
-        station, router = np.nonzero(is_reached)
-        routers = len(routes.table[0])
-        while len(station):
-            sets = routes.table[station, router]
+        rules, routers = routes.table.rules(), len(fabric.router_port_start) - 1
+        # A place is a station and the destination's router.
+        starts = places = np.unique(
+            routes.router_of_rank[source] * routers + routes.router_of_rank[destination]
+        )
+        while len(places):
+            station, router = np.divmod(places, routers)
+            sets = look_up(rules, station, router)
             sets, router = sets[sets != ARRIVED], router[sets != ARRIVED]
             counts = routes.start[sets + 1] - routes.start[sets]
-            branches = np.repeat(routes.start[sets] - offsets(counts)[:-1], counts) + np.arange(counts.sum())
-            is_used[routes.queue[branches]] = True
-            places = np.unique(station_of[routes.queue[branches]] * routers + np.repeat(router, counts))
-            station, router = np.divmod(places[~is_reached.flat[places]], routers)
-            is_reached[station, router] = True
+            queues, router = routes.queue[ranges(routes.start[sets], counts)], np.repeat(router, counts)
+            is_used[queues] = True
+            places = np.unique((station_of[queues] * routers + router)[station_of[queues] != router])
+            places = places[starts.take(np.searchsorted(starts, places), mode="clip") != places]
         return is_used
 
 
@@ -79,13 +82,16 @@ def find_bundles(fabric: Fabric, fixes_message_queue: bool) -> Bundles:
     colours = _refine(fabric, _first_colours(fabric, fixes_message_queue))
     of_port = _numbered(colours.reshape(-1, fabric.vcs).sum(axis=1))
     queue_of = _numbered(np.repeat(of_port, fabric.vcs) * len(colours) + _numbered(colours))
-    return Bundles(of_port, queue_of, _routes(fabric, queue_of))
+    return Bundles(of_port, queue_of, _branches(fabric, queue_of))
 
 
 def _first_colours(fabric: Fabric, fixes_message_queue: bool) -> Colours:
     """By queue. A queue that takes whole messages is like no other."""
-    port = np.arange(len(fabric.port_speed))
-    interface = np.where(port < fabric.first_link_port, port // fabric.interface_ports, -1)
+    ranks, injection_sets = len(fabric.router_of_rank), fabric.set_start[fabric.first_injection_set :]
+    interface = np.where(fabric.port_rank == NO_RANK, -1, ranks + fabric.port_rank)
+    interface[: fabric.first_ejection_port] = np.repeat(
+        np.arange(ranks), np.diff(injection_sets) // fabric.vcs
+    )
     colours = np.repeat(_mix(interface, _numbered(fabric.port_speed), fabric.port_delay), fabric.vcs)
     if fixes_message_queue:
         injecting = np.arange(fabric.first_ejection_port * fabric.vcs)
@@ -95,7 +101,7 @@ def _first_colours(fabric: Fabric, fixes_message_queue: bool) -> Colours:
 
 def _refine(fabric: Fabric, queues: Colours) -> Colours:
     """Recolour queues and stations by their neighbours, until no more colours appear."""
-    stations, routers = fabric.route.shape
+    stations, routers = len(fabric.routes.rows), len(fabric.router_port_start) - 1
     router = np.arange(stations) % routers
     station_colours = _mix(np.where(np.isin(router, fabric.router_of_rank), router, -1))
     uses, set_sizes = _uses(fabric), np.diff(fabric.set_start)
@@ -116,29 +122,39 @@ def _refine(fabric: Fabric, queues: Colours) -> Colours:
 
 
 def _uses(fabric: Fabric) -> _Uses:
-    destinations = np.unique(fabric.router_of_rank)
-    colours = _mix(destinations)
-    sets, sums = [], []
-    for row in fabric.route:
-        used, index = np.unique(row[destinations], return_inverse=True)
-        sets.append(used[used != ARRIVED])
-        sums.append(_sums(index, colours, len(used))[used != ARRIVED])
-    station = np.repeat(np.arange(len(sets)), [len(used) for used in sets])
-    return _Uses(station, np.concatenate(sets), np.concatenate(sums))
+    """The destinations of a set are those with the station's own earlier digits, and with some values of the next."""
+    stations = len(fabric.routes.rows)
+    found, earlier, is_open = [], np.zeros(stations, np.uint64), np.ones(stations, np.bool_)
+    for rule in fabric.routes.rules():
+        digits = np.unique(rule.digit[fabric.router_of_rank])
+        rows, row_of_station = np.unique(rule.row, return_inverse=True)
+        choices, sums, colours = [], [], _mix(digits)
+        for row in rows:
+            used, index = np.unique(rule.choices[row + digits], return_inverse=True)
+            choices.append(used)
+            sums.append(_sums(index, colours, len(used)))
+        starts = offsets(np.array([len(used) for used in choices]))
+        counts = np.diff(starts)[row_of_station] * is_open
+        station, taken = np.repeat(np.arange(stations), counts), ranges(starts[row_of_station], counts)
+        choice, destinations = np.concatenate(choices)[taken], earlier[station] + np.concatenate(sums)[taken]
+        sets, goes_on = rule.first_set[station] + choice, choice == NEXT_DIGIT
+        found.append([column[~goes_on & (sets >= 0)] for column in (station, sets, destinations)])
+        earlier[station[goes_on]] = _mix(destinations[goes_on])
+        is_open = np.isin(np.arange(stations), station[goes_on])
+    return _Uses(*map(np.concatenate, zip(*found, strict=True)))
 
 
-def _routes(fabric: Fabric, queue_of: IntArray) -> Routes:
-    interface = fabric.interface_ports * fabric.vcs
-    sizes = np.concatenate([np.diff(fabric.set_start), np.full(len(fabric.router_of_rank), interface)])
-    options = np.concatenate([fabric.options, np.arange(fabric.first_ejection_port * fabric.vcs)])
-    pairs = np.repeat(np.arange(len(sizes)), sizes) * len(queue_of) + queue_of[options]
+def _branches(fabric: Fabric, queue_of: IntArray) -> Branches:
+    sizes = np.diff(fabric.set_start)
+    pairs = np.repeat(np.arange(len(sizes)), sizes) * len(queue_of) + queue_of[fabric.options]
     branches, counts = np.unique(pairs, return_counts=True)
     sets, queues = np.divmod(branches, len(queue_of))
-    return Routes(
-        table=fabric.route,
+    return Branches(
+        table=fabric.routes,
+        ranks_route=fabric.ranks_route,
         router_of_rank=fabric.router_of_rank,
         first_ejection_set=fabric.first_ejection_set,
-        first_injection_set=len(fabric.set_start) - 1,
+        first_injection_set=fabric.first_injection_set,
         start=offsets(np.bincount(sets, minlength=len(sizes))),
         queue=queues,
         share=counts / sizes[sets],

@@ -4,17 +4,18 @@ import numpy as np
 
 from parasim.arrays import FloatArray
 from parasim.engines.embedded import Traffic
+from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.fabric.routing import next_set
+from parasim.engines.fabric.tables import NO_RANK
 from parasim.engines.flow import parcels, stragglers
 from parasim.engines.flow import queues as fluid
 from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.parcels import ARRIVES, FLOWS, LEAVES, MOST_PATHS, PRECISION, State
-from parasim.engines.flow.queues import NO_STATION
 from parasim.engines.kernel import heap, slots
 from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, select, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.engines.switches import Work
-from parasim.network.system import System
 from parasim.translation.program import Kind
 
 TRAINS = 4  # a message is cut into this many at a link, or into its packets if they are fewer
@@ -24,14 +25,16 @@ _FIRST_POOL = 1 << 20  # memory that is never touched costs nothing
 
 
 class FlowNetwork:
-    def __init__(self, system: System, bundles: Bundles, work: Work, seed: int, room: int) -> None:
+    def __init__(self, system: ClockedSystem, bundles: Bundles, work: Work, seed: int, room: int) -> None:
         self.bundles, self.traffic = bundles, (traffic := work.traffic)
         sends = np.flatnonzero((work.program.kind == Kind.SEND) & (traffic.destination >= 0))
         is_used = bundles.used_queues(system.fabric, traffic.source[sends], traffic.destination[sends])
         queues = fluid.new_queues(system.fabric, bundles, is_used, system.end_point.packet_flits, seed)
         pool = min(room * (len(sends) + _FIRST_POOL), 2**31 - 1)
         routes = bundles.routes.with_outlets(work.outlets, bundles.queue_of)
-        self.state = parcels.new_state(queues, routes, pool, system.router.cycle, TRAINS)
+        self.state = parcels.new_state(
+            queues, routes, pool, system.cycle, TRAINS, system.router.fixes_message_queue
+        )
 
     def advance(self, runtime: Runtime) -> bool:
         return _advance(self.state, self.traffic, runtime)
@@ -80,28 +83,47 @@ def _look_ahead(state: State, parcel: Records) -> None:
 @compiled
 def _submit(state: State, traffic: Traffic, node: int) -> None:
     """Queue the whole message at its rank's interface, or at the outlet of a switch that reduces."""
-    flits = float(traffic.flits[node])
-    number = parcels.random_queue(state, state.routes.first_injection_set + traffic.source[node])
-    queue = state.queues.rows[unsigned(number)]
-    fluid.advance(state.queues, queue, state.clock[0].now)
+    routes, flits = state.routes, float(traffic.flits[node])
+    source, destination = traffic.source[node], traffic.destination[node]
+    options = routes.first_injection_set + source
+    if routes.ranks_route:
+        options = next_set(routes.table, routes.router_of_rank[source], routes.router_of_rank[destination])
+    first, end = routes.start[options], routes.start[options + 1]
+    message_slot = slots.take(state.slots)
+    message = state.parcels[unsigned(message_slot)]
+    message.owner, message.paths, message.position = node, 0, 0
+    if state.clock[0].fixes_queue or flits < (end - first) * state.queues.packet:
+        _queue_at_source(state, traffic, message_slot, wide(parcels.random_queue(state, options)), flits)
+        return
+    for branch in range(first, end):
+        _queue_at_source(
+            state, traffic, message_slot, wide(routes.queue[branch]), flits * routes.share[branch]
+        )
 
-    message_slot, slot = slots.take(state.slots), slots.take(state.slots)
-    message, tail = state.parcels[unsigned(message_slot)], state.parcels[unsigned(slot)]
-    message.owner, message.paths, message.position = node, 1, 0
-    tail.owner, tail.queue, tail.destination, tail.is_tail = (
-        message_slot,
-        number,
-        traffic.destination[node],
-        True,
-    )
+
+@compiled
+def _queue_at_source(state: State, traffic: Traffic, message_slot: int, number: int, flits: float) -> None:
+    queue, message = state.queues.rows[unsigned(number)], state.parcels[unsigned(message_slot)]
+    fluid.advance(state.queues, queue, state.clock[0].now)
+    node, slot = message.owner, slots.take(state.slots)
+    message.paths += 1
+    tail = state.parcels[unsigned(slot)]
+    tail.owner, tail.queue, tail.is_tail = message_slot, number, True
+    tail.destination = traffic.destination[node]
     tail.flits, tail.message_flits, tail.rate, tail.paths = flits, flits, queue.capacity, MOST_PATHS
-    if tail.destination >= 0:
+    if _goes_on(queue, tail):
         _inject(state, queue, slot)
     elif traffic.source[node] < len(state.routes.router_of_rank):  # it loads no later link, so has no trains
         stragglers.deal_message(state.queues, queue, flits, 0.0)
     else:
         stragglers.deal_evenly(state.queues, queue, flits)
     parcels.schedule(state, slot, LEAVES, _place_tail(state, queue, tail))
+
+
+@inlined
+def _goes_on(queue: Records, parcel: Records) -> bool:
+    """Whether the queue's link is not the parcel's last."""
+    return parcel.destination >= 0 and parcel.destination != queue.rank
 
 
 @inlined
@@ -160,10 +182,10 @@ def _train_flows(state: State, queue: Records, slot: int) -> None:
     """Pass on the next piece of the train as a train of its own, at the rate that the queue leaves it now."""
     train = state.parcels[unsigned(slot)]
     flits = max(train.message_flits / state.clock[0].trains, state.queues.packet)
-    if queue.station == NO_STATION or train.flits < 1.5 * flits:  # rather than leave a sliver
+    if not _goes_on(queue, train) or train.flits < 1.5 * flits:  # rather than leave a sliver
         flits = train.flits
     span = flits / train.rate
-    if queue.station != NO_STATION:
+    if _goes_on(queue, train):
         mingled = max(min(queue.inflow * span, queue.announced), flits)  # what flows in along with the piece
         head = fluid.time_to_serve(state.queues, queue, queue.backlog)
         end = max(fluid.time_to_serve(state.queues, queue, queue.backlog + mingled), span)
@@ -220,14 +242,14 @@ def _tail_leaves(state: State, runtime: Runtime, queue: Records, slot: int) -> N
     tail, clock = state.parcels[unsigned(slot)], state.clock[0]
     behind = max(queue.arrived - tail.position, 0.0) / queue.ports
     lag = fluid.time_to_serve(state.queues, queue, min(tail.lag + behind, tail.most_lag) * queue.ports)
-    if queue.station != NO_STATION and tail.destination >= 0:
+    if _goes_on(queue, tail):
         tail.rate = min(tail.rate, queue.capacity / queue.ports)  # the last packets come from one lane
         parcels.forward(state, queue, slot, lag)
         return
     message = state.parcels[unsigned(tail.owner)]
-    whole = clock.now + lag + queue.delay - 1  # less the last flit's cycle
-    if queue.station != NO_STATION:  # a switch's sum can leave in the cycle after
-        whole -= 1
+    whole = clock.now + lag + queue.flight - 1  # less the last flit's cycle
+    if queue.rank == NO_RANK:  # a switch's sum can leave in the cycle after it has crossed
+        whole = clock.now + lag + queue.delay - 2
     message.position = max(message.position, whole)
     message.paths -= 1
     if not message.paths:

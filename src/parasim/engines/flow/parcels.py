@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.flow.bundles import Routes
+from parasim.engines.fabric.routing import next_set
+from parasim.engines.flow.bundles import Branches
 from parasim.engines.flow.chance import normal, uniform
 from parasim.engines.flow.queues import Queues
 from parasim.engines.kernel import heap, slots
@@ -26,16 +27,18 @@ ARRIVES, ENTERS, FLOWS, LEAVES = range(4)
 
 class State(NamedTuple):
     queues: Queues
-    routes: Routes
+    routes: Branches
     parcels: Records
     slots: IntArray  # of the parcels in use
     events: Records  # a heap of parcels
     clock: Records
 
 
-def new_state(queues: Queues, routes: Routes, pool: int, cycle_time: int, trains: int) -> State:
-    clock = records(1, now=np.float64, cycle_time=np.int64, trains=np.int64)
-    clock.cycle_time, clock.trains = cycle_time, trains
+def new_state(
+    queues: Queues, routes: Branches, pool: int, cycle_time: int, trains: int, fixes_queue: bool
+) -> State:
+    clock = records(1, now=np.float64, cycle_time=np.int64, trains=np.int64, fixes_queue=np.bool_)
+    clock.cycle_time, clock.trains, clock.fixes_queue = cycle_time, trains, fixes_queue
     parcels = records(  # a row that is no parcel stands for a message, and counts its tails
         pool,
         flits=np.float64,  # of a train that is flowing in: those not yet passed on
@@ -75,7 +78,7 @@ def forward(state: State, queue: Records, slot: int, wait: float) -> None:
     """Send the parcel to the next router after `wait`. A router passes a packet on only when it is whole."""
     parcel, routes = state.parcels[unsigned(slot)], state.routes
     router = routes.router_of_rank[unsigned(parcel.destination)]
-    options = routes.table[unsigned(queue.station), unsigned(router)]  # read now, when nothing waits for it
+    options = next_set(routes.table, wide(queue.station), router)  # read now, when nothing waits for it
     parcel.options = select(options < 0, routes.first_ejection_set + parcel.destination, wide(options))
     packet = min(state.queues.packet, parcel.message_flits)
     schedule(state, slot, ARRIVES, wait + queue.delay + (packet - 1) * queue.ports / queue.capacity)

@@ -10,13 +10,12 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, offsets
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.chance import exponential, new_dice, normal
 from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned
-from parasim.network.fabric import NO_ROUTER, Fabric
 
 MOST_LANES = 16  # of a wider bundle of links, only this many ports are followed
-NO_STATION = -1
 
 
 class Queues(NamedTuple):
@@ -45,9 +44,11 @@ def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_fli
         capacity=np.float64,  # of the whole bundle, in flits a cycle
         ports=np.float64,
         delay=np.float64,
+        flight=np.float64,
         trains=np.int32,  # flowing in
         vcs=np.int32,  # on each port
         station=np.int32,  # where it leads
+        rank=np.int32,  # that it feeds, or NO_RANK
         first_lane=np.uint32,
         end_lane=np.uint32,
         first_rival=np.int32,  # the bundle's queues, this one included
@@ -56,8 +57,8 @@ def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_fli
     )
     rows.capacity, rows.ports, rows.vcs = ports * fabric.port_speed[port], ports, members // ports
     rows.has_rivals = np.bincount(bundle, is_used)[bundle] > 1
-    rows.delay = fabric.port_delay[port]
-    rows.station = np.where(fabric.port_target[port] == NO_ROUTER, NO_STATION, fabric.queue_station[member])
+    rows.delay, rows.flight = fabric.port_delay[port], fabric.port_flight[port]
+    rows.station, rows.rank = fabric.queue_station[member], fabric.port_rank[port]
     rows.first_lane, rows.end_lane = offsets(lanes)[:-1], offsets(lanes)[1:]
     rows.first_rival, rows.end_rival = (
         np.searchsorted(bundle, bundle),

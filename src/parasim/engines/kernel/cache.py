@@ -16,8 +16,12 @@ from parasim.files import file_lock
 _PACKAGE = Path(__file__).parents[2]
 _SHARED_SOURCES = [
     *Path(__file__).parent.glob("*.py"),
+    *(_PACKAGE / "engines/fabric").glob("*.py"),
     # These hold constants that kernels compile in.
-    *(_PACKAGE / name for name in ("translation/program.py", "network/fabric.py", "network/balancing.py")),
+    *(
+        _PACKAGE / name
+        for name in ("translation/program.py", "system/routing/candidates.py", "system/routing/selection.py")
+    ),
 ]
 
 
@@ -26,10 +30,15 @@ def cache_root() -> Path:
     return Path(os.environ.get("PARASIM_CACHE_DIR") or numba.config.CACHE_DIR or f"{user_cache}/parasim")
 
 
+def sources_of(folder: Path) -> list[Path]:
+    """All that the kernels in the folder may take code and constants from."""
+    return sorted({*_SHARED_SOURCES, *folder.glob("[!.]*.py")})
+
+
 @cache
 def _sources_digest(folder: Path) -> str:
     digest = hashlib.sha256(f"{numba.__version__} {numba.config.BOUNDSCHECK}".encode())
-    for source in sorted({*_SHARED_SOURCES, *folder.glob("[!.]*.py")}):
+    for source in sources_of(folder):
         digest.update(source.read_bytes())
     return digest.hexdigest()[:16]
 

@@ -7,7 +7,7 @@ import numpy as np
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.kernel.jit import Records, kernel, records
 from parasim.engines.kernel.send_order import MOST_PACKETS_IN_FLIGHT
-from parasim.network.hardware import EndPoint
+from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
 _FIRST_QUEUED, _SEND = int(Kind.DELAY), int(Kind.SEND)

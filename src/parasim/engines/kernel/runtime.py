@@ -14,7 +14,7 @@ from parasim.engines.kernel.draws import first_state, keyed_fraction
 from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, kernel, records, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.nodes import new_nodes
-from parasim.network.hardware import EndPoint
+from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
 NO_NODE = -1

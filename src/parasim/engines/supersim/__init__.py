@@ -1,17 +1,13 @@
 """The `supersim` engine: the user's own SuperSim binary, run on per-rank files."""
 
-from __future__ import annotations
+from parasim.engines.engine import Engine, Rates
+from parasim.engines.features import WHOLE_ROUTER, Feature
 
-from typing import TYPE_CHECKING
-
-if TYPE_CHECKING:
-    from parasim.engines import RunOptions
-    from parasim.engines.result import Result
-    from parasim.network.system import System
-    from parasim.translation.program import Program
-
-
-def run(program: Program, system: System, options: RunOptions) -> Result:
-    from parasim.engines.supersim import job  # planning a study needs only `binary`, and none of Numba
-
-    return job.run(program, system, options)
+ENGINE = Engine(
+    name="supersim",
+    module=f"{__name__}.job",
+    features=WHOLE_ROUTER
+    | {Feature.CORES, Feature.TUNED_NETWORK, Feature.OTHER_SYSTEMS, Feature.OTHER_ROUTERS},
+    rates=lambda system, flits: Rates(execution_s=1e-4, flit_s=1.2e-5, node_bytes=4000),
+    compiled_by="analytic",  # which rehearses each run
+)

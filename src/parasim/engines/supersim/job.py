@@ -1,6 +1,5 @@
 """One run of SuperSim, in a folder of its own that is kept only if the run fails."""
 
-import copy
 import json
 import shutil
 import tempfile
@@ -10,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from parasim.engines import RunOptions
-from parasim.engines.analytic import run_at_bandwidth
+from parasim.engines.analytic.run import run_at_bandwidth
 from parasim.engines.embedded import checked_traffic
+from parasim.engines.engine import RunOptions
 from parasim.engines.result import Result
 from parasim.engines.supersim import scope
 from parasim.engines.supersim.binary import find_binary, run_binary
@@ -23,19 +22,19 @@ from parasim.files import replacing, write_file
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.network.hardware import read_end_point
-from parasim.network.settings import END_POINT, Reader
-from parasim.network.system import System
 from parasim.rank_patterns import is_rank_pattern, rank_path
+from parasim.system.supersim.settings import END_POINT, Reader
+from parasim.system.supersim.writer import settings_of
+from parasim.system.system import System
 from parasim.translation.program import Kind, Program
 
 _LOG_FILE = f"{END_POINT}/log_file"
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
-    if options.graphs is None or options.trace:
+    if options.graphs is None:
         raise InputError(
-            f"the supersim engine gives no timeline. For SuperSim's own instruction logs, set {_LOG_FILE}"
+            "the supersim engine runs a graph, and cannot take a program that is translated already"
         )
     binary = find_binary(options.supersim)
     _check(program, system)
@@ -61,15 +60,13 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
 def _check(program: Program, system: System) -> None:
     settings = Reader(system.settings)
     with located(system.name):
-        scope.check_settings(settings)
+        if settings.get("/no_sim", False):
+            raise settings.error("/no_sim", "would leave no result")
         log_file = settings.get(_LOG_FILE, "%d")
         if not isinstance(log_file, str) or not is_rank_pattern(log_file):
             raise settings.error(_LOG_FILE, "must be a path with %d, which stands for the rank")
-        # SuperSim may run further applications beside the graph.
-        workload = {"applications": [settings.get("/workload/applications/0")]}
-        end_point = read_end_point(Reader(system.settings | {"workload": workload}))
-    scope.check_program(program, settings)
-    checked_traffic(program, end_point)
+    scope.check_program(program, system.end_point)
+    checked_traffic(program, system.end_point)
 
 
 def _with_idle_ranks(graphs: RankGraphs, terminals: int) -> RankGraphs:
@@ -88,7 +85,7 @@ def _with_idle_ranks(graphs: RankGraphs, terminals: int) -> RankGraphs:
 
 
 def _settings(system: System, seed: int, folder: Path) -> dict[str, Any]:
-    settings = copy.deepcopy({key: value for key, value in system.settings.items() if key != "parasim"})
+    settings = {key: value for key, value in settings_of(system).items() if key != "parasim"}
     reader, prefix = Reader(settings), str(folder).replace("%", "%%")
     if not isinstance(reader.get("/simulator"), dict) or seed >= 2**64:
         raise InputError(f"{system.name}: SuperSim needs the section /simulator, and a seed below 2^64")

@@ -4,9 +4,9 @@ import numpy as np
 
 from parasim import limits
 from parasim.engines.embedded import Traffic
+from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.flit.cycles.runs import LONGEST_RUN
 from parasim.errors import InputError
-from parasim.network.system import System
 
 _FASTEST_LINK = 1024  # flits a cycle
 
@@ -16,37 +16,38 @@ def check_messages(traffic: Traffic) -> None:
         raise InputError(f"a message of {flits:,} flits would take the flit engine days: use `engine: flow`")
 
 
-def check_queues(system: System, largest_packet: int) -> None:
+def check_queues(system: ClockedSystem, largest_packet: int) -> None:
     """Every queue must hold a whole packet, and an interface must not be able to overfill its router's."""
     router = system.router
-    external_latency = system.fabric.port_latency[: system.fabric.first_ejection_port]
-    credits = router.interface_credits.at(external_latency)
+    external_latency, credits = system.ports.latency[system.is_injection], system.credits[system.is_injection]
     depths = {
-        "/network/router/input_queue_depth": router.input_depth.at(system.fabric.port_latency).min(),
-        "/network/interface/init_credits": credits.min(),
-        "/network/router/output_queue_depth": router.output_depth or largest_packet,
+        "input_depth": router.input_depth.at(system.ports.latency).min(),
+        "interface_credits": credits.min(),
+        "output_depth": router.output_depth or largest_packet,
     }
-    for pointer, depth in depths.items():
+    for name, depth in depths.items():
         if depth < largest_packet:
             raise InputError(
-                f"a packet of {largest_packet} flits does not fit in the {depth} that {pointer} allows. "
+                f"a packet of {largest_packet} flits does not fit in the {depth} that {system.setting(name)} allows. "
                 "Make the queue deeper, or max_packet_size smaller"
             )
     room = router.input_depth.at(external_latency)
-    may_back_up = router.output_depth is not None or router.routing_latency > 1
-    for port in np.flatnonzero((credits > room) & (may_back_up | (room < 2 * largest_packet - 1)))[:1]:
+    may_back_up = router.output_depth is not None or system.routing_latency > 1
+    overflows = (credits > room) & (may_back_up | (room < 2 * largest_packet - 1))
+    if overflows.any():
+        port = overflows.argmax()
         raise InputError(
-            f"/network/interface/init_credits gives {credits[port]} credits, which would overflow the "
-            f"{room[port]} flits of /network/router/input_queue_depth"
+            f"{system.setting('interface_credits')} gives {credits[port]} credits, which would overflow the "
+            f"{room[port]} flits of {system.setting('input_depth')}"
         )
 
 
-def longest_event_delay(system: System, largest_packet: int) -> int:
+def longest_event_delay(system: ClockedSystem, largest_packet: int) -> int:
     """In cycles. No event is scheduled further ahead."""
     fabric, router = system.fabric, system.router
     if fabric.port_speed.max() > _FASTEST_LINK:
         raise InputError(f"a link of the flit engine carries at most {_FASTEST_LINK} flits a cycle")
-    sensing = router.balancing.sensor.latency if router.balancing else 0
+    sensing = system.cycles(router.balancing.sensor.latency_s) if router.balancing else 0
     sending = np.ceil(largest_packet / fabric.port_speed.min())
     delay = (fabric.port_delay + fabric.port_latency).max() + sending + sensing + 2
     if delay > limits.MAX_DELAY_CYCLES:

@@ -1,5 +1,7 @@
 """The receiving half of a port: an input queue routes one packet at a time, and holds it until there is room."""
 
+from parasim.engines.fabric.routing import next_set
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles import runs
 from parasim.engines.flit.cycles.calendar import schedule
 from parasim.engines.flit.cycles.outputs import sense, take_credit
@@ -7,7 +9,6 @@ from parasim.engines.flit.cycles.sensor import least_loaded
 from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, UNLIMITED, State
 from parasim.engines.kernel.draws import below, next_state
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
-from parasim.network.fabric import Fabric
 
 
 @inlined
@@ -44,7 +45,7 @@ def route(state: State, fabric: Fabric, lane: int) -> int:
     """Choose an output for the packet at the front. Returns it if the packet can cross to it now, else NONE."""
     queue = state.inputs[unsigned(lane)]
     target = _choose(state, fabric, lane, state.messages[unsigned(queue.message)])
-    if state.shared[0].output_depth == UNLIMITED:
+    if state.shared[0].output_depth == UNLIMITED or target < state.shared[0].rank_lanes:
         return target
     output = state.outputs[unsigned(target)]
     if output.first_waiter == NONE:
@@ -60,7 +61,7 @@ def route(state: State, fabric: Fabric, lane: int) -> int:
 @inlined
 def _choose(state: State, fabric: Fabric, lane: int, message: Records) -> int:
     shared = state.shared[0]
-    options = wide(fabric.route[unsigned(state.inputs[unsigned(lane)].station), unsigned(message.router)])
+    options = next_set(fabric.routes, wide(state.inputs[unsigned(lane)].station), wide(message.router))
     has_arrived = options < 0
     options = select(has_arrived, fabric.first_ejection_set + message.destination, options)
     first, end = fabric.set_start[unsigned(options)], fabric.set_start[unsigned(options + 1)]
@@ -102,7 +103,7 @@ def transfer(state: State, lane: int, target: int) -> None:
     event.message, event.flits = queue.message, flits
     if shared.output_depth != UNLIMITED:
         state.outputs[unsigned(target)].reserved += flits
-    if state.sensor.settings[0].counts_output:
+    if state.sensor.settings[0].counts_output and target >= shared.rank_lanes:
         sense(state, now, target, flits)
 
     step = wide(queue.flit_ticks)

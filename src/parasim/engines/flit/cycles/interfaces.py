@@ -1,17 +1,19 @@
 """Where messages start: a rank's interface, or a switch that reduces. All packets are queued at once."""
 
+from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
+from parasim.engines.fabric.routing import first_set
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles.outputs import enqueue, sense
 from parasim.engines.flit.cycles.state import UNLIMITED, State
 from parasim.engines.kernel import slots
 from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import compiled, inlined, unsigned
-from parasim.network.fabric import Fabric
+from parasim.engines.kernel.jit import compiled, inlined, unsigned, wide
 
 
 @compiled
 def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
-    """Spread the message of a SEND node over the ports and VCs of its rank."""
+    """Spread the message of a SEND node over those ports and VCs of its rank that lead to the destination."""
     shared, shares, slot = state.shared[0], state.shares, slots.take(state.slots)
     message, flits = state.messages[slot], traffic.flits[node]
     message.node, message.flits_left, message.last = node, flits, 0
@@ -21,16 +23,16 @@ def submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
         _deal_evenly(state, message.source - len(fabric.router_of_rank), slot, flits)
         return
 
-    first_lane, together = message.source * len(shares), flits if shared.fixes_queue else shared.packet_flits
+    options = first_set(fabric, wide(message.source), wide(message.destination))
+    lanes = fabric.options[fabric.set_start[options] : fabric.set_start[options + 1]]
+    together = flits if shared.fixes_queue else shared.packet_flits
     for done in range(0, flits, together):
         shared.random = next_state(shared.random)
-        index = (
-            _emptiest(state, first_lane) if shared.injects_adaptively else below(shared.random, len(shares))
-        )
+        index = _emptiest(state, lanes) if shared.injects_adaptively else below(shared.random, len(lanes))
         shares[unsigned(index)] += min(together, flits - done)
-    for index in range(len(shares)):
+    for index in range(len(lanes)):
         if shares[index]:
-            enqueue(state, first_lane + index, slot, shares[index])
+            enqueue(state, wide(lanes[index]), slot, shares[index])
             shares[index] = 0
 
 
@@ -48,10 +50,10 @@ def _deal_evenly(state: State, outlet: int, slot: int, flits: int) -> None:
 
 
 @inlined
-def _emptiest(state: State, first_lane: int) -> int:
+def _emptiest(state: State, lanes: IntArray) -> int:
     shared, least, ties, best = state.shared[0], UNLIMITED, 0, 0
-    for index in range(len(state.shares)):
-        flits = state.outputs[unsigned(first_lane + index)].present + state.shares[index]
+    for index in range(len(lanes)):
+        flits = state.outputs[unsigned(lanes[index])].present + state.shares[index]
         if flits <= least:
             least, ties = flits, ties + 1 if flits == least else 1
             shared.random = next_state(shared.random)

@@ -4,6 +4,9 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
+from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.fabric.switch_tree import Outlets
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles import inputs, outputs
 from parasim.engines.flit.cycles.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.flit.cycles.interfaces import submit
@@ -27,9 +30,6 @@ from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
 from parasim.errors import DeadlockError, InputError
-from parasim.network.fabric import Fabric
-from parasim.network.switch_tree import Outlets
-from parasim.network.system import System
 
 _WORK_PER_CALL = 5_000_000  # in events; a node of the program counts as several
 _WORK_PER_NODE = 8
@@ -40,7 +40,9 @@ _RUNNING, _FINISHED, _STUCK, _OUT_OF_TIME = range(4)
 
 
 class CycleNetwork:
-    def __init__(self, system: System, traffic: Traffic, outlets: Outlets, seed: int, room: int) -> None:
+    def __init__(
+        self, system: ClockedSystem, traffic: Traffic, outlets: Outlets, seed: int, room: int
+    ) -> None:
         self.system, self.traffic = system, traffic
         self.state = new_state(system, traffic, outlets, seed, room)
 
@@ -60,7 +62,7 @@ class CycleNetwork:
         stuck = messages[messages.flits_left > 0]
         seconds = (shared.now + shared.idle) * shared.cycle_time / self.system.end_point.units_per_second
         routers = np.unique(fabric.port_target[np.flatnonzero(self.state.inputs.flits) // fabric.vcs])
-        names = ", ".join(self.system.topology.router_names[router] for router in routers[:_MESSAGES_SHOWN])
+        names = ", ".join(self.system.topology.node_names()[router] for router in routers[:_MESSAGES_SHOWN])
         lines = [
             f"{self.system.name}: the network is deadlocked after {seconds:.4g} s, with {len(stuck)} messages "
             f"in it. Full queues wait for each other at {len(routers)} routers, such as {names}. "

@@ -1,6 +1,7 @@
 """The sending half of a port: its queues, their credits, and the round robin over them."""
 
 from parasim.arrays import IntArray
+from parasim.engines.fabric.tables import NO_RANK, Fabric
 from parasim.engines.flit.cycles import runs
 from parasim.engines.flit.cycles.calendar import schedule
 from parasim.engines.flit.cycles.state import (
@@ -17,7 +18,6 @@ from parasim.engines.kernel import slots
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
 from parasim.engines.kernel.machine import lowest_bit, prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver
-from parasim.network.fabric import Fabric
 
 _BATCH = 32  # ports
 
@@ -48,7 +48,7 @@ def take_credit(state: State, lane: int) -> None:
     output.credits += 1
     if output.credits <= state.shared[0].packet_flits:
         _offer(state, output)
-    if state.sensor.settings[0].counts_downstream:
+    if state.sensor.settings[0].counts_downstream and lane >= state.shared[0].rank_lanes:
         sense(state, state.shared[0].now, lane, -1)
 
 
@@ -136,7 +136,9 @@ def _send(state: State, fabric: Fabric, runtime: Runtime, number: int) -> None:
     port.turn = (vc + 1) & 63
     port.flits_sent += flits
 
-    is_ejection = (fabric.first_ejection_port <= number) & (number < fabric.first_link_port)
+    is_ejection = port.rank != NO_RANK
+    if fabric.ranks_route and is_ejection:  # or else the rank passes the packet on
+        is_ejection = state.messages[unsigned(message)].destination == port.rank
     is_sensed = state.sensor.settings[0].is_on & (number >= fabric.first_ejection_port)
     ends_here = is_ejection or (len(state.turns) > 0 and state.messages[unsigned(message)].destination < 0)
     if port.counts_leaving | is_sensed | (ends_here & port.counts_credits):

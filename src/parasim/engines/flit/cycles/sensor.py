@@ -5,10 +5,10 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
+from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.kernel.draws import below, next_state
 from parasim.engines.kernel.jit import Records, compiled, inlined, records, select, unsigned
-from parasim.network.balancing import Scope
-from parasim.network.system import System
+from parasim.system.routing.selection import Scope
 
 _VC, _MEAN, _LEAST, _MOST = int(Scope.VC), int(Scope.MEAN), int(Scope.LEAST), int(Scope.MOST)
 _RESOLUTION = 1e-6  # of readings
@@ -22,7 +22,7 @@ class Sensor(NamedTuple):
     settings: Records  # one row
 
 
-def new_sensor(system: System, credits: IntArray) -> Sensor:
+def new_sensor(system: ClockedSystem, credits: IntArray) -> Sensor:
     fabric, balancing = system.fabric, system.router.balancing
     flags = ("is_on", "is_plain", "counts_output", "counts_downstream", "keeps_earlier_best")
     numbers = ("latency", "granularity", "sensor_scope", "routing_scope")
@@ -37,7 +37,7 @@ def new_sensor(system: System, credits: IntArray) -> Sensor:
         sensor = balancing.sensor
         settings.is_on, settings.keeps_earlier_best = True, balancing.keeps_earlier_best
         settings.counts_output, settings.counts_downstream = sensor.counts_output, sensor.counts_downstream
-        settings.latency, settings.granularity = sensor.latency, sensor.granularity
+        settings.latency, settings.granularity = system.cycles(sensor.latency_s), sensor.granularity
         settings.sensor_scope, settings.routing_scope = sensor.scope, balancing.scope
         settings.minimum = sensor.minimum
         settings.is_plain = sensor.scope == balancing.scope == Scope.VC and not (
@@ -48,7 +48,7 @@ def new_sensor(system: System, credits: IntArray) -> Sensor:
                 system.router.output_depth or 0
             )
         lanes.congestion = int(sensor.minimum / _RESOLUTION + 0.5)
-        lanes.rivals.reshape(-1, fabric.vcs).T[:, fabric.first_link_port :] = system.topology.link_direction
+        lanes.rivals.reshape(-1, fabric.vcs).T[:] = system.topology.links.direction
     return Sensor(np.zeros((len(credits), fabric.vcs), np.int64), scale, lanes, settings)
 
 

@@ -11,6 +11,9 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.embedded import Traffic
+from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.fabric.switch_tree import Outlets
+from parasim.engines.fabric.tables import NO_ROUTER
 from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
 from parasim.engines.flit.cycles.checks import check_messages, check_queues, longest_event_delay
 from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
@@ -20,9 +23,6 @@ from parasim.engines.kernel.jit import Records, records
 from parasim.engines.kernel.machine import cache_lines
 from parasim.engines.kernel.slots import new_slots
 from parasim.errors import located
-from parasim.network.fabric import NO_ROUTER
-from parasim.network.switch_tree import Outlets
-from parasim.network.system import System
 
 TICK_BITS = 20
 NONE = -1
@@ -55,9 +55,8 @@ class State(NamedTuple):
     shared: Records  # one row: settings, the clock and counters
 
 
-def new_state(system: System, traffic: Traffic, outlets: Outlets, seed: int, room: int) -> State:
-    fabric, router = system.fabric, system.router
-    credits = router.credits(fabric.port_latency, fabric.port_source == NO_ROUTER)
+def new_state(system: ClockedSystem, traffic: Traffic, outlets: Outlets, seed: int, room: int) -> State:
+    fabric, credits = system.fabric, system.credits
     largest_packet = min(system.end_point.packet_flits, int(traffic.flits.max(initial=1)))
     with located(system.name):
         check_messages(traffic)
@@ -86,7 +85,7 @@ def new_state(system: System, traffic: Traffic, outlets: Outlets, seed: int, roo
     )
 
 
-def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
+def _ports(system: ClockedSystem, credits: IntArray, largest_packet: int) -> Records:
     fabric, router = system.fabric, system.router
     ports = cache_lines(
         len(fabric.port_target),
@@ -96,22 +95,22 @@ def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
         flits_sent=np.int64,
         flight=np.int32,  # cycles from sending a flit until it arrives
         latency=np.int32,
+        rank=np.int32,  # that it feeds, or NO_RANK
         routing_in_flight=np.int32,  # the cycles of routing that pass before the ARRIVED event
         turn=np.int8,  # the VC that goes first
         is_awake=np.bool_,  # it is due, or will be told when it is free
         counts_credits=np.bool_,
         counts_leaving=np.bool_,
     )
-    is_injection, is_ejection = fabric.port_source == NO_ROUTER, fabric.port_target == NO_ROUTER
+    is_injection, is_ejection = system.is_injection, fabric.port_target == NO_ROUTER
     ports.flit_ticks = (1 << TICK_BITS) / fabric.port_speed
-    ports.latency = fabric.port_latency
-    ports.flight = fabric.port_delay - ~is_ejection * (router.routing_latency + router.transfer_latency)
+    ports.latency, ports.flight, ports.rank = fabric.port_latency, fabric.port_flight, fabric.port_rank
     # The input of a fast link routes several packets at once, to keep up with it.
-    ports.routing_in_flight = np.where(fabric.port_speed > 1, router.routing_latency, 1)
+    ports.routing_in_flight = np.where(fabric.port_speed > 1, system.routing_latency, 1)
 
     # Events that can change nothing are left out.
     has_finite_outputs = router.output_depth is not None
-    never_backs_up = is_ejection | (not has_finite_outputs and router.routing_latency == 1)
+    never_backs_up = is_ejection | (not has_finite_outputs and system.routing_latency == 1)
     may_run_out = credits < ports.flight + fabric.port_latency + 3 * (largest_packet - 1)
     senses_credits = router.balancing is not None and router.balancing.sensor.counts_downstream
     ports.counts_credits = ~never_backs_up | may_run_out | (fabric.port_speed != 1) | senses_credits
@@ -119,7 +118,7 @@ def _ports(system: System, credits: IntArray, largest_packet: int) -> Records:
     return ports
 
 
-def _outputs(system: System, credits: IntArray) -> Records:
+def _outputs(system: ClockedSystem, credits: IntArray) -> Records:
     vcs = system.fabric.vcs
     lanes = np.arange(len(credits) * vcs)
     outputs = cache_lines(
@@ -141,7 +140,7 @@ def _outputs(system: System, credits: IntArray) -> Records:
     return outputs
 
 
-def _inputs(system: System, ports: Records) -> Records:
+def _inputs(system: ClockedSystem, ports: Records) -> Records:
     """Each row repeats what it needs of its port, which spares the kernel a second cache miss."""
     fabric = system.fabric
     inputs = cache_lines(
@@ -165,16 +164,18 @@ def _inputs(system: System, ports: Records) -> Records:
     return inputs
 
 
-def _shared(system: System, seed: int) -> Records:
+def _shared(system: ClockedSystem, seed: int) -> Records:
     router = system.router
     values = {
-        "cycle_time": router.cycle,
+        "cycle_time": system.cycle,
         "packet_flits": system.end_point.packet_flits,
-        "routing_latency": router.routing_latency,
-        "transfer_latency": router.transfer_latency,
+        "routing_latency": system.routing_latency,
+        "transfer_latency": system.transfer_latency,
         "output_depth": router.output_depth or UNLIMITED,
         "fixes_queue": router.fixes_message_queue,
         "injects_adaptively": router.injects_adaptively,
+        "rank_lanes": system.fabric.first_ejection_port
+        * system.fabric.vcs,  # these come first, and have no bound
         "ejects_on_same_parity": router.ejects_on_same_parity,
         "random": first_state(seed, 2),
         "now": 0,  # counts only the cycles in which the network works, so that its ticks do not overflow

@@ -1,21 +1,16 @@
 """A flit's way into the next router: it is routed as it leaves, and waits in that router's inbox."""
 
 from parasim.arrays import IntArray
+from parasim.engines.fabric.routing import next_set
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows.queues import MESSAGE_BITS
-from parasim.engines.flit.windows.state import State
 from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
-from parasim.network.fabric import Fabric
 
 
 @inlined
-def route_index(state: State, station: int, router: int) -> int:
-    return station * len(state.busy_until) + router
-
-
-@inlined
-def options_at(state: State, fabric: Fabric, station: int, message: Records) -> tuple[int, int]:
+def options_at(fabric: Fabric, station: int, message: Records) -> tuple[int, int]:
     """Where the message's choices of a queue start in `fabric.options`, and how many there are."""
-    options = state.route[unsigned(route_index(state, station, wide(message.router)))]
+    options = next_set(fabric.routes, station, wide(message.router))
     options = select(options < 0, message.ejection_set, options)
     first = wide(fabric.set_start[unsigned(options)])
     return first, fabric.set_start[unsigned(options + 1)] - first

@@ -1,6 +1,7 @@
 """From a rank's send to the first router."""
 
-from parasim.engines.flit.windows.hops import file_arrival, options_at, route_index
+from parasim.engines.fabric.tables import Fabric
+from parasim.engines.flit.windows.hops import file_arrival, options_at
 from parasim.engines.flit.windows.interfaces import Heads, append_run, first_ready, take_burst
 from parasim.engines.flit.windows.state import State
 from parasim.engines.kernel import slots
@@ -10,14 +11,13 @@ from parasim.engines.kernel.jit import compiled, inlined, unsigned, wide
 from parasim.engines.kernel.machine import prefetch
 from parasim.engines.kernel.runtime import Runtime
 from parasim.engines.kernel.traffic import Traffic
-from parasim.network.fabric import Fabric
 
 
 @inlined
-def prefetch_submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
+def prefetch_submit(fabric: Fabric, traffic: Traffic, node: int) -> None:
     source, destination = traffic.source[unsigned(node)], traffic.destination[unsigned(node)]
-    routers = fabric.router_of_rank[unsigned(source)], fabric.router_of_rank[unsigned(destination)]
-    prefetch(state.route, route_index(state, *routers))
+    here, there = fabric.router_of_rank[unsigned(source)], fabric.router_of_rank[unsigned(destination)]
+    prefetch(fabric.routes.choices, here * fabric.routes.listed + there)
     prefetch(traffic.flits, node)
 
 
@@ -31,7 +31,7 @@ def submit(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime, nod
     message.receive, message.flits_left, message.last = runtime.nodes[node].partner, flits, 0
     message.router = fabric.router_of_rank[destination]
     message.ejection_set = fabric.first_ejection_set + destination
-    first_option, choices = options_at(state, fabric, fabric.router_of_rank[source], message)
+    first_option, choices = options_at(fabric, fabric.router_of_rank[source], message)
 
     if clock.fixes_queue:
         clock.random = next_state(clock.random)

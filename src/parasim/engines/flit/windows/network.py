@@ -6,6 +6,8 @@ flits, routing is blind to load, and neither credits nor queue space run out.
 """
 
 from parasim.arrays import IntArray
+from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows.injection import inject, prefetch_submit, submit
 from parasim.engines.flit.windows.queues import FLIT_BITS
 from parasim.engines.flit.windows.routers import switch
@@ -16,8 +18,6 @@ from parasim.engines.kernel.jit import inlined, kernel
 from parasim.engines.kernel.runtime import Runtime, next_time, prefetch_wake, run_instant
 from parasim.engines.kernel.traffic import Traffic
 from parasim.errors import InputError
-from parasim.network.fabric import Fabric
-from parasim.network.system import System
 
 _WORK_PER_CALL = 8_000_000  # in flits sent; a node of the program counts as several
 _WORK_PER_NODE = 8
@@ -26,7 +26,7 @@ _MOST_PREFETCHED_WAKES = 2048  # about what the cache holds
 
 
 class WindowNetwork:
-    def __init__(self, system: System, traffic: Traffic, seed: int, room: int) -> None:
+    def __init__(self, system: ClockedSystem, traffic: Traffic, seed: int, room: int) -> None:
         self.fabric, self.traffic = system.fabric, traffic
         self.state = new_state(system, len(traffic.flits), seed, room)
 
@@ -73,4 +73,4 @@ def _prefetch_wakes(state: State, fabric: Fabric, traffic: Traffic, runtime: Run
     end = (clock.idle + clock.start + clock.window) * clock.cycle_time
     for event in runtime.events[1 : 1 + min(runtime.events[0].id, _MOST_PREFETCHED_WAKES)]:
         if event.time < end:
-            prefetch_submit(state, fabric, traffic, prefetch_wake(runtime, event.id))
+            prefetch_submit(fabric, traffic, prefetch_wake(runtime, event.id))

@@ -1,5 +1,6 @@
 """From a router's inbox through its output queues to the next router, or to a rank."""
 
+from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows import arbiter
 from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows.hops import file_arrival, options_at
@@ -10,7 +11,6 @@ from parasim.engines.kernel.draws import below, next_state
 from parasim.engines.kernel.jit import compiled, inlined, select, unsigned, wide
 from parasim.engines.kernel.machine import WORDS_PER_LINE, prefetch
 from parasim.engines.kernel.runtime import Runtime, deliver_to
-from parasim.network.fabric import Fabric
 
 
 @compiled
@@ -93,9 +93,7 @@ def _forward(state: State, fabric: Fabric, port: int, sent: int) -> None:
         if departure & deciding_bits != looked_up:  # a flit mostly has the options of the one before
             looked_up = departure & deciding_bits
             station = select(departure >> MESSAGE_BITS & 1 == 1, odd_station, even_station)
-            first, choices = options_at(
-                state, fabric, station, state.messages[unsigned(departure & MESSAGE_MASK)]
-            )
+            first, choices = options_at(fabric, station, state.messages[unsigned(departure & MESSAGE_MASK)])
         random = next_state(random)
         queue = fabric.options[unsigned(first + below(random, choices))]
         file_arrival(inbox, counts, (departure >> FLIT_BITS) + delay, queue, departure & MESSAGE_MASK)

@@ -5,13 +5,13 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
+from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.fabric.tables import NO_ROUTER, Fabric
 from parasim.engines.flit.windows.interfaces import Interfaces, new_interfaces
 from parasim.engines.flit.windows.queues import LONGEST_WINDOW, MESSAGE_MASK, Queues, new_queues
 from parasim.engines.kernel.draws import first_state
 from parasim.engines.kernel.jit import Records, records
 from parasim.engines.kernel.slots import new_slots
-from parasim.network.fabric import NO_ROUTER, Fabric
-from parasim.network.system import System
 
 _MOST_INBOX_ENTRIES = 1 << 27
 _FIRST_RUNS, _RUNS_PER_NODE = 1 << 22, 4  # an all-to-all can have all its messages waiting at once
@@ -23,7 +23,6 @@ class State(NamedTuple):
     queues: Queues  # of the routers
     messages: Records
     slots: IntArray  # of the messages on their way
-    route: IntArray  # the fabric's table, flat
     # [router, layer, cycle % horizon]: queue << MESSAGE_BITS | message. A cycle's arrivals fill the layers
     # from the first on, so that the upper ones seldom take room in the cache.
     inbox: IntArray
@@ -37,23 +36,22 @@ class State(NamedTuple):
     clock: Records
 
 
-def can_simulate(system: System) -> bool:
+def can_simulate(system: ClockedSystem) -> bool:
     router, fabric = system.router, system.fabric
-    is_injection = fabric.port_source == NO_ROUTER
-    leaving = 1 + np.where(is_injection, router.interface_latency, router.crossbar_latency)
     return bool(
         system.end_point.packet_flits == 1
         and router.vcs == 2
+        and not fabric.ranks_route
         and (fabric.port_speed == 1).all()
-        and router.routing_latency == 1
+        and system.routing_latency == 1
         and router.output_depth is None
         and not (router.balancing or router.injects_adaptively or router.ejects_on_same_parity)
-        and (router.credits(fabric.port_latency, is_injection) >= leaving + 2 * fabric.port_latency).all()
+        and (system.credits >= fabric.port_flight + fabric.port_latency).all()
         and np.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
     )
 
 
-def new_state(system: System, nodes: int, seed: int, room: int) -> State:
+def new_state(system: ClockedSystem, nodes: int, seed: int, room: int) -> State:
     fabric = system.fabric
     ports, (routers, layers, horizon) = len(fabric.port_target), _inbox_shape(fabric)
     interface_queues = 2 * fabric.interface_ports
@@ -62,7 +60,7 @@ def new_state(system: System, nodes: int, seed: int, room: int) -> State:
     # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
     fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
     clock = records(1, **dict.fromkeys(fields, np.int64))
-    clock.window, clock.cycle_time = _window(fabric), system.router.cycle
+    clock.window, clock.cycle_time = _window(fabric), system.cycle
     clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
     return State(
         interfaces=new_interfaces(fabric.first_ejection_port, runs),
@@ -76,11 +74,10 @@ def new_state(system: System, nodes: int, seed: int, room: int) -> State:
             receive=np.int64,
         ),
         slots=new_slots(messages),
-        route=fabric.route.ravel(),
         inbox=np.empty((routers, layers, horizon), np.int64),
         inbox_count=np.zeros((routers, horizon), np.int32),
         busy_until=np.zeros(routers, np.int64),
-        is_injecting=np.zeros(system.ranks, np.bool_),
+        is_injecting=np.zeros(system.topology.ranks, np.bool_),
         turn=np.zeros(ports, np.int8),
         port_flits=np.zeros(ports, np.int64),
         departures=np.empty(LONGEST_WINDOW, np.int64),

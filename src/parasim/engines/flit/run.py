@@ -1,0 +1,37 @@
+"""Choosing the kernel for a run."""
+
+from parasim import limits
+from parasim.engines.embedded import Network, run_embedded
+from parasim.engines.engine import RunOptions
+from parasim.engines.fabric.clocked import clocked
+from parasim.engines.flit import windows
+from parasim.engines.result import Result
+from parasim.engines.switches import Work
+from parasim.errors import InputError
+from parasim.system.system import System
+from parasim.translation.program import Kind, Program
+
+
+def run(program: Program, system: System, options: RunOptions) -> Result:
+    def new_network(work: Work, room: int) -> Network:
+        if windows.can_simulate(network) and work.program is program:  # it has no switches that reduce
+            return windows.WindowNetwork(network, work.traffic, options.seed, room)
+        from parasim.engines.flit.cycles import CycleNetwork
+
+        return CycleNetwork(network, work.traffic, work.outlets, options.seed, room)
+
+    _check_volume(program, system)
+    network = clocked(system)
+    return run_embedded("flit", new_network, program, system, options)
+
+
+def _check_volume(program: Program, system: System) -> None:
+    is_send = program.kind == Kind.SEND
+    flits = program.bytes[is_send] / system.end_point.bytes_per_flit
+    try:
+        limits.check_limit("flits in one message", flits.max(initial=0), limits.MAX_MESSAGE_FLITS)
+        limits.check_limit("flits", (flits * program.executions()[is_send]).sum(), limits.MAX_FLITS)
+    except InputError as error:
+        raise InputError(
+            f"{error} for the flit engine. Use the flow engine, whose cost does not grow with size"
+        ) from None

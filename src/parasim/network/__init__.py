@@ -1,1 +1,0 @@
-"""Systems: topologies, their routing, and the settings of routers and end points."""

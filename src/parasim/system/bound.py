@@ -1,0 +1,146 @@
+"""The least time in which a system's links can carry a collective, whatever the algorithm.
+
+Split the ranks into parts. A collective must move certain bytes out of each part and into it, and the links around
+the part have a capacity. This holds while only the members combine or copy data: switches do neither.
+Where they do, all that remains of an all-reduce's needs is a vector out of each part and one into it.
+"""
+
+from collections.abc import Iterator, Sequence
+from functools import lru_cache
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.system.links import Links
+from parasim.system.system import System
+from parasim.system.topology import Topology
+
+_FLOW_UNITS = 2**30  # of all links together: SciPy's maximum flow counts in 32 bits
+
+
+class Bound(NamedTuple):
+    seconds: float
+    cause: str  # the links that set it
+
+
+class _Split(NamedTuple):
+    name: str
+    part_of_rank: IntArray
+    outward: FloatArray  # by part: the capacity of its links, in bytes a second
+    inward: FloatArray
+
+
+def bandwidth_bound(
+    system: System, opcode: str, groups: Sequence[IntArray], size: float, in_switches: bool = False
+) -> Bound:
+    """`groups` hold the system's ranks, each with its root first, and all run at once."""
+    bounds = [
+        Bound(_seconds_a_byte(split, opcode, groups, in_switches) * size, split.name)
+        for split in _splits(system.topology)
+    ]
+    highest = max(bound.seconds for bound in bounds)
+    return next(bound for bound in bounds if bound.seconds >= highest * (1 - 1e-9))
+
+
+def _seconds_a_byte(split: _Split, opcode: str, groups: Sequence[IntArray], in_switches: bool) -> float:
+    leaving, entering = np.zeros((2, len(split.outward)))
+    crossings = 0
+    for group in groups:
+        parts, members = np.unique(split.part_of_rank[group], return_counts=True)
+        if len(parts) > 1:
+            outward, inward = _needs(
+                opcode, members / len(group), parts == split.part_of_rank[group[0]], members
+            )
+            leaving[parts] += outward
+            entering[parts] += inward
+            crossings += 2 * (len(parts) - 1)
+    used = leaving + entering > 0
+    if not used.any():
+        return 0.0
+    with np.errstate(divide="ignore", invalid="ignore"):  # a part may have links one way only
+        most = float(np.nanmax([leaving / split.outward, entering / split.inward]))
+    if opcode != "all-reduce" or in_switches:
+        return most
+    # Each element takes parts - 1 messages until one part has its sum, and as many until all have.
+    return max(most, crossings / min(split.outward[used].sum(), split.inward[used].sum()))
+
+
+def _needs(
+    opcode: str, share: FloatArray, has_root: np.ndarray, members: IntArray
+) -> tuple[FloatArray, FloatArray]:
+    """The vectors that must leave and enter each part, given its share of the members."""
+    whole = np.ones_like(share)
+    spreading = {
+        "all-reduce": (whole, whole),
+        "all-to-all": (members * (1 - share), members * (1 - share)),
+        "all-gather": (share, 1 - share),
+        "broadcast": (whole * has_root, whole * ~has_root),
+        "scatter": ((1 - share) * has_root, share * ~has_root),
+    }
+    mirrored = {"reduce-scatter": "all-gather", "reduce": "broadcast", "gather": "scatter"}
+    outward, inward = spreading[mirrored.get(opcode, opcode)]
+    return (inward, outward) if opcode in mirrored else (outward, inward)
+
+
+@lru_cache(maxsize=1)
+def _splits(topology: Topology) -> list[_Split]:
+    links, homes = topology.links, topology.home_of_rank
+    home = np.concatenate([np.arange(topology.switches), homes])  # by node
+
+    def around(name: str, part: IntArray) -> _Split:
+        speeds = links.bytes_per_s * (part[links.source] != part[links.target])
+        outward, inward = (
+            np.bincount(part[ends], speeds, topology.nodes) for ends in (links.source, links.target)
+        )
+        return _Split(name, part[topology.switches :], outward.astype(np.float64), inward.astype(np.float64))
+
+    splits = [around("interfaces", np.arange(topology.nodes)), around("links of a router", home)]
+    for side in _sides(topology):
+        capacity = np.array([_capacity(links, side[home], part) for part in (0, 1)])
+        splits.append(
+            _Split(
+                f"cut around {np.bincount(side[homes]).min()} ranks", side[homes], capacity, capacity[::-1]
+            )
+        )
+    return splits
+
+
+def _sides(topology: Topology) -> Iterator[IntArray]:
+    """Cuts worth trying, as 0 or 1 for a home of ranks and -1 for any other node.
+
+    They are the halves along each axis, and the first routers in each count that divides them all, such as a pod.
+    """
+    hosts = np.unique(topology.home_of_rank)
+    order = np.arange(len(hosts))
+    counts = {count for count in range(2, len(hosts)) if len(hosts) % count == 0} | {len(hosts) // 2}
+    choices = [order < count for count in sorted(counts)]
+    if topology.switch_places is not None:
+        choices += [axis < (axis.max() + 1) // 2 for axis in topology.switch_places[hosts].T]
+    for choice in choices:
+        if 0 < choice.sum() < len(hosts):
+            side = np.full(topology.nodes, -1)
+            side[hosts] = choice
+            yield side
+
+
+def _capacity(links: Links, side: IntArray, part: int) -> float:
+    """The most that can flow from one side to the other, through the routers without ranks too."""
+    if (side >= 0).all():
+        return float(links.bytes_per_s[(side[links.source] == part) & (side[links.target] != part)].sum())
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import maximum_flow
+
+    node = np.where(side >= 0, side, 2 + np.arange(len(side))).astype(np.int32)
+    crosses = node[links.source] != node[links.target]
+    source, target, speeds = (
+        node[links.source[crosses]],
+        node[links.target[crosses]],
+        links.bytes_per_s[crosses],
+    )
+    if not len(speeds):
+        return 0.0
+    unit = speeds.max() / 2.0 ** np.floor(np.log2(_FLOW_UNITS * speeds.max() / speeds.sum()))
+    units = np.ceil(speeds / unit).astype(np.int32)  # rounding up keeps it a bound
+    graph = csr_array((units, (source, target)), shape=(len(side) + 2,) * 2)
+    return float(maximum_flow(graph, part, 1 - part).flow_value * unit)

@@ -1,0 +1,63 @@
+"""Placement: on which of the system's ranks, its *position*, each rank of a graph runs."""
+
+import os
+import re
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.errors import InputError, located, unknown
+from parasim.files import read_text
+from parasim.rank_patterns import named_file
+from parasim.system.readers.placement_file import parse_positions
+from parasim.units import whole_number
+
+LINEAR, RANDOM = "linear", "random"
+_RANDOM_STREAM = 100  # apart from the streams of the run time and the networks
+
+Placement = str | list[int]
+
+
+def read_placement(setting: Any, folder: Path) -> Placement:
+    """`linear`, `random` or a list of positions. A file, here or in `folder`, gives way to its list."""
+    if isinstance(setting, list):
+        return _checked(setting)
+    if not isinstance(setting, str):
+        raise InputError(f"expected {LINEAR}, {RANDOM}, a file or a list of positions, not {setting!r}")
+    if setting.strip().lower() in (LINEAR, RANDOM):
+        return setting.strip().lower()
+    path = named_file(os.path.expanduser(setting), folder)  # noqa: PTH111 (takes any text)
+    if re.fullmatch(r"\w{0,50}", setting) and not path.is_file():
+        raise InputError(f"{unknown('placement', setting, (LINEAR, RANDOM))}, a file or a list of positions")
+    text = read_text(path)
+    with located(path):
+        return _checked(parse_positions(text))
+
+
+def place(placement: Placement, ranks: int, positions: int, seed: int) -> IntArray:
+    """The position of each of `ranks` ranks, on a system that has `positions` of them."""
+    if placement == LINEAR:
+        return np.arange(ranks, dtype=np.int32)
+    if isinstance(placement, str):
+        return np.random.default_rng([seed, _RANDOM_STREAM]).permutation(positions)[:ranks].astype(np.int32)
+    if len(placement) < ranks:
+        raise InputError(f"the placement has {len(placement)} positions, but the graph has {ranks} ranks")
+    if max(placement) >= positions:
+        raise InputError(
+            f"the placement puts rank {placement.index(max(placement))} at {max(placement)}, "
+            f"but the system's positions are 0 to {positions - 1}"
+        )
+    return np.array(placement[:ranks], np.int32)
+
+
+def _checked(values: list[Any]) -> list[int]:
+    positions = [whole_number(f"the position of rank {rank}", each, 0) for rank, each in enumerate(values)]
+    if not positions:
+        raise InputError("it holds no positions")
+    position, times = Counter(positions).most_common(1)[0]
+    if times > 1:
+        raise InputError(f"it puts {times} ranks at position {position}, which takes one")
+    return positions

@@ -1,0 +1,58 @@
+"""Loading a system. Labels and bare topologies go through the template, so that overrides reach all alike."""
+
+from collections.abc import Collection, Mapping
+from pathlib import Path
+from typing import Any
+
+from parasim.errors import InputError, located
+from parasim.system.placement import read_placement
+from parasim.system.readers.labels import is_label
+from parasim.system.supersim.custom import flits_in_flight
+from parasim.system.supersim.reader import read_system
+from parasim.system.supersim.settings import Reader, read_settings, resolve
+from parasim.system.supersim.sources import SystemSource, for_a_graph, read_source, with_topology_file
+from parasim.system.system import System
+
+_INPUT_DEPTH = "/network/router/input_queue_depth"
+
+
+def load_system(
+    source: SystemSource,
+    overrides: Mapping[str, Any] | None = None,
+    ranks: int | None = None,
+    template: Path | None = None,
+) -> System:
+    """From a label, SuperSim's JSON or a topology of one's own. A family takes its shape from `ranks`."""
+    if not isinstance(overrides, Mapping | None):
+        raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
+    if "/simulator/random_seed" in (overrides or {}):
+        raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
+    name, document, folder, is_bare_topology = read_source(source, ranks, template)
+    overrides = dict(overrides or {})
+    with located(name):
+        settings = resolve(for_a_graph(document, name), overrides)
+        if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
+            settings = resolve(document, deeper | overrides)
+        settings = with_files_read(settings, folder)
+    return read_system(name, settings, overrides, from_template=is_bare_topology or is_label(source))
+
+
+def load_rendered(path: Path, overridden: Collection[str]) -> System:
+    """From a label's settings, as they were written out with the overrides of these pointers in place."""
+    with located(path):
+        settings = with_files_read(resolve(read_settings(path), {}), path.parent)
+    return read_system(str(path), settings, overridden, from_template=True)
+
+
+def with_files_read(settings: dict[str, Any], folder: Path) -> dict[str, Any]:
+    """The settings with the content of their topology and placement files in place of the names."""
+    with located("placement"):
+        placement = read_placement(settings["parasim"].get("placement"), folder)
+    return with_topology_file(settings, folder) | {"parasim": settings["parasim"] | {"placement": placement}}
+
+
+def _deep_enough_queues(settings: Reader) -> dict[str, int]:
+    """An override that lets long or fast links reach their speed, if the template's queues would not."""
+    needed = flits_in_flight(settings.under("/network"))
+    is_fixed = settings.get("/network/router/input_queue_mode", None) == "fixed"
+    return {_INPUT_DEPTH: needed} if is_fixed and needed > settings.integer(_INPUT_DEPTH) else {}

@@ -1,0 +1,86 @@
+"""From resolved settings to a System."""
+
+from collections.abc import Collection
+from typing import Any
+
+from parasim.errors import InputError, located
+from parasim.system.hardware import Router
+from parasim.system.supersim.hardware import read_end_point, read_router
+from parasim.system.supersim.settings import (
+    CHANNEL_CYCLE,
+    END_POINT,
+    OWN_DEFAULTS,
+    ROUTER_CYCLE,
+    ROUTING,
+    Reader,
+    is_overridden,
+)
+from parasim.system.supersim.topologies import check_routing, ranks_if_unmodelled, read_topology
+from parasim.system.system import NotModelled, System
+from parasim.system.topology import Topology
+
+_SECOND_APPLICATION = "/workload/applications/1/type"
+# The settings under /network that decide which ranks there are and how many ports each has.
+_SHAPE = ("topology", "dimension_widths", "concentration", "interface_ports", "global_width", "local_width")
+_POINTERS = {
+    **{key: f"/parasim/{key}" for key in OWN_DEFAULTS},
+    "cores": f"{END_POINT}/cores",
+    "packet_flits": f"{END_POINT}/max_packet_size",
+    "units_per_second": f"{END_POINT}/units_per_second",
+    "vcs": "/network/protocol_classes/0/num_vcs",
+    "routing_s": f"/network{ROUTING}/latency",
+    "input_depth": "/network/router/input_queue_depth",
+    "interface_credits": "/network/interface/init_credits",
+    "output_depth": "/network/router/output_queue_depth",
+    "injects_adaptively": "/network/protocol_classes/0/injection/adaptive",
+    "ejects_on_same_parity": f"/network{ROUTING}/mode",
+}
+
+
+def read_system(
+    name: str, settings: dict[str, Any], overridden: Collection[str] = (), from_template: bool = False
+) -> System:
+    """`overridden` are the pointers that the user changed. A template's `cores` are only a default."""
+    reader = Reader(settings)
+    network = reader.under("/network")
+    with located(name):
+        end_point = read_end_point(reader)
+        topology: Topology | InputError
+        if ranks := ranks_if_unmodelled(network):
+            topology, grid = network.refusal("/topology", "the topologies in docs/systems.md"), None
+        else:
+            topology = read_topology(network)
+            ranks, grid = topology.ranks, topology.grid
+    if reader.get(_SECOND_APPLICATION, None) is not None:
+        topology = reader.refusal(_SECOND_APPLICATION, "one application")
+    balancing = "adaptive" if network.get("/topology") == "single_router" else "reduction/algorithm"
+    return System(
+        name=name,
+        ranks=ranks,
+        end_point=end_point,
+        topology_or_error=topology,
+        router_or_error=topology if isinstance(topology, NotModelled) else _router_or_error(reader),
+        grid=grid,
+        placement=settings["parasim"]["placement"],
+        gains_cores=from_template and not is_overridden(_POINTERS["cores"], overridden),
+        tuned=tuple(pointer for pointer in overridden if _tunes_network(pointer, reader)),
+        setting_names=_POINTERS | {"balancing": f"/network{ROUTING}/{balancing}"},
+        settings=settings,
+    )
+
+
+def _router_or_error(settings: Reader) -> Router | InputError:
+    try:
+        router = read_router(settings)
+        check_routing(settings.under("/network"))
+    except InputError as error:
+        return error.with_traceback(None)
+    return router
+
+
+def _tunes_network(pointer: str, settings: Reader) -> bool:
+    if pointer == ROUTER_CYCLE:
+        return bool(settings.get(ROUTER_CYCLE, None) != settings.get(CHANNEL_CYCLE))
+    if pointer.startswith("/network/"):
+        return pointer.split("/")[2] not in _SHAPE
+    return pointer in (_POINTERS["packet_flits"], f"{END_POINT}/protocol_class")

@@ -1,0 +1,73 @@
+"""The System: all that an engine knows of the machine, whatever it was read from."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import TypeVar
+
+from parasim.collectives.grid import Grid
+from parasim.errors import InputError, warn
+from parasim.system.hardware import EndPoint, Router
+from parasim.system.placement import LINEAR, Placement
+from parasim.system.topology import Topology
+
+Part = TypeVar("Part")
+
+
+class NotModelled(InputError):
+    """A sound setting that only SuperSim itself simulates."""
+
+    def __init__(self, setting: str, modelled: str) -> None:
+        super().__init__(
+            f"{setting} is not modelled by this engine, which takes {modelled}. "
+            "For other values use `engine: supersim`"
+        )
+        self.cause = f"{setting} (it takes {modelled})"
+
+
+@dataclass(frozen=True, eq=False)
+class System:
+    """Not every engine needs every part. So one that cannot be read is an error only for those that ask for it."""
+
+    name: str
+    ranks: int
+    end_point: EndPoint
+    topology_or_error: Topology | InputError
+    router_or_error: Router | InputError
+    grid: Grid | None = None
+    placement: Placement = LINEAR
+    gains_cores: bool = True  # as many as a graph needs, since the user has not set them
+    tuned: tuple[str, ...] = ()  # the settings of routers, latencies and packets that the user has overridden
+    setting_names: Mapping[str, str] = field(
+        default_factory=dict
+    )  # by field of a part: the user's name for it
+    settings: object = None  # what it was read from, in JSON's types. Only system/supersim/ looks inside
+
+    @property
+    def topology(self) -> Topology:
+        return self._read(self.topology_or_error)
+
+    @property
+    def router(self) -> Router:
+        return self._read(self.router_or_error)
+
+    def _read(self, part: Part | InputError) -> Part:
+        if isinstance(part, InputError):
+            raise InputError(f"{self.name}: {part}")
+        return part
+
+    def setting(self, field_name: str) -> str:
+        """For messages: where the user has set a field of the system or of one of its parts."""
+        return self.setting_names.get(field_name, field_name)
+
+    def with_cores(self, needed: int) -> "System":
+        """The system for a graph that needs so many cores a rank. What the user has set stays."""
+        if self.end_point.cores >= needed:
+            return self
+        if self.gains_cores:
+            return replace(self, end_point=replace(self.end_point, cores=needed))
+        warn(
+            f"the graph overlaps its work on {needed} cores a rank, but {self.name} is set to "
+            f"{self.end_point.cores}, so computation will hold up communication. "
+            f"For the overlap, override cores={needed}"
+        )
+        return self

@@ -1,0 +1,102 @@
+"""Tori and meshes of any number of dimensions, with dimension-order routing."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.collectives.grid import Grid
+from parasim.system.links import NO_LINK, Attachment, Channel, LinkList
+from parasim.system.routing.candidates import NEXT_DIGIT, Candidates, Rule, SetList, distances
+from parasim.system.topology import Topology
+
+_UP, _DOWN, _EITHER = range(3)
+
+
+def grid(
+    widths: Sequence[int], weights: Sequence[int], attachment: Attachment, channel: Channel, wraps: bool
+) -> Topology:
+    """`weights` are the parallel links between two neighbours, by dimension."""
+    return _Grid(tuple(widths), weights, attachment, channel, wraps).topology
+
+
+def coordinates(widths: Sequence[int]) -> IntArray:
+    """[switch, dimension], with the first dimension running fastest."""
+    return np.column_stack(np.unravel_index(np.arange(math.prod(widths)), widths, order="F"))
+
+
+def names_of(places: IntArray) -> list[str]:
+    return [f"router ({', '.join(map(str, place))})" for place in places.tolist()]
+
+
+class _Grid:
+    def __init__(
+        self,
+        widths: tuple[int, ...],
+        weights: Sequence[int],
+        attachment: Attachment,
+        channel: Channel,
+        wraps: bool,
+    ) -> None:
+        self.widths, self.wraps = widths, wraps
+        self.links = LinkList(switches := math.prod(widths))
+        ranks = self.links.attach(switches, attachment)
+        self.places = coordinates(widths)
+        self.dimensions = [dimension for dimension, width in enumerate(widths) if width > 1]
+        self.along = {
+            (dimension, way): self._join(dimension, way, weights[dimension], channel)
+            for dimension in self.dimensions
+            for way in (_UP, _DOWN)
+        }
+        self.topology = Topology(
+            kind="torus" if wraps else "mesh",
+            switch_names=names_of(self.places),
+            ranks=ranks,
+            links=self.links.table(),
+            own_routing=self.candidates,
+            grid=Grid(widths, attachment.ranks, wraps),
+            switch_places=self.places,
+        )
+
+    def _is_at_edge(self, dimension: int, way: int) -> np.ndarray:
+        return self.places[:, dimension] == (self.widths[dimension] - 1 if way == _UP else 0)
+
+    def _join(self, dimension: int, way: int, weight: int, channel: Channel) -> IntArray:
+        """[switch, parallel link] -> link."""
+        neighbour = self.places.copy()
+        neighbour[:, dimension] += 1 if way == _UP else -1
+        targets = np.ravel_multi_index(tuple(neighbour.T), self.widths, mode="wrap", order="F")
+        (linked,) = np.nonzero(~self._is_at_edge(dimension, way) | self.wraps)
+        links = np.full((len(targets), weight), NO_LINK)
+        sources = np.repeat(linked[:, np.newaxis], weight, axis=1)
+        links[linked] = self.links.add(sources, targets[linked, np.newaxis], channel, direction=way)
+        return links
+
+    def candidates(self) -> Candidates:
+        """On a torus, phase 1 + i means in class 1, past the wrap-around link of the i-th dimension."""
+        sets, rules = SetList(), []
+        phases = 1 + len(self.dimensions) * self.wraps
+        phase_after = np.zeros((len(self.links), 1 + self.wraps), np.int64)
+        for phase, dimension in enumerate(self.dimensions, start=1):
+            first_set = np.tile(self._add_sets(sets, dimension, has_wrapped=False), (phases, 1))
+            if self.wraps:
+                first_set[phase] = self._add_sets(sets, dimension, has_wrapped=True)
+                phase_after[[self.along[dimension, _UP], self.along[dimension, _DOWN]], 1] = phase
+            place = self.places[:, dimension]
+            ways = self._shorter_way(self.widths[dimension])
+            rules.append(Rule.by_distance(place, np.tile(place, phases), first_set.ravel(), ways))
+        return sets.candidates(rules, phase_after)
+
+    def _shorter_way(self, width: int) -> IntArray:
+        ahead = distances(width)
+        lead = width - 2 * (ahead % width) if self.wraps else ahead
+        return np.where(ahead, np.array([_DOWN, _EITHER, _UP])[np.sign(lead) + 1], NEXT_DIGIT)
+
+    def _add_sets(self, sets: SetList, dimension: int, has_wrapped: bool) -> IntArray:
+        up, down = self.along[dimension, _UP], self.along[dimension, _DOWN]
+        nothing = np.full_like(up, NO_LINK)
+        by_way = [np.hstack(both) for both in ((up, nothing), (nothing, down), (up, down))]
+        wraps_here = np.column_stack([self._is_at_edge(dimension, way) for way in (_UP, _DOWN)])
+        vc_class = np.repeat((wraps_here | has_wrapped) & self.wraps, up.shape[1], axis=1)
+        return sets.add(np.stack(by_way, axis=1), vc_class[:, np.newaxis])

@@ -1,0 +1,93 @@
+"""What every topology comes down to: switches, ranks, and one table of the links among them."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.collectives.grid import Grid
+from parasim.system.links import Links
+from parasim.system.routing.candidates import Candidates
+
+
+@dataclass(frozen=True, eq=False)
+class Topology:
+    """Switch s is node s of the links, and rank r is node `switches + r`."""
+
+    kind: str  # such as "torus" or "fat tree"
+    switch_names: list[str]
+    ranks: int
+    links: Links
+    own_routing: Callable[[], Candidates] | None = None  # without it, a packet takes any shortest path
+    grid: Grid | None = None
+    # [switch, axis]. Coordinates on a grid, (column, level) in a fat tree, (member, group) in a dragonfly.
+    switch_places: IntArray | None = None
+
+    @property
+    def switches(self) -> int:
+        return len(self.switch_names)
+
+    @property
+    def nodes(self) -> int:
+        return self.switches + self.ranks
+
+    def node_names(self) -> list[str]:
+        return [*self.switch_names, *(f"rank {rank}" for rank in range(self.ranks))]
+
+    @cached_property
+    def from_ranks(self) -> slice:
+        """This and the next two are the three parts of the table of links."""
+        return slice(0, int((self.links.source >= self.switches).sum()))
+
+    @cached_property
+    def to_ranks(self) -> slice:
+        first = self.from_ranks.stop
+        return slice(first, first + int((self.links.target[first:] >= self.switches).sum()))
+
+    @property
+    def between_switches(self) -> slice:
+        return slice(self.to_ranks.stop, len(self.links))
+
+    @cached_property
+    def ports_of_rank(self) -> IntArray:
+        """How many links leave it."""
+        return np.bincount(self.links.source[self.from_ranks] - self.switches, minlength=self.ranks)
+
+    @cached_property
+    def home_of_rank(self) -> IntArray:
+        """The switch at the end of its fastest link to one. A rank without any is its own home."""
+        links, homes = self.links, np.arange(self.switches, self.nodes)
+        (upward,) = np.nonzero(links.target[self.from_ranks] < self.switches)
+        fastest_first = upward[np.argsort(-links.bytes_per_s[upward], kind="stable")]
+        nodes, first = np.unique(links.source[fastest_first], return_index=True)
+        homes[nodes - self.switches] = links.target[fastest_first[first]]
+        return homes
+
+    @cached_property
+    def is_single_homed(self) -> bool:
+        """Whether each rank hangs on one switch, by equally many links, which are alike and go both ways."""
+        links, outward, inward = self.links, self.from_ranks, self.to_ranks
+        if np.ptp(self.ports_of_rank) or not outward.stop or inward.stop != 2 * outward.stop:
+            return False
+        pairs = (
+            (links.source[outward], links.target[inward]),
+            (links.target[outward], links.source[inward]),
+            (links.bytes_per_s[outward], links.bytes_per_s[inward]),
+            (links.latency_s[outward], links.latency_s[inward]),
+        )
+        return all(
+            np.array_equal(one_way, back) and not np.ptp(one_way.reshape(self.ranks, -1), axis=1).any()
+            for one_way, back in pairs
+        )
+
+    @property
+    def routing_nodes(self) -> int:
+        """Those that choose a packet's next link: the switches, and the ranks too unless they have no choice."""
+        return self.switches if self.is_single_homed else self.nodes
+
+    @property
+    def destination_of_rank(self) -> IntArray:
+        """The routing node at which a packet for the rank has arrived."""
+        return self.home_of_rank if self.is_single_homed else np.arange(self.switches, self.nodes)
