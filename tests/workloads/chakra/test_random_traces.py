@@ -1,7 +1,8 @@
 """Random traces against a slow scheduler that does what docs/chakra.md says, and shares no code with ParaSim."""
 
 import csv
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import product
 
 import pytest
 from hypothesis import HealthCheck, assume, given, settings
@@ -11,6 +12,7 @@ import parasim
 from parasim.workloads.chakra.records import Node, NodeType, Trace, write_trace
 
 RANKS = range(3)
+STREAMS = (7, 20)
 GROUPS = {"1": [0, 1], "2": [1, 2], "3": [0, 1, 2]}
 SHORTEST_US = 100  # far longer than all messages together, which the slow scheduler gives no time
 
@@ -21,7 +23,7 @@ class Job:
 
     name: str
     kind: str
-    after: dict  # for each of its ranks, the jobs that it depends on
+    after: dict = field(repr=False)  # for each of its ranks, the jobs that it depends on
     unit: object = None  # what it needs to itself
     micros: int = 0
     stream: int | None = None
@@ -40,7 +42,7 @@ def programs(draw):
             rank: draw(st.lists(st.sampled_from(own), max_size=2)) if own else []
             for rank, own in earlier.items()
         }
-        stream = None if kind == "host" else draw(st.sampled_from([None, None, 7, 20]))
+        stream = None if kind == "host" else draw(st.sampled_from([None, None, *STREAMS]))
         jobs.append(Job(f"job{len(jobs)}", kind, after, stream=stream, **fields))
         return jobs[-1]
 
@@ -61,6 +63,9 @@ def programs(draw):
     ids |= zip(in_streams, sorted(ids[job] for job in in_streams), strict=True)
     for job in jobs:
         job.id = ids[job]
+    for rank, stream in product(RANKS, STREAMS):  # one that the host launched throughout does not go by id
+        waits = [job.after[rank] for job in jobs if job.stream == stream and rank in job.after]
+        assume(len(waits) < 2 or not all(any(each.kind == "host" for each in own) for own in waits))
     return jobs
 
 
