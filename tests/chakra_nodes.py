@@ -1,7 +1,7 @@
 """Nodes of Chakra traces, written briefly."""
 
 import parasim
-from parasim.workloads.chakra.records import Node, NodeType
+from parasim.workloads.importers.chakra.records import Node, NodeType
 
 
 def work(number, micros, *after, **attributes):

@@ -3,8 +3,8 @@
 import random
 
 from graphs import graph_of, loop, message
+from parasim.analysis.explain.explanation import explain
 from parasim.api import prepare
-from parasim.explain.explanation import explain
 from parasim.graph.builder import Builder
 
 ENGINES = ("flit", "flow", "analytic")

@@ -35,7 +35,7 @@ TRAIN = (
     "--tensor-parallel 2 --pipeline-parallel 2 --microbatches 2"
 )
 STENCIL = "stencil graph.pb --grid 2x2x2 --iterations 2 --reduction-s 1e-8"
-HLO = ROOT / "tests/workloads/hlo/xla/dp_mlp.hlo"
+HLO = ROOT / "tests/workloads/importers/hlo/xla/dp_mlp.hlo"
 BRANCHES = RECORD.with_name("branches.textproto")
 
 

@@ -9,14 +9,16 @@ from study_jobs import render_configs
 
 import parasim
 from parasim.cli.job import command as job
-from parasim.files import write_file
-from parasim.report.figure_sets import find_figure_set
-from parasim.resources import packaged
-from parasim.saving import save
-from parasim.study import jobs, layout, seals
-from parasim.study.config import Settings
-from parasim.study.dag import Plan
+from parasim.io.files import write_file
+from parasim.io.resources import packaged
+from parasim.report.figures.figure_sets import find_figure_set
+from parasim.study import layout
+from parasim.study.config.model import Settings
+from parasim.study.results import seals
+from parasim.study.run import jobs
+from parasim.study.run.dag import Plan
 from parasim.system.supersim.labels import render_settings
+from parasim.workloads.saving import save
 
 FOLDER = Path("results/s")
 TABLE = FOLDER / "results.csv"

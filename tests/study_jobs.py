@@ -4,9 +4,9 @@ import json
 from dataclasses import asdict
 from pathlib import Path
 
-from parasim.files import write_file
-from parasim.study import jobs
-from parasim.study.rendering import rendered_text
+from parasim.io.files import write_file
+from parasim.study.plan.rendering import rendered_text
+from parasim.study.run import jobs
 
 
 def render_configs(series):

@@ -7,7 +7,7 @@ import pytest
 
 import parasim
 from parasim import workloads
-from parasim.resources import packaged
+from parasim.io.resources import packaged
 
 GRAPH = workloads.allreduce(2, 8)
 RING = {"collective": {"all-reduce": {"algorithm": "unidir-ring"}}}

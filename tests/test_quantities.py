@@ -5,7 +5,7 @@ from click.testing import CliRunner
 
 import parasim
 from parasim.cli.group import group
-from parasim.workloads.hlo.profile import read_profile
+from parasim.workloads.importers.hlo.profile import read_profile
 from parasim.workloads.processors import Processor
 
 PROFILE = """Rank,HLO op category,HLO op,#Occurrences,Avg. self time (us)

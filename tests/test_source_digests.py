@@ -8,7 +8,7 @@ import grimp
 import pytest
 
 import parasim
-from parasim.engines.kernel import cache
+from parasim.engines.jit import cache
 from parasim.study import digests
 
 PACKAGE = Path(parasim.__file__).parent

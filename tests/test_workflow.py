@@ -14,8 +14,8 @@ from types import SimpleNamespace
 import pytest
 
 import parasim
-from parasim.resources import packaged
-from parasim.study.snakemake_glue import drop_default_rate_limit
+from parasim.io.resources import packaged
+from parasim.study.run.snakemake_glue import drop_default_rate_limit
 
 STUDY = "=1+1 it's <b>$x</b> & {y}"
 REMOTE = "hlo-examples:hlo_after_optimizations_mnist_8_gpus.txt"

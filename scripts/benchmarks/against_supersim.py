@@ -25,7 +25,7 @@ from typing import NamedTuple
 
 import parasim
 from parasim.graph.io import write_graph
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.system.supersim.overrides import parse_override
 from parasim.system.supersim.settings import END_POINT
 from parasim.translation.labels import render_translation

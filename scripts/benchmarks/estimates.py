@@ -5,9 +5,9 @@ import resource
 import time
 
 from parasim import engines, workloads
-from parasim.study import rendering
-from parasim.study.estimates import Work, simulation_cost
-from parasim.system.supersim.loading import load_system
+from parasim.study.plan import rendering
+from parasim.study.plan.estimates import Work, simulation_cost
+from parasim.system.loading import load_system
 from parasim.translation.lower import lower
 
 CASES = [

@@ -21,7 +21,7 @@ import parasim
 from parasim.engines import compile_kernels
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.system.supersim.settings import END_POINT
 from parasim.workloads import allreduce, collective
 

@@ -11,7 +11,7 @@ import warnings
 from pathlib import Path
 
 from parasim.errors import ParaSimWarning
-from parasim.loading import load
+from parasim.workloads.loading import load
 
 COPIES = 10
 

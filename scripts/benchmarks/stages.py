@@ -33,7 +33,7 @@ def timed_load(name, *arguments):
     started, depth = time.process_time(), depth + 1
     try:
         module = load(name, *arguments)
-        if name == "parasim.engines.embedded":
+        if name == "parasim.engines.runtime.embedded":
             module.run_to_end = timed_kernel(module.run_to_end)
         return module
     finally:

@@ -4,8 +4,8 @@ import time
 from statistics import fmean
 
 import parasim
-from parasim.study.config import Settings
-from parasim.tuning.tuner import tune
+from parasim.search.tuning.tuner import tune
+from parasim.study.config.model import Settings
 
 ALGORITHMS = ["recursive-doubling", "halving-doubling", "bruck", "bidir-ring", "torus-sle", "torus-ile"]
 GRID = {

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from parasim import collectives, workloads
     from parasim.api import simulate, translate
     from parasim.engines.result import Result
-    from parasim.loading import load
+    from parasim.workloads.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,7 +30,7 @@ __all__ = [
 _SUBPACKAGES = {"collectives", "workloads"}
 _HOME_OF = {
     "Result": "engines.result",
-    "load": "loading",
+    "load": "workloads.loading",
     "simulate": "api",
     "translate": "api",
 }

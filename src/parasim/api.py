@@ -6,22 +6,22 @@ from typing import Any
 
 from parasim.collectives.labels import label_text
 from parasim.engines import check_fits, engine_name, run_program
-from parasim.engines.instruction_log import write_log
 from parasim.engines.result import Result
+from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError, warn
-from parasim.files import PathLike, check_path
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
-from parasim.system.supersim.loading import load_system
+from parasim.io.files import PathLike, check_path
+from parasim.io.units import parse_time
+from parasim.system.loading import load_system
 from parasim.system.supersim.sources import SystemSource
 from parasim.system.system import System
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
-from parasim.units import parse_time
 
 
 def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:

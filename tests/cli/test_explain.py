@@ -8,9 +8,9 @@ from study_jobs import run_jobs
 from graphs import graph_of, message
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
-from parasim.study import table
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.results import table
 
 STUDY = """
 studies:

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from parasim.loading import load
+from parasim.workloads.loading import load
 
 EXAMPLE = Path(__file__).parents[2] / "graphs" / "sharded_mlp.hlo"
 

@@ -15,7 +15,7 @@ from parasim.workloads import stencil
 
 APPLICATION = "/workload/applications/0"
 TERMINAL = f"{APPLICATION}/graph_terminal"
-STENCIL_RUNS = pd.read_csv(Path(parasim.report.__file__).parent / "reference/supersim_stencil.csv")
+STENCIL_RUNS = pd.read_csv(Path(parasim.report.__file__).parent / "paper/reference/supersim_stencil.csv")
 
 
 def total(outcome):

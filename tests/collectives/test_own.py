@@ -10,10 +10,10 @@ import pytest
 import parasim
 from parasim import InputError, ParaSimWarning
 from parasim.collectives import block, own
-from parasim.files import write_file
-from parasim.reads import are_unchanged, collected_reads
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
+from parasim.io.files import write_file
+from parasim.io.reads import are_unchanged, collected_reads
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
 
 PAGE = (Path(__file__).parents[2] / "docs/own-algorithm.md").read_text()
 EXAMPLE, COMMANDS = (re.search(f"```{kind}\n(.*?)```", PAGE, re.S)[1] for kind in ("python", "sh"))

@@ -2,7 +2,7 @@ import pytest
 
 import parasim
 from parasim.engines.auto import choose_engine
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.translation.config import translation_of_label
 from parasim.translation.lower import lower
 from parasim.workloads import allreduce

@@ -10,7 +10,7 @@ import parasim
 from parasim.engines import ENGINES
 from parasim.engines.features import Feature
 from parasim.engines.needs import needs_of
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.translation.config import translation_of_label
 from parasim.translation.lower import lower
 

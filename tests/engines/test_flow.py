@@ -9,7 +9,7 @@ import pytest
 import parasim
 from graphs import messages_graph
 from parasim.engines.flow.network import FlowNetwork
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.system.supersim.settings import END_POINT, ROUTING
 from parasim.workloads import allreduce
 

@@ -4,10 +4,12 @@ import numba
 import numpy as np
 import pytest
 
-from parasim.engines.kernel import cache
+from parasim.engines.jit import cache
 
 SOURCE = """
-from parasim.engines.kernel.jit import inlined, kernel, unsigned
+from parasim.engines.jit.compiling import inlined
+from parasim.engines.jit.compiling import kernel
+from parasim.engines.jit.compiling import unsigned
 
 STEP = int(open(__file__.replace("adder", "step")).read())
 

@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from parasim.engines.kernel import draws, heap
+from parasim.engines.jit import draws, heap
 
 
 @numba.njit

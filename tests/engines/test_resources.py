@@ -6,7 +6,7 @@ import parasim
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.graph.resources import bond_to_resources
-from parasim.workloads.single_collective import reduction_subroutine
+from parasim.workloads.generators.single_collective import reduction_subroutine
 
 RING = {"collective": {"all-reduce": {"algorithm": "unidir-ring"}}}
 

@@ -6,15 +6,15 @@ from routes import fabric_of
 
 import parasim
 from graphs import graph_of, loop, message
+from parasim.analysis.explain.explanation import explain
 from parasim.engines.fabric.switch_tree import switch_tree
-from parasim.engines.flow.bundles import find_bundles
+from parasim.engines.flow.port_groups import find_port_groups
 from parasim.errors import InputError
-from parasim.explain.explanation import explain
 from parasim.graph.builder import Builder
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.study.bandwidth_columns import bandwidth_columns
+from parasim.study.results.bandwidth_columns import bandwidth_columns
 from parasim.system.bound import bandwidth_bound
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.translation.config import translation_of_label
 from parasim.translation.lower import lower
 from parasim.workloads import collective
@@ -162,7 +162,7 @@ def test_too_few_credits_slow_it_as_they_do_a_message():
 @pytest.mark.parametrize("label", ["singlerouter-3b2", "fattree-1c4", "fattree-3c4t2b2", "fattree-2x3x2c2"])
 def test_each_outlet_is_one_merged_queue_of_the_flow_engine(label):
     system = load_system(label)
-    outlets, queue_of = switch_tree(system).outlets, find_bundles(fabric_of(system), False).queue_of
+    outlets, queue_of = switch_tree(system).outlets, find_port_groups(fabric_of(system), False).queue_of
     for queues in np.split(outlets.queues, outlets.start[1:-1]):
         assert set(np.flatnonzero(queue_of == queue_of[queues[0]])) == set(queues)
 

@@ -5,11 +5,11 @@ from parasim.cli.rank_list import parse_ranks
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, config_entry, label_text
 from parasim.collectives.policy import read_policy
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
+from parasim.io.units import format_size, parse_size
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
 from parasim.translation.config import load_translation, translation_of_label
 from parasim.translation.lower import lower
-from parasim.units import format_size, parse_size
 
 GRAPH, GRID = parasim.workloads.allreduce(8, 1000), Grid((2, 2), 2)
 LABELS = [

@@ -2,9 +2,9 @@
 
 from benchmark_logs import OSU, SUMMARY, TIMES, nccl_log, nccl_report
 
-from parasim.compare.readers import read_runs
-from parasim.compare.runs import Hints
-from parasim.tuning.measured import read_measurements
+from parasim.analysis.compare.readers import read_runs
+from parasim.analysis.compare.runs import Hints
+from parasim.search.tuning.measured import read_measurements
 
 
 def use(path):

@@ -5,10 +5,10 @@ import json
 import networkx as nx
 from routes import fabric_of
 
-from parasim.resources import packaged
+from parasim.io.resources import packaged
+from parasim.system.loading import load_system
 from parasim.system.placement import place
 from parasim.system.supersim.labels import render_settings
-from parasim.system.supersim.loading import load_system
 from parasim.system.supersim.overrides import parse_override
 
 LABELS = [

@@ -13,16 +13,16 @@ from parasim.graph import ir, paragraph_pb2
 from parasim.graph.io import write_graph
 from parasim.graph.summary import summarize
 from parasim.graph.text_printer import format_graph
-from parasim.loading import load_with_details
-from parasim.resources import packaged
-from parasim.saving import save
+from parasim.io.resources import packaged
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
-from parasim.workloads.chakra import trace_pb2
-from parasim.workloads.chakra.records import _records, _varint
-from parasim.workloads.halo_matrix import read_halo_matrix
+from parasim.workloads.generators.halo_matrix import read_halo_matrix
+from parasim.workloads.importers.chakra import trace_pb2
+from parasim.workloads.importers.chakra.records import _records, _varint
+from parasim.workloads.loading import load_with_details
+from parasim.workloads.saving import save
 
-XLA = Path(__file__).parents[1] / "workloads/hlo/xla"
+XLA = Path(__file__).parents[1] / "workloads/importers/hlo/xla"
 ALLREDUCE = parasim.workloads.allreduce(3, 100, loops=2)
 RING = {"collective": {"all-reduce": {"algorithm": "unidir-ring"}}}
 PROFILE = """HLO op,Category,#Occurrences,Avg. self time (us),Measured GFLOP/s,Measured Memory BW (GiB/s)

@@ -3,12 +3,12 @@ import json
 import pandas as pd
 import pytest
 
-from parasim.report.sheet import Sheet
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
-from parasim.study.stages import Bench
-from parasim.study.store import PointStore
-from parasim.study.table import aggregate, read_results
+from parasim.report.figures.output import FigureFolder
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.results.store import PointStore
+from parasim.study.results.table import aggregate, read_results
+from parasim.study.run.stages import Bench
 
 
 @pytest.fixture(scope="session")
@@ -47,9 +47,9 @@ def results_of(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def sheet(tmp_path):
+def output(tmp_path):
     """Keeps its figures in `figures`, as rendering them is slow."""
-    sheet = Sheet(tmp_path, "A title")
-    sheet.figures = {}
-    sheet.save = sheet.figures.__setitem__
-    return sheet
+    output = FigureFolder(tmp_path, "A title")
+    output.figures = {}
+    output.save = output.figures.__setitem__
+    return output

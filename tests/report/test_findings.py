@@ -3,8 +3,8 @@ import pytest
 
 import parasim
 from parasim.errors import collected_warnings
-from parasim.report import collectives, speed_up, sweep
-from parasim.report.findings import find as find_among
+from parasim.report.figures import collectives, speed_up, sweep
+from parasim.report.page.findings import find as find_among
 from parasim.report.points import points_of
 
 SIZES = (1e3, 2e3, 4e3, 8e3)
@@ -112,23 +112,23 @@ def test_the_winner_has_the_name_of_what_ran(results_of, entries):
     assert "by bidir-ring at" in findings.contested[0].peak
 
 
-def test_a_series_has_the_name_of_what_ran(results_of, sheet):
+def test_a_series_has_the_name_of_what_ran(results_of, output):
     table = results_of(algorithms=["default", "chain"], sizes=["1kB", "100kB"])
     for figure_set in (sweep, speed_up, collectives):
-        sheet.plotted.clear()
-        figure_set.draw(table, sheet)
-        names = {series for _, series, _, _ in sheet.plotted} - {"default algorithms"}
+        output.plotted.clear()
+        figure_set.draw(table, output)
+        names = {series for _, series, _, _ in output.plotted} - {"default algorithms"}
         assert names
         assert all(name.endswith(" (in place of chain)") for name in names)
 
 
-def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, sheet):
+def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, output):
     table = table_of(curves(a=[0.391], b=[0.4])).assign(bytes=float("nan"), finish_max_s=[0.437, 0.41])
     (stretch,) = find(table).contested[0].stretches
     assert (stretch.winner, stretch.time) == ("b", "410 ms")
-    sweep.draw(table, sheet)
-    assert [y for *_, y in sheet.plotted] == [0.437, 0.41]
-    assert sheet.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (ms)"
+    sweep.draw(table, output)
+    assert [y for *_, y in output.plotted] == [0.437, 0.41]
+    assert output.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (ms)"
 
 
 @pytest.mark.parametrize("algorithm", ["mesh-sle-published", "dissemination", "own.py:wrong"])
@@ -160,10 +160,10 @@ def test_the_highest_bandwidth_is_that_of_a_valid_schedule(table_of):
     assert find(table).contested[0].peak == "30 GB/s, 60% of the system's bound, by a at 1 kB."
 
 
-def test_findings_and_figures_judge_a_broadcast_by_its_last_rank(table_of, sheet):
+def test_findings_and_figures_judge_a_broadcast_by_its_last_rank(table_of, output):
     table = table_of(curves(a=[1, 1], b=[2, 2])).assign(collective="broadcast", finish_max_s=[8, 8, 4, 4])
     assert find(table).contested[0].stretches[0].winner == "b"
-    sweep.draw(table, sheet)
-    assert sheet.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (s)"
-    speed_up.draw(table, sheet)
-    assert [y for *_, y in sheet.plotted] == [8, 8, 4, 4, 2, 2]
+    sweep.draw(table, output)
+    assert output.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (s)"
+    speed_up.draw(table, output)
+    assert [y for *_, y in output.plotted] == [8, 8, 4, 4, 2, 2]

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import pytest
 
-from parasim.report.index import write_index
-from parasim.report.local_paths import ShortPaths
-from parasim.report.page import write_page
-from parasim.report.sheet import draw_figures
-from parasim.study.record import Record
-from parasim.study.table import aggregate
+from parasim.report.figures.output import draw_figures
+from parasim.report.page.index import write_index
+from parasim.report.page.local_paths import ShortPaths
+from parasim.report.page.study_page import write_page
+from parasim.study.results.record import Record
+from parasim.study.results.table import aggregate
 
 
 @pytest.fixture(autouse=True)

@@ -12,12 +12,12 @@ from PIL import Image
 
 from parasim.cli import report
 from parasim.errors import InputError
-from parasim.report.page import write_page
-from parasim.report.sheet import draw_figures
-from parasim.resources import packaged
-from parasim.study.config import Settings
-from parasim.study.record import Record, settings_text
-from parasim.study.table import aggregate
+from parasim.io.resources import packaged
+from parasim.report.figures.output import draw_figures
+from parasim.report.page.study_page import write_page
+from parasim.study.config.model import Settings
+from parasim.study.results.record import Record, settings_text
+from parasim.study.results.table import aggregate
 
 SCRIPT = "</script></title><script>console.error(1)</script><img src=x>"
 FOLDER = "a #1 ?%20 é"

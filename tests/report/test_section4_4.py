@@ -1,16 +1,16 @@
 import pandas as pd
 import pytest
 
-from parasim.report import section4_4
-from parasim.resources import packaged
+from parasim.io.resources import packaged
+from parasim.report.paper import section4_4
 from parasim.study import layout
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
-from parasim.study.store import PointStore
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.results.store import PointStore
 
 
 def test_only_the_direct_exchange_feels_the_taper_under_linear_placement(
-    tmp_path, monkeypatch, table_of, sheet
+    tmp_path, monkeypatch, table_of, output
 ):
     monkeypatch.chdir(tmp_path)
     small = {
@@ -22,7 +22,7 @@ def test_only_the_direct_exchange_feels_the_taper_under_linear_placement(
     study = Settings.read([packaged(layout.CONFIG)], small).study("section4_4")
     points = [each.points[0] for each in Planner().series(study)]
     rows = [PointStore().row(point) for point in points if "linear" in point.columns["overrides"]]
-    section4_4.draw(table_of(rows).assign(sweeps="figure13; figure14"), sheet)
+    section4_4.draw(table_of(rows).assign(sweeps="figure13; figure14"), output)
 
     cases = pd.read_csv(tmp_path / "table.csv").query("figure == 13")
     vectors = (
@@ -35,6 +35,6 @@ def test_only_the_direct_exchange_feels_the_taper_under_linear_placement(
     assert tapered == pytest.approx(2 * 8 * 24 / 32 / 2, rel=0.05)
     assert 2 * 31 / 32 < untapered < tapered / 2
     for number in ("13", "14"):
-        assert "not a reproduction" in sheet.figures[number].get_suptitle()
-        plotted = [y for figure, *_, y in sheet.plotted if figure == number]
+        assert "not a reproduction" in output.figures[number].get_suptitle()
+        plotted = [y for figure, *_, y in output.plotted if figure == number]
         assert sorted(plotted) == pytest.approx(sorted(cases["time_s"]))

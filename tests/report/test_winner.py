@@ -2,7 +2,7 @@ from statistics import fmean
 
 import pytest
 
-from parasim.report.findings import find
+from parasim.report.page.findings import find
 from parasim.report.points import points_of
 from parasim.report.winner import Timing, verdict_on
 

@@ -3,8 +3,8 @@ from pathlib import Path
 
 import pytest
 
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
 
 
 @pytest.fixture

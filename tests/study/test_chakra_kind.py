@@ -1,8 +1,8 @@
 import pytest
 
-from parasim.saving import save
-from parasim.study.store import PointStore
+from parasim.study.results.store import PointStore
 from parasim.workloads import collective
+from parasim.workloads.saving import save
 
 
 @pytest.mark.filterwarnings("ignore:`sizes` does not apply")

@@ -4,13 +4,13 @@ import pandas as pd
 import pytest
 
 import parasim
-from parasim.compare.readers import read_runs
-from parasim.files import write_file
-from parasim.report import collectives
-from parasim.report.sheet import Sheet
-from parasim.report.summary import write_summary
-from parasim.study import table
-from parasim.study.store import PointStore
+from parasim.analysis.compare.readers import read_runs
+from parasim.io.files import write_file
+from parasim.report.figures import collectives
+from parasim.report.figures.output import FigureFolder
+from parasim.report.figures.summary import write_summary
+from parasim.study.results import table
+from parasim.study.results.store import PointStore
 
 
 def rows_of(all_series):
@@ -38,9 +38,9 @@ def test_the_tables_of_a_study_and_its_summary(series_of, folder):
     lists = {"sizes": ["1kB", "1MB"], "algorithms": "default", "seeds": [1, 2, 3], "engine": "flow"}
     write_file("series.json", json.dumps(rows_of(series_of(workloads=["all-reduce", "gather"], **lists))))
     table.aggregate(["series.json"], "results.csv")
-    results, sheet = table.read_results("results.csv"), Sheet(folder, "A title")
-    sheet.save = lambda *_: None
-    collectives.draw(results, sheet)
+    results, output = table.read_results("results.csv"), FigureFolder(folder, "A title")
+    output.save = lambda *_: None
+    collectives.draw(results, output)
     times = results.groupby(["collective", "bytes"])["finish_max_s"].mean()
 
     runs = read_runs("results-summary.jsonl")

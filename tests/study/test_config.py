@@ -5,10 +5,10 @@ import jsonschema
 import pytest
 
 from parasim import InputError
-from parasim.resources import packaged
+from parasim.io.resources import packaged
 from parasim.study import layout
-from parasim.study.schema import schema_text
-from parasim.study.yaml_document import read_document
+from parasim.study.config.schema import schema_text
+from parasim.study.config.yaml_document import read_document
 
 CLEAN = "studies:\n  mine:\n    sizes: [1000000]\n    systems: [torus-4x4c2]\n    seeds: [10]\n"
 
@@ -126,7 +126,7 @@ def test_a_list_for_a_workloads_option_is_swept(settings_of):
 
 
 def test_the_schema_is_that_of_the_code():
-    assert packaged(layout.SCHEMA).read_text() == schema_text(), "run: python -m parasim.study.schema"
+    assert packaged(layout.SCHEMA).read_text() == schema_text(), "run: python -m parasim.study.config.schema"
 
 
 def test_the_shipped_config_fits_the_schema():

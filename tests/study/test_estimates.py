@@ -6,13 +6,14 @@ import yaml
 from click.testing import CliRunner
 
 from parasim.cli.group import group
-from parasim.resources import packaged
-from parasim.study import jobs, requests
-from parasim.study.estimates import Cost, Estimator, Work, in_turn, simulation_cost
-from parasim.study.planning import Planner
-from parasim.study.stages import Bench
-from parasim.study.store import PointStore
-from parasim.system.supersim.loading import load_system
+from parasim.io.resources import packaged
+from parasim.study.plan import requests
+from parasim.study.plan.estimates import Cost, Estimator, Work, in_turn, simulation_cost
+from parasim.study.plan.planning import Planner
+from parasim.study.results.store import PointStore
+from parasim.study.run import jobs
+from parasim.study.run.stages import Bench
+from parasim.system.loading import load_system
 
 
 def estimate(*arguments):

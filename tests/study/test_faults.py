@@ -10,14 +10,15 @@ import pytest
 from study_jobs import render_configs
 
 import parasim.engines
-from parasim.engines import embedded
-from parasim.engines.kernel.cache import cache_root
+from parasim.engines.jit.cache import cache_root
+from parasim.engines.runtime import embedded
 from parasim.errors import InputError
-from parasim.study import jobs, layout
-from parasim.study.dag import Plan
-from parasim.study.guard import Guard
-from parasim.study.run import Run
-from parasim.study.store import PointStore
+from parasim.study import layout
+from parasim.study.results.store import PointStore
+from parasim.study.run import jobs
+from parasim.study.run.dag import Plan
+from parasim.study.run.guard import Guard
+from parasim.study.run.workflow_run import Run
 
 # `parasim`, but the point with seed 2 dies as a process does that takes too much memory.
 DYING = """

@@ -3,7 +3,7 @@
 import pytest
 
 from parasim import InputError
-from parasim.study.store import PointStore
+from parasim.study.results.store import PointStore
 
 PROFILE = """HLO op,#Occurrences,Avg. self time (us),Measured GFLOP/s,Measured Memory BW (GiB/s)
 "%r = f32[1024] all-reduce(f32[1024] %p), replica_groups={{0,1,2,3}}, to_apply=%sum",40,7,0,0

@@ -7,9 +7,9 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import pytest
 
 from parasim.errors import InputError, ParaSimError
-from parasim.study import hlo_examples
-from parasim.study.hlo_examples import Example, fetch
-from parasim.study.workload_kinds import parse_workloads
+from parasim.study.config import hlo_examples
+from parasim.study.config.hlo_examples import Example, fetch
+from parasim.study.config.workload_kinds import parse_workloads
 
 CONTENT = b"HloModule small\n"
 EXAMPLE = Example("jax/small.txt", len(CONTENT), hashlib.sha256(CONTENT).hexdigest())

@@ -10,9 +10,10 @@ from graphs import graph_of, loop, message
 from parasim.errors import ParaSimError
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
-from parasim.study import outcome, seals, table
-from parasim.study.planning import Planner
-from parasim.study.store import PointStore
+from parasim.study.plan.planning import Planner
+from parasim.study.results import seals, table
+from parasim.study.results.store import PointStore
+from parasim.study.run import outcome
 from parasim.system.supersim.labels import render_settings
 
 

@@ -6,13 +6,13 @@ from pathlib import Path
 import pytest
 
 import parasim
-from parasim.files import write_file
 from parasim.graph.io import write_graph
-from parasim.resources import packaged
+from parasim.io.files import write_file
+from parasim.io.resources import packaged
 from parasim.study import digests, layout
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
-from parasim.study.points import Series
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.plan.points import Series
 from parasim.system.supersim.labels import render_settings
 
 
@@ -24,7 +24,7 @@ def test_section4_1_holds_every_point_of_the_paper_once(folder):
     series = Planner().series(Settings.read([packaged(layout.CONFIG)]).study("section4_1"))
     points = [point for each in series for point in each.points]
     ours = [(p.columns["system"], p.columns["algorithm"], p.size, p.seed) for p in points]
-    with (Path(parasim.__file__).parent / "report/reference/paper_section4_1.csv").open() as file:
+    with (Path(parasim.__file__).parent / "report/paper/reference/paper_section4_1.csv").open() as file:
         paper = {(row["system"], row["algorithm"], float(row["bytes"])) for row in csv.DictReader(file)}
     assert len(paper) == 191
     assert len(ours) == len(set(ours))
@@ -90,7 +90,8 @@ def test_a_file_that_settings_name_counts(folder):
 
 
 @pytest.mark.parametrize(
-    ("edited", "reruns"), [("engines/__init__.py", True), ("errors.py", True), ("report/sweep.py", False)]
+    ("edited", "reruns"),
+    [("engines/__init__.py", True), ("errors.py", True), ("report/figures/sweep.py", False)],
 )
 def test_which_code_makes_new_points(series_of, tmp_path, monkeypatch, edited, reruns):
     before = keys(series_of())

@@ -16,8 +16,9 @@ from hypothesis import HealthCheck, Phase, example, given, settings
 from hypothesis import strategies as st
 from reruns import DAMAGES, FOLDER, INPUTS, TABLE, planned, replace_content, run_every_job, write_input
 
-from parasim.resources import packaged
-from parasim.study import layout, seals
+from parasim.io.resources import packaged
+from parasim.study import layout
+from parasim.study.results import seals
 
 ROUNDS = int(os.environ.get("PARASIM_RERUNS", "0"))
 STORED = [

@@ -9,13 +9,15 @@ import pytest
 from reruns import DAMAGES, FOLDER, INPUTS, TABLE, planned, replace_content, run_every_job, write_input
 
 import parasim
-from parasim.files import write_file
-from parasim.report.page import write_page
-from parasim.saving import save
-from parasim.study import hlo_examples, layout, seals
-from parasim.study.planning import Planner
-from parasim.study.record import doubts_about
-from parasim.study.store import PointStore
+from parasim.io.files import write_file
+from parasim.report.page.study_page import write_page
+from parasim.study import layout
+from parasim.study.config import hlo_examples
+from parasim.study.plan.planning import Planner
+from parasim.study.results import seals
+from parasim.study.results.record import doubts_about
+from parasim.study.results.store import PointStore
+from parasim.workloads.saving import save
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*`sizes` does not apply")
 
@@ -145,7 +147,7 @@ def test_a_released_folder_is_doubted_only_if_it_lost_a_row(folder, test_data):
 
 
 def test_tuning_deletes_only_its_own_exports(cli, monkeypatch):
-    monkeypatch.setattr("parasim.tuning.figure.draw_winners", lambda *_: None)  # it takes seconds
+    monkeypatch.setattr("parasim.search.tuning.figure.draw_winners", lambda *_: None)  # it takes seconds
 
     def tune(*systems):
         rows = [f"{system},4,1000,{name},{time}" for system in systems for time, name in enumerate(names, 1)]

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from matplotlib.cbook import boxplot_stats
 
-from parasim.study.statistics import PERCENTILES, summarise
+from parasim.study.results.statistics import PERCENTILES, summarise
 
 
 @pytest.mark.parametrize("count", [2, 5, 200])

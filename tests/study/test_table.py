@@ -4,7 +4,7 @@ import json
 import pytest
 
 from parasim import InputError
-from parasim.study.table import aggregate, read_results
+from parasim.study.results.table import aggregate, read_results
 
 
 def test_names_stay_text_in_a_spreadsheet_and_come_back_unchanged(tmp_path):

@@ -1,7 +1,7 @@
 import pytest
 
 import parasim
-from parasim.study.store import PointStore
+from parasim.study.results.store import PointStore
 
 OPTIONS = {
     "layers": 1,

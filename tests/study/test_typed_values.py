@@ -4,9 +4,9 @@ import pytest
 
 from parasim import InputError
 from parasim.errors import collected_warnings
-from parasim.study import snakemake_glue
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.run import snakemake_glue
 
 
 @pytest.fixture

@@ -4,7 +4,7 @@ import pytest
 import parasim
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.system.bound import bandwidth_bound
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 LINK_BYTES_PER_S = 128 / 1561e-12
 

@@ -9,9 +9,9 @@ from routes import cannot_deadlock, fabric_of, inner, router_graph, routes
 
 import parasim
 from graphs import messages_graph
-from parasim.resources import packaged
+from parasim.io.resources import packaged
+from parasim.system.loading import load_system
 from parasim.system.supersim.labels import render_settings
-from parasim.system.supersim.loading import load_system
 
 LINK_GBPS = 128 * 8 / 1.561
 BOUNDED = {"/network/router/output_queue_depth": 16}

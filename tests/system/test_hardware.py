@@ -5,7 +5,7 @@ import re
 import pytest
 
 import parasim
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 ROUTER, TRAFFIC = "/network/router", "/network/protocol_classes/0"
 SCHEDULER, SENSOR = f"{ROUTER}/output_crossbar_scheduler", f"{ROUTER}/congestion_sensor"

@@ -1,8 +1,8 @@
 import pytest
 
 from parasim import InputError
+from parasim.system.loading import load_system
 from parasim.system.readers.labels import is_family, is_label, system_label
-from parasim.system.supersim.loading import load_system
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from routes import fabric_of
 import parasim
 from graphs import messages_graph
 from parasim.engines.fabric import tables
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 CYCLE_S = 1561e-12
 

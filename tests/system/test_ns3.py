@@ -4,7 +4,7 @@ import pytest
 
 import parasim
 from graphs import messages_graph
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 STAR = "4 1 3\n3\n0 3 200Gbps 0.001ms 0\n1 3 200Gbps 0.001ms 0\n2 3 200Gbps 0.001ms 0\n"
 SIMAI = "9 2 2 3 10 H100\n4 5 6 7 8 \n" + "".join(

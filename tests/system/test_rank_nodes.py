@@ -12,7 +12,7 @@ from routes import cannot_deadlock, node_graph, routes
 import parasim
 from graphs import messages_graph
 from parasim.system.bound import bandwidth_bound
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 both_engines = pytest.mark.parametrize("engine", ["flit", "flow"])
 SIZE = 2e6

@@ -5,8 +5,8 @@ import pytest
 
 import parasim
 from parasim import InputError
-from parasim.resources import packaged
-from parasim.system.supersim.loading import load_system
+from parasim.io.resources import packaged
+from parasim.system.loading import load_system
 from parasim.system.supersim.overrides import parse_override
 from parasim.system.supersim.settings import Reader, read_settings, resolve
 

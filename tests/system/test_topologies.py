@@ -7,7 +7,7 @@ import pytest
 from routes import cannot_deadlock, fabric_of, inner, router_graph, routes
 
 import parasim
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 
 pytestmark = pytest.mark.filterwarnings("ignore:dissemination on 40")
 

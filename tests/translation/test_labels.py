@@ -6,7 +6,7 @@ from parasim.collectives import check
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import config_entry
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.study.algorithms import parse_algorithms
+from parasim.study.config.algorithms import parse_algorithms
 from parasim.translation.config import Translation, load_translation, translation_of_label
 from parasim.translation.lower import lower
 from parasim.translation.program import Kind

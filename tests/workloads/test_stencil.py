@@ -4,9 +4,9 @@ import pytest
 
 import parasim
 from parasim.workloads import stencil
-from parasim.workloads.grid_stencil import stencil_halo
-from parasim.workloads.halo_matrix import read_halo_matrix, write_halo_matrix
-from parasim.workloads.native_stencil import native_stencil
+from parasim.workloads.generators.grid_stencil import stencil_halo
+from parasim.workloads.generators.halo_matrix import read_halo_matrix, write_halo_matrix
+from parasim.workloads.generators.native_stencil import native_stencil
 
 
 def messages_by_distance(grid, sizes):

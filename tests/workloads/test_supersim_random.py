@@ -7,10 +7,10 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from parasim.system.loading import load_system
 from parasim.system.supersim.application import read_experiment
 from parasim.system.supersim.labels import render_settings
-from parasim.system.supersim.loading import load_system
-from parasim.workloads.supersim_random import draws, shuffle, twister
+from parasim.workloads.generators.supersim_random import draws, shuffle, twister
 
 
 def test_the_twister_gives_the_value_that_the_cpp_standard_requires():

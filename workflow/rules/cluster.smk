@@ -1,4 +1,4 @@
-from parasim.study import requests
+from parasim.study.plan import requests
 
 # An estimate takes longer than a small translation, so it is made only where the requests count.
 ESTIMATE = "--estimate" if workflow.remote_exec or "mem_mb" in workflow.global_resources else "--no-estimate"

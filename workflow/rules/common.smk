@@ -4,12 +4,17 @@ import sys
 from pathlib import Path
 
 from parasim.errors import InputError, located, unknown
-from parasim.report.figure_sets import find_figure_set
-from parasim.report.index import write_index
-from parasim.study import layout, seals
-from parasim.study.dag import Plan
-from parasim.study.run import Run
-from parasim.study.snakemake_glue import drop_default_rate_limit, exit_quickly, force_files, plain_errors, read_settings
+from parasim.report.figures.figure_sets import find_figure_set
+from parasim.report.page.index import write_index
+from parasim.study import layout
+from parasim.study.results import seals
+from parasim.study.run.dag import Plan
+from parasim.study.run.workflow_run import Run
+from parasim.study.run.snakemake_glue import drop_default_rate_limit
+from parasim.study.run.snakemake_glue import exit_quickly
+from parasim.study.run.snakemake_glue import force_files
+from parasim.study.run.snakemake_glue import plain_errors
+from parasim.study.run.snakemake_glue import read_settings
 
 exit_quickly()
 

@@ -1,4 +1,4 @@
-from parasim.study import hlo_examples
+from parasim.study.config import hlo_examples
 
 # These are no params: a file with the right hash stays right wherever it came from.
 EXAMPLES_URL = SETTINGS.value("hlo_examples_url") or hlo_examples.URL

@@ -1,6 +1,6 @@
 import json
 
-from parasim.study.snakemake_glue import config_files
+from parasim.study.run.snakemake_glue import config_files
 
 
 rule tune:

@@ -15,9 +15,9 @@ from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
 from parasim.errors import InputError
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.system.supersim.loading import load_system
+from parasim.io.units import parse_size
+from parasim.system.loading import load_system
 from parasim.translation.config import load_translation
-from parasim.units import parse_size
 
 _DEFAULT_RANKS = "1-17"
 

@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from parasim import limits
+from parasim.analysis.compare.readers import read_runs
+from parasim.analysis.compare.runs import Hints, Run, opcode_named
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import GB_PER_S, TIME
 from parasim.collectives.bandwidth import GIGABYTE
-from parasim.compare.readers import read_runs
-from parasim.compare.runs import Hints, Run, opcode_named
 from parasim.engines import engine_name
 from parasim.errors import InputError
-from parasim.files import write_file
+from parasim.io.files import write_file
+from parasim.io.units import format_size, format_time
 from parasim.system.supersim.overrides import parse_override
-from parasim.units import format_size, format_time
 
 if TYPE_CHECKING:
-    from parasim.compare.comparison import Comparison
+    from parasim.analysis.compare.comparison import Comparison
 
 _RANKS = click.IntRange(1, limits.MAX_RANKS)
 
@@ -62,7 +62,7 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     if not options["system"] and not options["calibrate"]:
         _print_measured(runs, as_json)
         return
-    from parasim.compare.comparison import Request, compare
+    from parasim.analysis.compare.comparison import Request, compare
 
     request = Request(
         system=options["system"],
@@ -154,7 +154,7 @@ def _print_measured(runs: list[Run], as_json: bool) -> None:
 
 
 def _print_comparison(comparison: "Comparison", as_json: bool) -> None:
-    from parasim.compare.comparison import errors_of
+    from parasim.analysis.compare.comparison import errors_of
 
     pairs, fitted = list(zip(comparison.runs, comparison.tables, strict=True)), comparison.parameters
     if as_json:
@@ -191,8 +191,8 @@ def _cells(row: Any, is_mixed: bool) -> list[str]:
 def _write(comparison: "Comparison", folder: Path) -> None:
     import pandas as pd
 
-    from parasim.compare.drawing import draw
-    from parasim.study.table import write_csv
+    from parasim.analysis.compare.drawing import draw
+    from parasim.study.results.table import write_csv
 
     pairs = zip(comparison.runs, comparison.tables, strict=True)
     rows = [_about(run) | row for run, table in pairs for row in table.to_dict("records")]

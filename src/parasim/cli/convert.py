@@ -6,10 +6,10 @@ from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.transform import enforce_post_order, extend_data_parallel
-from parasim.loading import load
-from parasim.rank_patterns import is_rank_pattern
-from parasim.saving import save
-from parasim.workloads.chakra import is_trace
+from parasim.io.rank_patterns import is_rank_pattern
+from parasim.workloads.importers.chakra import is_trace
+from parasim.workloads.loading import load
+from parasim.workloads.saving import save
 
 
 @click.command()

@@ -21,8 +21,8 @@ def command(
 
     It simulates and writes nothing, but translates the smallest and the largest size of each series.
     """
-    from parasim.study.config import Settings
-    from parasim.study.forecast import forecast
+    from parasim.study.config.model import Settings
+    from parasim.study.plan.forecast import forecast
 
     if more and not config:
         raise InputError(f"expected one study, not also {more[0]!r}. KEY=VALUE goes after --config")

@@ -6,16 +6,16 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from parasim.analysis.explain.critical_path import by_instruction
+from parasim.analysis.explain.explanation import Explanation, explain, write_files
 from parasim.api import check_log, prepare, real_time_limit
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.rank_list import parse_ranks
 from parasim.cli.simulate import read_workload, result_as_json, simulation_options
-from parasim.engines.instruction_log import write_log
+from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
-from parasim.explain.critical_path import by_instruction
-from parasim.explain.explanation import Explanation, explain, write_files
+from parasim.io.units import format_time
 from parasim.translation.program import Program
-from parasim.units import format_time
 
 _ROWS_SHOWN = 8
 _FOR_A_STUDY_TOO = ("log", "time_limit_s")
@@ -105,9 +105,9 @@ def _of_study(
     ranks: list[int] | None,
     settings: dict[str, Any],
 ) -> tuple[str, Explanation]:
-    from parasim.explain import study_point
-    from parasim.study.config import Settings
-    from parasim.study.stages import Bench
+    from parasim.analysis.explain import study_point
+    from parasim.study.config.model import Settings
+    from parasim.study.run.stages import Bench
 
     if row is not None and selectors:
         raise InputError(f"give --row or {selectors[0]}, not both")

@@ -4,8 +4,8 @@ import click
 
 from parasim.collectives.policy import read_policy
 from parasim.errors import located, warn
-from parasim.tuning.exports import export_policy
-from parasim.tuning.libraries import LIBRARIES
+from parasim.search.tuning.exports import export_policy
+from parasim.search.tuning.libraries import LIBRARIES
 
 
 @click.command()

@@ -7,8 +7,8 @@ import click
 from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_json
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.loading import load
-from parasim.saving import save
+from parasim.workloads.loading import load
+from parasim.workloads.saving import save
 
 
 @click.command()

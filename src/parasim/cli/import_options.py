@@ -6,8 +6,8 @@ from typing import Any, TypeVar
 import click
 
 from parasim.errors import InputError, located
-from parasim.units import parse_read_rate, rate_in
-from parasim.workloads.hlo.options import CHOICES
+from parasim.io.units import parse_read_rate, rate_in
+from parasim.workloads.importers.hlo.options import CHOICES
 from parasim.workloads.processors import PROCESSORS, Processor
 
 Command = TypeVar("Command", bound=Callable[..., Any])

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from parasim.files import read_bytes, write_file
-from parasim.resources import packaged
+from parasim.io.files import read_bytes, write_file
+from parasim.io.resources import packaged
 from parasim.study import layout
 
 _EXAMPLE_FOLDERS = ("graphs", "profiles/slurm", "supersim_configs", "translation_configs")

@@ -8,8 +8,8 @@ import click
 from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.graph.summary import summarize
-from parasim.loading import load_with_details
-from parasim.units import format_size, format_time
+from parasim.io.units import format_size, format_time
+from parasim.workloads.loading import load_with_details
 
 _COLLECTIVES_SHOWN = 20
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from parasim.study.guard import Guard
+from parasim.study.run.guard import Guard
 
 _PATH = click.Path(path_type=Path)
 
@@ -30,7 +30,7 @@ def _supervised(retries_left: int) -> Guard:
 @click.argument("order")
 @click.argument("output", type=_PATH)
 def build_graphs(order: str, output: Path) -> None:
-    from parasim.study import jobs
+    from parasim.study.run import jobs
 
     jobs.build_graphs(order, output)
 
@@ -42,7 +42,7 @@ def build_graphs(order: str, output: Path) -> None:
 @click.argument("output", type=_PATH)
 def translate(retries_left: int, estimate: bool, order: str, output: Path) -> None:
     guard = _supervised(retries_left)
-    from parasim.study import jobs
+    from parasim.study.run import jobs
 
     jobs.translate(order, output, guard, estimate)
 
@@ -53,7 +53,7 @@ def translate(retries_left: int, estimate: bool, order: str, output: Path) -> No
 @click.argument("output", type=_PATH)
 def simulate(retries_left: int, order: str, output: Path) -> None:
     guard = _supervised(retries_left)
-    from parasim.study import jobs
+    from parasim.study.run import jobs
 
     jobs.simulate(order, output, guard)
 
@@ -63,7 +63,7 @@ def simulate(retries_left: int, order: str, output: Path) -> None:
 @click.option("--folder")
 @click.argument("path")
 def fetch_example(url: str, folder: str | None, path: str) -> None:
-    from parasim.study import hlo_examples
+    from parasim.study.config import hlo_examples
 
     hlo_examples.fetch(hlo_examples.examples()[path], url, folder)
 
@@ -72,7 +72,7 @@ def fetch_example(url: str, folder: str | None, path: str) -> None:
 @click.argument("engine")
 def compile_engine(engine: str) -> None:
     from parasim.engines import compile_kernels
-    from parasim.study.jobs import ensure_kernel_cache
+    from parasim.study.run.jobs import ensure_kernel_cache
 
     ensure_kernel_cache()
     compile_kernels(engine)
@@ -83,8 +83,8 @@ def compile_engine(engine: str) -> None:
 @click.argument("output", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
 def aggregate(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
-    from parasim.study import table
-    from parasim.study.seals import sealing
+    from parasim.study.results import table
+    from parasim.study.results.seals import sealing
 
     with sealing([output], recipe, series):
         table.aggregate(series, output)
@@ -95,8 +95,8 @@ def aggregate(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
 @click.argument("output", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
 def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
-    from parasim.report.summary import write_summary
-    from parasim.study.seals import sealing
+    from parasim.report.figures.summary import write_summary
+    from parasim.study.results.seals import sealing
 
     with sealing([output, output.with_suffix(".png")], recipe, series):
         write_summary(series, output)
@@ -121,12 +121,12 @@ def plot(
     spread: Path,
     series: tuple[Path, ...],
 ) -> None:
-    from parasim.report.figure_sets import find_figure_set
-    from parasim.report.page import write_page
-    from parasim.report.sheet import draw_figures
+    from parasim.report.figures.figure_sets import find_figure_set
+    from parasim.report.figures.output import draw_figures
+    from parasim.report.page.study_page import write_page
     from parasim.study import layout
-    from parasim.study.record import Record
-    from parasim.study.seals import sealing
+    from parasim.study.results.record import Record
+    from parasim.study.results.seals import sealing
 
     folder, files = results.parent, [*find_figure_set(figures).files, layout.PAGE, layout.RECORD]
     with sealing([folder / file for file in files], recipe, [results, spread, *series]):
@@ -141,6 +141,6 @@ def plot(
 @click.argument("folder", type=_PATH)
 @click.argument("series", type=_PATH, nargs=-1)
 def conclude(folder: Path, series: tuple[Path, ...]) -> None:
-    from parasim.study import outcome
+    from parasim.study.run import outcome
 
     click.echo(outcome.conclude(series, folder), err=True)

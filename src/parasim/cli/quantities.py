@@ -7,7 +7,7 @@ from typing import Any
 import click
 
 from parasim.errors import InputError
-from parasim.units import parse_time, rate_in
+from parasim.io.units import parse_time, rate_in
 
 
 class _Quantity(click.ParamType):

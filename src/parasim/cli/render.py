@@ -5,7 +5,7 @@ import click
 from parasim.errors import InputError
 from parasim.graph import picture
 from parasim.graph.ir import Graph
-from parasim.loading import load
+from parasim.workloads.loading import load
 
 
 @click.command()

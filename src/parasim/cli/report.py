@@ -5,10 +5,10 @@ from pathlib import Path
 import click
 
 from parasim.errors import InputError, warn
-from parasim.report.index import write_index
-from parasim.report.page import write_page
+from parasim.report.page.index import write_index
+from parasim.report.page.study_page import write_page
 from parasim.study import layout
-from parasim.study.record import doubts_about
+from parasim.study.results.record import doubts_about
 
 _RESULTS, _TABLE = Path(layout.INDEX).parent, Path(layout.TABLE).name
 

@@ -6,7 +6,7 @@ import sys
 import click
 
 from parasim.errors import InputError
-from parasim.resources import packaged
+from parasim.io.resources import packaged
 
 
 @click.command(context_settings={"ignore_unknown_options": True, "allow_interspersed_args": False})
@@ -18,7 +18,7 @@ def command(arguments: tuple[str, ...]) -> None:
     Options go to Snakemake: --cores 4, --dry-run, --config seeds=[1,2,3], --configfile FILE.
     """
     if not arguments:
-        from parasim.study.config import Settings
+        from parasim.study.config.model import Settings
 
         raise InputError(f"name a study: {', '.join([*Settings.of_folder().study_names, 'all'])}")
     _check_config_values(arguments)
@@ -27,7 +27,7 @@ def command(arguments: tuple[str, ...]) -> None:
 
 
 def _check_config_values(arguments: tuple[str, ...]) -> None:
-    """Snakemake answers this slip with a traceback."""
+    """Snakemake answers this mistake with a traceback."""
     option = ""
     for argument in arguments:
         if argument.startswith("-"):

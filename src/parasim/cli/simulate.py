@@ -17,9 +17,9 @@ from parasim.engines.result import CollectiveTime, Result
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.loading import load
+from parasim.io.units import format_size, format_time
 from parasim.system.supersim.overrides import parse_override
-from parasim.units import format_size, format_time
+from parasim.workloads.loading import load
 
 _COLLECTIVES_SHOWN = 10
 

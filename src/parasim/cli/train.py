@@ -7,8 +7,8 @@ import click
 
 from parasim import workloads
 from parasim.cli.import_options import parse_processor
-from parasim.saving import save
 from parasim.workloads.processors import PROCESSORS
+from parasim.workloads.saving import save
 from parasim.workloads.training.generator import DEFAULT_PROCESSOR
 from parasim.workloads.training.models import ANY_TRANSFORMER, PRESETS, SIZES
 from parasim.workloads.training.options import TrainingOptions

@@ -6,10 +6,10 @@ import click
 
 from parasim.cli.output import json_option, print_json
 from parasim.errors import InputError
-from parasim.loading import load
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.translation.config import chosen_translation
 from parasim.translation.export import export
+from parasim.workloads.loading import load
 
 
 @click.command()

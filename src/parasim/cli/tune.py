@@ -7,10 +7,10 @@ import click
 
 from parasim.cli.output import json_option, print_json, print_table
 from parasim.collectives.policy import DEFAULT_POLICY
+from parasim.io.units import format_size
+from parasim.search.tuning.tuner import Tuning, tune, write_results
 from parasim.study import layout
-from parasim.study.config import Settings
-from parasim.tuning.tuner import Tuning, tune, write_results
-from parasim.units import format_size
+from parasim.study.config.model import Settings
 
 
 @click.command()

@@ -12,7 +12,7 @@ from parasim.collectives.registry import choose
 from parasim.collectives.schedule import Schedule
 from parasim.errors import InputError, ParaSimWarning, unknown, warn
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.units import parse_size, whole_number
+from parasim.io.units import parse_size, whole_number
 
 
 def check(

@@ -19,7 +19,7 @@ from parasim.collectives.schedule import Schedule
 from parasim.collectives.user_code import UserCode
 from parasim.errors import InputError, located, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.reads import fingerprint
+from parasim.io.reads import fingerprint
 
 if TYPE_CHECKING:
     from importlib.metadata import EntryPoint

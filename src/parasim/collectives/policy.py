@@ -18,9 +18,9 @@ from pydantic import (
 
 from parasim.collectives.labels import AUTO, label_text, parse_label
 from parasim.errors import InputError, unknown
-from parasim.files import PathLike, read_json
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.units import parse_size, whole_number
+from parasim.io.files import PathLike, read_json
+from parasim.io.units import parse_size, whole_number
 
 POLICY_VERSION = 1
 DEFAULT_POLICY = "results/tune/policy.json"

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from parasim.collectives import exchanges, grids, hierarchical, knomial, own, rings, sra, trees
+from parasim.collectives import own
 from parasim.collectives.algorithm import Algorithm, Choice
-from parasim.collectives.in_network import IN_NETWORK, in_network
+from parasim.collectives.algorithms import exchanges, grids, hierarchical, knomial, rings, sra, trees
+from parasim.collectives.algorithms.in_network import IN_NETWORK, in_network
 from parasim.errors import InputError, located, unknown
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")

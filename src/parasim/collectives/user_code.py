@@ -11,7 +11,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from parasim.reads import Reads, add_reads, are_unchanged, note_reads, reads_of
+from parasim.io.reads import Reads, add_reads, are_unchanged, note_reads, reads_of
 
 _running: list["UserCode"] = []
 # By module: the code that left it in sys.modules, where other code finds it without reading anything.

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from parasim.engines.engine import Engine, RunOptions
 from parasim.engines.features import Feature
 from parasim.errors import InputError, unknown, warn
-from parasim.units import whole_number
+from parasim.io.units import whole_number
 
 if TYPE_CHECKING:
     from collections.abc import Callable
 
     from parasim.engines.result import Result
-    from parasim.files import PathLike
     from parasim.graph.rank_graphs import RankGraphs
+    from parasim.io.files import PathLike
     from parasim.system.system import System
     from parasim.translation.program import Program
 
@@ -71,7 +71,7 @@ def check_fits(ranks: int, system: System) -> None:
 def compile_kernels(engine: str = "flit") -> None:
     """Fill the kernel cache, so that jobs that start together do not each compile."""
     from parasim.engines.auto import CHOICES
-    from parasim.system.supersim.loading import load_system
+    from parasim.system.loading import load_system
     from parasim.translation.config import Translation
     from parasim.translation.lower import lower
     from parasim.workloads import allreduce

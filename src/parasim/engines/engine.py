@@ -11,8 +11,8 @@ if TYPE_CHECKING:
 
     from parasim.engines.features import Feature
     from parasim.engines.result import Result
-    from parasim.files import PathLike
     from parasim.graph.rank_graphs import RankGraphs
+    from parasim.io.files import PathLike
     from parasim.system.system import System
     from parasim.translation.program import Program
 

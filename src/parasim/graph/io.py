@@ -8,12 +8,12 @@ from pathlib import Path
 from google.protobuf.message import DecodeError
 
 from parasim.errors import InputError, located
-from parasim.files import PathLike, read_bytes, read_text, write_file
 from parasim.graph import paragraph_pb2 as pb
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.text_parser import parse_graph
 from parasim.graph.text_printer import format_graph
 from parasim.graph.validate import validate
+from parasim.io.files import PathLike, read_bytes, read_text, write_file
 
 GRAPH_EXTENSIONS = (".pb", ".textproto")
 

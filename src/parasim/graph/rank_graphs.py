@@ -6,10 +6,10 @@ from pathlib import Path
 from tqdm import tqdm
 
 from parasim.errors import InputError, unknown, warn
-from parasim.files import PathLike, check_path
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
 from parasim.graph.ir import Graph
-from parasim.rank_patterns import rank_files, rank_path
+from parasim.io.files import PathLike, check_path
+from parasim.io.rank_patterns import rank_files, rank_path
 
 
 class RankGraphs(Mapping[int, Graph]):

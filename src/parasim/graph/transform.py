@@ -8,7 +8,7 @@ from parasim import limits
 from parasim.errors import InputError, warn
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Instruction, Subroutine
-from parasim.units import whole_number
+from parasim.io.units import whole_number
 
 
 def enforce_post_order(graph: Graph) -> Graph:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from parasim.units import format_size, parse_size
+from parasim.io.units import format_size, parse_size
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:

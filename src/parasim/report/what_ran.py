@@ -3,7 +3,7 @@
 import re
 
 from parasim.collectives.labels import AUTO, split_label
-from parasim.study.algorithms import DEFAULT_ALGORITHM, is_config_file
+from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
 
 # How the collectives word their warnings. Stored tables hold them, so a wording is never taken out.
 _WRONG = re.compile("schedules lose data|is not a correct|counts some contributions twice")

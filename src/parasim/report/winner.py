@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 import pandas as pd
 
-from parasim.units import format_time
+from parasim.io.units import format_time
 
 # What rivals share, beside the size. The rank count follows from these.
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from parasim.errors import InputError, ParaSimError
-from parasim.files import PathLike
+from parasim.io.files import PathLike
 
 _PACKAGE = Path(__file__).parent.parent
 _DIGITS = 20
@@ -18,15 +18,15 @@ _DIGITS = 20
 _IMPORT = re.compile(r"^ *from parasim([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 # The sources that decide each stage's output, as patterns under the package. All that they import counts too.
-GRAPH_SOURCES = ("study/workload_kinds/*.py", "workloads/**/*.py")
-RESULT_SOURCES = (*GRAPH_SOURCES, "study/jobs.py", "engines/**/*.py")  # an engine is imported by its name
-TABLE_SOURCES = ("study/table.py",)
-SUMMARY_SOURCES = (*TABLE_SOURCES, "report/summary.py")
+GRAPH_SOURCES = ("study/config/workload_kinds/*.py", "workloads/**/*.py")
+RESULT_SOURCES = (*GRAPH_SOURCES, "study/run/jobs.py", "engines/**/*.py")  # an engine is imported by its name
+TABLE_SOURCES = ("study/results/table.py",)
+SUMMARY_SOURCES = (*TABLE_SOURCES, "report/figures/summary.py")
 FIGURE_SOURCES = (
     "report/**/*.py",
     "report/**/*.csv",
     "report/**/*.mplstyle",
-    "report/templates/*",
+    "report/page/templates/*",
     *TABLE_SOURCES,
 )
 
@@ -52,6 +52,7 @@ def source_digest(patterns: tuple[str, ...]) -> str:
 def sources_of(patterns: tuple[str, ...]) -> set[Path]:
     """The package's files that match, and those that these import, however indirectly."""
     found: set[Path] = set()
+    assert all(any(_PACKAGE.glob(pattern)) for pattern in patterns)
     new = {path for pattern in patterns for path in _PACKAGE.glob(pattern) if path.name[0] != "."}
     while new:
         found |= new

@@ -5,7 +5,7 @@ A generated file has the digest of its content in its name, so changed settings 
 
 from pathlib import Path
 
-from parasim.resources import packaged
+from parasim.io.resources import packaged
 
 CONFIG = "config/config.yaml"
 SCHEMA = "workflow/schemas/config.schema.json"

@@ -10,10 +10,10 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.errors import InputError, located, unknown
-from parasim.files import read_text
-from parasim.rank_patterns import named_file
+from parasim.io.files import read_text
+from parasim.io.rank_patterns import named_file
+from parasim.io.units import whole_number
 from parasim.system.readers.placement_file import parse_positions
-from parasim.units import whole_number
 
 LINEAR, RANDOM = "linear", "random"
 _RANDOM_STREAM = 100  # apart from the streams of the run time and the networks

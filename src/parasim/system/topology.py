@@ -24,6 +24,9 @@ class Topology:
     grid: Grid | None = None
     # [switch, axis]. Coordinates on a grid, (column, level) in a fat tree, (member, group) in a dragonfly.
     switch_places: IntArray | None = None
+    # Where the system says so: each rank's server, and the scale-up network that it shares with other ranks.
+    server_of_rank: IntArray | None = None
+    domain_of_rank: IntArray | None = None
 
     @property
     def switches(self) -> int:

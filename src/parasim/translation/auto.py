@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import Any
 
 from parasim.collectives.algorithm import Choice, checked_value
+from parasim.collectives.algorithms.grids import Widths
+from parasim.collectives.algorithms.options import Count
 from parasim.collectives.checking import usable_schedule
 from parasim.collectives.grid import Grid
-from parasim.collectives.grids import Widths
 from parasim.collectives.labels import AUTO, config_entry
-from parasim.collectives.options import Count
 from parasim.collectives.policy import DEFAULT_POLICY, CollectivePolicy, Policy, SystemRules, read_policy
 from parasim.collectives.registry import choose
 from parasim.errors import InputError, unknown, warn
 from parasim.graph.ir import Group
-from parasim.units import format_size
+from parasim.io.units import format_size
 
 _OPTIONS = ("algorithm", "policy", "system", "dimension_widths", "concentration")
 

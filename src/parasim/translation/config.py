@@ -14,8 +14,8 @@ from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, label_text, parse_label
 from parasim.collectives.registry import choose
 from parasim.errors import InputError, located, unknown
-from parasim.files import PathLike, read_json
 from parasim.graph.ir import COLLECTIVE_OPCODES, Group
+from parasim.io.files import PathLike, read_json
 from parasim.translation.auto import Auto, Follower, is_auto, load_auto
 from parasim.translation.defaults import default_label
 from parasim.translation.labels import render_translation

@@ -10,7 +10,7 @@ import numpy as np
 from parasim import limits
 from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
-from parasim.collectives.in_network import IN_NETWORK, SEGMENTS
+from parasim.collectives.algorithms.in_network import IN_NETWORK, SEGMENTS
 from parasim.collectives.schedule import Schedule
 from parasim.errors import located
 from parasim.graph.ir import Group, Instruction

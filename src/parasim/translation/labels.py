@@ -8,7 +8,7 @@ from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, parse_label
 from parasim.collectives.registry import choose
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.resources import packaged, render_template
+from parasim.io.resources import packaged, render_template
 
 
 def render_translation(

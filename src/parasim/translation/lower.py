@@ -12,9 +12,9 @@ from parasim.graph.resources import resource_names
 from parasim.translation.claims import Claims
 from parasim.translation.config import Translation
 from parasim.translation.expansion import Expander, Site
+from parasim.translation.mistakes import first_mistake
 from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
 from parasim.translation.skeleton import Gap, MessageEnd, Skeleton
-from parasim.translation.slips import first_slip
 
 
 def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_export: bool = False) -> Program:
@@ -30,8 +30,8 @@ def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_expo
     program.cores = lowering.cores
     lowering.messages.connect(program)
     lowering.claims.connect(program)
-    if lowering.slip:
-        warn(lowering.slip)
+    if lowering.mistake:
+        warn(lowering.mistake)
     if any(origin.executions > 1 for origin in program.origins):
         limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
     return program
@@ -73,10 +73,10 @@ class _Lowering:
         self.claims = Claims()
         self.origins: list[Origin] = []
         self.cores = 1
-        self.slip: str | None = None
+        self.mistake: str | None = None
 
     def lower_composite(self, graph: Graph) -> Program:
-        self.cores, self.slip = graph.cores, first_slip(graph)
+        self.cores, self.mistake = graph.cores, first_mistake(graph)
         ranks = np.arange(graph.ranks, dtype=np.int32)
         skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
         copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
@@ -104,7 +104,7 @@ class _Lowering:
         # The members of a group meet in their collectives in order, as ranks do on a communicator.
         meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
         for rank, graph in graphs.items():
-            self.cores, self.slip = max(self.cores, graph.cores), self.slip or first_slip(graph)
+            self.cores, self.mistake = max(self.cores, graph.cores), self.mistake or first_mistake(graph)
             skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
             copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
             first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)

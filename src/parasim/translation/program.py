@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
-from parasim.files import PathLike, replacing
+from parasim.io.files import PathLike, replacing
 
 
 class Kind(IntEnum):

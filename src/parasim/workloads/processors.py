@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from parasim.errors import InputError, located, unknown
-from parasim.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
+from parasim.io.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
 
 
 @dataclass(frozen=True)

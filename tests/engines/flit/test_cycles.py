@@ -15,7 +15,7 @@ from parasim.engines import run_program
 from parasim.engines.fabric.clocked import clocked
 from parasim.engines.flit import cycles, windows
 from parasim.engines.flit.cycles import runs
-from parasim.system.supersim.loading import load_system
+from parasim.system.loading import load_system
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
 

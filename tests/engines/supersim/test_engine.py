@@ -18,10 +18,10 @@ from parasim.engines.supersim.binary import find_binary
 from parasim.engines.supersim.logs import read_log
 from parasim.errors import ParaSimError
 from parasim.graph.builder import Builder
-from parasim.resources import packaged
-from parasim.study.config import Settings
-from parasim.study.planning import Planner
-from parasim.study.store import PointStore
+from parasim.io.resources import packaged
+from parasim.study.config.model import Settings
+from parasim.study.plan.planning import Planner
+from parasim.study.results.store import PointStore
 
 HEADER = "processor_id,instruction_name,opcode,ready,started,finished,clock,wall\n"
 # Rank r computes for 1 s and gets a message at 2 + r s. The inputs are copied to `seen`.

@@ -7,7 +7,7 @@ import pytest
 import parasim
 from graphs import graph_of, loop, message, messages_graph
 from parasim.graph.builder import Builder
-from parasim.resources import packaged
+from parasim.io.resources import packaged
 
 pytestmark = pytest.mark.skipif(not os.environ.get("PARASIM_SUPERSIM"), reason="PARASIM_SUPERSIM is not set")
 ROUTING = "/network/protocol_classes/0/routing"

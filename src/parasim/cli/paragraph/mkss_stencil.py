@@ -5,8 +5,8 @@ from typing import Any
 import click
 
 from parasim.cli.output import print_fields
-from parasim.workloads.grid_stencil import stencil_halo
-from parasim.workloads.halo_matrix import write_halo_matrix
+from parasim.workloads.generators.grid_stencil import stencil_halo
+from parasim.workloads.generators.halo_matrix import write_halo_matrix
 
 
 @click.command()

@@ -8,7 +8,7 @@ from parasim.cli.paragraph import flags
 from parasim.cli.quantities import GIBIT_PER_S
 from parasim.engines.analytic.run import run_at_bandwidth
 from parasim.engines.engine import RunOptions
-from parasim.engines.instruction_log import write_log
+from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError, located, warn
 from parasim.graph.io import read_graph
 from parasim.translation.config import Translation

@@ -8,13 +8,13 @@ import click
 
 from parasim.cli.output import print_fields
 from parasim.engines import run_program
-from parasim.engines.instruction_log import write_log
-from parasim.files import write_file
+from parasim.engines.runtime.instruction_log import write_log
+from parasim.io.files import write_file
+from parasim.io.units import format_time
 from parasim.system.supersim.application import read_experiment
 from parasim.system.supersim.overrides import parse_override
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
-from parasim.units import format_time
 
 
 @click.command()

@@ -10,9 +10,9 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import FloatArray
-from parasim.engines.kernel.jit import Records, compiled, inlined, kernel, records, wide
-from parasim.engines.kernel.runtime import NO_NODE, Runtime, enqueue, signal_users
+from parasim.engines.jit.compiling import Records, compiled, inlined, kernel, records, wide
 from parasim.engines.result import Trace
+from parasim.engines.runtime.scheduler import NO_NODE, Runtime, enqueue, signal_users
 from parasim.translation.program import Kind, Program
 
 _PROCESSOR, _TRANSMITTER, _RECEIVER, _INPUT = range(4)

@@ -6,10 +6,10 @@ import numpy as np
 
 from parasim import limits
 from parasim.engines.analytic.clocks import Clocks
-from parasim.engines.embedded import check_all_finished, checked_traffic, run_to_end
 from parasim.engines.engine import RunOptions
-from parasim.engines.kernel.runtime import new_runtime
 from parasim.engines.result import Result
+from parasim.engines.runtime.embedded import check_all_finished, checked_traffic, run_to_end
+from parasim.engines.runtime.scheduler import new_runtime
 from parasim.system.hardware import EndPoint
 from parasim.system.system import System
 from parasim.translation.program import Kind, Program

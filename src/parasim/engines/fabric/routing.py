@@ -1,7 +1,7 @@
 """A kernel's look-up of where a packet may go next."""
 
 from parasim.engines.fabric.tables import Fabric, Routes
-from parasim.engines.kernel.jit import inlined, unsigned, wide
+from parasim.engines.jit.compiling import inlined, unsigned, wide
 from parasim.system.routing.candidates import ARRIVED, NEXT_DIGIT
 
 

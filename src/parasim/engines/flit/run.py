@@ -1,12 +1,12 @@
 """Choosing the kernel for a run."""
 
 from parasim import limits
-from parasim.engines.embedded import Network, run_embedded
 from parasim.engines.engine import RunOptions
 from parasim.engines.fabric.clocked import clocked
 from parasim.engines.flit import windows
 from parasim.engines.result import Result
-from parasim.engines.switches import Work
+from parasim.engines.runtime.embedded import Network, run_embedded
+from parasim.engines.runtime.switches import Work
 from parasim.errors import InputError
 from parasim.system.system import System
 from parasim.translation.program import Kind, Program

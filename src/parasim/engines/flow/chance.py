@@ -6,8 +6,8 @@ from statistics import NormalDist
 import numpy as np
 
 from parasim.arrays import FloatArray
-from parasim.engines.kernel.draws import below, first_state, next_state
-from parasim.engines.kernel.jit import Records, inlined, records, unsigned
+from parasim.engines.jit.compiling import Records, inlined, records, unsigned
+from parasim.engines.jit.draws import below, first_state, next_state
 
 _QUANTILES = 1024
 

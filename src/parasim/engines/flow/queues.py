@@ -1,6 +1,6 @@
 """Fluid FIFO queues. Times are in cycles and amounts in flits, both real numbers.
 
-A queue stands for the like VCs of all ports of a bundle. Each port is a lane with a backlog of its own: packets
+A queue stands for the like VCs of all ports of a group. Each port is a lane with a backlog of its own: packets
 pick their port at random, so the backlogs drift apart, and the slowest lane decides when a message is whole.
 """
 
@@ -11,11 +11,11 @@ import numpy as np
 
 from parasim.arrays import FloatArray, offsets
 from parasim.engines.fabric.tables import Fabric
-from parasim.engines.flow.bundles import Bundles
 from parasim.engines.flow.chance import exponential, new_dice, normal
-from parasim.engines.kernel.jit import Records, compiled, inlined, records, unsigned
+from parasim.engines.flow.port_groups import PortGroups
+from parasim.engines.jit.compiling import Records, compiled, inlined, records, unsigned
 
-MOST_LANES = 16  # of a wider bundle of links, only this many ports are followed
+MOST_LANES = 16  # of a wider group of links, only this many ports are followed
 
 
 class Queues(NamedTuple):
@@ -27,11 +27,13 @@ class Queues(NamedTuple):
     packet: float  # in flits
 
 
-def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_flits: int, seed: int) -> Queues:
-    _, member, members = np.unique(bundles.queue_of, return_index=True, return_counts=True)
+def new_queues(
+    fabric: Fabric, groups: PortGroups, is_used: np.ndarray, packet_flits: int, seed: int
+) -> Queues:
+    _, member, members = np.unique(groups.queue_of, return_index=True, return_counts=True)
     port = member // fabric.vcs
-    bundle = bundles.of_port[port]
-    ports = np.bincount(bundles.of_port)[bundle]
+    group = groups.of_port[port]
+    ports = np.bincount(groups.of_port)[group]
     lanes = np.where(port < fabric.first_link_port, ports, np.minimum(ports, MOST_LANES))
     rows = records(
         len(member),
@@ -41,7 +43,7 @@ def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_fli
         arrived=np.float64,  # since the start
         announced=np.float64,  # yet to arrive, of the trains that are flowing in
         arrived_when_idle=np.float64,
-        capacity=np.float64,  # of the whole bundle, in flits a cycle
+        capacity=np.float64,  # of the whole group, in flits a cycle
         ports=np.float64,
         delay=np.float64,
         flight=np.float64,
@@ -51,18 +53,18 @@ def new_queues(fabric: Fabric, bundles: Bundles, is_used: np.ndarray, packet_fli
         rank=np.int32,  # that it feeds, or NO_RANK
         first_lane=np.uint32,
         end_lane=np.uint32,
-        first_rival=np.int32,  # the bundle's queues, this one included
+        first_rival=np.int32,  # the group's queues, this one included
         end_rival=np.int32,
         has_rivals=np.bool_,  # whether any message can come to another of them
     )
     rows.capacity, rows.ports, rows.vcs = ports * fabric.port_speed[port], ports, members // ports
-    rows.has_rivals = np.bincount(bundle, is_used)[bundle] > 1
+    rows.has_rivals = np.bincount(group, is_used)[group] > 1
     rows.delay, rows.flight = fabric.port_delay[port], fabric.port_flight[port]
     rows.station, rows.rank = fabric.queue_station[member], fabric.port_rank[port]
     rows.first_lane, rows.end_lane = offsets(lanes)[:-1], offsets(lanes)[1:]
     rows.first_rival, rows.end_rival = (
-        np.searchsorted(bundle, bundle),
-        np.searchsorted(bundle, bundle, "right"),
+        np.searchsorted(group, group),
+        np.searchsorted(group, group, "right"),
     )
     return Queues(
         rows,
@@ -96,7 +98,7 @@ def served(queue: Records) -> float:
 
 @inlined
 def advance(queues: Queues, queue: Records, now: float) -> None:
-    """Bring the queue's bundle up to `now`. No inflow has changed since the last time."""
+    """Bring the queue's group up to `now`. No inflow has changed since the last time."""
     span = now - queue.time
     if span <= 0:
         return
@@ -122,7 +124,7 @@ def _demand(queue: Records, span: float) -> float:
 
 @inlined
 def _round_robin(queues: Queues, queue: Records, span: float) -> tuple[float, float]:
-    """What the bundle can send from each VC that never runs dry, and what capacity it leaves unused."""
+    """What the group can send from each VC that never runs dry, and what capacity it leaves unused."""
     per_vc = 0.0
     while True:
         left, hungry_vcs = queue.capacity * span, 0

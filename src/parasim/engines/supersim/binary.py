@@ -13,7 +13,7 @@ from pathlib import Path
 import psutil
 
 from parasim.errors import InputError
-from parasim.files import PathLike
+from parasim.io.files import PathLike
 
 VARIABLE = "PARASIM_SUPERSIM"
 

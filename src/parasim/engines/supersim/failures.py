@@ -5,7 +5,7 @@ import signal
 from pathlib import Path
 
 from parasim.errors import DeadlockError, InputError, ParaSimError
-from parasim.files import decode_text
+from parasim.io.files import decode_text
 
 _TAIL_BYTES = 4000
 _LINES_SHOWN = 3

@@ -10,19 +10,19 @@ from typing import Any
 import numpy as np
 
 from parasim.engines.analytic.run import run_at_bandwidth
-from parasim.engines.embedded import checked_traffic
 from parasim.engines.engine import RunOptions
 from parasim.engines.result import Result
+from parasim.engines.runtime.embedded import checked_traffic
 from parasim.engines.supersim import scope
 from parasim.engines.supersim.binary import find_binary, run_binary
 from parasim.engines.supersim.failures import failure
 from parasim.engines.supersim.logs import RankLog, read_log
 from parasim.errors import InputError, ParaSimError, located
-from parasim.files import replacing, write_file
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.rank_patterns import is_rank_pattern, rank_path
+from parasim.io.files import replacing, write_file
+from parasim.io.rank_patterns import is_rank_pattern, rank_path
 from parasim.system.supersim.settings import END_POINT, Reader
 from parasim.system.supersim.writer import settings_of
 from parasim.system.system import System

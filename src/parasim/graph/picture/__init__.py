@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from parasim.errors import InputError, located, unknown
-from parasim.files import PathLike, write_file
 from parasim.graph.ir import Graph
 from parasim.graph.picture.dot import format_dot
 from parasim.graph.picture.outline import outline
+from parasim.io.files import PathLike, write_file
 
 EXTENSIONS = (".png", ".svg", ".pdf", ".dot")
 DEFAULT_BOXES = 60

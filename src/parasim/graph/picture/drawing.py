@@ -9,9 +9,9 @@ from matplotlib.figure import Figure
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.path import Path
 
-from parasim.files import PathLike, replacing
 from parasim.graph.picture.layout import FONT_SIZE, LINE_HEIGHT, PADDING, Frame, lay_out
 from parasim.graph.picture.outline import Box, Panel
+from parasim.io.files import PathLike, replacing
 
 _POINTS_AN_INCH = 72
 _DPI, _MAX_PIXELS_A_SIDE = 130, 10_000

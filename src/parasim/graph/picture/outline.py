@@ -12,7 +12,7 @@ import networkx as nx
 from parasim.errors import InputError
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Instruction, Subroutine
-from parasim.units import format_size, format_time
+from parasim.io.units import format_size, format_time
 
 _LINE_LENGTH = 34
 _FEWEST_BOXES = 5  # a subroutine is not worth summing up in fewer

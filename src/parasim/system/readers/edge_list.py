@@ -9,13 +9,13 @@ import networkx as nx
 
 from parasim import limits
 from parasim.errors import InputError, located, warn
+from parasim.io.tables import MAY_BE_THOUSANDS, decimal_mark_of, split_line
 from parasim.system.readers.link_values import (
     is_link_attribute,
     link_values,
     quantity_of,
     warn_of_near_misses,
 )
-from parasim.tables import MAY_BE_THOUSANDS, decimal_mark_of, split_line
 
 _END_TITLES = [
     *(("source", "target"), ("source", "destination"), ("src", "dst"), ("src", "dest"), ("from", "to")),

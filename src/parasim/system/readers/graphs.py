@@ -10,7 +10,7 @@ import networkx as nx
 
 from parasim import limits
 from parasim.errors import InputError, located, warn
-from parasim.files import read_text
+from parasim.io.files import read_text
 from parasim.system.readers.edge_list import parse_edge_list
 from parasim.system.readers.link_values import link_values, unit_key_of, warn_of_near_misses
 from parasim.system.readers.ns3 import is_ns3_list, parse_ns3_list

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from parasim import limits
 from parasim.errors import InputError, unknown
-from parasim.units import whole_number
+from parasim.io.units import whole_number
 
 _LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
 _EDGE_RANKS = 8  # under one switch, in a family of fat trees that does not say

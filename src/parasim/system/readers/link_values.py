@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from parasim import limits
 from parasim.errors import InputError, warn
-from parasim.tables import MAY_BE_THOUSANDS
-from parasim.units import is_rate_unit, parse_rate, parse_time, split_quantity
+from parasim.io.tables import MAY_BE_THOUSANDS
+from parasim.io.units import is_rate_unit, parse_rate, parse_time, split_quantity
 
 _QUANTITIES = {
     **dict.fromkeys(("speed", "bandwidth", "bw", "capacity", "rate"), "speed"),

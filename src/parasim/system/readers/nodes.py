@@ -1,4 +1,4 @@
-"""The nodes of a user's topology: their order, which of them are ranks, and likely slips in their names."""
+"""The nodes of a user's topology: their order, which of them are ranks, and likely mistakes in their names."""
 
 import re
 from collections.abc import Iterable

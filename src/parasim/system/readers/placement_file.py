@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from parasim.errors import InputError
-from parasim.tables import MAY_BE_THOUSANDS, split_line
+from parasim.io.tables import MAY_BE_THOUSANDS, split_line
 
 _RANK_TITLES = ("rank", "process", "task")
 _POSITION_TITLES = ("position", "node", "terminal", "host", "npu")  # of several, the first counts

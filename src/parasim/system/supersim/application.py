@@ -10,14 +10,14 @@ from parasim import limits
 from parasim.errors import InputError, located, warn
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
-from parasim.rank_patterns import is_rank_pattern, named_file
+from parasim.io.rank_patterns import is_rank_pattern, named_file
 from parasim.system.supersim.loading import with_files_read
 from parasim.system.supersim.reader import read_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
 from parasim.system.supersim.sources import as_graph_application
 from parasim.system.system import System
-from parasim.workloads.halo_matrix import read_halo_matrix
-from parasim.workloads.native_stencil import native_stencil
+from parasim.workloads.generators.halo_matrix import read_halo_matrix
+from parasim.workloads.generators.native_stencil import native_stencil
 
 _LOG_FILE, _INFO_LOG = f"{END_POINT}/log_file", "/simulator/info_log/file"
 _OTHER_LOGS = (

@@ -8,6 +8,7 @@ import numpy as np
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
+from parasim.io.units import whole_number
 from parasim.system.readers.link_values import Amount, is_link_attribute, link_values
 from parasim.system.readers.nodes import (
     Nodes,
@@ -20,7 +21,6 @@ from parasim.system.supersim.hardware import Clock, read_clock
 from parasim.system.supersim.settings import END_POINT, Reader, ranks_per_router
 from parasim.system.topologies.custom import NamedLink, with_rank_nodes, with_ranks_on_switches
 from parasim.system.topology import Topology
-from parasim.units import whole_number
 
 _NODE_KEYS = ("name", "kind", "ranks")
 _LINK_KEYS = ("source", "target", "one_way", "speed", "latency", "count")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from parasim.resources import packaged, render_template
+from parasim.io.resources import packaged, render_template
 from parasim.system.readers.labels import Label, parse_label, system_label
 
 _INTERNAL_CHANNEL = {"latency": "$&(/network/internal_channel/latency)&$"}

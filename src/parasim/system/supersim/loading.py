@@ -1,6 +1,6 @@
 """Loading a system. Labels and bare topologies go through the template, so that overrides reach all alike."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -16,19 +16,12 @@ from parasim.system.system import System
 _INPUT_DEPTH = "/network/router/input_queue_depth"
 
 
-def load_system(
-    source: SystemSource,
-    overrides: Mapping[str, Any] | None = None,
-    ranks: int | None = None,
-    template: Path | None = None,
+def load_through_settings(
+    source: SystemSource, overrides: dict[str, Any], ranks: int | None, template: Path | None
 ) -> System:
-    """From a label, SuperSim's JSON or a topology of one's own. A family takes its shape from `ranks`."""
-    if not isinstance(overrides, Mapping | None):
-        raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
-    if "/simulator/random_seed" in (overrides or {}):
+    if "/simulator/random_seed" in overrides:
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
     name, document, folder, is_bare_topology = read_source(source, ranks, template)
-    overrides = dict(overrides or {})
     with located(name):
         settings = resolve(for_a_graph(document, name), overrides)
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):

@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from parasim.errors import InputError, located, unknown
+from parasim.io.units import whole_number
 from parasim.system.supersim.settings import read_settings
-from parasim.units import whole_number
 
 
 def parse_override(text: str) -> tuple[str, Any]:

@@ -11,9 +11,9 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.files import PathLike, check_path, read_json
+from parasim.io.files import PathLike, check_path, read_json
+from parasim.io.units import non_negative, parse_time, whole_number
 from parasim.system.system import NotModelled
-from parasim.units import non_negative, parse_time, whole_number
 
 APPLICATION = "/workload/applications/0"
 END_POINT = f"{APPLICATION}/graph_terminal"

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
 from parasim.errors import InputError, warn
-from parasim.files import PathLike, read_text
-from parasim.rank_patterns import named_file
+from parasim.io.files import PathLike, read_text
+from parasim.io.rank_patterns import named_file
 from parasim.system.readers.labels import is_label, system_label
 from parasim.system.supersim.labels import render_settings, render_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings

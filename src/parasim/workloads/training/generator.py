@@ -12,8 +12,8 @@ from parasim.graph.ir import Graph, Group
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.stream import Stream
 from parasim.graph.validate import validate
+from parasim.workloads.generators.single_collective import reduction_subroutine
 from parasim.workloads.processors import Processor, find_processor
-from parasim.workloads.single_collective import reduction_subroutine
 from parasim.workloads.training import data_set, models
 from parasim.workloads.training.actions import (
     Action,

@@ -6,7 +6,7 @@ from enum import Enum, auto
 from parasim import limits
 from parasim.errors import InputError
 from parasim.graph.ir import Group
-from parasim.units import whole_number
+from parasim.io.units import whole_number
 from parasim.workloads.training.options import ALL, TrainingOptions
 
 

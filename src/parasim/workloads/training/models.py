@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, unknown
-from parasim.units import whole_number
+from parasim.io.units import whole_number
 from parasim.workloads.training.layers import Model
 from parasim.workloads.training.resnet import ResNet50
 from parasim.workloads.training.transformer import Transformer

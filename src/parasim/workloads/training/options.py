@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.units import non_negative, parse_read_rate, parse_size, parse_time, whole_number
+from parasim.io.units import non_negative, parse_read_rate, parse_size, parse_time, whole_number
 
 ALL = "all"
 _DATA_SET = ("samples", "file_count", "file_size", "read_rate")

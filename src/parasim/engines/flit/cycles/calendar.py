@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
+from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
+from parasim.engines.jit.heap import NEVER
 
 _CHUNK = 64  # events
 _STRETCH = 64  # days that are skipped at once if all are empty

@@ -3,9 +3,9 @@
 import numpy as np
 
 from parasim import limits
-from parasim.engines.embedded import Traffic
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.flit.cycles.runs import LONGEST_RUN
+from parasim.engines.runtime.embedded import Traffic
 from parasim.errors import InputError
 
 _FASTEST_LINK = 1024  # flits a cycle

@@ -7,8 +7,8 @@ from parasim.engines.flit.cycles.calendar import schedule
 from parasim.engines.flit.cycles.outputs import sense, take_credit
 from parasim.engines.flit.cycles.sensor import least_loaded
 from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, UNLIMITED, State
-from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.draws import below, next_state
 
 
 @inlined

@@ -1,14 +1,14 @@
 """Where messages start: a rank's interface, or a switch that reduces. All packets are queued at once."""
 
 from parasim.arrays import IntArray
-from parasim.engines.embedded import Traffic
 from parasim.engines.fabric.routing import first_set
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles.outputs import enqueue, sense
 from parasim.engines.flit.cycles.state import UNLIMITED, State
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import compiled, inlined, unsigned, wide
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import compiled, inlined, unsigned, wide
+from parasim.engines.jit.draws import below, next_state
+from parasim.engines.runtime.embedded import Traffic
 
 
 @compiled

@@ -3,7 +3,6 @@
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.embedded import Traffic
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.switch_tree import Outlets
 from parasim.engines.fabric.tables import Fabric
@@ -24,11 +23,12 @@ from parasim.engines.flit.cycles.state import (
     State,
     new_state,
 )
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import Records, inlined, kernel, unsigned, wide
-from parasim.engines.kernel.machine import prefetch
-from parasim.engines.kernel.runtime import Runtime, deliver, next_time, run_instant
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import Records, inlined, kernel, unsigned, wide
+from parasim.engines.jit.heap import NEVER
+from parasim.engines.jit.machine import prefetch
+from parasim.engines.runtime.embedded import Traffic
+from parasim.engines.runtime.scheduler import Runtime, deliver, next_time, run_instant
 from parasim.errors import DeadlockError, InputError
 
 _WORK_PER_CALL = 5_000_000  # in events; a node of the program counts as several

@@ -14,10 +14,10 @@ from parasim.engines.flit.cycles.state import (
     TICK_BITS,
     State,
 )
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
-from parasim.engines.kernel.machine import lowest_bit, prefetch
-from parasim.engines.kernel.runtime import Runtime, deliver
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.machine import lowest_bit, prefetch
+from parasim.engines.runtime.scheduler import Runtime, deliver
 
 _BATCH = 32  # ports
 

@@ -9,7 +9,16 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, select, unsigned, wide
+from parasim.engines.jit.compiling import (
+    OutOfRoom,
+    Records,
+    compiled,
+    inlined,
+    records,
+    select,
+    unsigned,
+    wide,
+)
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1

@@ -6,8 +6,8 @@ import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.fabric.clocked import ClockedSystem
-from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import Records, compiled, inlined, records, select, unsigned
+from parasim.engines.jit.compiling import Records, compiled, inlined, records, select, unsigned
+from parasim.engines.jit.draws import below, next_state
 from parasim.system.routing.selection import Scope
 
 _VC, _MEAN, _LEAST, _MOST = int(Scope.VC), int(Scope.MEAN), int(Scope.LEAST), int(Scope.MOST)

@@ -10,7 +10,6 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.embedded import Traffic
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.switch_tree import Outlets
 from parasim.engines.fabric.tables import NO_ROUTER
@@ -18,10 +17,11 @@ from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
 from parasim.engines.flit.cycles.checks import check_messages, check_queues, longest_event_delay
 from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
 from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
-from parasim.engines.kernel.draws import first_state
-from parasim.engines.kernel.jit import Records, records
-from parasim.engines.kernel.machine import cache_lines
-from parasim.engines.kernel.slots import new_slots
+from parasim.engines.jit.compiling import Records, records
+from parasim.engines.jit.draws import first_state
+from parasim.engines.jit.machine import cache_lines
+from parasim.engines.jit.slots import new_slots
+from parasim.engines.runtime.embedded import Traffic
 from parasim.errors import located
 
 TICK_BITS = 20

@@ -7,7 +7,7 @@ greater than that.
 
 from parasim.arrays import IntArray
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, NO_FLIT, drop, expose
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned
 
 _CYCLE = 1 << FLIT_BITS
 

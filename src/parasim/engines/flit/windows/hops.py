@@ -4,7 +4,7 @@ from parasim.arrays import IntArray
 from parasim.engines.fabric.routing import next_set
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows.queues import MESSAGE_BITS
-from parasim.engines.kernel.jit import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
 
 
 @inlined

@@ -4,13 +4,13 @@ from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows.hops import file_arrival, options_at
 from parasim.engines.flit.windows.interfaces import Heads, append_run, first_ready, take_burst
 from parasim.engines.flit.windows.state import State
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.draws import below, next_state, scatter
-from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import compiled, inlined, unsigned, wide
-from parasim.engines.kernel.machine import prefetch
-from parasim.engines.kernel.runtime import Runtime
-from parasim.engines.kernel.traffic import Traffic
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import compiled, inlined, unsigned, wide
+from parasim.engines.jit.draws import below, next_state, scatter
+from parasim.engines.jit.heap import NEVER
+from parasim.engines.jit.machine import prefetch
+from parasim.engines.runtime.scheduler import Runtime
+from parasim.engines.runtime.traffic import Traffic
 
 
 @inlined

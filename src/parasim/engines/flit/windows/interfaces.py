@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import Records, inlined, records, select, unsigned
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import Records, inlined, records, select, unsigned
+from parasim.engines.jit.heap import NEVER
 
 _VCS = 2
 

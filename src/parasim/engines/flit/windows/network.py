@@ -12,11 +12,11 @@ from parasim.engines.flit.windows.injection import inject, prefetch_submit, subm
 from parasim.engines.flit.windows.queues import FLIT_BITS
 from parasim.engines.flit.windows.routers import switch
 from parasim.engines.flit.windows.state import State, new_state
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.heap import NEVER
-from parasim.engines.kernel.jit import inlined, kernel
-from parasim.engines.kernel.runtime import Runtime, next_time, prefetch_wake, run_instant
-from parasim.engines.kernel.traffic import Traffic
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import inlined, kernel
+from parasim.engines.jit.heap import NEVER
+from parasim.engines.runtime.scheduler import Runtime, next_time, prefetch_wake, run_instant
+from parasim.engines.runtime.traffic import Traffic
 from parasim.errors import InputError
 
 _WORK_PER_CALL = 8_000_000  # in flits sent; a node of the program counts as several

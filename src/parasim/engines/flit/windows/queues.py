@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.kernel.jit import OutOfRoom, Records, compiled, inlined, records, unsigned
-from parasim.engines.kernel.machine import WORDS_PER_LINE, prefetch
+from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.jit.machine import WORDS_PER_LINE, prefetch
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1

@@ -6,11 +6,11 @@ from parasim.engines.flit.windows import queues as fifo
 from parasim.engines.flit.windows.hops import file_arrival, options_at
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
 from parasim.engines.flit.windows.state import State
-from parasim.engines.kernel import slots
-from parasim.engines.kernel.draws import below, next_state
-from parasim.engines.kernel.jit import compiled, inlined, select, unsigned, wide
-from parasim.engines.kernel.machine import WORDS_PER_LINE, prefetch
-from parasim.engines.kernel.runtime import Runtime, deliver_to
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import compiled, inlined, select, unsigned, wide
+from parasim.engines.jit.draws import below, next_state
+from parasim.engines.jit.machine import WORDS_PER_LINE, prefetch
+from parasim.engines.runtime.scheduler import Runtime, deliver_to
 
 
 @compiled

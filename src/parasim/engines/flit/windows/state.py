@@ -9,9 +9,9 @@ from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.tables import NO_ROUTER, Fabric
 from parasim.engines.flit.windows.interfaces import Interfaces, new_interfaces
 from parasim.engines.flit.windows.queues import LONGEST_WINDOW, MESSAGE_MASK, Queues, new_queues
-from parasim.engines.kernel.draws import first_state
-from parasim.engines.kernel.jit import Records, records
-from parasim.engines.kernel.slots import new_slots
+from parasim.engines.jit.compiling import Records, records
+from parasim.engines.jit.draws import first_state
+from parasim.engines.jit.slots import new_slots
 
 _MOST_INBOX_ENTRIES = 1 << 27
 _FIRST_RUNS, _RUNS_PER_NODE = 1 << 22, 4  # an all-to-all can have all its messages waiting at once

@@ -1,0 +1,1 @@
+"""Looking into one run, and setting runs beside measurements."""

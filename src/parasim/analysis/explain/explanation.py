@@ -1,0 +1,73 @@
+"""Simulating with a trace, and writing what it shows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from parasim import limits
+from parasim.analysis.explain.critical_path import Step, by_instruction, critical_path
+from parasim.analysis.explain.executions import Executions
+from parasim.analysis.explain.links import LinkLoad, link_loads, position_names
+from parasim.analysis.explain.time_split import time_split
+from parasim.analysis.explain.timeline import write_timeline
+from parasim.arrays import FloatArray
+from parasim.engines import run_program
+from parasim.engines.result import Result
+from parasim.system.system import System
+from parasim.translation.program import Program
+
+_PATH_COLUMNS = ("instruction", "opcode", "activity", "steps", "total_s", "share", "delaying_others_s")
+
+
+@dataclass(frozen=True, eq=False)
+class Explanation:
+    system: System
+    result: Result
+    executions: Executions
+    split: dict[str, FloatArray]
+    path: list[Step]
+    links: list[LinkLoad]
+
+
+def explain(
+    program: Program, system: System, engine: str = "flit", seed: int = 1, time_limit_s: float | None = None
+) -> Explanation:
+    limits.check_limit(
+        "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
+    )
+    result = run_program(program, system, engine, seed, progress=True, trace=True, time_limit_s=time_limit_s)
+    run = Executions(result, system)
+    return Explanation(
+        system, result, run, time_split(result, run), critical_path(run), link_loads(result, system)
+    )
+
+
+def write_files(
+    explanation: Explanation, title: str, folder: Path, timeline_ranks: Sequence[int] | None = None
+) -> tuple[list[Path], dict[str, Any]]:
+    """Returns the files, and what the timeline shows."""
+    import pandas as pd
+
+    from parasim.analysis.explain.link_map import draw_link_map
+    from parasim.study.results.table import write_csv
+
+    names = ("timeline.json", "ranks.csv", "critical_path.csv", "links.csv", "links.png")
+    timeline, ranks, path, links, picture = files = [folder / name for name in names]
+    shown = write_timeline(explanation.executions, explanation.path, timeline, timeline_ranks)
+    result = explanation.result
+    numbers = np.arange(len(result.finish_s))
+    position = numbers if result.position is None else result.position
+    write_csv(pd.DataFrame({"rank": numbers, "position": position, **explanation.split}), ranks)
+    write_csv(pd.DataFrame(by_instruction(explanation.path), columns=_PATH_COLUMNS), path)
+    if not explanation.links:
+        links.unlink(missing_ok=True)  # those of an earlier run would pass for this one's
+        picture.unlink(missing_ok=True)
+        return [timeline, ranks, path], shown
+    write_csv(pd.DataFrame(explanation.links), links)
+    draw_link_map(
+        explanation.links, explanation.system, position_names(result, explanation.system), title, picture
+    )
+    return files, shown

@@ -1,0 +1,1 @@
+"""The library of algorithms. Each writes a schedule for a group of ranks."""

@@ -1,0 +1,60 @@
+"""Algorithms in which every position does the same, shifted: direct, pairwise and Bruck's exchanges."""
+
+import numpy as np
+
+from parasim.collectives.algorithms import knomial, lines
+from parasim.collectives.parts import WHOLE, Part, block, span
+from parasim.collectives.schedule import After, Schedule
+
+
+def direct(schedule: Schedule) -> None:
+    """All data goes straight to where it is needed, at once."""
+    me, n, others = schedule.positions, schedule.n, schedule.positions[1:]
+    match schedule.opcode:
+        case "all-to-all":
+            schedule.expect(n * (n - 1))
+            source, distance = np.tile(me, n - 1), np.repeat(others, n)
+            schedule.send(source, (source + distance) % n, block(distance, n))
+        case "broadcast":
+            schedule.send(0, others, WHOLE)
+        case "reduce":
+            schedule.send(others, 0, WHOLE, reduce=True)
+        case "scatter":
+            schedule.send(0, others, block(others, n))
+        case "gather":
+            schedule.send(others, 0, block(others, n))
+        case _:
+            schedule.expect(n * (n - 1) * (2 if schedule.opcode == "all-reduce" else 1))
+            knomial.scatter_and_gather(schedule, radix=n)
+
+
+def pairwise(schedule: Schedule) -> None:
+    """An all-to-all with one message in flight for each position."""
+    me, n, step = schedule.positions, schedule.n, None
+    schedule.expect(n * (n - 1))
+    for distance in range(1, n):
+        step = schedule.send(me, (me + distance) % n, block(distance, n), after=step)
+
+
+def bruck(schedule: Schedule) -> None:
+    """A logarithmic number of steps on any number of ranks, with no rank left out."""
+    me, n = schedule.positions, schedule.n
+    after: After = None
+    if schedule.opcode == "all-to-all":
+        for distance in lines.powers_of_two_below(n):
+            after = schedule.send(me, (me + distance) % n, Part(me // distance % 2, 1), after=after)
+        return
+    for reduce in lines.phases(schedule.opcode):
+        after = bruck_phase(schedule, reduce, after)
+
+
+def bruck_phase(schedule: Schedule, reduce: bool, after: After) -> After:
+    """In an all-gather, the run of blocks that starts at a position's own doubles in each step."""
+    me, n = schedule.positions, schedule.n
+    distances = lines.powers_of_two_below(n)
+    for distance in reversed(distances) if reduce else distances:
+        ahead = (me + distance) % n
+        run = span(ahead, ahead + min(distance, n - distance), n)
+        source, target = (me, ahead) if reduce else (ahead, me)
+        after = schedule.send(source, target, run, reduce=reduce, after=after)
+    return after

@@ -1,0 +1,1 @@
+"""The graph run time that the engines share, and what turns its state into a Result."""

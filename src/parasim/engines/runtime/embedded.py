@@ -1,0 +1,221 @@
+"""Running a network kernel to its end: pools, progress, time limits, and turning its state into a Result."""
+
+import time
+from collections.abc import Callable
+from typing import Protocol
+
+import numpy as np
+from tqdm import tqdm
+
+from parasim import limits
+from parasim.arrays import FloatArray, IntArray
+from parasim.engines.engine import RunOptions
+from parasim.engines.fabric.clocked import clocked
+from parasim.engines.jit.compiling import OutOfRoom
+from parasim.engines.result import Result, Trace
+from parasim.engines.runtime.collective_times import collective_times
+from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, new_runtime
+from parasim.engines.runtime.scrambling import warn_of_scrambling
+from parasim.engines.runtime.switches import Work, with_switches
+from parasim.engines.runtime.traffic import Traffic
+from parasim.errors import DeadlockError, InputError, ParaSimError, warn
+from parasim.system.hardware import EndPoint
+from parasim.system.placement import place
+from parasim.system.system import System
+from parasim.translation.program import Kind, Program
+
+_ROOMS = (1, 8, 64, 512)
+_WAITS_SHOWN = 8
+_GIVE_ALL_RANKS = "If it has a file of its own, give all ranks' files, as in graph.%d.pb"
+
+
+class Network(Protocol):
+    def advance(self, runtime: Runtime) -> bool:
+        """Simulate for about a tenth of a second of real time. Returns whether all is over."""
+
+    def port_flits(self) -> IntArray | FloatArray:
+        """What each port of the fabric has sent."""
+
+
+def run_embedded(
+    engine: str,
+    new_network: Callable[[Work, int], Network],
+    program: Program,
+    system: System,
+    options: RunOptions,
+) -> Result:
+    """`new_network(work, room)` makes the kernel's state, with pools that `room` scales."""
+    end_point = system.end_point
+    position = place(system.placement, program.ranks, system.ranks, options.seed)
+    source, destination, flits = checked_traffic(program, end_point)
+    traffic = Traffic(position.take(source), position.take(destination), flits)
+    executions = program.executions()
+    _check_duration(program, executions, end_point)
+    _check_network_time(program, executions, flits, system)
+    work = with_switches(Work(program, traffic, executions), system)
+    total, arrivals = work.executions.sum(), work.executions[work.program.kind == Kind.RECV].sum()
+    trace_rows = int(total + arrivals) if options.trace else 0
+    limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
+    deadline = time.monotonic() + (options.time_limit_s or np.inf)
+    queues = clocked(system).fabric.interface_ports * system.router.vcs
+    for room in _ROOMS:
+        try:
+            runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room, queues)
+            runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
+            network = new_network(work, room)
+            run_to_end(network.advance, runtime, total, options, deadline)
+            break
+        except OutOfRoom:
+            continue
+        except MemoryError:
+            raise InputError("the simulation needs more memory than this machine has") from None
+    else:
+        raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
+
+    runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
+    tally = runtime.nodes.tally[: len(program)].copy()  # side by side, for the passes below
+    check_all_finished(program, runtime.ranks.finish, tally)
+    warn_of_scrambling(program, runtime)
+    (sends,) = np.nonzero(program.kind == Kind.SEND)
+    return Result(
+        finish_s=runtime.ranks.finish / end_point.units_per_second,
+        bytes_sent=np.bincount(
+            program.rank[sends], tally[sends] * program.bytes[sends], program.ranks
+        ).astype(np.float64),
+        compute_s=runtime.ranks.busy / end_point.units_per_second,
+        input_s=runtime.ranks.stalled / end_point.units_per_second,
+        position=position,
+        engine=engine,
+        system=system.name,
+        seed=options.seed,
+        algorithms=program.algorithms,
+        collectives=collective_times(program, runtime.nodes, end_point.units_per_second),
+        link_bytes=network.port_flits() * np.float64(end_point.bytes_per_flit),
+        trace=_trace(program, runtime, end_point) if options.trace else None,
+    )
+
+
+def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
+    flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
+    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    for send in sends[flits[sends] != flits.take(program.partner[sends])][:1]:
+        receive = program.partner[send]
+        raise InputError(
+            f"rank {program.rank[send]} sends {program.bytes[send]:.16g} bytes in {program.describe(send)}, but "
+            f"rank {program.rank[receive]} expects {program.bytes[receive]:.16g} in {program.describe(receive)}. "
+            "A send's size is its bytes_in, and a receive's its bytes_out"
+        )
+    for node in np.flatnonzero(program.peer >= program.ranks)[:1]:
+        error = DeadlockError if program.kind[node] == Kind.RECV else InputError
+        raise error(
+            f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
+            f"but that rank has no part in the graph. {_GIVE_ALL_RANKS}"
+        )
+    return Traffic(program.rank, program.peer, flits)
+
+
+def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:
+    longest = (executions * (program.seconds + end_point.message_overhead_s)).sum()
+    if longest * end_point.units_per_second > limits.MAX_TIME_UNITS:
+        raise InputError(
+            f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "
+            f"{end_point.units_per_second:g} units_per_second"
+        )
+
+
+def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
+    """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
+    network, is_send = clocked(system), program.kind == Kind.SEND
+    each = flits[is_send] / network.ports.speed.min() + 2 * network.ports.delay.max()
+    cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
+    if cycles * network.cycle > limits.MAX_TIME_UNITS:
+        raise InputError(
+            f"the messages add up to {cycles:.3g} cycles of {network.cycle:,} time units, more than the "
+            "clock can count. Lower units_per_second and channel_cycle_time alike"
+        )
+
+
+def run_to_end(
+    advance: Callable[[Runtime], bool], runtime: Runtime, total: float, options: RunOptions, deadline: float
+) -> None:
+    started = time.monotonic()
+    if advance(runtime):
+        return
+    deadline += time.monotonic() - started  # the first call may have compiled the kernel
+    style = "simulating {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with tqdm(
+        total=total, delay=1, leave=False, disable=None if options.progress else True, bar_format=style
+    ) as bar:
+        while not advance(runtime):
+            executed = int(runtime.state.executed[0])
+            bar.update(executed - bar.n)
+            if time.monotonic() > deadline:
+                raise ParaSimError(
+                    f"stopped at the time limit of {options.time_limit_s:g} s, {executed / total:.0%} of the way"
+                )
+
+
+def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> None:
+    is_receive = program.kind == Kind.RECV
+    if (finish < 0).any():
+        (waiting,) = np.nonzero(is_receive & (tally < 0))
+        waiting = waiting[np.lexsort([program.rank[waiting], program.partner[waiting] >= 0])]
+        lines = [
+            f"  rank {program.rank[node]} waits for "
+            + (f"rank {program.peer[node]}" if program.peer[node] >= 0 else "the switches")
+            + f" in {program.describe(node)}"
+            + (": no send matches it" if program.partner[node] < 0 else "")
+            for node in waiting[:_WAITS_SHOWN]
+        ]
+        if len(waiting) > _WAITS_SHOWN:
+            lines.append(f"  and {len(waiting) - _WAITS_SHOWN} more receives wait")
+        lines = [*dict.fromkeys(lines), *_partly_reached(program, tally), *_likely_cause(program)]
+        raise DeadlockError(
+            "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
+        )
+    is_stray = (is_receive | (program.kind == Kind.SEND) & (program.partner < 0)) & (tally > 0)
+    for node in np.flatnonzero(is_stray)[:1]:
+        warn(
+            f"{tally[is_stray].sum()} messages were never received, "
+            f"as at {program.describe(node)} on rank {program.rank[node]}"
+        )
+
+
+def _partly_reached(program: Program, tally: IntArray) -> list[str]:
+    """Lines about collectives that wait for all members before they take their group."""
+    leaders, members = np.unique(program.partner[program.kind == Kind.ACQUIRE], return_counts=True)
+    reached = members - tally[leaders]
+    return [
+        f"  only {reached[each]} of {members[each]} ranks reach {program.describe(leaders[each])}"
+        for each in np.flatnonzero((reached > 0) & (reached < members))[:_WAITS_SHOWN]
+    ]
+
+
+def _likely_cause(program: Program) -> list[str]:
+    """A line about a rank that is absent, or about loops or conditionals that differ between ranks."""
+    for absent in np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])[
+        :1
+    ]:
+        return [f"Rank {absent} has no part in the graph. {_GIVE_ALL_RANKS}"]
+    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    executions = program.executions()
+    for send in sends[executions[sends] != executions[program.partner[sends]]][:1]:
+        ends = (
+            f"{executions[node]:.0f} time(s) in {program.describe(node)} on rank {program.rank[node]}"
+            for node in (send, program.partner[send])
+        )
+        cause = "A message is sent {}, but received {}.".format(*ends)
+        return [f"{cause} Each send has one receive for all iterations, so their loops must count alike"]
+    branches = program.parameter[program.kind == Kind.BRANCH]
+    if (np.unique(branches, return_counts=True)[1] == 1).any():
+        return ["Ranks take the same branch of a conditional only if it has the same id on each"]
+    return []
+
+
+def _trace(program: Program, runtime: Runtime, end_point: EndPoint) -> Trace:
+    rows = runtime.trace[: runtime.state.traced[0]]
+    if len(runtime.nodes) > len(program) + 1:
+        rows = rows[rows.node < len(program)]  # without the switches
+    runs, arrivals = rows[rows.ready != ARRIVAL], rows[rows.ready == ARRIVAL]
+    times = (runs.ready, runs.started, runs.finished)
+    return Trace(program, end_point.units_per_second, runs.node, *times, arrivals.node, arrivals.finished)

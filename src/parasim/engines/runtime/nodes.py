@@ -1,0 +1,104 @@
+"""A program as the run time reads it: a row for each node, and each node's users side by side."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.engines.jit.compiling import Records, kernel, records
+from parasim.engines.runtime.send_order import MOST_PACKETS_IN_FLIGHT
+from parasim.system.hardware import EndPoint
+from parasim.translation.program import Kind, Program
+
+_FIRST_QUEUED, _SEND = int(Kind.DELAY), int(Kind.SEND)
+
+
+class _Columns(NamedTuple):
+    kind: IntArray
+    rank: IntArray
+    partner: IntArray
+    turns_before: IntArray
+    turns_after: IntArray
+    bytes: FloatArray
+    seconds: FloatArray
+
+
+class _Edges(NamedTuple):
+    first_user: IntArray  # by node
+    predecessors: IntArray
+    users: IntArray
+
+
+def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]:
+    """Returns the nodes and their users. A last, blank row marks the end of the users, and has node 0 for one."""
+    first_user, predecessors = np.zeros((2, len(program) + 1), np.int32)
+    edges = _Edges(first_user, predecessors, np.zeros(len(program.after) + 1, np.int32))
+    _sort_edges(edges, program.before, program.after)
+    nodes = records(
+        len(program) + 1,
+        duration=np.int64,
+        # A loop's iterations, a branch's draws, a send's messages, a receive's spare ones. Those of an
+        # instruction's ENTER and EXIT add up to the time spent in it.
+        tally=np.int64,
+        entries=np.uint32,  # of an ENTER
+        kind=np.int8,
+        turn=np.int8,  # how often the node has come to the head of the queue
+        acting_turn=np.int8,
+        last_turn=np.int8,
+        rank=np.int32,
+        partner=np.int32,
+        first_user=np.int32,
+        predecessors=np.int32,
+        signalled=np.int32,
+        next_queued=np.int32,
+        is_input=np.int16,
+        packets=np.int16,  # that its message can have in flight
+    )
+    _fill_rows(
+        nodes,
+        _Columns(*(getattr(program, name) for name in _Columns._fields)),
+        edges,
+        program.is_input(),
+        float(end_point.bytes_per_flit * end_point.packet_flits),
+        float(end_point.message_overhead_s),
+        float(end_point.units_per_second),
+    )
+    nodes.first_user[-1] = len(program.after)
+    return nodes, edges.users
+
+
+@kernel
+def _fill_rows(
+    nodes: Records,
+    columns: _Columns,
+    edges: _Edges,
+    is_input: np.ndarray,
+    packet_bytes: float,
+    overhead_s: float,
+    units_per_second: float,
+) -> None:
+    """In one pass: NumPy would go through all the rows once for each field."""
+    for number, kind in enumerate(columns.kind):
+        node = nodes[number]
+        node.kind, node.rank, node.partner = kind, columns.rank[number], columns.partner[number]
+        node.first_user, node.predecessors = edges.first_user[number], edges.predecessors[number]
+        node.is_input = is_input[number]
+        node.packets = min(max(np.ceil(columns.bytes[number] / packet_bytes), 1), MOST_PACKETS_IN_FLIGHT)
+        node.acting_turn = columns.turns_before[number] + 1
+        node.last_turn = (node.acting_turn + columns.turns_after[number]) * (kind >= _FIRST_QUEUED)
+        seconds = overhead_s if overhead_s and kind == _SEND else columns.seconds[number]
+        node.duration = seconds * units_per_second  # rounds down, as SuperSim does
+
+
+@kernel
+def _sort_edges(edges: _Edges, before: IntArray, after: IntArray) -> None:
+    """By their first node, keeping their order."""
+    first_user, predecessors, users = edges
+    for edge in range(len(before)):
+        first_user[before[edge]] += 1
+        predecessors[after[edge]] += 1
+    for node in range(1, len(first_user)):
+        first_user[node] += first_user[node - 1]
+    for edge in range(len(before) - 1, -1, -1):
+        first_user[before[edge]] -= 1
+        users[first_user[before[edge]]] = after[edge]

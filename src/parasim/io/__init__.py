@@ -1,0 +1,1 @@
+"""Files, tables and quantities, as people save and type them."""

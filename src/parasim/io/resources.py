@@ -1,0 +1,37 @@
+"""The files that come with ParaSim: the workflow, its templates and examples."""
+
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from parasim.errors import InputError
+from parasim.io.files import read_text
+
+if TYPE_CHECKING:
+    from jinja2 import Template
+
+_PACKAGE = Path(__file__).parents[1]
+
+
+def packaged(relative: str) -> Path:
+    """A file by its path in the repository. A wheel holds those files under `parasim/data`."""
+    installed = _PACKAGE / "data"
+    return (installed if installed.is_dir() else _PACKAGE.parents[1]) / relative
+
+
+def render_template(path: Path, **variables: object) -> str:
+    import jinja2
+
+    try:
+        return _compiled(read_text(path)).render(variables)
+    except jinja2.TemplateSyntaxError as error:
+        raise InputError(f"{path}, line {error.lineno}: {error.message}") from None
+    except (jinja2.TemplateError, TypeError) as error:
+        raise InputError(f"{path}: {error}. The variables are: {', '.join(variables)}") from None
+
+
+@lru_cache(maxsize=16)
+def _compiled(source: str) -> "Template":
+    import jinja2
+
+    return jinja2.Template(source, undefined=jinja2.StrictUndefined, keep_trailing_newline=True)

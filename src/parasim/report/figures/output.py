@@ -1,0 +1,64 @@
+"""Where a set of figures puts its work."""
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from importlib import import_module
+from pathlib import Path
+
+import matplotlib.style
+import pandas as pd
+from matplotlib.figure import Figure
+
+from parasim.io.files import replacing, write_file
+from parasim.report.figures.figure_sets import FORMATS, find_figure_set
+from parasim.report.page.local_paths import with_short_paths
+from parasim.study.results.table import read_results, write_csv
+
+_UNDATED = {"png": {}, "pdf": {"CreationDate": None}}  # the same results give the same file
+
+
+class FigureFolder:
+    def __init__(self, folder: Path, title: str) -> None:
+        self.folder = folder
+        self.title = title
+        self.remarks: list[str] = []  # shown to the user when the job ends
+        self.plotted: list[tuple[str, str, object, float]] = []
+
+    def record(self, figure: str, series: str, xs: Iterable[object], ys: Iterable[float]) -> None:
+        """Note plotted values for figures.csv, in bytes and seconds whatever the axes show."""
+        self.plotted += [(figure, series, x, y) for x, y in zip(xs, ys, strict=True)]
+
+    def save(self, number: str, figure: Figure) -> None:
+        for extension in FORMATS:
+            with replacing(self.folder / f"figure{number}.{extension}") as scratch:
+                figure.savefig(scratch, metadata=_UNDATED[extension])
+            figure.set_layout_engine("none")  # the first format has paid for the layout
+
+    def write_table(self, name: str, table: pd.DataFrame) -> None:
+        write_csv(table, self.folder / name)
+
+
+def house_style() -> AbstractContextManager[None]:
+    return matplotlib.style.context(["default", Path(__file__).with_name("paper.mplstyle")])
+
+
+def draw_figures(name: str | None, title: str, results: Path) -> list[str]:
+    """Write the set's files beside `results`. Returns what it has to tell the user."""
+    figure_set, output = find_figure_set(name), FigureFolder(results.parent, title)
+    table = with_short_paths(read_results(results))
+    with house_style():
+        if table.empty:
+            for number in figure_set.numbers:
+                output.save(number, blank_figure("No point of this study finished."))
+            for file in figure_set.tables:
+                write_file(output.folder / file, "")
+        else:
+            import_module(f"parasim.report.{figure_set.folder}.{figure_set.name}").draw(table, output)
+    output.write_table("figures.csv", pd.DataFrame(output.plotted, columns=["figure", "series", "x", "y"]))
+    return output.remarks
+
+
+def blank_figure(reason: str) -> Figure:
+    figure = Figure(figsize=(5, 1))
+    figure.text(0.5, 0.5, reason, ha="center", va="center")
+    return figure

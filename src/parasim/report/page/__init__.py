@@ -1,0 +1,1 @@
+"""A study's page, and the index of a folder's studies."""

@@ -1,0 +1,25 @@
+"""The templates of the pages. Whatever they are given is escaped."""
+
+from pathlib import Path
+
+from parasim.io.files import write_file
+
+
+def write_html(path: Path, template: str, **variables: object) -> Path:
+    import jinja2
+
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["counted"] = counted
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
+    write_file(path, environment.get_template(template).render(variables))
+    return path
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"

@@ -1,0 +1,145 @@
+"""report.html: a study on one page, from the files in its folder."""
+
+import base64
+import re
+import struct
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from parasim.errors import InputError, located
+from parasim.io.files import FORMULA_START, read_bytes, read_text
+from parasim.io.units import format_size, format_time
+from parasim.report.figures.figure_sets import find_figure_set
+from parasim.report.page.findings import find
+from parasim.report.page.local_paths import ShortPaths
+from parasim.report.page.markup import write_html
+from parasim.report.points import POINT_COLUMNS, points_of
+from parasim.report.selection import varying
+from parasim.study import layout
+from parasim.study.results.record import Record
+from parasim.study.results.table import FIRST_COLUMNS, read_results
+
+_MOST_ROWS = 100_000
+_ALWAYS_SHOWN = ("system", "algorithm", "finish_mean_s", "finish_max_s")
+_SHOWN_IF_VARYING = (*POINT_COLUMNS, "seed", "busbw_gb_per_s", "bound_share", "warnings")
+_OFFERED_AS_CHOICES = (*POINT_COLUMNS, "seed")
+_MOST_CHOICES = 200
+_PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
+
+
+def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
+    record, table = _without_local_paths(Record.read(folder), _read_table(folder / Path(layout.TABLE).name))
+    warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
+    figure_set = find_figure_set(record.figures)
+    # Without a record nothing tells the study's files from those that an earlier config left.
+    files = figure_set.files if record.figures else sorted(path.name for path in folder.iterdir())
+    present = {name: folder / name for name in files if (folder / name).is_file()}
+    pictures = [path for name, path in present.items() if re.fullmatch(r"figure\d+\.png", name)]
+    pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
+    spread = folder / f"{Path(layout.SUMMARY).name}.png"
+    with located(folder):
+        points = points_of(table)
+    return write_html(
+        folder / layout.PAGE,
+        "report.html.j2",
+        record=record,
+        doubts=doubts,
+        runs=len(table),
+        findings=find(points, record.failures),
+        by_last_rank=set(points["by_last_rank"]),
+        figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
+        spread=_picture(spread) if spread.exists() else None,
+        agreement=_small_table(present.get("comparison_summary.csv")),
+        caveat=figure_set.caveat,
+        cases=_small_table(present.get("table.csv")),
+        listing=read_text(present["collectives.txt"]) if "collectives.txt" in present else "",
+        warnings=warnings.most_common(),
+        seeds=sorted(set(table["seed"])),
+        engines=list(table["engine"].unique()),
+        columns=_columns(table.head(_MOST_ROWS)),
+        most_rows=_MOST_ROWS,
+    )
+
+
+def _read_table(path: Path) -> pd.DataFrame:
+    try:
+        table = read_results(path)
+        table = table.astype(dict.fromkeys(["finish_mean_s", "finish_max_s"], float))
+        if table[FIRST_COLUMNS][["ranks", "finish_mean_s", "finish_max_s"]].isna().any(axis=None):
+            raise ValueError("a row lacks its rank count or its finish time")
+        return table.astype({"ranks": int, "seed": int})
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError) as error:
+        raise InputError(
+            f"{path}: not as a study writes it ({error}). Delete it and run the study again"
+        ) from None
+
+
+def _without_local_paths(record: Record, table: pd.DataFrame) -> tuple[Record, pd.DataFrame]:
+    failed = [cell for run in record.failures for cell in run.values()]
+    short = ShortPaths(table, [record.settings, *failed])
+    record = replace(
+        record, settings=short.text(record.settings), failures=list(map(short.row, record.failures))
+    )
+    return record, short.table(table)
+
+
+def _picture(path: Path) -> dict[str, Any]:
+    content = read_bytes(path)
+    if not content.startswith(b"\x89PNG") or len(content) < 24:
+        raise InputError(f"{path}: not a PNG file. Delete it and run the study again")
+    (dots,) = struct.unpack_from(">I", content, 16)
+    return {"data": base64.b64encode(content).decode(), "width": round(dots * _PIXELS_A_DOT)}
+
+
+def _small_table(path: Path | None) -> list[list[str]]:
+    """The heading and the rows of a CSV file, as a reader wants them. Empty if it has no row."""
+    if path is None or not read_text(path).strip():
+        return []
+    table = pd.read_csv(path, keep_default_na=False, na_values=[""]).dropna(axis="columns", how="all")
+    rows = [
+        [re.sub(f"^'(?={FORMULA_START})", "", _label(str(name), value)) for name, value in row.items()]
+        for row in table.to_dict("records")
+    ]
+    return [[name.removesuffix("_s").replace("_", " ") for name in table.columns], *rows] if rows else []
+
+
+def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
+    """Each column as its distinct values in order, and each row's place among them: small, and quick to sort."""
+    columns = []
+    for name in sorted(table.columns, key=lambda name: name == "warnings"):  # the widest goes last
+        places, values = pd.factorize(table[name], sort=True)
+        if not (labels := [_label(name, value) for value in values]) or labels == [""]:
+            continue
+        if name == "bytes" and len(set(labels)) < len(labels):
+            labels = [f"{value:,.15g} B" for value in values]
+        differs = bool(varying(table, [name]))
+        columns.append(
+            {
+                "name": name,
+                "labels": labels,
+                "places": places.tolist(),  # -1 for an empty cell
+                "isNumber": pd.api.types.is_numeric_dtype(table[name]),
+                "isMain": name in _ALWAYS_SHOWN or (name in _SHOWN_IF_VARYING and differs),
+                "hasChoices": name in _OFFERED_AS_CHOICES and differs and len(labels) <= _MOST_CHOICES,
+            }
+        )
+    return columns
+
+
+def _label(column: str, value: object) -> str:
+    if not isinstance(value, int | float):
+        return str(value)
+    if pd.isna(value):
+        return ""
+    if column.endswith("_s") and not column.endswith("_per_s"):
+        return format_time(value)
+    if column.endswith("bytes"):
+        return format_size(value)
+    return str(int(value)) if float(value).is_integer() else f"{value:.4g}"

@@ -1,0 +1,1 @@
+"""The figures of the ParaGraph paper, with the paper's values."""

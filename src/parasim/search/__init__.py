@@ -1,0 +1,1 @@
+"""Searches that run many simulations to choose among designs."""

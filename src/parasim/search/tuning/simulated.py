@@ -1,0 +1,101 @@
+"""Costs from simulations. They go through the store of the studies, so no point is simulated twice."""
+
+import math
+from dataclasses import replace
+from statistics import fmean
+from typing import Any
+
+from tqdm import tqdm
+
+from parasim.errors import InputError, ParaSimError, unknown, warn
+from parasim.search.tuning.candidates import candidate_labels, check_candidate
+from parasim.search.tuning.curves import Curves
+from parasim.search.tuning.search import search
+from parasim.study.config.algorithms import DEFAULT_ALGORITHM
+from parasim.study.config.model import TunedCollective
+from parasim.study.config.workload_kinds import parse_workloads
+from parasim.study.plan.planning import Planner
+from parasim.study.plan.points import Point, Setup
+from parasim.study.results.store import PointStore
+from parasim.study.run import stages
+
+DEFAULT_METRIC = "finish_max_s"
+_LEAST_SIZES = 4  # a default budget pays for so many sizes of every curve
+
+
+class Simulations:
+    """The grid of one collective. `run` measures a part of it."""
+
+    def __init__(self, opcode: str, keys: TunedCollective) -> None:
+        self._opcode, self._keys, self._store = opcode, keys, PointStore()
+        for key in ("processors", "overrides", "engine"):
+            if len(getattr(keys, key)) > 1:
+                raise InputError(f"a policy is for one setting, so `{key}` takes one value here")
+        if not keys.sizes and opcode != "barrier":
+            raise InputError("it needs `sizes`, such as [1kB, 10kB, 100kB, 1MB]")
+        self._sizes = [0.0] if opcode == "barrier" else sorted(set(keys.sizes))
+        self._setups: dict[Curves, dict[str, Setup]] = {}
+        self._plan()
+        self.grid = len(self._sizes) * len(keys.seeds) * sum(map(len, self._setups.values()))
+        self.rows: list[dict[str, Any]] = []
+        self.new = 0  # of the rows, those that were not stored
+
+    def run(self) -> list[Curves]:
+        keys, candidates = self._keys, {curves: list(each) for curves, each in self._setups.items()}
+        with tqdm(total=self._budget(), desc=self._opcode, delay=1, disable=None, leave=False) as self._bar:
+            budget = self._budget() // len(keys.seeds)
+            search(candidates, self._sizes, budget, keys.explore, keys.training_seed, self._measure)
+        for message in dict.fromkeys(line for row in self.rows for line in row["warnings"].splitlines()):
+            warn(message)
+        return [curves for curves in candidates if curves.costs]
+
+    def _budget(self) -> int:
+        budget = self._keys.budget
+        if isinstance(budget, str):
+            return math.floor(self.grid * float(budget.removesuffix("%")) / 100)
+        return budget or max(self.grid // 3, self.grid // len(self._sizes) * _LEAST_SIZES)
+
+    def _plan(self) -> None:
+        keys, planner = self._keys, Planner()
+        reduction = {"reduction_s": keys.reduction_s, "reduction_gib_per_s": keys.reduction_gib_per_s}
+        lists = {
+            "workloads": [parse_workloads({"kind": self._opcode, **reduction})],
+            "sizes": self._sizes[:1],
+        }
+        sweep = keys.model_copy(update=lists | {"algorithms": [DEFAULT_ALGORITHM], "seeds": [1]})
+        labels = candidate_labels(self._opcode, keys)
+        for point in planner.points(sweep):
+            names = point.columns
+            curves = Curves(names["system_family"], names["system"], names["ranks"])
+            setups, faults = {}, {}
+            for label in labels:
+                one = {"systems": [curves.system], "ranks": [], "algorithms": [label]}
+                try:
+                    setup = next(planner.points(sweep.model_copy(update=one))).setup
+                    grid = stages.Bench(setup).translation.grid
+                    check_candidate(label, self._opcode, curves.ranks, self._sizes, grid)
+                    setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
+                except InputError as error:
+                    faults[label] = str(error).removeprefix(f"{curves.system}: ")
+            if not setups:
+                raise InputError(f"no algorithm can run on {curves.system}: {faults[labels[0]]}")
+            for label in (label for label in faults if label in keys.algorithms):
+                warn(f"{label} is no candidate on {curves.system}: {faults[label]}")
+            self._setups[curves] = setups
+
+    def _measure(self, curves: Curves, algorithm: str, size: float) -> None:
+        metric, values = self._keys.metric or DEFAULT_METRIC, []
+        for seed in self._keys.seeds:
+            point = Point(self._setups[curves][algorithm], size, seed)
+            self.new += self._store.stored(point) is None
+            try:
+                row = self._store.row(point)
+            except ParaSimError as error:
+                raise type(error)(f"{point}: {error}") from None
+            numeric = [column for column, value in row.items() if isinstance(value, float)]
+            if metric not in numeric:
+                raise unknown("metric", metric, numeric)
+            self.rows.append(row)
+            values.append(row[metric])
+            self._bar.update()
+        curves.add(algorithm, size, fmean(values), self._keys.higher_is_better)

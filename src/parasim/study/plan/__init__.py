@@ -1,0 +1,1 @@
+"""From sweep lists to points, and what they will cost."""

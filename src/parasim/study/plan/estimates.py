@@ -1,0 +1,105 @@
+"""What a simulation will take, from the size of its program. The rates are round figures for one core."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim import limits
+from parasim.engines import ENGINES
+from parasim.study.plan.points import Point
+from parasim.study.plan.rendering import system_of
+from parasim.study.run.stages import Bench
+from parasim.system.system import System
+from parasim.translation.program import Kind, Program
+
+_JOB_START_S = 1.0
+_IDLE_MB = 200  # Python with its libraries and a kernel
+_TRANSLATION_S_A_NODE = 6e-7
+_TRANSLATION_BYTES_A_NODE = 200
+_RING_NODES_A_PAIR = 12  # a ring in both directions: a send, a receive and a reduction in each step
+
+
+class Work(NamedTuple):
+    """The size of a program."""
+
+    nodes: float
+    executions: float  # nodes times their loop counts
+    sent_bytes: float
+
+    @classmethod
+    def of(cls, program: Program) -> "Work":
+        executions, is_send = program.executions(), program.kind == Kind.SEND
+        return cls(len(program), float(executions.sum()), float(executions[is_send] @ program.bytes[is_send]))
+
+    @classmethod
+    def guess(cls, ranks: int) -> "Work":
+        """Before there is a program: an all-reduce on a ring, which has the most steps."""
+        nodes = min(_RING_NODES_A_PAIR * ranks**2, limits.MAX_PROGRAM_NODES)
+        return cls(nodes, nodes, sent_bytes=0)
+
+
+class Cost(NamedTuple):
+    seconds: float  # of CPU time
+    megabytes: float  # at the peak
+
+
+def in_turn(costs: Iterable[Cost]) -> Cost:
+    """The cost of one job that does these one after another."""
+    costs = [Cost(_JOB_START_S, _IDLE_MB), *costs]
+    return Cost(sum(cost.seconds for cost in costs), max(cost.megabytes for cost in costs))
+
+
+def translation_cost(work: Work) -> Cost:
+    return Cost(work.nodes * _TRANSLATION_S_A_NODE, _IDLE_MB + work.nodes * _TRANSLATION_BYTES_A_NODE / 1e6)
+
+
+def simulation_cost(work: Work, system: System, engine: str) -> Cost:
+    """For `auto`, `engine` is the one that it chooses."""
+    flits = work.sent_bytes / system.end_point.bytes_per_flit
+    rates = ENGINES[engine].rates(system, flits)
+    return Cost(
+        work.executions * rates.execution_s + flits * rates.flit_s,
+        _IDLE_MB + work.nodes * rates.node_bytes / 1e6,
+    )
+
+
+class Estimator:
+    """It translates the smallest and the largest size of a series, and interpolates between them."""
+
+    def __init__(self) -> None:
+        self._known: dict[tuple[object, ...], tuple[Work, str]] = {}
+
+    def jobs(self, points: list[Point], bench: Bench) -> tuple[Cost, Cost]:
+        """The costs of translating and of simulating these points of the bench's setup."""
+        if not points:
+            return in_turn([]), in_turn([])
+        setup = bench.setup
+        system = system_of(setup.system)
+        sizes = sorted({point.size for point in points}, key=lambda size: size or 0)
+        probed = sizes if setup.engine == "auto" else list(dict.fromkeys([sizes[0], sizes[-1]]))
+        probes = [self._probe(size, bench, system) for size in probed]
+        translations = [translation_cost(work) for work, _ in probes]
+        simulations = [simulation_cost(work, system, engine) for work, engine in probes]
+        return (
+            in_turn(_between(size, probed, translations) for size in sizes),
+            in_turn(_between(point.size, probed, simulations) for point in points),
+        )
+
+    def _probe(self, size: float | None, bench: Bench, system: System) -> tuple[Work, str]:
+        """The work at a size, and the engine that will do it."""
+        setup = bench.setup
+        is_auto = setup.engine == "auto"
+        depends_on_system = is_auto or setup.translation.has_policy
+        key = (setup.workload.key, setup.translation.key, size, setup.engine, depends_on_system and setup.key)
+        if key not in self._known:
+            from parasim.engines.auto import choose_engine
+
+            program = bench.program(size)
+            self._known[key] = Work.of(program), choose_engine(program, system) if is_auto else setup.engine
+        return self._known[key]
+
+
+def _between(size: float | None, sizes: list[float | None], costs: list[Cost]) -> Cost:
+    known = [each or 0 for each in sizes]
+    return Cost(*(float(np.interp(size or 0, known, values)) for values in zip(*costs, strict=True)))

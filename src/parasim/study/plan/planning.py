@@ -1,0 +1,197 @@
+"""From sweep lists to points and series. All that can be checked without simulating is checked here."""
+
+import itertools
+import json
+import math
+from collections.abc import Iterable, Iterator, Sized
+from dataclasses import asdict, dataclass, replace
+from typing import Any
+
+from parasim import limits
+from parasim.collectives.grid import Grid
+from parasim.errors import InputError, collected_warnings, located, warn
+from parasim.study.config.model import Study, Sweep
+from parasim.study.config.workload_kinds import Workload
+from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
+from parasim.study.plan import rendering
+from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
+from parasim.study.run import stages
+from parasim.system.readers.labels import is_family, system_label
+from parasim.system.supersim.writer import link_speed_overrides
+from parasim.workloads.processors import Processor
+
+_POINTS_A_JOB = 200  # keeps a job's command line short, and spreads a long series over the cores
+
+
+@dataclass(frozen=True)
+class _PlannedSystem:
+    recipe: SystemRecipe
+    ranks: int
+    grid: Grid | None
+
+
+class Planner:
+    """It reads each file and template once, so use a new one after an edit."""
+
+    def __init__(self) -> None:
+        self._systems: dict[str, _PlannedSystem] = {}
+        self._translations: dict[tuple[str, Grid | None], TranslationRecipe] = {}
+        self._fingerprints: dict[str, object] = {}
+
+    def series(self, study: Study) -> list[Series]:
+        """The study's points, each once, grouped for jobs."""
+        with located(f"study {study.name!r}"):
+            _check_count(*study.sweeps.values())
+        setups: dict[str, Setup] = {}
+        runs: dict[str, dict[tuple[float | None, int], dict[str, None]]] = {}
+        for part, sweep in study.sweeps.items():
+            with located(f"study {study.name!r}" + (f", sweep {part!r}" if part else "")):
+                for point in self.points(sweep):
+                    name = _claim(point.setup, setups)
+                    runs.setdefault(name, {}).setdefault((point.size, point.seed), {})[part] = None
+        _warn_of_namesakes(setups.values())
+        series = []
+        for name, asked in runs.items():
+            ordered = [(size, seed, list(asked[size, seed])) for size, seed in sorted(asked)]
+            for first in range(0, len(ordered), _POINTS_A_JOB):
+                series.append(Series(setups[name], ordered[first : first + _POINTS_A_JOB]))
+        return series
+
+    def points(self, sweep: Sweep) -> Iterator[Point]:
+        """Every combination of the sweep's lists."""
+        _check_count(sweep)
+        workloads = [workload for entry in sweep.workloads for workload in entry]
+        if sweep.sizes and not any(workload.takes_size for workload in workloads):
+            warn(f"`sizes` does not apply to {workloads[0].label()}, whose sizes are its own")
+        processors: list[Processor | None] = [*sweep.processors] or [None]
+        lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
+        for workload, processor, overrides, (family, source), algorithm, engine in itertools.product(*lists):
+            system = self._system(source, overrides, processor)
+            columns = {
+                "workload": workload.label(),
+                "system": source,
+                "ranks": system.ranks,
+                "algorithm": algorithm,
+                "processor": processor.name if processor else "",
+                "overrides": " ".join(f"{key}={_text_of(value)}" for key, value in overrides.items()),
+                "system_family": family,
+                "engine_asked": engine,
+            }
+            with located(source):
+                translation = self._translation(algorithm, system.grid)
+            recipe = self._workload(workload, system.ranks, processor)
+            setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
+            setup = replace(setup, time_limit_s=sweep.time_limit_s)
+            if engine == "supersim":
+                setup = self._with_binary(setup, sweep.supersim)
+            for size, seed in itertools.product(_sizes_of(workload, sweep), sweep.seeds):
+                yield Point(setup, size, seed)
+
+    def _with_binary(self, setup: Setup, given: str | None) -> Setup:
+        from parasim.engines.supersim.binary import find_binary
+
+        binary = str(find_binary(given))
+        if binary not in self._fingerprints:
+            self._fingerprints[binary] = file_digest(binary)
+        return replace(setup, supersim=binary, supersim_digest=str(self._fingerprints[binary]))
+
+    def _workload(self, workload: Workload, ranks: int, processor: Processor | None) -> WorkloadRecipe:
+        options = workload.model_dump(mode="json", exclude={"name"})
+        if (written := json.dumps(options)) not in self._fingerprints:
+            self._fingerprints[written] = stages.files_key(workload)
+        rates = asdict(processor) if processor and workload.takes_processor else None
+        key = stages.workload_key(options, ranks, rates, self._fingerprints[written])
+        return WorkloadRecipe(options, ranks, rates, key)
+
+    def _system(self, source: str, overrides: dict[str, Any], processor: Processor | None) -> _PlannedSystem:
+        asked = repr((source, overrides, processor))
+        if asked not in self._systems:
+            with collected_warnings([]) as messages:  # each point reports them
+                system = rendering.open_system(source, overrides)
+                if processor:
+                    speed, whose = processor.link_gbit_per_s * 1e9 / 8, f"the processor {processor.name}"
+                    overrides = link_speed_overrides(
+                        system,
+                        speed,
+                        whose,
+                        overrides,
+                    )
+                    system = rendering.open_system(source, overrides)
+                ranks, grid = system.ranks, system.grid
+            recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
+            self._systems[asked] = _PlannedSystem(recipe, ranks, grid)
+        return self._systems[asked]
+
+    def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
+        if (source, grid) not in self._translations:
+            with collected_warnings([]):  # each point reports them
+                config = rendering.translation_config(source, grid)
+                key = rendering.translation_key(source, config, grid)
+                has_policy = bool(rendering.open_translation(source, config).policies)
+            self._translations[source, grid] = TranslationRecipe(
+                source, asdict(grid) if grid else None, key, has_policy
+            )
+        return self._translations[source, grid]
+
+
+def _check_count(*sweeps: Sweep) -> None:
+    """From the lengths of the lists, before any combination is made."""
+    count = 0
+    for sweep in sweeps:
+        sizes = len(sweep.sizes) or 1
+        workloads = sum(
+            len(entry) * (sizes if next(iter(entry)).takes_size else 1) for entry in sweep.workloads
+        )
+        systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sweep.systems) or 1
+        others: tuple[Sized, ...] = (sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
+        count += workloads * systems * (len(sweep.processors) or 1) * math.prod(map(len, others))
+    limits.check_limit("points", count, limits.MAX_POINTS)
+
+
+def _claim(setup: Setup, setups: dict[str, Setup]) -> str:
+    """The name under which the table tells this setup from the others."""
+    name = repr([value for column, value in setup.columns.items() if column != "system_family"])
+    if setups.setdefault(name, setup).key != setup.key:
+        raise InputError(f"two different entries are both called {setup}. Give each a `name` of its own")
+    return name
+
+
+def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
+    """Findings take the points that differ only in `algorithm` for rivals on the same work."""
+    first_of: dict[str, Setup] = {}
+    for setup in setups:
+        setting = [value for key, value in setup.columns.items() if key not in ("algorithm", "system_family")]
+        first = first_of.setdefault(repr(setting), setup)
+        if (first.workload.key, first.system.key) != (setup.workload.key, setup.system.key):
+            warn(
+                f"{first} and {setup} are compared as rivals, but their workloads or processors share only a name. "
+                "Give each a `name` of its own"
+            )
+
+
+def _systems_of(sweep: Sweep) -> list[tuple[str, str]]:
+    """Each system as the config writes it and as it is loaded."""
+    if not sweep.systems:
+        raise InputError("it needs `systems`, such as [torus-4x4c2b4]")
+    families = [source for source in sweep.systems if is_family(source)]
+    if families and not sweep.ranks:
+        raise InputError(f"{families[0]} is a family of systems, so it needs `ranks`, such as [32, 128]")
+    if sweep.ranks and not families:
+        warn(f"`ranks` sizes only families such as torus-c2b4, and {sweep.systems[0]} has a size of its own")
+    return [
+        (source, label)
+        for source in sweep.systems
+        for label in (
+            [system_label(source, ranks) for ranks in sweep.ranks] if source in families else [source]
+        )
+    ]
+
+
+def _sizes_of(workload: Workload, sweep: Sweep) -> list[float | None]:
+    if workload.takes_size and not sweep.sizes:
+        raise InputError(f"the workload {workload.label()} needs `sizes`, such as [10kB, 1MB]")
+    return [*sweep.sizes] if workload.takes_size else [None]
+
+
+def _text_of(value: object) -> str:
+    return value if isinstance(value, str) else json.dumps(value)

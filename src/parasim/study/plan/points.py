@@ -1,0 +1,120 @@
+"""What to simulate, in plain values that pass between processes. A `key` digests all that matters."""
+
+import json
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from typing import Any
+
+from parasim.io.units import format_size
+from parasim.study.digests import digest
+
+
+@dataclass(frozen=True)
+class WorkloadRecipe:
+    options: dict[str, Any]
+    ranks: int
+    processor: dict[str, Any] | None
+    key: str
+
+
+@dataclass(frozen=True)
+class SystemRecipe:
+    source: str  # a label or a path
+    overrides: dict[str, Any]
+    key: str
+    warnings: str = ""  # the digest of what its text gives, which equal settings need not share
+
+
+@dataclass(frozen=True)
+class TranslationRecipe:
+    source: str  # a label, a path or "default"
+    grid: dict[str, Any] | None
+    key: str
+    has_policy: bool = False  # which makes the program depend on the system
+
+
+@dataclass(frozen=True)
+class Setup:
+    """All of a point but its size and seed."""
+
+    workload: WorkloadRecipe
+    system: SystemRecipe
+    translation: TranslationRecipe
+    engine: str
+    code: str  # the digest of the sources that make a result
+    columns: dict[str, Any]  # how the table names it
+    time_limit_s: float | None = None
+    supersim: str | None = None  # the binary, if that is the engine
+    supersim_digest: str | None = None
+
+    @cached_property
+    def key(self) -> str:
+        recipes = (self.workload.key, self.system.key, self.translation.key)
+        # A policy knows a system by its name, and a row's warnings quote it.
+        return digest(
+            *recipes, self.system.source, self.system.warnings, self.engine, self.supersim_digest, self.code
+        )
+
+    def __str__(self) -> str:
+        names = self.columns
+        details = [names["algorithm"], names["processor"], names["overrides"], self.engine]
+        return f"{names['workload']} on {names['system']} ({', '.join(filter(None, details))})"
+
+
+@dataclass(frozen=True)
+class Point:
+    setup: Setup
+    size: float | None  # None for a workload that has no size to sweep
+    seed: int
+
+    @property
+    def key(self) -> str:
+        return digest(self.setup.key, self.size, self.seed)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        return self.setup.columns | {"bytes": self.size, "seed": self.seed}
+
+    def __str__(self) -> str:
+        size = "" if self.size is None else f", {format_size(self.size)}"
+        return f"{self.setup}{size}, seed {self.seed}"
+
+
+@dataclass(frozen=True)
+class Series:
+    """The points of one job, which share a setup."""
+
+    setup: Setup
+    runs: list[tuple[float | None, int, list[str]]]  # size, seed, and the sweeps that ask for it
+
+    @property
+    def points(self) -> list[Point]:
+        return [Point(self.setup, size, seed) for size, seed, _ in self.runs]
+
+    @cached_property
+    def sizes(self) -> list[float | None]:
+        return list(dict.fromkeys(size for size, _, _ in self.runs))
+
+    @cached_property
+    def key(self) -> str:
+        return digest(self.setup.key, self.setup.columns, self.runs)
+
+    @property
+    def cost(self) -> float:
+        """A rough guess at the work, only to start long jobs first."""
+        ranks = self.setup.workload.ranks
+        return sum(ranks * (1000 * ranks + (size or 0)) for size, _, _ in self.runs)
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def from_json(cls, text: str) -> "Series":
+        values = json.loads(text)
+        setup = values["setup"]
+        recipes = {
+            "workload": WorkloadRecipe(**setup["workload"]),
+            "system": SystemRecipe(**setup["system"]),
+            "translation": TranslationRecipe(**setup["translation"]),
+        }
+        return cls(Setup(**setup | recipes), [tuple(run) for run in values["runs"]])

@@ -1,0 +1,1 @@
+"""What a study stores: points, tables, and the record of its run."""

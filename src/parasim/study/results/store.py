@@ -1,0 +1,70 @@
+"""The results of single points, kept under their digests and shared by all studies of a folder."""
+
+from pathlib import Path
+from typing import Any
+
+from parasim.engines.result import Result
+from parasim.errors import collected_warnings
+from parasim.io.files import PathLike
+from parasim.io.reads import are_unchanged, note_reads
+from parasim.study import layout
+from parasim.study.plan.points import Point
+from parasim.study.results.bandwidth_columns import bandwidth_columns
+from parasim.study.results.machine import this_machine
+from parasim.study.results.seals import read_checked, write_checked
+from parasim.study.results.statistics import summarise
+from parasim.study.run.stages import Bench
+
+
+class PointStore:
+    def __init__(self, folder: PathLike = layout.POINTS) -> None:
+        self._folder = Path(folder)
+
+    def stored(self, point: Point) -> dict[str, Any] | None:
+        record = read_checked(self._path(point))
+        if record is None or not are_unchanged(record["reads"]):
+            return None
+        note_reads(record["reads"])
+        return dict(record["measured"])
+
+    def row(self, point: Point, bench: Bench | None = None, progress: bool = False) -> dict[str, Any]:
+        """The point's row of results.csv. It is simulated only if it is not stored."""
+        measured = self.stored(point)
+        if measured is None:
+            bench = bench or Bench(point.setup)
+            measured = _simulated(point, bench, progress) | bench.facts(point.size)
+            write_checked(self._path(point), {"measured": measured, "reads": bench.reads})
+            note_reads(bench.reads)
+        return point.columns | measured
+
+    def _path(self, point: Point) -> Path:
+        key = point.key
+        return self._folder / key[:2] / f"{key}.json"
+
+
+def _simulated(point: Point, bench: Bench, progress: bool) -> dict[str, Any]:
+    result, warnings = bench.simulate(point, progress)
+    measured = _measured(result, warnings)
+    if len(result.algorithms) == 1:  # or else the graph is not worth reading again
+        with collected_warnings([]):
+            measured |= bandwidth_columns(bench.graph(point.size), bench.system, result)
+    return measured | {"over_ranks": summarise(result.finish_s), "made_on": this_machine()}
+
+
+def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
+    """The columns that come from a simulation. Means, deviations and extremes are over the ranks."""
+    return {
+        "ranks": len(result.finish_s),
+        "engine": result.engine,
+        "finish_mean_s": float(result.finish_s.mean()),
+        "finish_std_s": float(result.finish_s.std()),
+        "finish_min_s": float(result.finish_s.min()),
+        "finish_max_s": float(result.finish_s.max()),
+        "compute_mean_s": float(result.compute_s.mean()),
+        "input_mean_s": float(result.input_s.mean()),
+        "sent_mean_bytes": float(result.bytes_sent.mean()),
+        "algorithms_used": "; ".join(
+            f"{opcode}: {name}" for opcode, name in sorted(result.algorithms.items())
+        ),
+        "warnings": "\n".join(warnings),
+    }

@@ -1,0 +1,1 @@
+"""The workflow's jobs, and what they need of Snakemake."""

@@ -1,0 +1,184 @@
+"""The stages from a recipe to a result: build the graph, translate, simulate."""
+
+import gc
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from parasim import engines
+from parasim.api import lower_for_system
+from parasim.engines import ENGINES
+from parasim.engines.result import Result
+from parasim.errors import collected_warnings, warn
+from parasim.graph.io import read_graph, write_graph
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.io.files import read_json, write_file
+from parasim.io.reads import Reads, collected_reads, note_reads
+from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source_digest
+from parasim.study.plan import rendering
+from parasim.study.plan.points import Point, Setup, WorkloadRecipe
+from parasim.study.results import seals
+from parasim.system.system import System
+from parasim.translation.config import Translation
+from parasim.translation.export import export
+from parasim.translation.program import Kind, Program
+from parasim.workloads.processors import Processor
+
+if TYPE_CHECKING:
+    from parasim.study.config.workload_kinds import Workload
+
+Made = TypeVar("Made")
+
+
+def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
+    return digest(json.dumps(options), ranks, processor, files, source_digest(GRAPH_SOURCES))
+
+
+def files_key(workload: "Workload") -> str:
+    """A file's name tells its rank."""
+    return digest([path.name for path in workload.files()], workload.fingerprint())
+
+
+def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> Graph | RankGraphs:
+    def build() -> Graph | RankGraphs:
+        from parasim.study.config.workload_kinds import workload_of
+
+        workload = workload_of(recipe.options)
+        key = workload_key(recipe.options, recipe.ranks, recipe.processor, files_key(workload))
+        check_unchanged(workload.label(), recipe.key, key)
+        return workload.build(recipe.ranks, size, Processor(**recipe.processor) if recipe.processor else None)
+
+    def save(graph: Graph | RankGraphs, path: Path) -> None:
+        if isinstance(graph, Graph):  # a graph a rank comes from files already
+            write_graph(graph, path)
+
+    return _kept(_file_of(size, folder, ".pb"), build, save, read_graph)
+
+
+def facts_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> dict[str, Any]:
+    """The columns of results.csv that come from the workload alone."""
+
+    def find() -> dict[str, Any]:
+        from parasim.study.config.workload_kinds import workload_of
+
+        processor = Processor(**recipe.processor) if recipe.processor else None
+        return workload_of(recipe.options).facts(graph_of(recipe, size, folder), processor)
+
+    if size is not None:
+        return {}
+    with collected_warnings([]):  # the graph gives the same ones
+        path = _file_of(size, folder, ".facts.json")
+        return _kept(path, find, lambda facts, path: write_file(path, json.dumps(facts)), read_json)
+
+
+@dataclass(frozen=True)
+class StageFiles:
+    """Where the jobs of earlier stages left their work. What is not there is made on the spot."""
+
+    graphs: Path | None = None
+    system: Path | None = None
+    translation: Path | None = None
+    programs: Path | None = None
+
+
+class Bench:
+    """Takes the points of one setup through the stages."""
+
+    def __init__(self, setup: Setup, files: StageFiles | None = None) -> None:
+        self.setup = setup
+        self._files = files or StageFiles()
+        self.reads: Reads = {}  # of users' algorithms, which no key can know before they run
+        self._setup_warnings: list[str] = []
+        # The seeds of a size share its program, and its result too if no seed can change that.
+        self._latest: dict[float | None, tuple[Program, list[str]]] = {}
+        self._of_any_seed: dict[float | None, tuple[Result, list[str]]] = {}
+
+    @cached_property
+    def system(self) -> System:
+        with collected_warnings(self._setup_warnings):
+            system = rendering.system_of(self.setup.system, self._files.system)
+            _ = system.ranks  # the topology warns when it is first read, and every row must tell
+        return system
+
+    @property
+    def translation(self) -> Translation:
+        """A new one each time: it remembers which schedules it has checked, and each size needs its own check."""
+        return rendering.translation_of(self.setup.translation, self.setup.system, self._files.translation)
+
+    def graph(self, size: float | None) -> Graph | RankGraphs:
+        return graph_of(self.setup.workload, size, self._files.graphs)
+
+    def facts(self, size: float | None) -> dict[str, Any]:
+        return facts_of(self.setup.workload, size, self._files.graphs)
+
+    def program(self, size: float | None) -> Program:
+        def make() -> Program:
+            return lower_for_system(self.graph(size), self.translation, self.setup.translation.source)
+
+        with collected_reads(self.reads):
+            return _kept(_file_of(size, self._files.programs, ".npz"), make, Program.save, Program.load)
+
+    def simulate(self, point: Point, progress: bool = False) -> tuple[Result, list[str]]:
+        """The result, and what any stage warned of."""
+        if point.size in self._of_any_seed:
+            result, messages = self._of_any_seed[point.size]
+            return replace(result, seed=point.seed), messages
+        if point.size not in self._latest:
+            self._latest.clear()
+            gc.collect(1)  # jobs seldom collect, and a program is large
+            with collected_warnings([]) as earlier_warnings:
+                self._latest[point.size] = self.program(point.size), earlier_warnings
+        program, earlier_warnings = self._latest[point.size]
+        with collected_warnings([]) as run_warnings:
+            result = engines.run_program(
+                program,
+                self.system,
+                self.setup.engine,
+                point.seed,
+                progress=progress,
+                time_limit_s=self.setup.time_limit_s,
+                graphs=lambda: export(self.graph(point.size), self.translation, every_rank=True),
+                supersim=self.setup.supersim,
+            )
+        messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
+        if not _draws_at_random(program, result.engine):
+            self._of_any_seed = {point.size: (result, messages)}
+        return result, messages
+
+
+def _draws_at_random(program: Program, engine: str) -> bool:
+    """A network draws ports and orders of sends. Without one, only a conditional draws."""
+    return ENGINES[engine].has_network or bool((program.kind == Kind.BRANCH).any())
+
+
+def _kept(
+    path: Path | None,
+    make: Callable[[], Made],
+    save: Callable[[Made, Path], None],
+    load: Callable[[Path], Made],
+) -> Made:
+    """What `path` holds, made first unless it is current. Either way it warns and reads as its making did."""
+    if path is None:
+        return make()
+    if found := seals.current_seal(path, recipe=path.parent.name):
+        made, messages = load(path), found.warnings
+        note_reads(found.reads)
+    else:
+        path.unlink(missing_ok=True)
+        with collected_warnings([]) as messages, collected_reads({}) as reads:
+            made = make()
+        save(made, path)
+        if path.exists():
+            seals.seal(path, path.parent.name, reads, messages)
+    for message in messages:
+        warn(message)
+    return made
+
+
+def _file_of(size: float | None, folder: Path | None, extension: str) -> Path | None:
+    stem = "whole" if size is None else f"{size:.17g}B"
+    return folder / f"{stem}{extension}" if folder else None

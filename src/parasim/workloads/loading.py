@@ -1,0 +1,60 @@
+"""Reading a workload from a file of any format that ParaSim knows."""
+
+from pathlib import Path
+from typing import Any
+
+from parasim.errors import InputError
+from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.io.files import PathLike, check_path, read_bytes
+from parasim.io.rank_patterns import is_rank_pattern
+from parasim.workloads.importers.chakra import is_trace
+from parasim.workloads.importers.hlo.detect import is_hlo, is_profile
+
+_FORMATS = (
+    "a graph (.pb, .textproto)",
+    "a graph a rank (graph.%d.pb)",
+    "XLA's HLO as text",
+    "an HLO profile (.csv)",
+    "Chakra traces (trace.%d.et, or one .et or .et.gz)",
+)
+
+
+def load(path: PathLike, **options: Any) -> Graph | RankGraphs:
+    """The workload in a file, or in a file a rank if the name holds `%d`.
+
+    The options are for HLO, profiles and Chakra traces: `processor`, `ranks` and others (docs/hlo.md,
+    docs/chakra.md).
+    """
+    return load_with_details(path, **options)[0]
+
+
+def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraphs, dict[str, Any]]:
+    """The workload, and what its format tells beyond the graph."""
+    check_path("the workload", path)
+    if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
+        _refuse_options(path, options)
+        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path), {}
+    if is_trace(path):
+        from parasim.workloads.importers.chakra.importer import import_traces
+
+        return import_traces(path, **options), {}
+    if is_profile(path) or is_hlo(path):
+        from parasim.workloads.importers.hlo.summary import import_with_details
+
+        return import_with_details(path, **options)
+    raise _unknown_format(path)
+
+
+def _refuse_options(path: PathLike, options: dict[str, Any]) -> None:
+    if given := [name for name, value in options.items() if value is not None]:
+        raise InputError(
+            f"{path}: only HLO, profiles and Chakra traces take options such as {', '.join(given)}"
+        )
+
+
+def _unknown_format(path: PathLike) -> InputError:
+    if not is_rank_pattern(path):
+        read_bytes(path)  # a file that is absent or a folder is the likelier mistake
+    return InputError(f"{path}: not a format that ParaSim reads. It reads: {'; '.join(_FORMATS)}")
