@@ -98,14 +98,15 @@ def run_embedded(
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
     flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
-    for send in sends[flits[sends] != flits.take(program.partner[sends])][:1]:
-        receive = program.partner[send]
+    if len(unequal := sends[flits[sends] != flits.take(program.partner[sends])]):
+        send, receive = unequal[0], program.partner[unequal[0]]
         raise InputError(
             f"rank {program.rank[send]} sends {program.bytes[send]:.16g} bytes in {program.describe(send)}, but "
             f"rank {program.rank[receive]} expects {program.bytes[receive]:.16g} in {program.describe(receive)}. "
             "A send's size is its bytes_in, and a receive's its bytes_out"
         )
-    for node in np.flatnonzero(program.peer >= program.ranks)[:1]:
+    if (program.peer >= program.ranks).any():
+        node = (program.peer >= program.ranks).argmax()
         error = DeadlockError if program.kind[node] == Kind.RECV else InputError
         raise error(
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
@@ -174,7 +175,8 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
             "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
         )
     is_stray = (is_receive | (program.kind == Kind.SEND) & (program.partner < 0)) & (tally > 0)
-    for node in np.flatnonzero(is_stray)[:1]:
+    if is_stray.any():
+        node = is_stray.argmax()
         warn(
             f"{tally[is_stray].sum()} messages were never received, "
             f"as at {program.describe(node)} on rank {program.rank[node]}"
@@ -193,16 +195,15 @@ def _partly_reached(program: Program, tally: IntArray) -> list[str]:
 
 def _likely_cause(program: Program) -> list[str]:
     """A line about a rank that is absent, or about loops or conditionals that differ between ranks."""
-    for absent in np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])[
-        :1
-    ]:
-        return [f"Rank {absent} has no part in the graph. {_GIVE_ALL_RANKS}"]
+    absent = np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])
+    if len(absent):
+        return [f"Rank {absent[0]} has no part in the graph. {_GIVE_ALL_RANKS}"]
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
     executions = program.executions()
-    for send in sends[executions[sends] != executions[program.partner[sends]]][:1]:
+    if len(unequal := sends[executions[sends] != executions[program.partner[sends]]]):
         ends = (
             f"{executions[node]:.0f} time(s) in {program.describe(node)} on rank {program.rank[node]}"
-            for node in (send, program.partner[send])
+            for node in (unequal[0], program.partner[unequal[0]])
         )
         cause = "A message is sent {}, but received {}.".format(*ends)
         return [f"{cause} Each send has one receive for all iterations, so their loops must count alike"]
