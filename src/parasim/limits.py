@@ -11,6 +11,7 @@ MAX_PORTS = 64  # of a rank
 MAX_PARALLEL_LINKS = 64  # in one entry of a list of links, or along one dimension
 MAX_DIMENSIONS = 16  # of a torus, a mesh or a HyperX
 MAX_VCS = 64  # of a protocol class
+MAX_QUEUE_PAIRS = 128  # of one message
 MAX_LATENCY_CYCLES = 10**9
 MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology or a dragonfly
 MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stand for billions

@@ -162,3 +162,22 @@ def test_an_override_changes_one_copy_of_a_file_that_is_included_twice(tmp_path)
 
 def test_the_overhead_of_a_message_may_have_a_unit():
     assert resolve({}, {"message_overhead_s": "1.5us"})["parasim"]["message_overhead_s"] == 1.5e-6
+
+
+def test_routing_and_queue_pairs_are_overrides_of_any_system():
+    selection = load_system("ring-4", {"routing": " ECMP", "queue_pairs": 4}).selection
+    assert (selection.rule, selection.queue_pairs) == ("ecmp", 4)
+    assert load_system("ring-4").selection.rule == "spray"
+
+
+@pytest.mark.parametrize(
+    ("overrides", "message"),
+    [
+        ({"routing": "emcp"}, "ring-4.*routing 'emcp'.*ecmp"),
+        ({"queue_pairs": 0}, "queue_pairs"),
+        ({"queue_pairs": 1000}, "queue pairs"),
+    ],
+)
+def test_a_wrong_selection_is_refused(overrides, message):
+    with pytest.raises(InputError, match=message):
+        load_system("ring-4", overrides)

@@ -26,6 +26,8 @@ class Feature(Enum):
     ROUTING_BY_PORT = "routing by port on a torus"
     SLOW_ROUTING = "routing that holds up an input queue"
     BACK_PRESSURE = "back pressure"
+    HASHED_FLOWS = "a path for each flow"
+    SPLIT_FLOWS = "flows that are split by free capacity"
 
 
 # Of a network in which queues never push back, and routing is blind to load.

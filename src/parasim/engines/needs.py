@@ -10,6 +10,7 @@ from parasim.engines.features import Feature
 from parasim.errors import InputError
 from parasim.system.hardware import Router
 from parasim.system.placement import LINEAR
+from parasim.system.routing.selection import ADAPTIVE, ECMP
 from parasim.system.system import NotModelled, System
 from parasim.system.topology import Topology
 from parasim.translation.in_network import handovers
@@ -27,6 +28,8 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         Feature.CORES: end_point.cores > 1 and system.setting("cores"),
         Feature.MESSAGE_OVERHEAD: end_point.message_overhead_s and system.setting("message_overhead_s"),
         Feature.PROGRAM_ORDER: not end_point.shuffles_sends and system.setting("send_order"),
+        Feature.HASHED_FLOWS: system.selection.rule == ECMP and f"routing={ECMP}",
+        Feature.SPLIT_FLOWS: system.selection.rule == ADAPTIVE and f"routing={ADAPTIVE}",
         Feature.TUNED_NETWORK: system.tuned and system.tuned[0],
         Feature.OTHER_SYSTEMS: isinstance(topology, NotModelled) and topology.cause,
         Feature.OTHER_ROUTERS: isinstance(router, NotModelled) and router.cause,

@@ -8,6 +8,7 @@ from parasim.collectives.grid import Grid
 from parasim.errors import InputError, warn
 from parasim.system.hardware import EndPoint, Router
 from parasim.system.placement import LINEAR, Placement
+from parasim.system.routing.selection import Selection
 from parasim.system.topology import Topology
 
 Part = TypeVar("Part")
@@ -35,6 +36,7 @@ class System:
     router_or_error: Router | InputError
     grid: Grid | None = None
     placement: Placement = LINEAR
+    selection: Selection = field(default_factory=Selection)
     gains_cores: bool = True  # as many as a graph needs, since the user has not set them
     tuned: tuple[str, ...] = ()  # the settings of routers, latencies and packets that the user has overridden
     setting_names: Mapping[str, str] = field(

@@ -1,7 +1,30 @@
-"""Which of its candidates a packet takes: any at random, or with `Balancing` the least congested."""
+"""Which of the candidates traffic takes: a system's `Selection`, and the `Balancing` of a router that senses load."""
 
 from dataclasses import dataclass
 from enum import IntEnum
+
+from parasim import limits
+from parasim.errors import unknown
+from parasim.io.units import whole_number
+
+SPRAY, ECMP, ADAPTIVE = SELECTION_RULES = ("spray", "ecmp", "adaptive")
+
+
+@dataclass(frozen=True)
+class Selection:
+    """A message is spread evenly over the candidates, hashed to one of them, or split by their free capacity."""
+
+    rule: str = SPRAY
+    queue_pairs: int = 1  # ECMP cuts a message into so many equal flows, and hashes each
+
+    def __post_init__(self) -> None:
+        rule = str(self.rule).strip().lower()
+        if rule not in SELECTION_RULES:
+            raise unknown("routing", self.rule, SELECTION_RULES)
+        queue_pairs = whole_number("queue_pairs", self.queue_pairs, least=1)
+        limits.check_limit("queue pairs", queue_pairs, limits.MAX_QUEUE_PAIRS)
+        object.__setattr__(self, "rule", rule)
+        object.__setattr__(self, "queue_pairs", queue_pairs)
 
 
 class Scope(IntEnum):

@@ -5,6 +5,7 @@ from typing import Any
 
 from parasim.errors import InputError, located
 from parasim.system.hardware import Router
+from parasim.system.routing.selection import Selection
 from parasim.system.supersim.hardware import read_end_point, read_router
 from parasim.system.supersim.settings import (
     CHANNEL_CYCLE,
@@ -45,6 +46,7 @@ def read_system(
     network = reader.under("/network")
     with located(name):
         end_point = read_end_point(reader)
+        selection = Selection(settings["parasim"]["routing"], settings["parasim"]["queue_pairs"])
         topology: Topology | InputError
         if ranks := ranks_if_unmodelled(network):
             topology, grid = network.refusal("/topology", "the topologies in docs/systems.md"), None
@@ -62,6 +64,7 @@ def read_system(
         router_or_error=topology if isinstance(topology, NotModelled) else _router_or_error(reader),
         grid=grid,
         placement=settings["parasim"]["placement"],
+        selection=selection,
         gains_cores=from_template and not is_overridden(_POINTERS["cores"], overridden),
         tuned=tuple(pointer for pointer in overridden if _tunes_network(pointer, reader)),
         setting_names=_POINTERS | {"balancing": f"/network{ROUTING}/{balancing}"},

@@ -20,7 +20,13 @@ END_POINT = f"{APPLICATION}/graph_terminal"
 CHANNEL_CYCLE, ROUTER_CYCLE = "/simulator/channel_cycle_time", "/simulator/router_cycle_time"
 CLOCKS = (CHANNEL_CYCLE, ROUTER_CYCLE, "/simulator/interface_cycle_time", "/simulator/terminal_cycle_time")
 ROUTING = "/protocol_classes/0/routing"  # under /network
-OWN_DEFAULTS = {"send_order": "supersim", "message_overhead_s": 0.0, "placement": "linear"}  # under /parasim
+OWN_DEFAULTS = {  # under /parasim
+    "send_order": "supersim",
+    "message_overhead_s": 0.0,
+    "placement": "linear",
+    "routing": "spray",
+    "queue_pairs": 1,
+}
 _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}
 # SuperSim reads these where they are present, so an override may add them.
 _OPTIONAL_KEYS = {
