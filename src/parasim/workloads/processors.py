@@ -1,9 +1,14 @@
 """Processors: the rates that turn operation counts into seconds, and the speed of their links."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Annotated, Any
+
+from pydantic import PlainSerializer, PlainValidator
 
 from parasim.errors import InputError, located, unknown
 from parasim.io.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
+from parasim.options import Count, GbitPerS, GibPerS, Options, Positive
 
 
 @dataclass(frozen=True)
@@ -13,7 +18,7 @@ class Processor:
     name: str
     tflops: float
     memory_gib_per_s: float
-    link_gbit_per_s: float
+    link_gbit_per_s: float | None = None  # without it, a system keeps its own speed
     links: int = 1
     teratranscendentals_per_s: float | None = None  # as many as `tflops` unless given
 
@@ -27,7 +32,7 @@ class Processor:
                     object.__setattr__(self, rate, rate_in(unit, text, read))
         for rate in ("tflops", "memory_gib_per_s", "link_gbit_per_s", "teratranscendentals_per_s"):
             what, value = f"{rate} of the processor {self.name!r}", getattr(self, rate)
-            is_default = value is None and rate == "teratranscendentals_per_s"
+            is_default = value is None and rate in ("link_gbit_per_s", "teratranscendentals_per_s")
             if not is_default and not non_negative(what, value):
                 raise InputError(f"{what} must be more than 0")
         whole_number(f"links of the processor {self.name!r}", self.links)
@@ -53,12 +58,44 @@ PROCESSORS = {
 }
 
 
-def find_processor(processor: str | Processor) -> Processor:
-    """The built-in processor of that name, in any letter case. A Processor is returned as it is."""
+class OwnProcessor(Options):
+    """A processor that is not built in. The rates are those of one rank."""
+
+    name: str
+    tflops: Positive
+    memory_gib_per_s: GibPerS
+    link_gbit_per_s: GbitPerS | None = None
+    """Without it, each system keeps its own link speed."""
+    links: Count = 1
+    teratranscendentals_per_s: Positive | None = None
+
+
+def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:
+    """From a built-in one's name in any letter case, from `TFLOPS,GIB_PER_S`, or from OwnProcessor's keys."""
     if isinstance(processor, Processor):
         return processor
+    if isinstance(processor, Mapping):
+        return Processor(**dict(OwnProcessor(**{str(key): value for key, value in processor.items()})))
+    if isinstance(processor, str) and "," in processor:
+        tflops, *memory = processor.split(",")
+        if len(memory) != 1:
+            raise InputError(f"a processor is a name or TFLOPS,GIB_PER_S, not {processor!r}")
+        return find_processor({"name": processor, "tflops": tflops, "memory_gib_per_s": memory[0]})
     wanted = "".join(filter(str.isalnum, str(processor))).lower()
     for name, known in PROCESSORS.items():
         if name.lower() == wanted:
             return known
     raise unknown("processor", processor, PROCESSORS)
+
+
+def _written(processor: Processor) -> str | dict[str, Any]:
+    is_named = PROCESSORS.get(processor.name) == processor
+    return processor.name if is_named else asdict(processor)
+
+
+# The type of an option that takes a processor.
+AnyProcessor = Annotated[
+    Processor,
+    PlainValidator(find_processor, json_schema_input_type=str | OwnProcessor),
+    PlainSerializer(_written),
+]

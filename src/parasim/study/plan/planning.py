@@ -108,7 +108,7 @@ class Planner:
         if asked not in self._systems:
             with collected_warnings([]) as messages:  # each point reports them
                 system = rendering.open_system(source, overrides)
-                if processor:
+                if processor and processor.link_gbit_per_s:
                     speed, whose = processor.link_gbit_per_s * 1e9 / 8, f"the processor {processor.name}"
                     overrides = link_speed_overrides(
                         system,
