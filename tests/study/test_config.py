@@ -6,9 +6,9 @@ import pytest
 
 from parasim import InputError
 from parasim.io.resources import packaged
+from parasim.io.yaml_document import read_document
 from parasim.study import layout
 from parasim.study.config.schema import schema_text
-from parasim.study.config.yaml_document import read_document
 
 CLEAN = "studies:\n  mine:\n    sizes: [1000000]\n    systems: [torus-4x4c2]\n    seeds: [10]\n"
 

@@ -18,6 +18,7 @@ from parasim.engines import engine_name
 from parasim.errors import InputError, unknown
 from parasim.io.files import PathLike
 from parasim.io.units import parse_size, whole_number
+from parasim.io.yaml_document import command_line_document, read_document, typed
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
@@ -32,7 +33,6 @@ from parasim.study.config.sections import (
 )
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS, Workload, parse_workloads
-from parasim.study.config.yaml_document import command_line_document, read_document, typed
 from parasim.study.plan.rendering import check_system
 from parasim.workloads.processors import Processor, find_processor
 

@@ -8,7 +8,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationEr
 
 from parasim.errors import InputError, unknown, warn
 from parasim.io.units import non_negative, parse_read_rate, parse_size, parse_time, rate_in, whole_number
-from parasim.study.config.yaml_document import Document, typed
+from parasim.io.yaml_document import Document, typed
 
 NonNegative = Annotated[float, BeforeValidator(lambda value: non_negative("the value", typed(value)))]
 Positive = Annotated[NonNegative, Field(gt=0)]

@@ -8,8 +8,8 @@ from parasim.collectives.labels import label_text
 from parasim.collectives.policy import PolicyKind
 from parasim.errors import InputError
 from parasim.io.units import whole_number
+from parasim.io.yaml_document import typed
 from parasim.study.config.sections import Count, GibPerS, Section, Time
-from parasim.study.config.yaml_document import typed
 
 
 def _hyphenated(name: Any) -> Any:

@@ -10,7 +10,7 @@ import yaml
 from parasim import limits
 from parasim.errors import InputError, located
 from parasim.io.files import PathLike, read_text
-from parasim.study.config.yaml_mistakes import EMPTY_ITEM, split_number
+from parasim.io.yaml_mistakes import EMPTY_ITEM, split_number
 
 _MERGE_KEY = "<<"
 _NOTHING = {"", "~", "null", "Null", "NULL"}
