@@ -10,19 +10,9 @@ import pandas as pd
 from parasim.errors import InputError
 from parasim.report.selection import name_of
 from parasim.report.what_ran import is_unchecked, is_wrong, label_of, what_ran
+from parasim.study.results.columns import POINT_COLUMNS, options_in
 
-# With the seed, these tell the runs of a study apart.
-POINT_COLUMNS = (
-    "workload",
-    "system",
-    "ranks",
-    "bytes",
-    "processor",
-    "overrides",
-    "engine_asked",
-    "algorithm",
-)
-_OPTIONAL_TEXT = ("algorithms_used", "warnings", "collective", "sweeps", "engine")
+_OPTIONAL_TEXT = ("algorithms_used", "warnings", "collective", "sweeps", "engine", "options")
 _OF_ONE_RUN = ("seed", "warnings", "bound_by")
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
 
@@ -33,6 +23,8 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
     `algorithm` names what ran, for a legend. These columns are added:
 
     - `algorithm_asked`, the entry of the config, and `algorithm_ran`, the name under which it may win;
+    - `workload_name` and `system_name`, the config's entries, if the table is too old to have them;
+    - `system_title`, which tells a system from the others by its entry's name, where that has one;
     - `time_s`, by which the point is judged, with `least_s`, `most_s` and `std_s` over its count of `seeds`;
     - `by_last_rank`: whether that time is the last rank's, as `last_rank` asks, or the mean over ranks;
     - `is_correct`, and `is_checked`, which is false for a user's algorithm that was too large to check.
@@ -40,6 +32,8 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
     runs = runs.assign(
         **{name: runs[name].astype(object).fillna("") if name in runs else "" for name in _OPTIONAL_TEXT}
     ).reset_index(drop=True)
+    entries = {"workload_name": runs["workload"], "system_name": runs["system_family"]}
+    runs = runs.assign(**{name: values for name, values in entries.items() if name not in runs})
     _check_one_run_a_seed(runs)
     by_last_rank = _is_judged_by_last_rank(runs) | last_rank
     runs = runs.assign(
@@ -69,10 +63,19 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
         sweeps=runs["sweeps"].groupby(point).agg(_all_sweeps)
         if runs["sweeps"].nunique() > 1
         else points["sweeps"],
+        system_title=_system_titles(points),
         algorithm_asked=points["algorithm"],
         algorithm=[labels[pair] for pair in names],
         algorithm_ran=[ran[pair] for pair in names],
     ).reset_index(drop=True)
+
+
+def options_of(points: pd.DataFrame) -> dict[str, str]:
+    """From each option's column to the column of the list whose entries have it, such as `workload`.
+
+    A cell is empty where the entry lacks the option. The list's own column tells the options apart too.
+    """
+    return options_in(points.get("options", []))
 
 
 def telling_apart(
@@ -97,6 +100,20 @@ def along(points: pd.DataFrame, x: str) -> pd.DataFrame:
         raise ValueError(f"points that differ in {', '.join(telling_apart(points, [x]))} are in one series")
     series = points.set_index(x, drop=False).rename_axis(None)
     return series.sort_index() if pd.api.types.is_numeric_dtype(points[x]) else series
+
+
+def _system_titles(points: pd.DataFrame) -> pd.Series:
+    titles = points["system"].copy()
+    options = [column for column, owner in options_of(points).items() if owner == "system"]
+    for name, rows in points[points["system_name"] != points["system_family"]].groupby("system_name"):
+        systems = rows.drop_duplicates("system")
+        details = telling_apart(systems, [], [*options, "ranks", "system"])
+        of_system = {
+            row["system"]: f"{name} ({name_of(row, details)})" if details else name
+            for _, row in systems.iterrows()
+        }
+        titles[rows.index] = rows["system"].map(of_system)
+    return titles
 
 
 def _check_one_run_a_seed(runs: pd.DataFrame) -> None:

@@ -5,7 +5,8 @@ from collections.abc import Iterable, Sequence
 
 import pandas as pd
 
-from parasim.io.units import format_size, parse_size
+from parasim.io.units import format_size, format_time, parse_size, parse_time
+from parasim.study.results.columns import TAKEN
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -21,7 +22,20 @@ def split(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.Dat
 
 
 def name_of(row: pd.Series, columns: Iterable[str]) -> str:
-    return ", ".join(filter(None, (_in_words(column, row[column]) for column in columns)))
+    cells = {"system": row["system_title"]} if "system_title" in row else {}
+    return ", ".join(filter(None, (_in_words(column, cells.get(column, row[column])) for column in columns)))
+
+
+def value_name(column: str, value: float | str) -> str:
+    """A cell alone, with the unit that its column's name tells."""
+    if isinstance(value, str) or pd.isna(value):
+        return value if isinstance(value, str) else ""
+    if column.endswith(("bytes", "_size")) and not column.endswith(("group_size", "batch_size")):
+        return _size_name(float(value))
+    if column.endswith("_s") and not column.endswith("_per_s"):
+        name = format_time(value)
+        return name if math.isclose(parse_time(name), value, rel_tol=1e-14) else f"{value:.15g} s"
+    return f"{value:,.15g}"
 
 
 def _size_name(size: float) -> str:
@@ -32,7 +46,9 @@ def _size_name(size: float) -> str:
 
 def _in_words(column: str, value: float | str) -> str:
     if column == "bytes":
-        return "" if pd.isna(value) else _size_name(float(value))
+        return value_name(column, value)
+    if column not in TAKEN:  # an option
+        return f"{column}={name}" if (name := value_name(column, value)) else ""
     if column == "ranks":
         return f"{value:,} ranks"
     if (column, value) == ("algorithm", "default"):

@@ -12,8 +12,8 @@ from parasim.search.tuning.candidates import candidate_labels, check_candidate
 from parasim.search.tuning.curves import Curves
 from parasim.search.tuning.search import search
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
+from parasim.study.config.entries import system_entry, workload_entry
 from parasim.study.config.model import TunedCollective
-from parasim.study.config.workload_kinds import parse_workloads
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point, Setup
 from parasim.study.results.store import PointStore
@@ -59,7 +59,7 @@ class Simulations:
         keys, planner = self._keys, Planner()
         reduction = {"reduction_s": keys.reduction_s, "reduction_gib_per_s": keys.reduction_gib_per_s}
         lists = {
-            "workloads": [parse_workloads({"kind": self._opcode, **reduction})],
+            "workloads": [workload_entry({"kind": self._opcode, **reduction})],
             "sizes": self._sizes[:1],
         }
         sweep = keys.model_copy(update=lists | {"algorithms": [DEFAULT_ALGORITHM], "seeds": [1]})
@@ -69,7 +69,7 @@ class Simulations:
             curves = Curves(names["system_family"], names["system"], names["ranks"])
             setups, faults = {}, {}
             for label in labels:
-                one = {"systems": [curves.system], "ranks": [], "algorithms": [label]}
+                one = {"systems": [system_entry(curves.system)], "ranks": [], "algorithms": [label]}
                 try:
                     setup = next(planner.points(sweep.model_copy(update=one))).setup
                     grid = stages.Bench(setup).translation.grid

@@ -4,13 +4,13 @@
 # ruff: noqa: RUF012
 
 import re
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from operator import or_
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator, PlainValidator, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, field_validator
 
 from parasim import limits
 from parasim.collectives.policy import known_opcode
@@ -22,6 +22,7 @@ from parasim.io.yaml_document import command_line_document, read_document, typed
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
+from parasim.study.config.entries import NamedSystem, system_entry, workload_entry
 from parasim.study.config.sections import (
     Count,
     GbitPerS,
@@ -32,8 +33,7 @@ from parasim.study.config.sections import (
     one_or_many,
 )
 from parasim.study.config.tuning_keys import TuningKeys
-from parasim.study.config.workload_kinds import KINDS, Workload, parse_workloads
-from parasim.study.plan.rendering import check_system
+from parasim.study.config.workload_kinds import KINDS
 from parasim.workloads.processors import Processor, find_processor
 
 CONFIG_VERSION = 1
@@ -87,8 +87,8 @@ class Sweep(Section):
     """Lists, of which every combination is simulated. A single value will do for a list."""
 
     workloads: Annotated[
-        list[Annotated[Collection[Workload], PlainValidator(parse_workloads)]], one_or_many(_WrittenWorkload)
-    ] = [list(parse_workloads("allreduce"))]
+        list[Annotated[Any, PlainValidator(workload_entry)]], one_or_many(_WrittenWorkload)
+    ] = Field(default_factory=lambda: [workload_entry("allreduce")])
     """`allreduce`, a collective such as `all-gather`, a file, or a mapping of `kind` and its options."""
     processors: Annotated[
         list[Annotated[Processor, PlainValidator(_processor)]],
@@ -97,8 +97,10 @@ class Sweep(Section):
     """TPUv2, TPUv3, V100, A100 or your own. Each sets the link speed; with none, the system does."""
     sizes: Annotated[list[Annotated[float, PlainValidator(_size)]], one_or_many(float | str)] = []
     """Bytes of the full vector, such as 10kB, 1MiB or 1e6."""
-    systems: Annotated[list[Annotated[str, AfterValidator(check_system)]], one_or_many(str)] = []
-    """Labels such as torus-4x4c2b4, families such as torus-c2b4, or files."""
+    systems: Annotated[
+        list[Annotated[Any, PlainValidator(system_entry)]], one_or_many(str | NamedSystem)
+    ] = []
+    """Labels such as torus-4x4c2b4, families such as torus-c2b4, files, or a mapping of `name` and `system`."""
     ranks: Annotated[list[Count], one_or_many(int)] = []
     """The rank counts at which each family of systems is built."""
     algorithms: Annotated[

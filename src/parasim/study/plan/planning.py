@@ -10,11 +10,14 @@ from typing import Any
 from parasim import limits
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, collected_warnings, located, warn
+from parasim.study.config.entries import NamedSystem
 from parasim.study.config.model import Study, Sweep
 from parasim.study.config.workload_kinds import Workload
 from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.plan import rendering
+from parasim.study.plan.option_columns import OptionColumns
 from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
+from parasim.study.results.columns import POINT_COLUMNS
 from parasim.study.run import stages
 from parasim.system.readers.labels import is_family, system_label
 from parasim.system.supersim.writer import link_speed_overrides
@@ -42,11 +45,12 @@ class Planner:
         """The study's points, each once, grouped for jobs."""
         with located(f"study {study.name!r}"):
             _check_count(*study.sweeps.values())
+        options = OptionColumns(study.sweeps.values())
         setups: dict[str, Setup] = {}
         runs: dict[str, dict[tuple[float | None, int], dict[str, None]]] = {}
         for part, sweep in study.sweeps.items():
             with located(f"study {study.name!r}" + (f", sweep {part!r}" if part else "")):
-                for point in self.points(sweep):
+                for point in self.points(sweep, options):
                     name = _claim(point.setup, setups)
                     runs.setdefault(name, {}).setdefault((point.size, point.seed), {})[part] = None
         _warn_of_namesakes(setups.values())
@@ -57,15 +61,17 @@ class Planner:
                 series.append(Series(setups[name], ordered[first : first + _POINTS_A_JOB]))
         return series
 
-    def points(self, sweep: Sweep) -> Iterator[Point]:
-        """Every combination of the sweep's lists."""
+    def points(self, sweep: Sweep, options: OptionColumns | None = None) -> Iterator[Point]:
+        """Every combination of the sweep's lists. `options` gives further columns."""
         _check_count(sweep)
-        workloads = [workload for entry in sweep.workloads for workload in entry]
-        if sweep.sizes and not any(workload.takes_size for workload in workloads):
-            warn(f"`sizes` does not apply to {workloads[0].label()}, whose sizes are its own")
+        workloads = [(entry.name, workload) for entry in sweep.workloads for workload in entry]
+        if sweep.sizes and not any(workload.takes_size for _, workload in workloads):
+            warn(f"`sizes` does not apply to {workloads[0][1].label()}, whose sizes are its own")
         processors: list[Processor | None] = [*sweep.processors] or [None]
         lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
-        for workload, processor, overrides, (family, source), algorithm, engine in itertools.product(*lists):
+        for (name, workload), processor, overrides, (entry, source), algorithm, engine in itertools.product(
+            *lists
+        ):
             system = self._system(source, overrides, processor)
             columns = {
                 "workload": workload.label(),
@@ -74,9 +80,11 @@ class Planner:
                 "algorithm": algorithm,
                 "processor": processor.name if processor else "",
                 "overrides": " ".join(f"{key}={_text_of(value)}" for key, value in overrides.items()),
-                "system_family": family,
+                "system_family": entry.system,
                 "engine_asked": engine,
             }
+            if options:
+                columns |= options.cells(workload, name, entry, algorithm, overrides)
             with located(source):
                 translation = self._translation(algorithm, system.grid)
             recipe = self._workload(workload, system.ranks, processor)
@@ -142,7 +150,8 @@ def _check_count(*sweeps: Sweep) -> None:
         workloads = sum(
             len(entry) * (sizes if next(iter(entry)).takes_size else 1) for entry in sweep.workloads
         )
-        systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sweep.systems) or 1
+        sources = (each.system for entry in sweep.systems for each in entry)
+        systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sources) or 1
         others: tuple[Sized, ...] = (sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
         count += workloads * systems * (len(sweep.processors) or 1) * math.prod(map(len, others))
     limits.check_limit("points", count, limits.MAX_POINTS)
@@ -150,9 +159,15 @@ def _check_count(*sweeps: Sweep) -> None:
 
 def _claim(setup: Setup, setups: dict[str, Setup]) -> str:
     """The name under which the table tells this setup from the others."""
-    name = repr([value for column, value in setup.columns.items() if column != "system_family"])
-    if setups.setdefault(name, setup).key != setup.key:
+    name = repr([setup.columns.get(column) for column in POINT_COLUMNS])
+    first = setups.setdefault(name, setup)
+    if first.key != setup.key:
         raise InputError(f"two different entries are both called {setup}. Give each a `name` of its own")
+    kept, other = first.columns["system_name"], setup.columns["system_name"]
+    if other not in (kept, setup.columns["system_family"]):
+        raise InputError(
+            f"the systems {kept!r} and {other!r} are both {setup.columns['system']}. Keep one, or give both one name"
+        )
     return name
 
 
@@ -160,7 +175,7 @@ def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
     """Findings take the points that differ only in `algorithm` for rivals on the same work."""
     first_of: dict[str, Setup] = {}
     for setup in setups:
-        setting = [value for key, value in setup.columns.items() if key not in ("algorithm", "system_family")]
+        setting = [setup.columns.get(column) for column in POINT_COLUMNS if column != "algorithm"]
         first = first_of.setdefault(repr(setting), setup)
         if (first.workload.key, first.system.key) != (setup.workload.key, setup.system.key):
             warn(
@@ -169,20 +184,23 @@ def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
             )
 
 
-def _systems_of(sweep: Sweep) -> list[tuple[str, str]]:
+def _systems_of(sweep: Sweep) -> list[tuple[NamedSystem, str]]:
     """Each system as the config writes it and as it is loaded."""
     if not sweep.systems:
         raise InputError("it needs `systems`, such as [torus-4x4c2b4]")
-    families = [source for source in sweep.systems if is_family(source)]
+    systems = [each for entry in sweep.systems for each in entry]
+    families = [each.system for each in systems if is_family(each.system)]
     if families and not sweep.ranks:
         raise InputError(f"{families[0]} is a family of systems, so it needs `ranks`, such as [32, 128]")
     if sweep.ranks and not families:
-        warn(f"`ranks` sizes only families such as torus-c2b4, and {sweep.systems[0]} has a size of its own")
+        warn(f"`ranks` sizes only families such as torus-c2b4, and {systems[0].system} has a size of its own")
     return [
-        (source, label)
-        for source in sweep.systems
+        (each, label)
+        for each in systems
         for label in (
-            [system_label(source, ranks) for ranks in sweep.ranks] if source in families else [source]
+            [system_label(each.system, ranks) for ranks in sweep.ranks]
+            if each.system in families
+            else [each.system]
         )
     ]
 

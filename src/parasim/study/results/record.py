@@ -122,14 +122,13 @@ def settings_text(study: "Study") -> str:
 
 def _lists(sweep: "Sweep") -> dict[str, Any]:
     lists = dict(sweep) | {
-        "workloads": [
-            {"kind": workload.kind} | workload.model_dump(mode="json", exclude_defaults=True)
-            for entry in sweep.workloads
-            for workload in entry
-        ],
+        "workloads": [entry.written for entry in sweep.workloads],
+        "systems": [entry.written for entry in sweep.systems],
         "overrides": list(sweep.overrides),
         "processors": [asdict(processor) for processor in sweep.processors],
         "sizes": [int(size) if size.is_integer() else size for size in sweep.sizes],
     }
     # Through JSON, as YAML would write a list that two sweeps share as an alias.
-    return json.loads(json.dumps({key: value for key, value in lists.items() if value and value != [{}]}))
+    return json.loads(
+        json.dumps({key: value for key, value in lists.items() if value and value != [{}]}, default=str)
+    )

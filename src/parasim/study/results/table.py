@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 
 import pandas as pd
 
 from parasim.errors import InputError
 from parasim.io.files import FORMULA_START, PathLike, read_json, spreadsheet_safe, write_file
+from parasim.study.results.columns import TEXT_COLUMNS
 
 FORMAT_VERSION = 1
 FIRST_COLUMNS = [
@@ -14,10 +16,7 @@ FIRST_COLUMNS = [
     *("finish_mean_s", "finish_std_s", "finish_min_s", "finish_max_s"),
     *("processor", "overrides", "system_family", "engine_asked", "sweeps"),
 ]
-_TEXT_COLUMNS = [
-    *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
-    *("engine_asked", "sweeps", "algorithms_used", "warnings", "collective", "bound_by", "trace"),
-]
+_ESCAPE = re.compile(f"^'(?={FORMULA_START})")
 
 
 def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
@@ -39,18 +38,21 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
 
 def read_results(path: PathLike) -> pd.DataFrame:
     """results.csv with its text as the user wrote it: `NA` or `007` may be a name."""
-    numeric = [column for column in pd.read_csv(path, nrows=0).columns if column not in _TEXT_COLUMNS]
-    table = pd.read_csv(
-        path,
-        converters=dict.fromkeys(_TEXT_COLUMNS, lambda text: re.sub(f"^'(?={FORMULA_START})", "", text)),
-        keep_default_na=False,
-        na_values={column: [""] for column in numeric},
-    )
+    table = pd.read_csv(path, dtype=str, keep_default_na=False).fillna("")
+    table = pd.DataFrame({name: _values_of(str(name), cells) for name, cells in table.items()})
     if "format_version" in table and (table.pop("format_version") != FORMAT_VERSION).any():
         raise InputError(
             f"{path}: this ParaSim reads format_version {FORMAT_VERSION}. Was it made by a newer one?"
         )
     return table.astype({"bytes": float})
+
+
+def _values_of(column: str, cells: pd.Series) -> pd.Series:
+    """An option's column holds numbers if all its values are numbers."""
+    if column not in TEXT_COLUMNS:
+        with suppress(ValueError):
+            return pd.to_numeric(cells.mask(cells == ""))
+    return cells.str.replace(_ESCAPE, "", regex=True)
 
 
 def in_sweep(table: pd.DataFrame, sweep: str) -> pd.DataFrame:

@@ -1,0 +1,105 @@
+"""The options of a study's entries as columns of results.csv, and the entries' names without them."""
+
+import json
+from collections import Counter
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from typing import Any
+
+from parasim.collectives.labels import parse_label
+from parasim.errors import InputError
+from parasim.io.units import parse_size
+from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
+from parasim.study.config.entries import NamedSystem
+from parasim.study.config.model import Sweep
+from parasim.study.config.workload_kinds import Workload
+from parasim.study.results.columns import TAKEN, options_text
+
+Option = tuple[str, str]  # the column of the list whose entry has it, and its key there
+
+
+class OptionColumns:
+    """A column for each swept option of a workload or a system, each option of an algorithm, and each override."""
+
+    def __init__(self, sweeps: Collection[Sweep]) -> None:
+        self._columns = _column_names(dict.fromkeys(each for sweep in sweeps for each in _options_of(sweep)))
+
+    @property
+    def lists(self) -> dict[str, str]:
+        """From each column to the list whose entries have the option."""
+        return {column: owner for (owner, _), column in self._columns.items()}
+
+    def cells(
+        self,
+        workload: Workload,
+        workload_name: str | None,
+        system: NamedSystem,
+        algorithm: str,
+        overrides: Mapping[str, Any],
+    ) -> dict[str, Any]:
+        """An entry that has an option without sweeping it gives its one value."""
+        values = {
+            "workload": workload.model_dump(mode="json"),
+            "system": system.model_dump(mode="json"),
+            "algorithm": _algorithm_options(algorithm),
+            "overrides": overrides,
+        }
+        given = {
+            column: (owner, value)
+            for (owner, key), column in self._columns.items()
+            if (value := values[owner].get(key)) is not None
+        }
+        return {
+            "workload_name": workload_name or self._without_swept_options(workload),
+            "system_name": system.name or system.system,
+            "options": options_text({column: owner for column, (owner, _) in given.items()}),
+            **{column: _cell(column, value) for column, (_, value) in given.items()},
+        }
+
+    def _without_swept_options(self, workload: Workload) -> str:
+        fields = type(workload).model_fields
+        swept = [key for owner, key in self._columns if owner == "workload" and key in fields]
+        if any(
+            fields[key].is_required() for key in swept
+        ):  # such as `model`, which a default name starts with
+            return workload.name or workload.describe(workload.kind, *swept)
+        return workload.model_copy(update={key: fields[key].default for key in swept}).label()
+
+
+def _options_of(sweep: Sweep) -> Iterable[Option]:
+    yield from (("workload", key) for entry in sweep.workloads for key in entry.swept)
+    yield from (("system", key) for entry in sweep.systems for key in entry.swept)
+    yield from (("algorithm", key) for label in sweep.algorithms for key in _algorithm_options(label))
+    yield from (("overrides", key) for overrides in sweep.overrides for key in overrides)
+
+
+def _algorithm_options(label: str) -> dict[str, Any]:
+    return {} if label == DEFAULT_ALGORITHM or is_config_file(label) else parse_label(label)[1]
+
+
+def _column_names(options: Collection[Option]) -> dict[Option, str]:
+    """The plainest spelling that is neither taken nor wanted by another option."""
+
+    def spellings(owner: str, key: str) -> tuple[str, ...]:
+        end = key.rpartition("/")[2]  # of an override's JSON pointer
+        end = key if end.isdigit() else end
+        prefix = "system" if owner == "overrides" else owner
+        return end, f"{prefix}_{end}", f"{owner}_{key.strip('/').replace('/', '_')}"
+
+    wanted = Counter(name for option in options for name in set(spellings(*option)))
+    return {
+        option: next(
+            (name for name in spellings(*option) if wanted[name] == 1 and name not in TAKEN),
+            ".".join(option),
+        )
+        for option in options
+    }
+
+
+def _cell(column: str, value: Any) -> float | str:
+    """A size is a number, however it was typed, so that it can be an axis."""
+    if isinstance(value, str) and column.endswith("bytes"):
+        with suppress(InputError):
+            return parse_size(value)
+    is_plain = isinstance(value, str | int | float) and not isinstance(value, bool)
+    return value if is_plain else json.dumps(value)

@@ -1,0 +1,70 @@
+"""The columns of results.csv. A plot is checked against them before anything runs, so a new one needs a line here."""
+
+from collections.abc import Iterable, Mapping
+
+# With the seed, these tell the runs of a study apart.
+POINT_COLUMNS = (
+    "workload",
+    "system",
+    "ranks",
+    "bytes",
+    "processor",
+    "overrides",
+    "engine_asked",
+    "algorithm",
+)
+TEXT_COLUMNS = (
+    *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
+    *("engine_asked", "sweeps", "workload_name", "system_name", "options"),
+    *("algorithms_used", "warnings", "collective", "bound_by", "trace"),
+)
+# What an axis calls each number that a run gives. The end of a column's name tells its unit.
+MEASURES = {
+    "finish_mean_s": "Mean finish time",
+    "finish_std_s": "Deviation of finish times",
+    "finish_min_s": "First rank's finish time",
+    "finish_max_s": "Last rank's finish time",
+    "compute_mean_s": "Mean compute time",
+    "input_mean_s": "Mean wait for input",
+    "sent_mean_bytes": "Mean data sent by a rank",
+    "collective_ranks": "Ranks in the collective",
+    "collective_bytes": "Size of the collective",
+    "collective_s": "Time of the collective",
+    "algbw_gb_per_s": "Algorithm bandwidth",
+    "busbw_gb_per_s": "Bus bandwidth",
+    "bound_s": "Bound on the time",
+    "bound_share": "Share of the bound",
+    "program_compute_s": "The program's compute time",
+    "traced_ranks": "Traced ranks",
+    "traced_compute_s": "Traced compute time",
+    "traced_communication_s": "Traced communication time",
+    "roofline_compute_s": "Roofline compute time",
+}
+# The table's own names, then those that `points_of` adds. No option's column takes one of them.
+TAKEN = frozenset(
+    (
+        *(
+            *POINT_COLUMNS,
+            *TEXT_COLUMNS,
+            *MEASURES,
+            "seed",
+            "format_version",
+            "error",
+            "over_ranks",
+            "made_on",
+        ),
+        *("time_s", "least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
+        *("algorithm_asked", "algorithm_ran", "system_title"),
+    )
+)
+
+
+def options_text(lists: Mapping[str, str]) -> str:
+    """A cell of the column `options`, from each option's column to the list whose entry has the option."""
+    return "; ".join(f"{owner}: {column}" for column, owner in lists.items())
+
+
+def options_in(cells: Iterable[str]) -> dict[str, str]:
+    """The reverse, for all rows of a table together."""
+    parts = (part.partition(": ") for cell in dict.fromkeys(cells) for part in cell.split("; ") if part)
+    return {column: owner for owner, _, column in parts}
