@@ -4,6 +4,7 @@ import pytest
 import parasim
 from parasim.errors import collected_warnings
 from parasim.report.figures import collectives, speed_up, sweep
+from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find as find_among
 from parasim.report.points import points_of
 
@@ -12,6 +13,10 @@ SIZES = (1e3, 2e3, 4e3, 8e3)
 
 def find(table, failures=()):
     return find_among(points_of(table), failures)
+
+
+def told(findings):
+    return list(stretches(findings.rankings[0].settings))
 
 
 def curves(seed=1, **times):
@@ -25,28 +30,28 @@ def curves(seed=1, **times):
 def test_sizes_with_one_winner_are_told_together_and_the_crossover_is_where_the_lines_meet(table_of):
     # 1 + size / 1 kB and 3.25 + size / 4 kB meet at 3 kB.
     findings = find(table_of(curves(a=[2, 3, 5, 9], b=[3.5, 3.75, 4.25, 5.25])[::-1]))
-    (finding,) = findings.contested
-    assert [(each.sizes, each.winner) for each in finding.stretches] == [
-        ("1 kB to 2 kB", "a"),
-        ("4 kB to 8 kB", "b"),
+    small, large = told(findings)
+    assert (small.sizes, small.winner, small.time, small.crossover) == ("1 kB to 2 kB", "a", "2 s to 3 s", "")
+    assert small.outcome == "a takes between 20% and 42.9% less time than b (one seed)"
+    assert (large.sizes, large.winner, large.crossover) == ("4 kB to 8 kB", "b", "It overtakes a near 3 kB.")
+    assert findings.headline == "a and b are each the fastest algorithm in 2 of 4 comparisons."
+    assert [[each.name, *each.cells] for each in findings.rankings[0].standings] == [
+        ["a", "2 of 4", "1 kB, 2 kB", "between 20% and 42.9%", "1.71×"],
+        ["b", "2 of 4", "4 kB, 8 kB", "between 15% and 41.7%", "1.75×"],
     ]
-    assert finding.stretches[0].sentence == "a takes 20% to 42.9% less time than b (one seed)"
-    assert finding.crossovers == ["b overtakes a near 3 kB, between the runs at 2 kB and 4 kB."]
 
 
 def test_a_lead_within_the_spread_names_no_winner_and_no_crossover(table_of):
     findings = find(table_of(curves(a=[10, 11], b=[11, 10]) + curves(2, a=[12, 13], b=[13, 12])))
-    (finding,) = findings.contested
-    assert [each.winner for each in finding.stretches] == [None]
-    assert not finding.crossovers
-    assert "no winner" in findings.headline
+    assert [(each.winner, each.crossover) for each in told(findings)] == [(None, "")]
+    assert findings.headline.startswith("No algorithm wins, as the fastest differ by no more than the spread")
 
 
 def test_rivals_that_failed_or_did_not_run_are_named(table_of):
     table = table_of(curves(a=[2, 2, 2], b=[3, 3, 3], c=[1]))
-    (finding,) = find(table, [table.iloc[1].to_dict() | {"algorithm": "c"}]).contested
-    assert [each.cautions for each in finding.stretches] == [(), ("c failed here.",), ("Not run here: c.",)]
-    assert [each.winner for each in finding.stretches] == ["c", None, None]
+    rows = told(find(table, [table.iloc[1].to_dict() | {"algorithm": "c"}]))
+    assert [each.cautions for each in rows] == [(), ("c failed here.",), ("Not run here: c.",)]
+    assert [each.winner for each in rows] == ["c", None, None]
 
 
 def test_a_win_counts_only_where_the_rivals_of_the_whole_study_ran(table_of):
@@ -54,17 +59,14 @@ def test_a_win_counts_only_where_the_rivals_of_the_whole_study_ran(table_of):
     elsewhere = [row | {"workload": "all-to-all"} for row in curves(d=[1], e=[2])]
     rows = [{"system": "one", "workload": "w"} | row for row in full + elsewhere]
     findings = find(table_of(rows + [row | {"system": "two", "workload": "w"} for row in partial]))
-    assert findings.headline == (
-        "Of 2 points where all valid algorithms ran, c is the fastest at 1, d at 1. "
-        "No winner is named at 3 points where some are missing."
-    )
-    (stretch,) = findings.contested[-1].stretches
+    assert findings.lines[0] == "c and d are each the fastest algorithm in 1 of 2 comparisons where all ran."
+    stretch = told(findings)[-1]
     assert (stretch.winner, stretch.cautions) == (None, ("Not run here: c.",))
 
 
 def test_a_rival_that_failed_everywhere_leaves_no_winner(table_of):
     table = table_of(curves(a=[2], b=[3]))
-    assert "no winner to name" in find(table, [table.iloc[0].to_dict() | {"algorithm": "c"}]).headline
+    assert "No algorithm wins" in find(table, [table.iloc[0].to_dict() | {"algorithm": "c"}]).headline
 
 
 @pytest.mark.parametrize(
@@ -78,8 +80,7 @@ def test_an_algorithm_that_skips_the_work_wins_at_no_size(results_of, tmp_path, 
     table = results_of(algorithms=["bidir-ring", "unidir-ring", idle], sizes=["10kB", "100kB"])
     assert table["warnings"].str.contains("not a correct").tolist() == [False] * 4 + [True] * 2
     findings = find(table)
-    assert findings.headline == "bidir-ring wins wherever all valid algorithms ran: at 2 points."
-    assert findings.invalid == [idle]
+    assert findings.headline == "bidir-ring is the fastest algorithm in 2 of 2 comparisons."
 
 
 @pytest.mark.parametrize(
@@ -93,23 +94,24 @@ def test_an_algorithm_that_skips_the_work_wins_at_no_size(results_of, tmp_path, 
 def test_a_stored_table_need_not_warn_at_each_wrong_run(table_of, name, warnings):
     table = table_of(curves(**{name: [1, 1]}, nullable=[2, 2], b=[3, 3]))
     table = table.assign(algorithms_used="all-reduce: " + table["algorithm"], warnings=[*warnings, *[""] * 4])
-    assert find(table).headline.startswith("nullable wins")
+    assert find(table).headline.startswith("nullable is the fastest")
 
 
 def test_an_unchecked_algorithm_is_marked_and_loses_by_a_fault_on_another_system(table_of):
     large = table_of(curves(own=[1], b=[2])).assign(warnings=["own is not checked as all-reduce", ""])
-    (stretch,) = find(large).contested[0].stretches
-    assert (stretch.winner, stretch.cautions) == ("own", ("own was too large to check for correctness.",))
+    (stretch,) = told(find(large))
+    assert (stretch.winner, stretch.cautions) == ("own", ("Too large to check for correctness: own.",))
+    assert find(large).headline.endswith("(not checked for correctness).")
     small = large.assign(system="ring-2c1", warnings=["own is not a correct all-reduce", ""])
-    assert "no winner" in find(pd.concat([large, small])).headline
+    assert find(pd.concat([large, small])).lines[0].startswith("No algorithm wins")
 
 
 @pytest.mark.parametrize("entries", [["chain"], ["default"], ["chain", "bidir-ring", "default"]])
 def test_the_winner_has_the_name_of_what_ran(results_of, entries):
     findings = find(results_of(algorithms=["unidir-ring", *entries]))
-    assert findings.headline.startswith("bidir-ring wins")
-    assert f"For {entries[0]}, bidir-ring ran." in findings.contested[0].stretches[0].cautions
-    assert "by bidir-ring at" in findings.contested[0].peak
+    assert findings.headline.startswith("bidir-ring is the fastest")
+    assert f"For {entries[0]}, bidir-ring ran." in told(findings)[0].cautions
+    assert peaks(findings.points)[1][3] == "bidir-ring"
 
 
 def test_a_series_has_the_name_of_what_ran(results_of, output):
@@ -124,7 +126,7 @@ def test_a_series_has_the_name_of_what_ran(results_of, output):
 
 def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, output):
     table = table_of(curves(a=[0.391], b=[0.4])).assign(bytes=float("nan"), finish_max_s=[0.437, 0.41])
-    (stretch,) = find(table).contested[0].stretches
+    (stretch,) = told(find(table))
     assert (stretch.winner, stretch.time) == ("b", "410 ms")
     sweep.draw(table, output)
     assert [y for *_, y in output.plotted] == [0.437, 0.41]
@@ -144,10 +146,10 @@ def test_a_schedule_that_warns_of_a_wrong_result_never_wins(table_of, algorithm,
         parasim.simulate(parasim.workloads.allreduce(9, 900), "torus-3x3c1", algorithm, engine="analytic")
     wrong = [row | {"warnings": "\n".join(warnings)} for row in curves(fast=[1])]
     findings = find(table_of(wrong + curves(a=[2], b=[3])))
-    (stretch,) = findings.contested[0].stretches
+    (stretch,) = told(findings)
     assert (stretch.winner, stretch.cautions) == ("a", ("fast is faster, but gives a wrong result.",))
     assert "fast " not in findings.headline
-    (alone,) = find(table_of(wrong)).others[0].stretches
+    (alone,) = told(find(table_of(wrong)))
     assert alone.cautions == ("fast gives a wrong result.",)
 
 
@@ -157,12 +159,12 @@ def test_the_highest_bandwidth_is_that_of_a_valid_schedule(table_of):
     )
     table.loc[1, "collective_bytes"] = 2e3
     table.loc[2, "warnings"] = "wrong is not a correct all-reduce"
-    assert find(table).contested[0].peak == "30 GB/s, 60% of the system's bound, by a at 1 kB."
+    assert peaks(find(table).points)[1:] == [["ring-4c1", "30 GB/s", "60%", "a", "1 kB"]]
 
 
 def test_findings_and_figures_judge_a_broadcast_by_its_last_rank(table_of, output):
     table = table_of(curves(a=[1, 1], b=[2, 2])).assign(collective="broadcast", finish_max_s=[8, 8, 4, 4])
-    assert find(table).contested[0].stretches[0].winner == "b"
+    assert told(find(table))[0].winner == "b"
     sweep.draw(table, output)
     assert output.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (s)"
     speed_up.draw(table, output)

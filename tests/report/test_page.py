@@ -14,6 +14,7 @@ from parasim.cli import report
 from parasim.errors import InputError
 from parasim.io.resources import packaged
 from parasim.report.figures.output import draw_figures
+from parasim.report.page.findings import headline_lines
 from parasim.report.page.study_page import write_page
 from parasim.study.config.model import Settings
 from parasim.study.results.record import Record, settings_text
@@ -81,7 +82,15 @@ def test_it_loads_alone_fits_the_screen_and_keeps_names_as_text(tab, page, width
     tab.open(page, width)
     assert tab.texts("h1") == [SCRIPT]
     assert tab.texts("h2")[0] == "Findings"
-    assert tab.texts("article b")[:3] == ["=1+1", "=1+1", SCRIPT]  # the failure sets 1 kB apart
+    assert (
+        tab.page.locator("#figures img").bounding_box()["y"]
+        < 350
+        < tab.page.locator("#findings").bounding_box()["y"]
+    )
+    assert tab.texts("#notices a") == ["1 run failed", "1 warning"]
+    assert tab.texts("figcaption")[0].startswith("Figure 5. All-reduce time against")
+    assert tab.texts(".ranking td:nth-child(-n+2)") == ["=1+1", "1,250 of 2,500", SCRIPT, "1,250 of 2,500"]
+    assert tab.texts(".stretches b")[:3] == ["=1+1", "=1+1", SCRIPT]  # the failure sets 1 kB apart
     assert tab.texts("#agreement td") == ["=1+1", "191", "0.1721"]
     assert tab.texts("#problems li") == [f"Failed: stuck {SCRIPT}", f"Warning in 100 runs: {SCRIPT}"]
     assert "an abacus (10,000 runs)" in tab.texts("dd")
@@ -94,6 +103,7 @@ def test_it_loads_alone_fits_the_screen_and_keeps_names_as_text(tab, page, width
 
 def test_the_table_sorts_filters_and_turns_pages(tab, page):
     tab.open(page)
+    tab.page.click("#table summary")
     assert tab.texts("#count") == ["Rows 1 to 25 of 10,000"]
     for system, size, unit in (("ring-2c1", "1 kB", "µs"), ("ring-26c1", "100 kB", "ms")):
         tab.page.click("#runs th button:has-text('finish_mean_s')")
@@ -118,6 +128,10 @@ def test_the_index_links_to_the_page(tab, page):
     index = page.parents[1] / "index.html"
     tab.open(index, 360)
     assert tab.texts("a") == [SCRIPT]
+    assert (
+        tab.texts("p")[0]
+        == f"=1+1 and {SCRIPT} are each the fastest algorithm in 1,250 of 2,500 comparisons."
+    )
     assert tab.page.evaluate("document.links[0].href") == page.as_uri()
     assert (tab.requests, tab.complaints) == ([index.as_uri()], [])
 
@@ -150,6 +164,7 @@ def test_a_folder_of_the_first_release_gets_its_page(test_data, tmp_path):
         test_data / "released/results/kept/figures.csv"
     ).read_text()
     assert "<b>recursive-doubling</b> takes" in write_page(folder).read_text()
+    assert [line.split()[0] for line in headline_lines(folder)] == ["halving-doubling", "torus-2x2c2b4"]
 
 
 def test_the_settings_on_a_page_are_a_config_of_the_same_study(tmp_path):

@@ -1,14 +1,16 @@
-from statistics import fmean
-
 import pytest
 
+from parasim.report.page.details import stretches
 from parasim.report.page.findings import find
 from parasim.report.points import points_of
-from parasim.report.winner import Timing, verdict_on
+
+
+def told(table):
+    return list(stretches(find(points_of(table)).rankings[0].settings))
 
 
 def winners(table):
-    return [stretch.winner for finding in find(points_of(table)).contested for stretch in finding.stretches]
+    return [stretch.winner for stretch in told(table)]
 
 
 def rows_of(size=1e3, **times):
@@ -20,27 +22,20 @@ def rows_of(size=1e3, **times):
 
 
 @pytest.mark.parametrize(
-    ("times", "best", "winner", "words"),
+    ("times", "winner", "words"),
     [
-        (
-            {"a": [20, 21], "b": [10, 10.5]},
-            ("b",),
-            "b",
-            "b takes 50% less time than a (spread over seeds 1 s)",
-        ),
-        ({"a": [10, 12], "b": [12, 12], "c": [30, 30]}, ("a", "b"), None, "a and b differ by no more than"),
-        ({"a": [10, 10], "b": [11, 11], "c": [9, 19]}, ("a", "c"), None, "a and c differ by no more than"),
-        ({"a": [10], "b": [10]}, ("a", "b"), None, "take the same time"),
-        ({"a": [10], "b": [11]}, ("a",), "a", "(one seed)"),
-        ({"a": [10, 11]}, ("a",), None, "only a ran"),
+        ({"a": [20, 21], "b": [10, 10.5]}, "b", "b takes 50% less time than a"),
+        ({"a": [10, 12], "b": [12, 12], "c": [30, 30]}, None, "a and b differ by no more than"),
+        ({"a": [10, 10], "b": [11, 11], "c": [9, 19]}, None, "a and c differ by no more than"),
+        ({"a": [0.3], "b": [0.1 + 0.2]}, None, "take the same time"),
+        ({"a": [10], "b": [11]}, "a", "(one seed)"),
+        ({"a": [10, 11]}, None, "only a ran"),
     ],
 )
-def test_a_winner_must_lead_by_more_than_the_spread(times, best, winner, words):
-    found = verdict_on(
-        {name: Timing(fmean(each), max(each) - min(each), len(each)) for name, each in times.items()}
-    )
-    assert (found.best, found.leader) == (best, winner)
-    assert words in str(found)
+def test_a_winner_must_lead_by_more_than_the_spread(table_of, times, winner, words):
+    (stretch,) = told(table_of(rows_of(**times)))
+    assert stretch.winner == winner
+    assert words in stretch.outcome
 
 
 def test_each_point_has_its_own_verdict_even_without_a_size(table_of):

@@ -1,134 +1,117 @@
-"""Which algorithm is the fastest at a point, if it had all its rivals there and the seeds let us tell."""
+"""Which rival is the fastest in a setting, if all the others ran there too and the seeds let us tell."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from parasim.io.units import format_time
+from parasim.report.rivals import SETTING
 
-# What rivals share, beside the size. The rank count follows from these.
+# What rival algorithms share, beside the size. The rank count follows from these.
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")
-Setting = tuple[str, ...]
+Setting = tuple[Any, ...]
+_ROUNDING = 1e-9  # times that differ by a smaller share are the same
 
 
 class Timing(NamedTuple):
     mean_s: float
     spread_s: float  # the range over seeds
     seeds: int
+    is_checked: bool = True
 
-
-@dataclass(frozen=True)
-class Verdict:
-    best: tuple[str, ...]  # the fastest, then those that differ from it by no more than the spread
-    time_s: float  # of the fastest: the mean over seeds
-    runner_up: str | None  # the next of `best`, else the second fastest; None if only one algorithm ran
-    margin_s: float  # from the fastest to the runner-up
-    spread_s: float  # the wider of those two's ranges over seeds
-    seeds: int  # the fewer of those two's; with 1 the spread is not known
-
-    @property
-    def leader(self) -> str | None:
-        return self.best[0] if self.runner_up is not None and len(self.best) == 1 else None
-
-    @property
-    def saved_share(self) -> float:
-        """Of the runner-up's time."""
-        return self.margin_s / (self.time_s + self.margin_s) if self.margin_s else 0.0
-
-    def __str__(self) -> str:
-        if self.runner_up is None:
-            return f"only {self.best[0]} ran"
-        if self.leader is None:
-            names = f"{', '.join(self.best[:-1])} and {self.best[-1]}"
-            if not self.spread_s and len(self.best) == 2:
-                return f"no winner: {names} take the same time"
-            return f"no winner: {names} differ by no more than the spread over seeds"
-        spread = f"spread over seeds {format_time(self.spread_s)}" if self.seeds > 1 else "one seed"
-        return f"{self.leader} takes {100 * self.saved_share:.3g}% less time than {self.runner_up} ({spread})"
-
-
-def verdict_on(timings: Mapping[str, Timing]) -> Verdict:
-    order = sorted(timings, key=lambda name: timings[name].mean_s)
-    fastest = timings[order[0]]
-    spreads = {name: max(timings[name].spread_s, fastest.spread_s) for name in order}
-    best = tuple(name for name in order if timings[name].mean_s - fastest.mean_s <= spreads[name])
-    rival = best[1] if len(best) > 1 else order[min(1, len(order) - 1)]
-    return Verdict(
-        best=best,
-        time_s=fastest.mean_s,
-        runner_up=rival if len(order) > 1 else None,
-        margin_s=timings[rival].mean_s - fastest.mean_s,
-        spread_s=spreads[rival],
-        seeds=min(fastest.seeds, timings[rival].seeds),
-    )
+    def is_level_with(self, fastest: "Timing") -> bool:
+        return self.mean_s - fastest.mean_s <= max(self.spread_s, fastest.spread_s, _ROUNDING * self.mean_s)
 
 
 @dataclass
 class Contest:
-    """The algorithms at one setting and size, each under the name of what ran."""
+    """The rivals in one setting and size. An algorithm goes by the name of what ran."""
 
     size: float | None
     correct: dict[str, Timing] = field(default_factory=dict)
     wrong: dict[str, Timing] = field(default_factory=dict)
-    unchecked: set[str] = field(default_factory=set)
-    engines: set[str] = field(default_factory=set)
-    ran: dict[str, str] = field(default_factory=dict)  # by the entry of `algorithms`
+    points: dict[str, Any] = field(default_factory=dict)  # by the config's entry
     failed: set[str] = field(default_factory=set)  # the entries with a failed run
-    absent: set[str] = field(default_factory=set)  # the rival entries with no result here
+    absent: set[str] = field(default_factory=set)  # the rival entries with no result to compare
+
+    def add(self, entry: str, name: str, point: Any) -> None:
+        timings = self.correct if point.is_correct else self.wrong
+        timing = Timing(point.time_s, point.most_s - point.least_s, point.seeds, point.is_checked)
+        # Entries that ran the same algorithm are one contestant, unless their results say otherwise.
+        if timings.setdefault(name, timing) != timing:
+            timings[f"{name} (for {entry})"] = timing
+        self.points[entry] = point
 
     @cached_property
-    def verdict(self) -> Verdict | None:
-        """Among the correct algorithms that ran, if there is one."""
-        return verdict_on(self.correct) if self.correct else None
+    def order(self) -> list[str]:
+        """The correct rivals, fastest first."""
+        return sorted(self.correct, key=lambda name: self.correct[name].mean_s)
+
+    @cached_property
+    def best(self) -> list[str]:
+        """The fastest, then those that differ from it by no more than the spread over seeds."""
+        return [name for name in self.order if self.correct[name].is_level_with(self.correct[self.order[0]])]
+
+    @property
+    def has_spread(self) -> bool:
+        return any(self.correct[name].spread_s for name in self.best)
+
+    @property
+    def time_s(self) -> float:
+        return self.correct[self.order[0]].mean_s
 
     @property
     def leader(self) -> str | None:
-        return self.verdict.leader if self.verdict else None
+        return self.best[0] if len(self.best) == 1 < len(self.order) else None
 
     @property
     def winner(self) -> str | None:
         return None if self.absent else self.leader
 
-    def add(self, point: Any) -> None:
-        timings = self.correct if point.is_correct else self.wrong
-        name, timing = point.algorithm_ran, Timing(point.time_s, point.most_s - point.least_s, point.seeds)
-        # Entries that ran the same algorithm are one contestant, unless their results say otherwise.
-        if timings.setdefault(name, timing) != timing:
-            name = f"{name} (for {point.algorithm_asked})"
-            timings[name] = timing
-        self.ran[point.algorithm_asked] = name
-        self.engines.add(point.engine)
-        if not point.is_checked:
-            self.unchecked.add(name)
+    @property
+    def saved_share(self) -> float:
+        """The leader's margin, as a share of the runner-up's time."""
+        return 1 - self.time_s / self.correct[self.order[1]].mean_s
 
 
-def contests_of(
-    points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()
-) -> dict[Setting, list[Contest]]:
-    """By setting, in the order of their sizes.
+def contests_of(points: pd.DataFrame, failed: pd.DataFrame, column: str) -> dict[Setting, list[Contest]]:
+    """The rivals in `column`, by setting and then in the order of sizes. Both tables are `with_rivals`.
 
-    A workload's rivals are the entries that gave it a correct result, or failed on it, anywhere in the study.
+    The rivals are the entries that were given the same work anywhere in the study, less the wrong algorithms.
+    A system has a rank count of its own, so its rivals are those of that count.
     """
+    is_of_algorithms = column == "algorithm_asked"
+    shared = [name for name in SETTING if name != column]
+    scope = ["work", *["options"] * (column != "options"), *["ranks"] * (column == "system_name")]
+    setting_of, scope_of, entry_of = attrgetter(*shared), attrgetter(*scope), attrgetter(column)
     settings: dict[Setting, dict[float | None, Contest]] = defaultdict(dict)
-    rivals: dict[str, set[str]] = defaultdict(set)
+    rivals: dict[object, set[str]] = defaultdict(set)
     point: Any
     for point in points.itertuples(index=False):
-        size = None if pd.isna(point.bytes) else point.bytes
-        setting = tuple(getattr(point, column) for column in SETTING_COLUMNS)
-        settings[setting].setdefault(size, Contest(size)).add(point)
-        if point.is_correct:
-            rivals[point.workload].add(point.algorithm_asked)
-    for run in failures:
-        rivals[run["workload"]].add(run["algorithm"])
-        if contest := settings.get(tuple(run[column] for column in SETTING_COLUMNS), {}).get(run["bytes"]):
-            contest.failed.add(run["algorithm"])
-    for (workload, *_), by_size in settings.items():
+        by_size, size, entry = settings[setting_of(point)], _size_of(point), entry_of(point)
+        if size not in by_size:
+            by_size[size] = Contest(size)
+        by_size[size].add(entry, point.algorithm_ran if is_of_algorithms else entry, point)
+        if point.is_correct or not is_of_algorithms:
+            rivals[scope_of(point)].add(entry)
+    for point in failed.itertuples(index=False):
+        rivals[scope_of(point)].add(entry_of(point))
+        if contest := settings.get(setting_of(point), {}).get(_size_of(point)):
+            contest.failed.add(entry_of(point))
+    for by_size in settings.values():
         for contest in by_size.values():
-            contest.absent = rivals[workload] - {*contest.ran, *contest.ran.values()}
+            # A wrong algorithm has lost. A system that ran one has yet to show its time.
+            settled = (
+                {*contest.correct, *contest.wrong, *contest.points} if is_of_algorithms else contest.correct
+            )
+            contest.absent = rivals[scope_of(next(iter(contest.points.values())))].difference(settled)
     return {
         key: sorted(each.values(), key=lambda contest: contest.size or 0) for key, each in settings.items()
     }
+
+
+def _size_of(point: Any) -> float | None:
+    return None if pd.isna(point.bytes) else point.bytes

@@ -1,5 +1,6 @@
-"""The templates of the pages. Whatever they are given is escaped."""
+"""The templates of the pages, which escape whatever they are given, and the phrases that pages share."""
 
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from parasim.io.files import write_file
@@ -15,7 +16,7 @@ def write_html(path: Path, template: str, **variables: object) -> Path:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters["counted"] = counted
+    environment.filters |= {"counted": counted, "listed": listed}
     environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     write_file(path, environment.get_template(template).render(variables))
     return path
@@ -23,3 +24,20 @@ def write_html(path: Path, template: str, **variables: object) -> Path:
 
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(names: Sequence[str], most: int = 4) -> str:
+    if len(names) > most:
+        names = [*names[: most - 1], f"{len(names) - most + 1:,} others"]
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+
+
+def between(values: Iterable[float], name: Callable[[float], str]) -> str:
+    """The least and the most, in words that do not suggest an order of sizes."""
+    ordered = sorted(values)
+    ends = list(dict.fromkeys(map(name, ordered[:1] + ordered[-1:])))
+    return "between " * (len(ends) > 1) + " and ".join(ends)
+
+
+def percent(share: float) -> str:
+    return f"{100 * share:.3g}%"

@@ -5,35 +5,56 @@ import re
 import struct
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import replace
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from parasim.errors import InputError, located
+from parasim.errors import InputError
 from parasim.io.files import FORMULA_START, read_bytes, read_text
 from parasim.io.units import format_size, format_time
 from parasim.report.figures.figure_sets import find_figure_set
+from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
-from parasim.report.page.local_paths import ShortPaths
 from parasim.report.page.markup import write_html
-from parasim.report.points import POINT_COLUMNS, points_of
+from parasim.report.page.stored import read_study
+from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import varying
 from parasim.study import layout
-from parasim.study.results.record import Record
-from parasim.study.results.table import FIRST_COLUMNS, read_results
 
 _MOST_ROWS = 100_000
+_MOST_DETAILS = 2000  # rows of a table that is written out as HTML
 _ALWAYS_SHOWN = ("system", "algorithm", "finish_mean_s", "finish_max_s")
 _SHOWN_IF_VARYING = (*POINT_COLUMNS, "seed", "busbw_gb_per_s", "bound_share", "warnings")
 _OFFERED_AS_CHOICES = (*POINT_COLUMNS, "seed")
 _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
+_CAPTIONS = {
+    "sweep": {"1": "The finish time over the lists that vary."},
+    "collectives": {"1": "The bus bandwidth of each collective against the message size."},
+    "speed_up": {"1": "The speed-up over the study's first algorithm against the message size."},
+    "section4_1": {
+        "5": "All-reduce time against the message size, by the shape of the torus and its bandwidth.",
+        "7": "All-reduce time against the message size, by algorithm and by rank count.",
+        "8": "All-reduce time of each algorithm at a small and a large size, by the torus's bandwidth.",
+    },
+    "section4_2": {
+        "9": "Each application's simulated step time over its traced one.",
+        "10": "Each application's simulated communication time over its traced one, by algorithm.",
+        "11": "The share of a step that each application spends communicating.",
+        "12": "The communication time of one step, by system and algorithm.",
+    },
+    "section4_3": {"1": "The stencil's finish time under each model."},
+    "section4_4": {
+        "13": "All-reduce time against the message size, with reduction in the processors and in the switches.",
+        "14": "The time of a training step, with reduction in the processors and in the switches.",
+    },
+}
 
 
 def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
-    record, table = _without_local_paths(Record.read(folder), _read_table(folder / Path(layout.TABLE).name))
+    record, table, points = read_study(folder)
     warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
     figure_set = find_figure_set(record.figures)
     # Without a record nothing tells the study's files from those that an earlier config left.
@@ -42,15 +63,19 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
     pictures = [path for name, path in present.items() if re.fullmatch(r"figure\d+\.png", name)]
     pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
     spread = folder / f"{Path(layout.SUMMARY).name}.png"
-    with located(folder):
-        points = points_of(table)
+    findings = find(points, record.failures)
     return write_html(
         folder / layout.PAGE,
         "report.html.j2",
         record=record,
         doubts=doubts,
         runs=len(table),
-        findings=find(points, record.failures),
+        findings=findings,
+        details=[list(islice(stretches(each.settings), _MOST_DETAILS + 1)) for each in findings.rankings],
+        peaks=peaks(findings.points),
+        most_details=_MOST_DETAILS,
+        wrong=list(points.loc[~points["is_correct"], "algorithm_ran"].unique()),
+        captions=_CAPTIONS.get(figure_set.name, {}),
         by_last_rank=set(points["by_last_rank"]),
         figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
         spread=_picture(spread) if spread.exists() else None,
@@ -64,30 +89,6 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         columns=_columns(table.head(_MOST_ROWS)),
         most_rows=_MOST_ROWS,
     )
-
-
-def _read_table(path: Path) -> pd.DataFrame:
-    try:
-        table = read_results(path)
-        table = table.astype(dict.fromkeys(["finish_mean_s", "finish_max_s"], float))
-        if table[FIRST_COLUMNS][["ranks", "finish_mean_s", "finish_max_s"]].isna().any(axis=None):
-            raise ValueError("a row lacks its rank count or its finish time")
-        return table.astype({"ranks": int, "seed": int})
-    except InputError:
-        raise
-    except (OSError, KeyError, ValueError) as error:
-        raise InputError(
-            f"{path}: not as a study writes it ({error}). Delete it and run the study again"
-        ) from None
-
-
-def _without_local_paths(record: Record, table: pd.DataFrame) -> tuple[Record, pd.DataFrame]:
-    failed = [cell for run in record.failures for cell in run.values()]
-    short = ShortPaths(table, [record.settings, *failed])
-    record = replace(
-        record, settings=short.text(record.settings), failures=list(map(short.row, record.failures))
-    )
-    return record, short.table(table)
 
 
 def _picture(path: Path) -> dict[str, Any]:

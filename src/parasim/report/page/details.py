@@ -1,0 +1,113 @@
+"""The findings setting by setting: who leads at which sizes, and what a reader must know beside that."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+
+from parasim.io.units import format_size, format_time
+from parasim.report.page.markup import between, listed, percent
+from parasim.report.paper.crossovers import crossovers
+from parasim.report.rivals import SETTING
+from parasim.report.selection import name_of, varying
+from parasim.report.winner import Contest
+from parasim.study.config.algorithms import DEFAULT_ALGORITHM
+
+
+class Stretch(NamedTuple):
+    """Neighbouring sizes with the same outcome."""
+
+    setting: str
+    sizes: str
+    winner: str | None
+    outcome: str
+    time: str  # at the first size and at the last
+    crossover: str
+    cautions: tuple[str, ...]
+
+
+def stretches(settings: list[tuple[str, list[Contest]]]) -> Iterator[Stretch]:
+    for setting, contests in settings:
+        last_led = None
+        for (*_, cautions), alike in itertools.groupby(contests, _what_neighbours_share):
+            run = list(alike)
+            ends = run[0], run[-1]
+            sizes = " to ".join(dict.fromkeys(format_size(end.size) for end in ends if end.size is not None))
+            times = " to ".join(dict.fromkeys(format_time(end.time_s) for end in ends if end.correct))
+            crossover = _crossover(last_led, run[0]) if last_led and run[0].leader else ""
+            last_led = run[-1] if run[-1].leader else last_led
+            yield Stretch(setting, sizes, run[0].winner, _outcome(run), times, crossover, cautions)
+
+
+def peaks(points: pd.DataFrame) -> list[list[str]]:
+    """A heading, then the best bus bandwidth of a correct algorithm in each setting. Empty if there is none."""
+    if "busbw_gb_per_s" not in points:
+        return []
+    setting = [name for name in SETTING if name != "algorithm_asked"]
+    told = varying(points, setting) or ["system_name"]
+    correct = points[points["is_correct"]].dropna(subset="busbw_gb_per_s")
+    best = correct.loc[correct.groupby(setting, sort=False)["busbw_gb_per_s"].idxmax()]
+    rows = [
+        [
+            name_of(point, told),
+            f"{point['busbw_gb_per_s']:.4g} GB/s",
+            "" if pd.isna(share := point.get("bound_share")) else f"{share:.0%}",
+            point["algorithm_ran"],
+            format_size(point["collective_bytes"]),
+        ]
+        for point in best.to_dict("records")
+    ]
+    return [["Setting", "Bus bandwidth", "Of the system's bound", "Algorithm", "Size"], *rows] if rows else []
+
+
+def _what_neighbours_share(contest: Contest) -> tuple[set[str], str | None, str | None, tuple[str, ...]]:
+    return set(contest.best), contest.leader, contest.winner, tuple(_cautions(contest))
+
+
+def _outcome(run: list[Contest]) -> str:
+    first = run[0]
+    if not first.best:
+        return "no correct result"
+    if len(first.order) == 1:
+        return f"only {first.best[0]} {'is correct' if first.wrong else 'ran'}"
+    if not first.leader:
+        has_spread = any(each.has_spread for each in run)
+        how = "differ by no more than the spread over seeds" if has_spread else "take the same time"
+        return f"no winner: {listed(first.best)} {how}"
+    rival = first.order[1] if len({each.order[1] for each in run}) == 1 else "the next"
+    seeds = " (one seed)" * any(each.correct[name].seeds == 1 for each in run for name in each.order[:2])
+    saved = between((each.saved_share for each in run), percent)
+    return f"{first.leader} takes {saved} less time than {rival}{seeds}"
+
+
+def _cautions(contest: Contest) -> Iterator[str]:
+    ran = defaultdict(set)
+    for point in contest.points.values():
+        ran[point.algorithm_asked].add(point.algorithm_ran)
+    for asked, names in ran.items():
+        if names != {asked} and (len(contest.points) > 1 or asked != DEFAULT_ALGORITHM):
+            yield f"For {asked}, {listed(sorted(names))} ran."
+    for name, timing in sorted(contest.wrong.items()):
+        if not contest.correct or name in contest.absent:
+            yield f"{name} gives a wrong result."
+        elif timing.mean_s < contest.time_s:
+            yield f"{name} is faster, but gives a wrong result."
+    if unchecked := sorted(name for name in contest.best if not contest.correct[name].is_checked):
+        yield f"Too large to check for correctness: {listed(unchecked)}."
+    if len(engines := {point.engine for point in contest.points.values()}) > 1:
+        yield f"They ran on different engines: {listed(sorted(engines))}."
+    if contest.failed:
+        yield f"{listed(sorted(contest.failed))} failed here."
+    if absent := sorted(contest.absent.difference(contest.failed, contest.wrong)):
+        yield f"Not run here: {listed(absent)}."
+
+
+def _crossover(left: Contest, right: Contest) -> str:
+    names = left.best[0], right.best[0]
+    if left.size is None or not all(name in end.correct for name in names for end in (left, right)):
+        return ""
+    curves = [pd.Series({end.size: end.correct[name].mean_s for end in (left, right)}) for name in names]
+    sizes = [format_size(float(f"{size:.3g}")) for size, _ in crossovers(*curves)]
+    return f"It overtakes {names[0]} near {sizes[0]}." if sizes else ""
