@@ -64,6 +64,15 @@ def test_a_family_is_one_rival_and_meets_others_at_equal_rank_counts(results_of)
     assert list(stretches(systems.settings))[-1].cautions == ("For chain, bidir-ring ran.",)
 
 
+def test_a_system_wins_under_its_name(results_of):
+    systems = [
+        {"name": "small.net", "system": "ring-4"},
+        {"name": "wide", "system": ["ring-4b2", "ring-4b4"]},
+    ]
+    (ranking,) = find(points_of(results_of(systems=systems))).rankings
+    assert {each.name for each in ranking.standings} == {"small.net", "wide (ring-4b2)", "wide (ring-4b4)"}
+
+
 def test_files_of_one_name_keep_their_folders(lines):
     assert lines(system=["x/net.json", "y/net.json"], finish_mean_s=[2, 1])[0].startswith("y/net.json is")
 
@@ -86,7 +95,7 @@ def test_different_work_and_settings_are_no_rivals(lines, columns):
 def test_swept_options_are_rivals_within_one_work(results_of):
     table = results_of(workloads={"kind": "allreduce", "reduction_s": [0, 1e-5], "loops": [2, 3]})
     assert find(points_of(table)).lines == [
-        "reduction_s=default is the fastest workload option in 2 of 2 comparisons."
+        "reduction_s=0 s is the fastest workload option in 2 of 2 comparisons."
     ]
 
 

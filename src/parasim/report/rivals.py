@@ -1,23 +1,27 @@
 """What a study compares. Rivals do the same work, on as many ranks, and differ in one list of the config."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import pandas as pd
 
+from parasim.report.points import options_of
+from parasim.report.selection import name_of, value_name
+
 # The columns that hold rivals, and what a sentence calls one.
 RIVALS = {
     "algorithm_asked": "algorithm",
     "system_name": "system",
-    "options": "workload option",
+    "variant": "workload option",
     "processor": "processor",
     "overrides": "override",
 }
 # With the size, these tell points apart. Engines are models of one thing, so they are no rivals.
 SETTING = (
     "work",
-    "options",
+    "variant",
     "system_name",
     "ranks",
     "processor",
@@ -41,56 +45,82 @@ def with_rivals(
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The points and the failed runs, with each column of SETTING.
 
-    `workload` is split into the `work`, and the `options` in which its rivals differ.
+    `workload` is split into the `work` and its `variant`: the options in which rivals for that work differ.
     """
-    told = ["workload", "system", "system_family", "ranks", "bytes", "processor", "overrides", "engine_asked"]
-    failed = pd.DataFrame(list(failures), columns=[*told, "algorithm"]).rename(
-        columns={"algorithm": "algorithm_asked"}
-    )
-    both = pd.concat([points[told], failed[told]])  # a rival may have failed everywhere
-    (work, options), systems = _split_workloads(both["workload"].unique()), _system_names(both)
+    failed = [
+        {"system_name": run.get("system_family"), "options": "", **run, "algorithm_asked": run["algorithm"]}
+        for run in failures
+    ]
+    both = (
+        pd.concat([points, pd.DataFrame(failed)]) if failed else points
+    )  # a rival may have failed everywhere
+    work, variants = _split_workloads(both.drop_duplicates("workload"))
+    systems = _system_names(both.drop_duplicates("system", ignore_index=True))
 
     def named(table: pd.DataFrame) -> pd.DataFrame:
         return table.assign(
             work=table["workload"].map(work),
-            options=table["workload"].map(options),
+            variant=table["workload"].map(variants),
             system_name=table["system"].map(systems),
             processor=table["processor"].replace("", "no processor"),
             overrides=table["overrides"].replace("", "no overrides"),
         )
 
-    return named(points), named(failed)
+    return named(points), named(both[len(points) :])
 
 
-def may_differ_in_samples(options: Iterable[str]) -> bool:
+def setting_name(point: Mapping[str, Any], columns: Iterable[str]) -> str:
+    # `name_of` has words for the table's own columns.
+    spoken = {"work": "workload", "variant": "workload_name", "algorithm_asked": "algorithm"}
+    cells = {spoken.get(column, column): point[column] for column in columns}
+    return name_of(cells, cells)
+
+
+def may_differ_in_samples(variants: Iterable[str]) -> bool:
     """A training step holds `batch` times `microbatches` samples on each replica, however many those are."""
-    return any(map(_SETS_SAMPLES.search, options))
+    return any(map(_SETS_SAMPLES.search, variants))
 
 
-def _split_workloads(labels: Iterable[str]) -> tuple[dict[str, str], dict[str, str]]:
-    """A label is a subject, then `key=value` for each option that is swept or is not at its default."""
-    alike: dict[tuple[str, ...], dict[str, list[str]]] = {}
-    for label in labels:
-        subject, *given = re.split(r" (?=\w+=)", label)
-        alike.setdefault((subject, *filter(_OF_THE_WORK.match, given)), {})[label] = given
-    work, options = {}, {}
-    for (subject, *_), rivals in alike.items():
-        shared = set.intersection(*map(set, rivals.values()))
-        keys = dict.fromkeys(
-            each.partition("=")[0] for given in rivals.values() for each in given if each not in shared
+def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
+    """A label is a subject, then `key=value` for each option that is not at its default."""
+    columns = {column.removeprefix("workload_"): column for column in _options_of(workloads, "workload")}
+    alike: dict[tuple[str, ...], list[tuple[Any, dict[str, str]]]] = defaultdict(list)
+    for row in workloads.to_dict("records"):
+        subject, *given = re.split(r" (?=\w+=)", row["workload"])
+        alike[subject, *filter(_OF_THE_WORK.match, given)].append(
+            (row, {each.split("=")[0]: each for each in given})
         )
-        for label, given in rivals.items():
-            by_key = {each.partition("=")[0]: each for each in given}
-            work[label] = " ".join([subject, *(each for each in given if each in shared)])
-            options[label] = " ".join(by_key.get(key, f"{key}=default") for key in keys)
-    return work, options
+    work, variants = {}, {}
+    for (subject, *_), rivals in alike.items():
+        shared = set.intersection(*(set(given.values()) for _, given in rivals))
+        keys = dict.fromkeys(key for _, given in rivals for key in given if given[key] not in shared)
+        for row, given in rivals:
+            unsaid = {key: key in columns and value_name(key, row[columns[key]]) for key in keys}
+            work[row["workload"]] = " ".join([subject, *(each for each in given.values() if each in shared)])
+            variants[row["workload"]] = " ".join(
+                given.get(key, f"{key}={unsaid[key] or 'default'}") for key in keys
+            )
+    return work, variants
 
 
-def _system_names(points: pd.DataFrame) -> dict[str, str]:
-    """The config's entry, which a family keeps over rank counts, or a file's stem, if that tells it apart."""
-    systems = points.drop_duplicates("system", ignore_index=True).astype({"system_family": object})
-    names = systems["system_family"].fillna(systems["system"]).str.replace(_FILE, r"\1", regex=True)
-    is_ambiguous = systems.assign(name=names).duplicated(["name", "ranks"], keep=False)
-    return dict(
-        zip(systems["system"], names.mask(names.isin(names[is_ambiguous]), systems["system"]), strict=True)
+def _system_names(systems: pd.DataFrame) -> dict[str, str]:
+    """The shortest name that tells each from the others of its rank count. A family keeps its name over counts."""
+    entries, families, options = (
+        systems["system_name"],
+        systems["system_family"],
+        _options_of(systems, "system"),
     )
+    details = [name_of(row, options) or row["system_family"] for _, row in systems.iterrows()]
+    is_named = entries != families
+    names = entries.where(is_named, entries.str.replace(_FILE, r"\1", regex=True))
+    for longer in (
+        entries.mask(is_named, [f"{a} ({b})" for a, b in zip(entries, details, strict=True)]),
+        systems["system"],
+    ):
+        is_shared = systems.assign(name=names).duplicated(["name", "ranks"], keep=False)
+        names = names.mask(names.isin(names[is_shared]), longer)
+    return dict(zip(systems["system"], names, strict=True))
+
+
+def _options_of(rows: pd.DataFrame, owner: str) -> list[str]:
+    return [column for column, each in options_of(rows).items() if each == owner]

@@ -1,7 +1,8 @@
 """Splitting a table by the lists that vary in it, so that unlike points are never drawn as one series."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -21,7 +22,7 @@ def split(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.Dat
     return [(name_of(rows.iloc[0], columns), rows) for _, rows in groups]
 
 
-def name_of(row: pd.Series, columns: Iterable[str]) -> str:
+def name_of(row: pd.Series | Mapping[str, Any], columns: Iterable[str]) -> str:
     cells = {"system": row["system_title"]} if "system_title" in row else {}
     return ", ".join(filter(None, (_in_words(column, cells.get(column, row[column])) for column in columns)))
 

@@ -85,7 +85,7 @@ def contests_of(points: pd.DataFrame, failed: pd.DataFrame, column: str) -> dict
     """
     is_of_algorithms = column == "algorithm_asked"
     shared = [name for name in SETTING if name != column]
-    scope = ["work", *["options"] * (column != "options"), *["ranks"] * (column == "system_name")]
+    scope = ["work", *["variant"] * (column != "variant"), *["ranks"] * (column == "system_name")]
     setting_of, scope_of, entry_of = attrgetter(*shared), attrgetter(*scope), attrgetter(column)
     settings: dict[Setting, dict[float | None, Contest]] = defaultdict(dict)
     rivals: dict[object, set[str]] = defaultdict(set)

@@ -10,8 +10,8 @@ import pandas as pd
 from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, listed, percent
 from parasim.report.paper.crossovers import crossovers
-from parasim.report.rivals import SETTING
-from parasim.report.selection import name_of, varying
+from parasim.report.rivals import SETTING, setting_name
+from parasim.report.selection import varying
 from parasim.report.winner import Contest
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
 
@@ -51,7 +51,7 @@ def peaks(points: pd.DataFrame) -> list[list[str]]:
     best = correct.loc[correct.groupby(setting, sort=False)["busbw_gb_per_s"].idxmax()]
     rows = [
         [
-            name_of(point, told),
+            setting_name(point, told),
             f"{point['busbw_gb_per_s']:.4g} GB/s",
             "" if pd.isna(share := point.get("bound_share")) else f"{share:.0%}",
             point["algorithm_ran"],

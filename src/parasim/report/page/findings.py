@@ -12,8 +12,8 @@ import pandas as pd
 from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, counted, listed, percent
 from parasim.report.page.stored import read_study
-from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, with_rivals
-from parasim.report.selection import name_of, varying
+from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
+from parasim.report.selection import varying
 from parasim.report.winner import Contest, contests_of
 
 
@@ -115,8 +115,8 @@ class Findings:
         wrong = "" if self.points["is_correct"].all() else ", counting algorithms that give a wrong result"
         if len(self.points) > 1:
             return f"The {len(self.points):,} points take {times}{wrong}."
-        point = self.points.iloc[0]
-        setting = name_of(point, ["system_name", "ranks", "bytes", "algorithm_ran"])
+        point = self.points.iloc[0].to_dict()
+        setting = setting_name(point, ["system_name", "ranks", "bytes", "algorithm_ran"])
         return f"{point['workload']} takes {times} ({setting}){wrong}."
 
 
@@ -139,10 +139,10 @@ def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Fi
 def _ranking(points: pd.DataFrame, failed: pd.DataFrame, column: str, differing: list[str]) -> Ranking:
     told = [name for name in SETTING if name != column and name in differing] or ["work"]
     settings = [
-        (name_of(next(iter(contests[0].points.values()))._asdict(), told), contests)
+        (setting_name(next(iter(contests[0].points.values()))._asdict(), told), contests)
         for contests in contests_of(points, failed, column).values()
     ]
-    is_uneven = column == "options" and may_differ_in_samples(points[column].unique())
+    is_uneven = column == "variant" and may_differ_in_samples(points[column].unique())
     return Ranking(RIVALS[column], settings, "by the time of a step, whatever its samples" * is_uneven)
 
 
