@@ -70,7 +70,11 @@ def test_a_system_wins_under_its_name(results_of):
         {"name": "wide", "system": ["ring-4b2", "ring-4b4"]},
     ]
     (ranking,) = find(points_of(results_of(systems=systems))).rankings
-    assert {each.name for each in ranking.standings} == {"small.net", "wide (ring-4b2)", "wide (ring-4b4)"}
+    assert {each.name for each in ranking.standings} == {
+        "small.net",
+        "wide (ring-4c1b2)",
+        "wide (ring-4c1b4)",
+    }
 
 
 def test_files_of_one_name_keep_their_folders(lines):

@@ -69,7 +69,7 @@ def with_rivals(
     return named(points), named(both[len(points) :])
 
 
-def setting_name(point: Mapping[str, Any], columns: Iterable[str]) -> str:
+def setting_name(point: Mapping[Any, Any], columns: Iterable[str]) -> str:
     # `name_of` has words for the table's own columns.
     spoken = {"work": "workload", "variant": "workload_name", "algorithm_asked": "algorithm"}
     cells = {spoken.get(column, column): point[column] for column in columns}
@@ -86,9 +86,9 @@ def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str,
     columns = {column.removeprefix("workload_"): column for column in _options_of(workloads, "workload")}
     alike: dict[tuple[str, ...], list[tuple[Any, dict[str, str]]]] = defaultdict(list)
     for row in workloads.to_dict("records"):
-        subject, *given = re.split(r" (?=\w+=)", row["workload"])
-        alike[subject, *filter(_OF_THE_WORK.match, given)].append(
-            (row, {each.split("=")[0]: each for each in given})
+        subject, *parts = re.split(r" (?=\w+=)", row["workload"])
+        alike[subject, *filter(_OF_THE_WORK.match, parts)].append(
+            (row, {each.split("=")[0]: each for each in parts})
         )
     work, variants = {}, {}
     for (subject, *_), rivals in alike.items():
