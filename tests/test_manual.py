@@ -57,7 +57,7 @@ def test_commands_run(page, cli, workflow_runs):
         if language == "python":
             if not any(mark in block for mark in NEEDS_JAX):
                 exec(compile(block, page.name, "exec"), {})
-            if page.name == "own-algorithm.md":
+            if page.name == "own-algorithm.md" and "def ring(" in block:
                 Path("my_ring.py").write_text(block)
             continue
         for line in commands(block):

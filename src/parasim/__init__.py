@@ -10,7 +10,7 @@ from parasim.errors import DeadlockError, InputError, ParaSimWarning
 
 if TYPE_CHECKING:
     from parasim import collectives, workloads
-    from parasim.api import simulate, translate
+    from parasim.api import simulate, translate, view_system
     from parasim.engines.result import Result
     from parasim.workloads.loading import load
 
@@ -24,6 +24,7 @@ __all__ = [
     "load",
     "simulate",
     "translate",
+    "view_system",
     "workloads",
 ]
 
@@ -33,6 +34,7 @@ _HOME_OF = {
     "load": "workloads.loading",
     "simulate": "api",
     "translate": "api",
+    "view_system": "api",
 }
 
 

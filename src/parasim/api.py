@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from parasim.collectives.labels import label_text
+from parasim.collectives.system_view import SystemView, view_source
 from parasim.engines import check_fits, engine_name, run_program
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
@@ -18,16 +19,33 @@ from parasim.io.units import parse_time
 from parasim.system.loading import load_system
 from parasim.system.supersim.sources import SystemSource
 from parasim.system.system import System
+from parasim.system.view import view_of, view_on_demand
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import lower
 from parasim.translation.program import Program
 
 
-def translate(graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike) -> RankGraphs:
-    """The graph of each rank, with its collectives expanded as the config (ParaGraph's JSON) says."""
+def translate(
+    graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike, *, view: SystemView | None = None
+) -> RankGraphs:
+    """The graph of each rank, with its collectives expanded as the config (ParaGraph's JSON) says.
+
+    `view` is for an algorithm that looks at the system.
+    """
     _check_graph(graph)
-    return export(graph, load_translation(translation))
+    return export(graph, load_translation(translation).seeing(view_source(view)))
+
+
+def view_system(
+    system: SystemSource,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    seed: int = 1,
+    ranks: int | None = None,
+) -> SystemView:
+    """What an algorithm sees of `system` in `simulate`, with an entry for each rank. `ranks` sizes a family."""
+    return view_of(load_system(system, overrides, ranks), seed)
 
 
 def simulate(
@@ -59,7 +77,7 @@ def simulate(
     if supersim is not None:
         check_path("supersim", supersim)
     engine = engine_name(engine)
-    target, chosen, program = prepare(graph, system, algorithm, translation, overrides)
+    target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed)
     result = run_program(
         program,
         target,
@@ -84,12 +102,14 @@ def prepare(
     algorithm: Label | None,
     translation: Mapping[str, Any] | PathLike | None,
     overrides: Mapping[str, Any] | None,
+    seed: int = 1,
 ) -> tuple[System, Translation, Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     _check_graph(graph)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
     chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
+    chosen = chosen.seeing(view_on_demand(target, seed))
     program = lower_for_system(
         graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
     )

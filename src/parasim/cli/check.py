@@ -8,15 +8,17 @@ import click
 
 from parasim import limits
 from parasim.cli.output import json_option, print_json
+from parasim.cli.system_options import system_of, view_options
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.checking import fault_of
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
+from parasim.collectives.system_view import Viewer
 from parasim.errors import InputError
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.io.units import parse_size
-from parasim.system.loading import load_system
+from parasim.system.view import view_on_demand
 from parasim.translation.config import load_translation
 
 _DEFAULT_RANKS = "1-17"
@@ -40,7 +42,8 @@ class _Verdict(NamedTuple):
     "--ranks", metavar="COUNTS", help=f"Such as 6 or 2-8,64. By default {_DEFAULT_RANKS}, or all of a grid."
 )
 @click.option("--size", default="1MB", help="The full vector, for an algorithm that depends on it.")
-@click.option("--system", metavar="LABEL", help="For an algorithm that follows the system's grid.")
+@click.option("--system", metavar="LABEL|FILE", help="For an algorithm that looks at the system or its grid.")
+@view_options
 @json_option
 def command(
     algorithm: tuple[str, ...],
@@ -48,16 +51,21 @@ def command(
     ranks: str | None,
     size: str,
     system: str | None,
+    overrides: tuple[str, ...],
+    seed: int,
     as_json: bool,
 ) -> None:
     """Prove that ALGORITHM performs its collectives, or tell why not and exit with status 1.
 
     ALGORITHM is a label with any options (sra-knomial radix=3), file.py:function, or a translation config.
     """
-    verdicts = []
-    for opcode, choice in _choices(" ".join(algorithm), collective, system).items():
+    verdicts, target = [], system_of(system, overrides)
+    for opcode, choice in _choices(" ".join(algorithm), collective, target.grid if target else None).items():
+        viewer = Viewer(view_on_demand(target, seed) if target else None)
         for count in _counts(ranks or _whole_grid(choice) or _DEFAULT_RANKS):
-            fault = fault_of(choice, opcode, list(range(count)), parse_size(size))
+            if not ranks and viewer.was_asked and count > viewer.ranks:
+                break
+            fault = fault_of(choice, opcode, list(range(count)), parse_size(size), viewer)
             verdicts.append(_Verdict(choice.name, opcode, count, fault))
     correct = not any(each.fault for each in verdicts)
     if as_json:
@@ -69,13 +77,13 @@ def command(
         raise click.exceptions.Exit(1)
 
 
-def _choices(algorithm: str, opcode: str | None, system: str | None) -> dict[str, Choice]:
+def _choices(algorithm: str, opcode: str | None, grid: Grid | None) -> dict[str, Choice]:
     if algorithm.lower().endswith(".json"):
         choices = load_translation(algorithm).choices
         if not (wanted := {key: choices[key] for key in choices if opcode in (None, key)}):
             raise InputError(f"{algorithm} names no algorithm for {opcode or 'any collective'}")
         return wanted
-    entry = config_entry(algorithm, load_system(system).grid if system else None)
+    entry = config_entry(algorithm, grid)
     choice = choose(entry, opcode, label_text(algorithm))
     return dict.fromkeys([opcode] if opcode else choice.opcodes, choice)
 

@@ -85,7 +85,7 @@ def _of_source(
         raise InputError("give a SOURCE and --system, or --study NAME for a point of a study")
     graph, overrides = read_workload(arguments[0], arguments[1:], settings)
     system, _, program = prepare(
-        graph, settings["system"], settings["algorithm"], settings["translation"], overrides
+        graph, settings["system"], settings["algorithm"], settings["translation"], overrides, settings["seed"]
     )
     _check_ranks(ranks, program)
     time_limit_s = real_time_limit(settings["time_limit_s"])
@@ -116,7 +116,7 @@ def _of_study(
         study_point.selected_point(study, selectors) if row is None else study_point.point_in_row(study, row)
     )
     bench = Bench(point.setup)
-    program = bench.program(point.size)
+    program = bench.program(point.size, point.seed)
     _check_ranks(ranks, program)
     given = settings["time_limit_s"]
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)

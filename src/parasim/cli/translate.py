@@ -5,8 +5,9 @@ from pathlib import Path
 import click
 
 from parasim.cli.output import json_option, print_json
+from parasim.cli.system_options import system_of, view_options
 from parasim.errors import InputError
-from parasim.system.loading import load_system
+from parasim.system.view import view_on_demand
 from parasim.translation.config import chosen_translation
 from parasim.translation.export import export
 from parasim.workloads.loading import load
@@ -18,8 +19,9 @@ from parasim.workloads.loading import load
 @click.option("--algorithm", metavar="LABEL", help="Such as bidir-ring or torus-ile.")
 @click.option("--translation", metavar="FILE", help="A config in ParaGraph's JSON, in place of --algorithm.")
 @click.option(
-    "--system", metavar="LABEL|FILE", help="Gives the grid, and defaults for the other collectives."
+    "--system", metavar="LABEL|FILE", help="What algorithms see, and defaults for the other collectives."
 )
+@view_options
 @click.option("--ext", type=click.Choice(["pb", "textproto"]), default="pb", help="The format to write.")
 @json_option
 def command(
@@ -28,6 +30,8 @@ def command(
     algorithm: str | None,
     translation: str | None,
     system: str | None,
+    overrides: tuple[str, ...],
+    seed: int,
     ext: str,
     as_json: bool,
 ) -> None:
@@ -35,9 +39,11 @@ def command(
     if not (algorithm or translation or system):
         raise InputError("say how to translate: give --algorithm, --translation or --system")
     graph = load(source)
-    target = load_system(system, ranks=graph.ranks) if system else None
+    target = system_of(system, overrides, graph.ranks)
     grid, name = (target.grid, target.name) if target else (None, None)
-    chosen = chosen_translation(algorithm, translation, grid)
+    chosen = chosen_translation(algorithm, translation, grid).seeing(
+        view_on_demand(target, seed) if target else None
+    )
     graphs = export(graph, chosen if translation and not system else chosen.with_defaults(grid, name))
     paths = graphs.write(directory, ext, progress=True)
     pattern = Path(directory, f"graph.%d.{ext}")

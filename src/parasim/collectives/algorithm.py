@@ -13,7 +13,9 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from parasim.collectives.checker import SpotChecks
 from parasim.collectives.schedule import Schedule
+from parasim.collectives.system_view import Look
 from parasim.errors import InputError, located, unknown, warn
+from parasim.graph.pair_sizes import PairSizes
 
 # ParaGraph lets a config give these to an algorithm that has no use for them.
 _LAYOUT_OPTIONS = {"dimension_widths", "concentration", "integrated_local_exchange"}
@@ -109,11 +111,23 @@ class Choice:
         ]
         return [self.algorithm.code_digest, *inner] if self.algorithm.code_digest else inner
 
-    def schedule(self, opcode: str, group: Sequence[int], size: float) -> Schedule:
-        schedule = Schedule(opcode, group, size)
+    def schedule(
+        self,
+        opcode: str,
+        group: Sequence[int],
+        size: float,
+        look: Look | None = None,
+        pair_sizes: PairSizes | None = None,
+    ) -> Schedule:
+        schedule = Schedule(opcode, group, size, look, pair_sizes)
         if len(group) > 1:
             with located(self.name):
                 self.algorithm.build(schedule, **self.options)
+            if pair_sizes and not schedule.uses_pair_sizes:
+                raise InputError(
+                    f"{self.name} cannot honour a size for each pair. These can: direct, pairwise, "
+                    "and an algorithm of your own that reads schedule.pair_bytes"
+                )
             if self.algorithm.code_digest and (doubt := self._spot_checks.doubt_about(schedule)):
                 warn(f"{self.name} {doubt}")
         return schedule

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim import limits
-from parasim.arrays import IntArray, occurrence
+from parasim.arrays import FloatArray, IntArray, occurrence
 from parasim.collectives.parts import NOTHING, runs
 from parasim.collectives.schedule import Schedule, Step
 from parasim.errors import InputError
@@ -135,7 +135,10 @@ class _Run:
                 return np.where(is_root, own, 0), self.bit[:1]
             case "scatter":
                 return np.where(is_root, own, 0), np.where(is_share, self.bit[:1], 0)
-        return own, self.bit[(position - block) % self.n]  # all-to-all
+        origin = (position - block) % self.n  # in an all-to-all
+        if (pair_sizes := self.schedule.pair_sizes) is None:
+            return own, self.bit[origin]
+        return own, np.where(pair_sizes.matrix[origin, position] > 0, self.bit[origin], 0)
 
     def _run_step(self, number: int, step: Step, carried: _Carried, unordered: int) -> None:
         """`unordered` is the set of steps that this one does not wait for."""
@@ -143,10 +146,10 @@ class _Run:
             raise ScheduleError(f"step {number} reduces, but {self.schedule.opcode} has nothing to reduce")
         run, cell = runs(carried.first, carried.length)
         message = carried.message[run]
-        self._check_sizes(number, step, message, cell)
         source, target = (
             ends[message].astype(np.int64) * self.cells + cell for ends in (step.source, step.target)
         )
+        self._check_sizes(number, step, message, source)
 
         writers = self.stored_in[source] | self.added_in[source]
         self._check_order(number, source, writers & unordered, "sends", "writes it")
@@ -181,9 +184,9 @@ class _Run:
             self.twice[places] |= twice[now] | self.held[places] & values[now]
             self.held[places] |= values[now]
 
-    def _check_sizes(self, number: int, step: Step, message: IntArray, cell: IntArray) -> None:
+    def _check_sizes(self, number: int, step: Step, message: IntArray, places: IntArray) -> None:
         size, count = self.schedule.size, len(step.source)
-        due = size * np.bincount(message, np.diff(self.cuts)[cell], minlength=count)
+        due = np.bincount(message, self._bytes_at(places), minlength=count)
         sent = np.full(count, step.sizes(size))
         if (wrong := np.flatnonzero(np.abs(sent - due) > 1e-9 * due + 1e-15 * size)).size:
             index = wrong[0]
@@ -191,6 +194,15 @@ class _Run:
                 f"step {number}: the message from position {step.source[index]} to {step.target[index]} has "
                 f"{sent[index]:.10g} bytes, but must carry {due[index]:.10g} bytes of data"
             )
+
+    def _bytes_at(self, places: IntArray) -> FloatArray:
+        cell = places % self.cells
+        share = np.diff(self.cuts)[cell]
+        if (pair_sizes := self.schedule.pair_sizes) is None:
+            return share * self.schedule.size
+        # A block keeps the size that it had where it started, wherever it has been passed on to.
+        origin = np.array([bits.bit_length() - 1 for bits in self.held[places]], np.int64)
+        return share * self.n * pair_sizes.matrix[origin, (origin + self.block_of[cell]) % self.n]
 
     def _check_order(self, number: int, places: IntArray, rivals: np.ndarray, verb: str, other: str) -> None:
         if (clashes := np.flatnonzero(rivals)).size:

@@ -103,8 +103,8 @@ def config_entry(label: Any, grid: Grid | None) -> dict[str, Any]:
             f"the algorithm {name} needs a system that is a torus, a mesh or a ring, "
             "or an option such as dimension_widths=4x4"
         )
-    for key in options.keys() - algorithm.parameters.keys():
-        raise algorithm.unknown_option(key)
+    if strangers := options.keys() - algorithm.parameters.keys():
+        raise algorithm.unknown_option(min(strangers))
     return entry | options
 
 

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parasim import limits
-from parasim.arrays import IntArray
+from parasim.arrays import FloatArray, IntArray
 from parasim.collectives.parts import WHOLE, Embedded, Part
+from parasim.collectives.system_view import Look, SystemView, Viewer
 from parasim.errors import InputError
+from parasim.graph.pair_sizes import PairSizes
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,10 +28,11 @@ class Step:
     reduce: bool
     after: tuple[Step, ...]
     emptied: np.ndarray | None = None  # messages that go out with no bytes, as in the published meshes
+    stated_sizes: FloatArray | None = None  # where they do not follow from the part
 
     def sizes(self, whole: float) -> np.ndarray:
         """The bytes of each message, or one number for all."""
-        amount = self.part.amount(whole)
+        amount = self.part.amount(whole) if self.stated_sizes is None else self.stated_sizes
         return amount if self.emptied is None else np.where(self.emptied, 0.0, amount)
 
 
@@ -51,14 +55,25 @@ class Schedule:
     goes `k` positions ahead: a position starts with what it has for that one, and ends with what came as far.
     """
 
-    def __init__(self, opcode: str, ranks: Sequence[int], size: float) -> None:
+    def __init__(
+        self,
+        opcode: str,
+        ranks: Sequence[int],
+        size: float,
+        look: Look | None = None,
+        pair_sizes: PairSizes | None = None,
+    ) -> None:
         self.opcode = opcode
         self.size = size  # of the full vector, in bytes
         self.n = len(ranks)
         self.positions = np.arange(self.n)
         self.steps: list[Step] = []
         self.uses_ranks = False  # if not, the schedule serves every group of n members
+        self.uses_system = False
+        self.pair_sizes = pair_sizes
+        self.uses_pair_sizes = False
         self._ranks = np.array(ranks)
+        self._look = look or Viewer()
         self._messages = 0
         self._known: set[Step] = set()
 
@@ -68,6 +83,18 @@ class Schedule:
         self.uses_ranks = True
         return self._ranks
 
+    @cached_property
+    def system(self) -> SystemView:
+        """Where each position is in the system, after placement, and the system's links."""
+        self.uses_system = True
+        return self._look(self.ranks)
+
+    @property
+    def pair_bytes(self) -> FloatArray | None:
+        """[source, target], if the all-to-all has a size for each pair. An algorithm that never asks is refused."""
+        self.uses_pair_sizes = True
+        return None if self.pair_sizes is None else self.pair_sizes.matrix
+
     def send(
         self,
         source: ArrayLike,
@@ -76,16 +103,19 @@ class Schedule:
         *,
         reduce: bool = False,
         after: After = None,
+        sizes: ArrayLike | None = None,
         emptied: np.ndarray | None = None,
     ) -> Step:
         """Add a step: each `source` position sends `part` to its `target`, which stores it or reduces it in.
 
         A rank begins the step once it has finished the steps `after`, and finishes it once it has received.
+        `sizes` are the bytes of the messages, for an all-to-all with a size for each pair.
         """
         sources, targets = np.asarray(source), np.asarray(target)
         if sources.shape != targets.shape:
             sources, targets = np.broadcast_arrays(sources, targets)
-        step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied)
+        stated = None if sizes is None else self._checked_sizes(sizes, sources.size)
+        step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied, stated)
         self.expect(sources.size)
         self._messages += sources.size
         if not self._known.issuperset(step.after):
@@ -120,6 +150,16 @@ class Schedule:
                 emptied=None if step.emptied is None else np.tile(step.emptied, len(members)),
             )
         return [copy_of[step] for step in inner.last_steps()] or after
+
+    def _checked_sizes(self, sizes: ArrayLike, messages: int) -> FloatArray:
+        stated = np.array(sizes, np.float64).ravel()
+        if self.pair_sizes is None:
+            raise InputError(f"step {len(self.steps)}: `sizes` is only for a schedule that has `pair_bytes`")
+        if len(stated) not in (1, messages) or not np.all((stated >= 0) & (stated <= limits.MAX_BYTES)):
+            raise InputError(
+                f"step {len(self.steps)}: `sizes` takes the bytes, 0 or more, of {messages} messages"
+            )
+        return stated
 
     def _check(self, step: Step) -> None:
         ends = np.concatenate([step.source, step.target])

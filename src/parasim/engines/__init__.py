@@ -47,9 +47,12 @@ def run_program(
 ) -> Result:
     from parasim.engines.auto import choose_engine
     from parasim.engines.needs import check_engine, needs_of
+    from parasim.system.view import looks_as_seen
 
     name = engine_name(engine)
     check_fits(program.ranks, system)
+    if not looks_as_seen(system, seed, program.system_seen):
+        raise InputError(f"the program was translated for another system or placement than {system.name} has")
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     check_engine(chosen, needs_of(program, system, trace), system.name, ENGINES.values())
     if Feature.CORES in chosen.features:

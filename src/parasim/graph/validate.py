@@ -8,6 +8,7 @@ from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Group, Instruction, Subroutine
+from parasim.graph.pair_sizes import PairSizes
 
 _SUBROUTINES_ALLOWED = defaultdict(
     lambda: (0, 1, "at most one subroutine"),
@@ -83,6 +84,8 @@ class _Validator:
         if not self.graph.is_composite and instruction.opcode in ir.PROTOCOL_OPCODES:  # noqa: SIM102
             if not instruction.bonded_id:
                 raise InputError(f"a {instruction.opcode} must be bonded to its other half")
+        if pair_sizes := PairSizes.of(instruction):
+            pair_sizes.check_fits(instruction.opcode, instruction.groups)
         key = (instruction.opcode, instruction.groups)
         if key in self.sound_groups:
             return

@@ -18,8 +18,10 @@ from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry
 from parasim.collectives.policy import DEFAULT_POLICY, CollectivePolicy, Policy, SystemRules, read_policy
 from parasim.collectives.registry import choose
+from parasim.collectives.system_view import Look
 from parasim.errors import InputError, unknown, warn
 from parasim.graph.ir import Group
+from parasim.graph.pair_sizes import PairSizes
 from parasim.io.units import format_size
 
 _OPTIONS = ("algorithm", "policy", "system", "dimension_widths", "concentration")
@@ -50,8 +52,8 @@ def is_auto(entry: Mapping[str, Any]) -> bool:
 
 def load_auto(entry: Mapping[str, Any], folder: Path) -> Auto:
     """The policy's path starts beside the config, or else in the current folder."""
-    for key in entry.keys() - _OPTIONS:
-        raise unknown(f"{AUTO} option", key, _OPTIONS[1:])
+    if strangers := entry.keys() - _OPTIONS:
+        raise unknown(f"{AUTO} option", min(strangers, key=str), _OPTIONS[1:])
     name = entry.get("policy", DEFAULT_POLICY)
     if not isinstance(name, str | os.PathLike):
         raise InputError(f"policy: expected the path of a policy file, not {name!r}")
@@ -77,14 +79,16 @@ def load_auto(entry: Mapping[str, Any], folder: Path) -> Auto:
 class Follower:
     """Follows policies through one graph. It says once each why it has no answer, or only a guess."""
 
-    def __init__(self, system: str | None, grid: Grid | None) -> None:
-        self._system, self._grid = system, grid
+    def __init__(self, system: str | None, grid: Grid | None, look: Look) -> None:
+        self._system, self._grid, self._look = system, grid, look
         self._turns: Counter[tuple[str, Group]] = Counter()
         self._choices: dict[tuple[str, str], Choice] = {}
         self._obstacles: dict[Hashable, str | None] = {}
         self._said: set[Hashable] = set()
 
-    def choose(self, auto: Auto, opcode: str, group: Group, size: float) -> Choice | None:
+    def choose(
+        self, auto: Auto, opcode: str, group: Group, size: float, pair_sizes: PairSizes | None
+    ) -> Choice | None:
         collective = auto.policy.collectives.get(opcode)
         if collective is None:
             self._say(f"{auto.path} has no rules for {opcode}, so that gets the default algorithm")
@@ -96,7 +100,7 @@ class Follower:
             label = rules.algorithm(len(group), size)
         else:
             return None
-        if obstacle := self._obstacle(label, opcode, group, size, auto.grid or self._grid):
+        if obstacle := self._obstacle(label, opcode, group, size, pair_sizes, auto.grid or self._grid):
             self._say(
                 f"{auto.path} chooses {label} for {opcode} on {len(group)} ranks, "
                 f"but that gets the default algorithm: {obstacle}",
@@ -134,13 +138,23 @@ class Follower:
                 f"{auto.path} was tuned for {opcode} on {span}; outside that, its nearest rule is taken"
             )
 
-    def _obstacle(self, label: str, opcode: str, group: Group, size: float, grid: Grid | None) -> str | None:
-        by_count, by_members = (opcode, label, size, len(group)), (opcode, label, size, group)
+    def _obstacle(
+        self,
+        label: str,
+        opcode: str,
+        group: Group,
+        size: float,
+        pair_sizes: PairSizes | None,
+        grid: Grid | None,
+    ) -> str | None:
+        case = opcode, label, size, pair_sizes
+        by_count, by_members = (case, len(group)), (case, group)
         if by_count not in self._obstacles and by_members not in self._obstacles:
             try:
                 if (opcode, label) not in self._choices:
                     self._choices[opcode, label] = choose(config_entry(label, grid), opcode, label)
-                schedule = usable_schedule(self._choices[opcode, label], opcode, group, size)
+                choice = self._choices[opcode, label]
+                schedule = usable_schedule(choice, opcode, group, size, self._look, pair_sizes)
                 self._obstacles[by_members if schedule.uses_ranks else by_count] = None
             except InputError as error:
                 self._obstacles[by_members] = str(error).removeprefix(f"{label}: ")

@@ -13,8 +13,10 @@ from parasim.collectives.algorithm import Choice
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, label_text, parse_label
 from parasim.collectives.registry import choose
+from parasim.collectives.system_view import Look, ViewSource
 from parasim.errors import InputError, located, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES, Group
+from parasim.graph.pair_sizes import PairSizes
 from parasim.io.files import PathLike, read_json
 from parasim.translation.auto import Auto, Follower, is_auto, load_auto
 from parasim.translation.defaults import default_label
@@ -32,6 +34,7 @@ class Translation:
     grid: Grid | None = None
     policies: Mapping[str, Auto] = field(default_factory=dict)  # by opcode
     system: str | None = None  # its name, by which a policy knows it
+    view: ViewSource | None = None  # for algorithms that look at the system
     _defaults: dict[tuple[str, str], Choice] = field(default_factory=dict, init=False)
 
     @property
@@ -44,25 +47,34 @@ class Translation:
         """This translation, and for the collectives that it leaves out, what suits a system with `grid`."""
         return replace(self, has_defaults=True, grid=grid, system=system)
 
-    def chooser(self) -> Callable[[str, Group, float], Choice | None]:
-        """`choose` with the policies too, for the collectives of one graph in their order."""
-        follower = Follower(self.system, self.grid)
+    def seeing(self, view: ViewSource | None) -> Translation:
+        return replace(self, view=view)
 
-        def choose_next(opcode: str, group: Group, size: float) -> Choice | None:
+    def chooser(self, look: Look) -> Callable[[str, Group, float, PairSizes | None], Choice | None]:
+        """`choose` with the policies too, for the collectives of one graph in their order."""
+        follower = Follower(self.system, self.grid, look)
+
+        def choose_next(
+            opcode: str, group: Group, size: float, pair_sizes: PairSizes | None
+        ) -> Choice | None:
             if auto := self.policies.get(opcode):
-                chosen = follower.choose(auto, opcode, group, size)
-                return chosen or self._default(opcode, group, size, auto.grid or self.grid)
-            return self.choose(opcode, group, size)
+                chosen = follower.choose(auto, opcode, group, size, pair_sizes)
+                return chosen or self._default(opcode, group, size, auto.grid or self.grid, pair_sizes)
+            return self.choose(opcode, group, size, pair_sizes)
 
         return choose_next
 
-    def choose(self, opcode: str, group: Group, size: float) -> Choice | None:
+    def choose(
+        self, opcode: str, group: Group, size: float, pair_sizes: PairSizes | None = None
+    ) -> Choice | None:
         if opcode in self.choices or not self.has_defaults:
             return self.choices.get(opcode)
-        return self._default(opcode, group, size, self.grid)
+        return self._default(opcode, group, size, self.grid, pair_sizes)
 
-    def _default(self, opcode: str, group: Group, size: float, grid: Grid | None) -> Choice:
-        label = default_label(opcode, group, size, grid)
+    def _default(
+        self, opcode: str, group: Group, size: float, grid: Grid | None, pair_sizes: PairSizes | None
+    ) -> Choice:
+        label = default_label(opcode, group, size, grid, pair_sizes is not None)
         if (opcode, label) not in self._defaults:
             self._defaults[opcode, label] = choose(config_entry(label, grid), opcode, label)
         return self._defaults[opcode, label]

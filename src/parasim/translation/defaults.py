@@ -11,7 +11,9 @@ _LEAST_RANKS_FOR_BRUCK = 8
 _MOST_RANKS_FOR_LONG_TREE = 4
 
 
-def default_label(opcode: str, group: Group, size: float, grid: Grid | None) -> str:
+def default_label(
+    opcode: str, group: Group, size: float, grid: Grid | None, has_pair_sizes: bool = False
+) -> str:
     n = len(group)
     match opcode:
         case "barrier":
@@ -25,7 +27,7 @@ def default_label(opcode: str, group: Group, size: float, grid: Grid | None) -> 
                 return "torus-scatter-allgather" if grid.wraps else "mesh-scatter-allgather"
             return "scatter-allgather"
         case "all-to-all":
-            is_short = size <= n * _SHORT_ALL_TO_ALL_BLOCK_BYTES
+            is_short = not has_pair_sizes and size <= n * _SHORT_ALL_TO_ALL_BLOCK_BYTES
             return "bruck" if is_short and n >= _LEAST_RANKS_FOR_BRUCK else "direct"
     if grid is None:  # both move a ring's bytes, in far fewer messages
         return "bruck" if n & (n - 1) else "halving-doubling"

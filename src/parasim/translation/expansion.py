@@ -12,8 +12,10 @@ from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.algorithms.in_network import IN_NETWORK, SEGMENTS
 from parasim.collectives.schedule import Schedule
+from parasim.collectives.system_view import Viewer
 from parasim.errors import located
 from parasim.graph.ir import Group, Instruction
+from parasim.graph.pair_sizes import PairSizes
 from parasim.translation.config import Translation
 from parasim.translation.in_network import add_handovers
 from parasim.translation.program import Program, ProgramBuilder, check_node_count
@@ -60,7 +62,8 @@ class Expander:
     """
 
     def __init__(self, builder: ProgramBuilder, translation: Translation, for_export: bool) -> None:
-        self.builder, self.choose, self.for_export = builder, translation.chooser(), for_export
+        self.viewer = Viewer(translation.view)
+        self.builder, self.choose, self.for_export = builder, translation.chooser(self.viewer), for_export
         self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._pieces: dict[Hashable, _Piece] = {}
         self._planned_nodes = 0
@@ -80,9 +83,9 @@ class Expander:
     def _planned(self, instruction: Instruction, groups: Sequence[Group]) -> Expansion:
         expansion = Expansion(instruction)
         with located(f"instruction {instruction.name!r}"):
-            reduction = reduction_of(instruction, self.for_export)
+            reduction, pair_sizes = reduction_of(instruction, self.for_export), PairSizes.of(instruction)
             for group in groups:
-                choice = self.choose(instruction.opcode, group, instruction.bytes_out)
+                choice = self.choose(instruction.opcode, group, instruction.bytes_out, pair_sizes)
                 if choice is None:
                     continue
                 self._names[instruction.opcode][choice.name] = None
@@ -90,7 +93,7 @@ class Expander:
                     expansion.in_network.append((choice, group))
                     self._count(2 * len(group))
                 else:
-                    piece = self._piece(choice, instruction, group, reduction)
+                    piece = self._piece(choice, instruction, group, reduction, pair_sizes)
                     expansion.groups_of.setdefault(piece, []).append(group)
                     piece.copies += 1
                     self._count(piece.nodes)
@@ -116,11 +119,20 @@ class Expander:
         self.builder.link(site.enter[ranks], sends)
         self.builder.link(receives, site.exit[ranks])
 
-    def _piece(self, choice: Choice, instruction: Instruction, group: Group, reduction: Reduction) -> _Piece:
-        key = (choice, instruction.opcode, instruction.bytes_out, reduction)
+    def _piece(
+        self,
+        choice: Choice,
+        instruction: Instruction,
+        group: Group,
+        reduction: Reduction,
+        pair_sizes: PairSizes | None,
+    ) -> _Piece:
+        key = (choice, instruction.opcode, instruction.bytes_out, reduction, pair_sizes)
         piece = self._pieces.get((key, len(group))) or self._pieces.get((key, group))
         if piece is None:
-            schedule = choice.schedule(instruction.opcode, group, instruction.bytes_out)
+            schedule = choice.schedule(
+                instruction.opcode, group, instruction.bytes_out, self.viewer, pair_sizes
+            )
             piece = _Piece(schedule, reduction, nodes_of_messages(schedule, reduction))
             self._pieces[key, group if schedule.uses_ranks else len(group)] = piece
         return piece

@@ -8,6 +8,7 @@ import numpy as np
 from parasim import limits
 from parasim.errors import InputError, warn
 from parasim.graph.ir import Graph, Group, Instruction
+from parasim.graph.pair_sizes import PairSizes
 from parasim.graph.resources import resource_names
 from parasim.translation.claims import Claims
 from parasim.translation.config import Translation
@@ -27,7 +28,8 @@ def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_expo
     else:
         program = lowering.lower_rank_graphs({graph.processor_id: graph})
     program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
-    program.cores = lowering.cores
+    program.cores, viewer = lowering.cores, lowering.expander.viewer
+    program.system_seen = viewer.digest() if viewer.was_asked else None
     lowering.messages.connect(program)
     lowering.claims.connect(program)
     if lowering.mistake:
@@ -137,7 +139,7 @@ def _agreed(group: Group, gaps: dict[int, Gap], alone: bool) -> Instruction:
         return f"{instruction.opcode} of {instruction.bytes_out:.16g} bytes{reduction}"
 
     witness, (instruction, *_) = next(iter(gaps.items()))
-    expected = summary(instruction)
+    expected, pair_sizes = summary(instruction), PairSizes.of(instruction)
     for rank in group:
         found = summary(gaps[rank].instruction) if rank in gaps else "no collective on that group"
         if found != expected:
@@ -145,5 +147,9 @@ def _agreed(group: Group, gaps: dict[int, Gap], alone: bool) -> Instruction:
             raise InputError(
                 f"instruction {instruction.name!r}: where rank {witness} has this {expected}, "
                 f"rank {rank} has {found}{advice}"
+            )
+        if PairSizes.of(gaps[rank].instruction) != pair_sizes:
+            raise InputError(
+                f"instruction {instruction.name!r}: ranks {witness} and {rank} differ in the sizes of its pairs"
             )
     return instruction

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import json
 from dataclasses import dataclass, field
 from enum import IntEnum
@@ -13,6 +14,7 @@ from numpy.typing import ArrayLike
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
 from parasim.io.files import PathLike, replacing
+from parasim.translation.activities import Activities
 
 
 class Kind(IntEnum):
@@ -60,6 +62,7 @@ _COLUMNS: dict[str, tuple[type, int]] = {  # type and default
     "parameter": (np.float64, 0),
 }
 _ARRAYS = (*_COLUMNS, "before", "after", "entries", "exits")
+_NOTES = ("origins", "algorithms", "cores", "system_seen")
 
 
 @dataclass(eq=False)
@@ -88,6 +91,9 @@ class Program:
     origins: list[Origin] = field(default_factory=list)
     algorithms: dict[str, str] = field(default_factory=dict)  # by opcode
     cores: int = 1  # that the graph needs on each rank
+    # If an algorithm looked at the system, the digest of its view. The program then holds for no other.
+    system_seen: str | None = None
+    activities: Activities = field(default_factory=Activities)  # of a compact program
 
     @property
     def ranks(self) -> int:
@@ -110,21 +116,19 @@ class Program:
 
     def save(self, path: PathLike) -> None:
         """For passing between the jobs of one run. This is not a format to keep."""
-        notes = json.dumps({"origins": self.origins, "algorithms": self.algorithms, "cores": self.cores})
+        notes = json.dumps({name: getattr(self, name) for name in _NOTES})
+        arrays = {name: getattr(self, name) for name in _ARRAYS}
+        arrays |= {f"activities.{name}": column for name, column in self.activities._asdict().items()}
         with replacing(path) as scratch, scratch.open("wb") as file:
-            np.savez(file, notes=notes, **{name: getattr(self, name) for name in _ARRAYS})
+            np.savez(file, notes=notes, **arrays)
 
     @classmethod
     def load(cls, path: PathLike) -> Program:
         with np.load(path) as stored:
             notes = json.loads(stored["notes"].item())
-            origins = [Origin(*origin) for origin in notes["origins"]]
-            return cls(
-                **{name: stored[name] for name in _ARRAYS},
-                origins=origins,
-                algorithms=notes["algorithms"],
-                cores=notes["cores"],
-            )
+            notes["origins"] = [Origin(*origin) for origin in notes["origins"]]
+            activities = Activities(*(stored[f"activities.{name}"] for name in Activities._fields))
+            return cls(**{name: stored[name] for name in _ARRAYS}, **notes, activities=activities)
 
 
 def check_node_count(count: int) -> None:
@@ -147,6 +151,12 @@ class ProgramBuilder:
         self._chunks: list[tuple[int, tuple[int, ...], dict[str, ArrayLike]]] = []
         self._before: list[IntArray] = [np.empty(0, np.int32)]
         self._after: list[IntArray] = [np.empty(0, np.int32)]
+
+    def fork(self) -> ProgramBuilder:
+        """A builder that goes on from here, and leaves this one as it is."""
+        fork = copy.copy(self)
+        fork._chunks, fork._before, fork._after = list(self._chunks), list(self._before), list(self._after)
+        return fork
 
     def add(self, kind: Kind, rank: IntArray, **columns: ArrayLike) -> IntArray:
         """A node on each `rank`. Returns their numbers."""

@@ -4,6 +4,7 @@ import pytest
 
 import parasim
 from parasim.collectives.policy import read_policy
+from parasim.collectives.system_view import Viewer
 from parasim.study.config.model import Settings
 from parasim.study.plan.planning import Planner
 from parasim.study.results.store import PointStore
@@ -72,8 +73,8 @@ def test_turns_start_anew_for_each_graph_and_are_alike_for_all_groups(policy_fil
     translation = chosen_translation("auto", None, None)
 
     def names():
-        choose = translation.chooser()
-        return [choose("all-reduce", group, 64).name for _ in range(20) for group in ((0, 1), (2, 3))]
+        choose = translation.chooser(Viewer())
+        return [choose("all-reduce", group, 64, None).name for _ in range(20) for group in ((0, 1), (2, 3))]
 
     first = names()
     assert first == names() and first[::2] == first[1::2] and set(first) == {"direct", "bruck"}

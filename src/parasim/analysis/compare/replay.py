@@ -12,15 +12,18 @@ from parasim.analysis.compare.runs import Run
 from parasim.collectives.checking import usable_schedule
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
+from parasim.collectives.system_view import Viewer
 from parasim.engines import run_program
 from parasim.errors import InputError, located, warn
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.system.system import System
+from parasim.system.view import looks_as_seen, view_on_demand
 from parasim.translation.config import chosen_translation
 from parasim.translation.defaults import default_label
 from parasim.translation.lower import lower
 
+_SEED = 1
 _PIPELINE = "chain chunks=64"
 # One algorithm with few steps and one with few bytes, where no single one has both.
 _USUAL = {
@@ -51,9 +54,13 @@ class Case(NamedTuple):
         """The program lives only here: those of all sizes would not fit in memory."""
         grid, ranks = systems[0].grid, np.ravel(self.groups)
         translation = chosen_translation(label or None, None, grid).with_defaults(grid)
-        program = lower(_graph(self.run.opcode, self.groups, self.size), translation)
-        finishes = (run_program(program, system, engine).finish_s[ranks] for system in systems)
-        return [float(each.mean() if self.run.is_mean_of_ranks else each.max()) for each in finishes]
+        graph, program, times = _graph(self.run.opcode, self.groups, self.size), None, []
+        for system in systems:
+            if program is None or not looks_as_seen(system, _SEED, program.system_seen):
+                program = lower(graph, translation.seeing(view_on_demand(system, _SEED)))
+            finishes = run_program(program, system, engine, _SEED).finish_s[ranks]
+            times.append(float(finishes.mean() if self.run.is_mean_of_ranks else finishes.max()))
+        return times
 
 
 def cases_of(run: Run, system: System, algorithms: Sequence[str] = (), hold_out: bool = False) -> list[Case]:
@@ -82,7 +89,9 @@ def _is_correct(label: str, run: Run, group: tuple[int, ...], system: System) ->
     """One that skips work would be the fastest."""
     choice = choose(config_entry(label, system.grid), run.opcode, label)
     try:
-        usable_schedule(choice, run.opcode, group, max(run.times_by_size()))
+        usable_schedule(
+            choice, run.opcode, group, max(run.times_by_size()), Viewer(view_on_demand(system, _SEED))
+        )
     except InputError as error:
         warn(f"{run.source}: {label} cannot count as the fastest: {error}")
         return False

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from parasim.arrays import IntArray
 from parasim.collectives.algorithms import knomial, lines
 from parasim.collectives.parts import WHOLE, Part, block, span
-from parasim.collectives.schedule import After, Schedule
+from parasim.collectives.schedule import After, Schedule, Step
 
 
 def direct(schedule: Schedule) -> None:
@@ -13,8 +14,7 @@ def direct(schedule: Schedule) -> None:
     match schedule.opcode:
         case "all-to-all":
             schedule.expect(n * (n - 1))
-            source, distance = np.tile(me, n - 1), np.repeat(others, n)
-            schedule.send(source, (source + distance) % n, block(distance, n))
+            _send_own_blocks(schedule, np.tile(me, n - 1), np.repeat(others, n), None)
         case "broadcast":
             schedule.send(0, others, WHOLE)
         case "reduce":
@@ -33,7 +33,17 @@ def pairwise(schedule: Schedule) -> None:
     me, n, step = schedule.positions, schedule.n, None
     schedule.expect(n * (n - 1))
     for distance in range(1, n):
-        step = schedule.send(me, (me + distance) % n, block(distance, n), after=step)
+        step = _send_own_blocks(schedule, me, distance, step)
+
+
+def _send_own_blocks(schedule: Schedule, source: IntArray, distance: IntArray | int, after: After) -> Step:
+    """In an all-to-all, straight to those `distance` ahead. A pair whose own size is 0 has no message."""
+    target, sizes = (source + distance) % schedule.n, None
+    if schedule.pair_bytes is not None:
+        has_data = schedule.pair_bytes[source, target] > 0
+        source, target = source[has_data], target[has_data]
+        distance, sizes = (target - source) % schedule.n, schedule.pair_bytes[source, target]
+    return schedule.send(source, target, block(distance, schedule.n), after=after, sizes=sizes)
 
 
 def bruck(schedule: Schedule) -> None:

@@ -81,10 +81,25 @@ class _Levels:
     def _within(self, opcode: str | None, members: IntArray, blocks: IntArray, after: After) -> After:
         if opcode is None:
             return after
-        inner = self.within.schedule(opcode, self.place_of[members[0]].tolist(), self.schedule.size)
-        return self.schedule.embed(inner, members, blocks, after)
+        return self._embed(self.within, opcode, self.place_of, members, blocks, after)
 
     def _across(self, members: IntArray, blocks: IntArray, after: After) -> After:
-        size = self.schedule.size * blocks.shape[1] / self.schedule.n
-        inner = self.across.schedule(self.schedule.opcode, self.node_of[members[0]].tolist(), size)
-        return self.schedule.embed(inner, members, blocks, after)
+        return self._embed(self.across, self.schedule.opcode, self.node_of, members, blocks, after)
+
+    def _embed(
+        self, level: Choice, opcode: str, rank_of: IntArray, members: IntArray, blocks: IntArray, after: After
+    ) -> After:
+        """All rows run the schedule of the first, unless the level's algorithm looks at the system."""
+        outer = self.schedule
+        size = outer.size if blocks.shape[1] == outer.n else outer.size * blocks.shape[1] / outer.n
+
+        def schedule_of(row: IntArray) -> Schedule:
+            return level.schedule(opcode, rank_of[row].tolist(), size, lambda _: outer.system.of(row))
+
+        first = schedule_of(members[0])
+        if not first.uses_system:
+            return outer.embed(first, members, blocks, after)
+        return [
+            outer.embed(inner, members[row : row + 1], blocks[row : row + 1], after)
+            for row, inner in enumerate([first, *map(schedule_of, members[1:])])
+        ]

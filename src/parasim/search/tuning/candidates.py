@@ -10,10 +10,12 @@ from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, parse_label
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
+from parasim.collectives.system_view import Viewer
 from parasim.errors import InputError, collected_warnings
 from parasim.search.tuning.libraries import LIBRARIES
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
 from parasim.study.config.model import TunedCollective
+from parasim.translation.config import Translation
 
 _ANY_GRID = Grid((2, 2))
 _SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
@@ -42,12 +44,15 @@ def _may_do(label: str, opcode: str) -> bool:
     return True
 
 
-def check_candidate(label: str, opcode: str, ranks: int, sizes: Sequence[float], grid: Grid | None) -> None:
+def check_candidate(
+    label: str, opcode: str, ranks: int, sizes: Sequence[float], translation: Translation
+) -> None:
     """Raise InputError unless a policy that names `label` would run it, and with the right result."""
+    grid, viewer = translation.grid, Viewer(translation.view)
     choice = choose(config_entry(label, grid), opcode, label)
     # A user's function may do otherwise at each size. Its choice is made anew, since one checks only so much.
     for size in sizes if choice.code_digests else sizes[-1:]:
-        usable_schedule(choose(config_entry(label, grid), opcode, label), opcode, range(ranks), size)
+        usable_schedule(choose(config_entry(label, grid), opcode, label), opcode, range(ranks), size, viewer)
 
 
 def is_usable(label: str, opcode: str, ranks: int, sizes: Sequence[float]) -> bool:

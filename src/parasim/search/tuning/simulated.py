@@ -72,8 +72,8 @@ class Simulations:
                 one = {"systems": [system_entry(curves.system)], "ranks": [], "algorithms": [label]}
                 try:
                     setup = next(planner.points(sweep.model_copy(update=one))).setup
-                    grid = stages.Bench(setup).translation.grid
-                    check_candidate(label, self._opcode, curves.ranks, self._sizes, grid)
+                    translation = stages.Bench(setup).translation_for(keys.seeds[0])
+                    check_candidate(label, self._opcode, curves.ranks, self._sizes, translation)
                     setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
                 except InputError as error:
                     faults[label] = str(error).removeprefix(f"{curves.system}: ")

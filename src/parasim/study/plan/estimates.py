@@ -96,7 +96,10 @@ class Estimator:
             from parasim.engines.auto import choose_engine
 
             program = bench.program(size)
-            self._known[key] = Work.of(program), choose_engine(program, system) if is_auto else setup.engine
+            probe = Work.of(program), choose_engine(program, system) if is_auto else setup.engine
+            if program.system_seen is not None:
+                return probe
+            self._known[key] = probe
         return self._known[key]
 
 

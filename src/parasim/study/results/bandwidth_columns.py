@@ -10,6 +10,7 @@ from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import InputError
 from parasim.graph import ir
+from parasim.graph.pair_sizes import PairSizes
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.system.bound import bandwidth_bound
 from parasim.system.placement import place
@@ -34,7 +35,7 @@ def bandwidth_columns(graph: ir.Graph | RankGraphs, system: System, result: Resu
         "algbw_gb_per_s": algbw,
         "busbw_gb_per_s": busbw,
     }
-    if ENGINES[result.engine].has_network:
+    if ENGINES[result.engine].has_network and not PairSizes.of(collective):  # the bound is for equal sizes
         with suppress(InputError):  # SuperSim runs systems that we do not model
             position = place(system.placement, graph.ranks, system.ranks, result.seed)
             groups = [position[list(group)] for group in collective.groups]

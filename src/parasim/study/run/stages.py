@@ -23,6 +23,7 @@ from parasim.study.plan import rendering
 from parasim.study.plan.points import Point, Setup, WorkloadRecipe
 from parasim.study.results import seals
 from parasim.system.system import System
+from parasim.system.view import looks_as_seen, view_of
 from parasim.translation.config import Translation
 from parasim.translation.export import export
 from parasim.translation.program import Kind, Program
@@ -109,39 +110,54 @@ class Bench:
         """A new one each time: it remembers which schedules it has checked, and each size needs its own check."""
         return rendering.translation_of(self.setup.translation, self.setup.system, self._files.translation)
 
+    def translation_for(self, seed: int) -> Translation:
+        """With the system for algorithms to look at, as this seed places the ranks."""
+        return self.translation.seeing(lambda: view_of(self.system, seed))
+
     def graph(self, size: float | None) -> Graph | RankGraphs:
         return graph_of(self.setup.workload, size, self._files.graphs)
 
     def facts(self, size: float | None) -> dict[str, Any]:
         return facts_of(self.setup.workload, size, self._files.graphs)
 
-    def program(self, size: float | None) -> Program:
+    def program(self, size: float | None, seed: int = 1) -> Program:
         def make() -> Program:
-            return lower_for_system(self.graph(size), self.translation, self.setup.translation.source)
+            return lower_for_system(
+                self.graph(size), self.translation_for(seed), self.setup.translation.source
+            )
+
+        def save(program: Program, path: Path) -> None:
+            if program.system_seen is None:  # a file may serve other seeds and systems
+                program.save(path)
 
         with collected_reads(self.reads):
-            return _kept(_file_of(size, self._files.programs, ".npz"), make, Program.save, Program.load)
+            return _kept(_file_of(size, self._files.programs, ".npz"), make, save, Program.load)
 
     def simulate(self, point: Point, progress: bool = False) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
         if point.size in self._of_any_seed:
             result, messages = self._of_any_seed[point.size]
             return replace(result, seed=point.seed), messages
-        if point.size not in self._latest:
+        system = self.system  # read here, so that its files do not pass for those of an algorithm that looks
+        if point.size not in self._latest or not looks_as_seen(
+            system, point.seed, self._latest[point.size][0].system_seen
+        ):
             self._latest.clear()
             gc.collect(1)  # jobs seldom collect, and a program is large
             with collected_warnings([]) as earlier_warnings:
-                self._latest[point.size] = self.program(point.size), earlier_warnings
+                self._latest[point.size] = self.program(point.size, point.seed), earlier_warnings
         program, earlier_warnings = self._latest[point.size]
         with collected_warnings([]) as run_warnings:
             result = engines.run_program(
                 program,
-                self.system,
+                system,
                 self.setup.engine,
                 point.seed,
                 progress=progress,
                 time_limit_s=self.setup.time_limit_s,
-                graphs=lambda: export(self.graph(point.size), self.translation, every_rank=True),
+                graphs=lambda: export(
+                    self.graph(point.size), self.translation_for(point.seed), every_rank=True
+                ),
                 supersim=self.setup.supersim,
             )
         messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
@@ -151,8 +167,9 @@ class Bench:
 
 
 def _draws_at_random(program: Program, engine: str) -> bool:
-    """A network draws ports and orders of sends. Without one, only a conditional draws."""
-    return ENGINES[engine].has_network or bool((program.kind == Kind.BRANCH).any())
+    """A network draws ports and orders of sends. Without one, only a conditional or a placement draws."""
+    may_follow_placement = program.system_seen is not None
+    return ENGINES[engine].has_network or may_follow_placement or bool((program.kind == Kind.BRANCH).any())
 
 
 def _kept(

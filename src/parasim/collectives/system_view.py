@@ -1,0 +1,107 @@
+"""What an algorithm may know of the system: where its members are after placement, and the links."""
+
+from __future__ import annotations
+
+import hashlib
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import FloatArray, IntArray
+from parasim.errors import InputError
+
+
+class LinkView(NamedTuple):
+    """One-way links. An end is a switch, numbered from 0, or a position's `SystemView.end`."""
+
+    source: IntArray
+    target: IntArray
+    bytes_per_s: FloatArray
+    latency_s: FloatArray
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class SystemView:
+    """`position`, `server`, `domain` and `end` have an entry for each member. The rest is the whole system's."""
+
+    position: IntArray  # the system's rank on which the member runs
+    server: IntArray
+    domain: IntArray  # the scale-up network
+    switch_names: tuple[str, ...]
+    links: LinkView
+
+    def __post_init__(self) -> None:
+        for array in (self.position, self.server, self.domain, *self.links):
+            array.flags.writeable = False
+
+    @property
+    def end(self) -> IntArray:
+        """The number by which `links` knows the member."""
+        return len(self.switch_names) + self.position
+
+    def of(self, members: IntArray) -> SystemView:
+        """The view of some of its members, in this order."""
+        if np.max(members) >= len(self.position):
+            raise InputError(
+                f"rank {np.max(members)} has no place on the system, which takes {len(self.position)} ranks"
+            )
+        return replace(
+            self, position=self.position[members], server=self.server[members], domain=self.domain[members]
+        )
+
+    def digest(self) -> str:
+        """Of all that it shows."""
+        digest = hashlib.sha256(ascii((len(self.position), self.switch_names)).encode())
+        for array in (self.position, self.server, self.domain, *self.links):
+            digest.update(np.ascontiguousarray(array).data)
+        return digest.hexdigest()
+
+    def __repr__(self) -> str:
+        counts = len(self.position), len(self.switch_names), len(self.links.source)
+        return "<SystemView: {} members, {} switches, {} links>".format(*counts)
+
+
+ViewSource = Callable[[], SystemView]  # of all ranks. It is called only if an algorithm looks
+Look = Callable[[IntArray], SystemView]  # of these ranks
+
+
+class Viewer:
+    """Shows the system to the algorithms of one translation, and remembers whether any of them looked."""
+
+    def __init__(self, source: ViewSource | None = None) -> None:
+        self._source = source
+        self.was_asked = False
+
+    def __call__(self, ranks: IntArray) -> SystemView:
+        self.was_asked = True
+        return self._whole.of(ranks)
+
+    @cached_property
+    def _whole(self) -> SystemView:
+        if self._source is None:
+            raise InputError(
+                "it looks at the system, and none is given. Give --system, "
+                "or in Python view=parasim.view_system(...)"
+            )
+        return self._source()
+
+    @property
+    def ranks(self) -> int:
+        """How many have a place."""
+        return len(self._whole.position)
+
+    def digest(self) -> str:
+        try:
+            return self._whole.digest()
+        except InputError:  # that too may have decided a schedule
+            return "no view"
+
+
+def view_source(view: SystemView | None) -> ViewSource | None:
+    """For a user's argument `view`."""
+    if view is not None and not isinstance(view, SystemView):
+        raise InputError(f"`view` takes what parasim.view_system gives, not {view!r:.60}")
+    return None if view is None else lambda: view
