@@ -2,11 +2,14 @@
 
 from collections.abc import Hashable, Iterable
 
+from numpy.typing import ArrayLike
+
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph, Subroutine
+from parasim.graph.pair_sizes import parse_collective_size
 from parasim.graph.validate import validate
 from parasim.io.units import parse_size, parse_time, whole_number
 
@@ -55,12 +58,16 @@ def allreduce(
 
 
 def collective(
-    opcode: str, groups: Iterable[Iterable[int]], size: float | str = 0, reduction_s: float | str = 0.0
+    opcode: str,
+    groups: Iterable[Iterable[int]],
+    size: float | str | ArrayLike = 0,
+    reduction_s: float | str = 0.0,
 ) -> Graph:
     """One collective, run by each of `groups` at once.
 
     `size` is the full vector, also for all-gather and reduce-scatter. `reduction_s` is the time to combine
     two full vectors, and counts only for a collective that reduces. A root is its group's first member.
+    For an all-to-all, `size` may be a matrix: the bytes that each member (a row) sends to each (a column).
     """
     if not isinstance(opcode, str) or opcode not in ir.COLLECTIVE_OPCODES:
         raise unknown("collective", opcode, sorted(ir.COLLECTIVE_OPCODES))
@@ -73,8 +80,11 @@ def collective(
     reduction_s = parse_time(reduction_s, "reduction_s")
 
     build = Builder()
-    instruction = build.instruction(opcode, opcode, bytes_out=parse_size(size), groups=members)
-    if opcode in ir.REDUCING_OPCODES:
+    whole, pair_sizes = parse_collective_size(size)
+    instruction = build.instruction(opcode, opcode, bytes_out=whole, groups=members)
+    if pair_sizes:
+        instruction.subroutines = (pair_sizes.subroutine(build),)
+    elif opcode in ir.REDUCING_OPCODES:
         instruction.subroutines = (reduction_subroutine(build, reduction_s),)
     return _checked(Graph(opcode, build.subroutine("main", [instruction])))
 
