@@ -24,7 +24,7 @@ from parasim.system.topology import Topology
 
 _NODE_KEYS = ("name", "kind", "ranks")
 _LINK_KEYS = ("source", "target", "one_way", "speed", "latency", "count")
-_SPEEDS = (1e-6, 64.0)  # in flits a cycle
+_SPEEDS = (1 / limits.MAX_LINK_SLOWDOWN, limits.MAX_LINK_SPEEDUP)  # in flits a cycle
 _TURNAROUND = 16  # cycles: more than a router takes to return a credit
 
 

@@ -18,8 +18,6 @@ from parasim.system.topologies.hyperx import hyperx
 from parasim.system.topologies.single_router import single_router
 from parasim.system.topology import Topology
 
-_MOST_GLOBAL_LINKS = 1024  # between two groups of a dragonfly
-
 
 def _channel(network: Reader, pointer: str) -> Channel:
     return read_clock(network.root).channel(network.integer(f"{pointer}/latency"))
@@ -86,7 +84,7 @@ def _dragonfly(network: Reader) -> Topology:
         weight = network.integer(f"/{reach}_weight", most=most_parallel)
         return Tier(network.integer(f"/{reach}_width"), weight, channel)
 
-    groups, members = tier("global", _MOST_GLOBAL_LINKS), tier("local", limits.MAX_PARALLEL_LINKS)
+    groups, members = tier("global", limits.MAX_GLOBAL_LINKS), tier("local", limits.MAX_PARALLEL_LINKS)
     return dragonfly(groups, members, _attachment(network))
 
 
