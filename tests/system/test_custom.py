@@ -207,6 +207,17 @@ def test_links_that_the_topology_zoo_gives_no_speed_are_pointed_out():
         load_system(graph)
 
 
+@pytest.mark.filterwarnings("ignore:.*have no LinkSpeed")
+@pytest.mark.parametrize(
+    ("link", "about", "ranks"),
+    [({"LinkSpeedRaw": 1e9}, {}, 3), ({}, {"Creator": "Topology Zoo Toolset"}, 3), ({}, {}, 2)],
+)
+def test_a_type_of_the_topology_zoo_marks_no_rank(link, about, ranks):
+    graph = nx.Graph([(0, 1, link), (1, 2, link)], **about)
+    nx.set_node_attributes(graph, {0: "Node", 1: "Core PoP", 2: "Node"}, "type")
+    assert load_system(graph).ranks == ranks
+
+
 def test_a_unit_may_hold_for_the_whole_graph():
     graph = nx.Graph([(0, 1, {"capacity": 4, "delay": 1.561})], capacity_unit="Gbps", delay_unit="us")
     topology = load_system(graph).topology

@@ -17,6 +17,7 @@ from parasim.system.readers.ns3 import is_ns3_list, parse_ns3_list
 
 _KIND_KEYS = ("kind", "type", "role")
 _ZOO_KEYS = {"LinkLabel", "LinkSpeedUnits", "LinkSpeedRaw"}
+_ZOO_CREATOR = "Topology Zoo Toolset"
 
 
 def read_topology(path: Path) -> dict[str, Any]:
@@ -59,21 +60,22 @@ def graph_settings(graph: "nx.Graph[Any]") -> dict[str, Any]:
             values = link_values(units | edge_default | attributes).as_settings()
         one_way = {"one_way": True} if graph.is_directed() else {}
         links.append({"source": str(source), "target": str(target), **values, **one_way})
-    if keys & _ZOO_KEYS and (without := [link for link in links if "speed" not in link]):
+    is_from_zoo = bool(keys & _ZOO_KEYS) or graph.graph.get("Creator") == _ZOO_CREATOR
+    if is_from_zoo and (without := [link for link in links if "speed" not in link]):
         warn(
             f"{len(without)} of the topology's {len(links)} links, such as {without[0]['source']} to "
             f"{without[0]['target']}, have no LinkSpeed and get the system's speed. A LinkLabel is not read"
         )
-    return {
-        "nodes": [_node(name, node_default | each) for name, each in graph.nodes(data=True)],
-        "links": links,
-    }
+    # The Zoo's `type` quotes a map's legend, in which "Node" is a site like any other.
+    kind_keys = [key for key in _KIND_KEYS if not (is_from_zoo and key == "type")]
+    nodes = [_node(name, node_default | each, kind_keys) for name, each in graph.nodes(data=True)]
+    return {"nodes": nodes, "links": links}
 
 
-def _node(name: object, attributes: dict[Any, Any]) -> dict[str, Any]:
+def _node(name: object, attributes: dict[Any, Any], kind_keys: list[str]) -> dict[str, Any]:
     texts = {str(key).lower(): str(value).strip() for key, value in attributes.items()}
     node: dict[str, Any] = {"name": str(name)}
-    if kinds := [texts[key] for key in _KIND_KEYS if texts.get(key)]:
+    if kinds := [texts[key] for key in kind_keys if texts.get(key)]:
         node["kind"] = kinds[0]
     if "ranks" in texts:
         if not re.fullmatch(r"[0-9]{1,9}(\.0*)?", texts["ranks"]):
