@@ -5,6 +5,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from enum import IntEnum
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -30,6 +31,7 @@ _GZIP_MAGIC = b"\x1f\x8b"
 _FIELD_OF_NAME = {"tensor_size": "uint64_val"} | dict.fromkeys(
     ("comm_src", "comm_dst", "comm_tag"), "int32_val"
 )
+_text = lru_cache(maxsize=2**16)(decode_text)  # names repeat, within a rank and from one to the next
 _FIELD_OF_TYPE = {bool: "bool_val", int: "int64_val", float: "double_val", str: "string_val"}
 
 
@@ -138,7 +140,7 @@ def _varint(number: int) -> bytes:
 def _node(message: pb.Node) -> Node:
     return Node(
         message.id,
-        decode_text(message.name),
+        _text(message.name),
         message.type,
         list(message.data_deps),
         _attributes(message.attr),
@@ -153,7 +155,7 @@ def _attributes(messages: Iterable[pb.Attribute]) -> dict[str, Any]:
     for message in messages:
         match message.WhichOneof("value"):
             case "string_val":
-                values[message.name] = decode_text(message.string_val)
+                values[message.name] = _text(message.string_val)
             case "bool_list":
                 values[message.name] = list(message.bool_list.values)
             case str(kind):
