@@ -69,6 +69,9 @@ def test_a_link_fitted_to_one_rank_a_node_is_not_passed_off_as_a_full_nodes(cli)
     assert (
         "a full node is up to 2 times as fast" in cli("compare", "one", "two", "--calibrate", "a.json").stderr
     )
+    assert (
+        "a.json: a node of 2 ranks gets a single link" in cli("compare", "one", "--system", "a.json").stderr
+    )
 
 
 def test_what_the_log_leaves_open_is_said(cli):

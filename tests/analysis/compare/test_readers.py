@@ -239,3 +239,38 @@ def test_osu_reduce_scatter_block_prints_the_full_vector(read):
     with pytest.warns(ParaSimWarning, match="sizes below 8 bytes give the 8 ranks empty blocks"):
         (run,) = read(OSU.format("Reduce_scatter_block Latency"), ranks=8)
     assert (run.opcode, microseconds(run)) == ("reduce-scatter", {1024: 12.25})
+
+
+@pytest.mark.parametrize(
+    "prefix",
+    [
+        *("node1: ", "10.0.0.1: ", "[rank0]:", "worker-0  | ", "Jan  1 00:00:{:02} host job[7]: "),
+        *("[00:00:{:02}] ", "2026-01-01T00:00:{:02}+00:00  0: "),
+    ],
+)
+@pytest.mark.filterwarnings("error")
+def test_any_prefix_of_the_heading_is_passed_over(read, prefix):
+    def prefixed(text):
+        return "".join(f"{prefix.format(number)}{line}\n" for number, line in enumerate(text.splitlines()))
+
+    for text, hints in ((nccl_log(TIMES), {}), (OSU.format("Allreduce Latency"), {"ranks": 4})):
+        assert read(prefixed(text), **hints) == read(text, **hints)
+
+
+@pytest.mark.filterwarnings("ignore:.*not a whole row")
+@pytest.mark.parametrize(
+    "after",
+    ["16 4 nodes used", "# Size  Bandwidth (MB/s)\n1  3.50", "#bytes #repetitions t_min[usec]\n8 1000 1.20"],
+)
+def test_what_follows_an_osu_table_is_no_timing(read, after):
+    text = OSU.format("Allreduce Latency")
+    assert read(f"{text}{after}\n", ranks=4) == read(text, ranks=4)
+
+
+def test_osu_data_types_are_not_averaged(read):
+    table = "# Datatype: {}.\n# Size  Avg Latency(us)  Validation\n4096  {}  Pass\n".format
+    text = "# OSU MPI Allreduce Latency Test v7.4\n" + table("MPI_CHAR", "9.00") + table("MPI_INT", "3.00")
+    assert [(run.variant, microseconds(run)) for run in read(text, ranks=4)] == [
+        ("MPI_CHAR", {4096: 9}),
+        ("MPI_INT", {4096: 3}),
+    ]

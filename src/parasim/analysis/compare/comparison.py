@@ -16,6 +16,7 @@ from parasim.collectives.bandwidth import bandwidths
 from parasim.engines import engine_name
 from parasim.errors import InputError, warn
 from parasim.system.loading import load_system
+from parasim.system.supersim.fitted import with_caveat
 from parasim.system.system import System
 
 
@@ -87,8 +88,9 @@ def _calibrated(runs: Sequence[Run], request: Request) -> tuple[System, Paramete
             f"no run stays within one node, so its links are taken to be {INSIDE_RATIO} times as fast as its link to "
             "the network. Add the log of one node, or give --inside-gb-per-s"
         )
-    if model.nodes:
-        _warn_of_idle_adapters(runs)
+    caveat = _idle_adapters(runs) if model.nodes else ""
+    if caveat:
+        warn(caveat)
     cases = _cases(runs, model.system(guess), request)
     # The other engines would take hours over the many trials, or ignore the network.
     found = calibrate(model, [case for own in cases for case in own], guess, request.fixed, "flow")
@@ -97,19 +99,21 @@ def _calibrated(runs: Sequence[Run], request: Request) -> tuple[System, Paramete
             f"these measurements do not pin down the {' and the '.join(found.open_parameters)}: other values fit as "
             "well. Small messages and an all-to-all tell latency from overhead; or give --overhead-s"
         )
-    return model.system(found.parameters), found.parameters, cases
+    system = model.system(found.parameters)
+    return with_caveat(system, caveat) if caveat else system, found.parameters, cases
 
 
-def _warn_of_idle_adapters(runs: Sequence[Run]) -> None:
+def _idle_adapters(runs: Sequence[Run]) -> str:
     """A node's one link stands for all its adapters, and a run uses only those of its own ranks."""
     width = max(run.ranks_per_node for run in runs)
     fewest = min((run.ranks_per_node for run in runs if run.nodes > 1), default=width)
-    if fewest < width:
-        warn(
-            f"a node of {width} ranks gets a single link to the network, fitted to runs with only {fewest} of them on "
-            f"each node. If each rank has a NIC of its own, a full node is up to {width / fewest:.3g} times as fast as "
-            f"in those runs. To predict full nodes, take logs across nodes only with {width} ranks a node"
-        )
+    if fewest == width:
+        return ""
+    return (
+        f"a node of {width} ranks gets a single link to the network, fitted to runs with only {fewest} of them on "
+        f"each node. If each rank has a NIC of its own, a full node is up to {width / fewest:.3g} times as fast as "
+        f"in those runs. To predict full nodes, take logs across nodes only with {width} ranks a node"
+    )
 
 
 def _row(case: Case, system: System, request: Request) -> dict[str, Any]:

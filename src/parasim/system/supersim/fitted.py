@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from parasim.errors import InputError
 from parasim.system.supersim.labels import render_settings, render_system
 from parasim.system.supersim.reader import read_system
-from parasim.system.supersim.settings import CLOCKS, END_POINT, Reader, resolve
+from parasim.system.supersim.settings import CAVEAT, CLOCKS, END_POINT, Reader, resolve
 from parasim.system.supersim.writer import settings_of
 from parasim.system.system import System
 
@@ -35,6 +35,11 @@ def check_scalable(system: System) -> None:
             f"{system.name}: calibration scales the system's link speed, which does not move a link that has a "
             "speed with a unit. Give those as multiples of it, such as 1 and 0.25"
         )
+
+
+def with_caveat(system: System, caveat: str) -> System:
+    """Whoever loads its settings later gets this warning."""
+    return read_system(system.name, settings_of(system) | {CAVEAT: caveat})
 
 
 def with_times(

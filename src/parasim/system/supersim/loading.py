@@ -4,12 +4,12 @@ from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import InputError, located
+from parasim.errors import InputError, located, warn
 from parasim.system.placement import read_placement
 from parasim.system.readers.labels import is_label
 from parasim.system.supersim.custom import flits_in_flight
 from parasim.system.supersim.reader import read_system
-from parasim.system.supersim.settings import Reader, read_settings, resolve
+from parasim.system.supersim.settings import CAVEAT, Reader, read_settings, resolve
 from parasim.system.supersim.sources import SystemSource, for_a_graph, read_source, with_topology_file
 from parasim.system.system import System
 
@@ -27,6 +27,8 @@ def load_through_settings(
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
             settings = resolve(document, deeper | overrides)
         settings = with_files_read(settings, folder)
+    if caveat := settings.get(CAVEAT):
+        warn(f"{name}: {caveat!s:.500}")
     return read_system(name, settings, overrides, from_template=is_bare_topology or is_label(source))
 
 

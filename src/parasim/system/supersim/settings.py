@@ -20,6 +20,7 @@ END_POINT = f"{APPLICATION}/graph_terminal"
 CHANNEL_CYCLE, ROUTER_CYCLE = "/simulator/channel_cycle_time", "/simulator/router_cycle_time"
 CLOCKS = (CHANNEL_CYCLE, ROUTER_CYCLE, "/simulator/interface_cycle_time", "/simulator/terminal_cycle_time")
 ROUTING = "/protocol_classes/0/routing"  # under /network
+CAVEAT = "parasim_caveat"  # a top-level key whose text is shown as a warning
 OWN_DEFAULTS = {  # under /parasim
     "send_order": "supersim",
     "message_overhead_s": 0.0,

@@ -6,14 +6,9 @@ from collections.abc import Iterable, Iterator
 
 _LONGEST_LINE = 2000
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
-_PREFIX = re.compile(
-    r"""\s*(?:>\s*)?                                     # a quotation
-    (?:\([^()]*pid=\d+[^()]*\)\s|\[pod/\S+\]\s)?         # Ray and SkyPilot, or `kubectl logs --prefix`
-    (?:\[?\d{4}-\d\d-\d\d[T\ ][\d:.,]+Z?\]?\s)?\s*       # a time stamp
-    (?P<label>\[\d+\]\s|\d+:\s)?                         # `mpiexec -l` or `srun --label`
-    """,
-    re.VERBOSE,
-)
+_HEADING = re.compile(r"#\s*(?:size\s+count\s+type|OSU\s)", re.IGNORECASE)
+_LABEL = re.compile(r"(?<!\S)(?:\[\d+\]|\d+:)\s")  # of `mpiexec -l` or `srun --label`
+_MOST_PREFIXES = 100
 # Of `mpirun --tag-output` and `--timestamp-output`. A web page escapes its <stdout>, or swallows it.
 _TAG = re.compile(
     r"(?:[A-Z][a-z]{2} [A-Z][a-z]{2} [ \d]\d [\d:]{8} \d{4})?"
@@ -29,21 +24,37 @@ _LAST_CELL = re.compile(r"-1|N/A|\de[+-]\d\d|\d|sum|prod|min|max|avg|")
 
 def plain_lines(text: str) -> list[str]:
     """An entry for each line of the file."""
-    lines = list(_untagged(text.split("\n")))
+    lines = [_COLOUR.sub("", line[:_LONGEST_LINE]).replace("\u00a0", " ") for line in text.split("\n")]
+    prefix = _prefix_of(lines)
+    lines = list(_untagged(_unlabelled(prefix.sub("", line).lstrip()) for line in lines))
     hosts = {found[1] for line in lines if (found := _LISTED_HOST.search(line))}
     return [_before_message(line, hosts).strip() for line in lines]
+
+
+def _prefix_of(lines: list[str]) -> re.Pattern[str]:
+    """What stands before a table's heading stands before its other lines too, with other digits in a time stamp."""
+    patterns = set()
+    for line in lines:
+        if heading := _HEADING.search(line):
+            before = _TAG.split(line[: heading.start()])[0]
+            words = re.sub(rf"{_LABEL.pattern}\s*$", "", before).split()
+            patterns.add(r"\s++".join(re.sub(r"\d+", r"\\d++", re.escape(word)) for word in words))
+    longest_first = sorted(patterns, key=lambda pattern: (-len(pattern), pattern))[:_MOST_PREFIXES]
+    return re.compile(rf"^\s*+(?:{'|'.join(longest_first)})")
+
+
+def _unlabelled(line: str) -> str:
+    """A launcher repeats its label wherever a rank flushed inside a row."""
+    if not (label := _LABEL.match(line)):
+        return line
+    line = line[label.end() :]
+    return line.replace(label[0], " ") if line.lstrip()[:1].isdigit() and "NCCL" not in line else line
 
 
 def _untagged(lines: Iterable[str]) -> Iterator[str]:
     """A launcher repeats its tag wherever a rank flushed, and other ranks' output may come in between."""
     unfinished: dict[str, str] = defaultdict(str)  # by tag
-    for raw in lines:
-        line = _COLOUR.sub("", raw[:_LONGEST_LINE]).replace("\u00a0", " ")
-        prefix = _PREFIX.match(line)
-        assert prefix
-        line = line[prefix.end() :]
-        if prefix["label"] and line.lstrip()[:1].isdigit() and "NCCL" not in line:
-            line = line.replace(prefix["label"], " ")
+    for line in lines:
         lead, *rest = _TAG.split(line)
         if not rest:
             yield line

@@ -1,6 +1,7 @@
 """The output of the OSU micro-benchmarks: the blocking collectives, and osu_latency."""
 
 import re
+from collections import defaultdict
 from dataclasses import replace
 
 from parasim import limits
@@ -11,6 +12,9 @@ from parasim.errors import InputError, located, warn
 
 TITLE = re.compile(r"#\s*OSU \S+ (.{1,80}?) Test\b", re.I)
 _LATENCY_HEADING = re.compile(r'[#"\s]*size[\s,;"]+(?:avg )?latency ?\(us\)', re.I)
+_OTHER_HEADING = re.compile(r'[#"\s]*(?:size|bytes)\b', re.I)
+_DATA_TYPE = re.compile(r"Datatype:\s*(\w+)", re.I)
+_VERDICTS = ("pass", "fail")  # of a run with validation
 _IN_BLOCKS = "reducescatterblock"
 _OPCODES = OPCODE_BY_SQUASHED_NAME | {
     "": "send",
@@ -30,32 +34,36 @@ def read(path: str, lines: list[str], hints: Hints) -> list[Run]:
             continue
         if not opcode:
             warn(f"{source}: left out, as ParaSim does not simulate OSU's {title} Test")
-        elif rows := _rows(path, lines, start, end):
-            with located(source):
-                run = _run(source, opcode, rows, hints)
-                runs.append(_without_empty_blocks(run, lines[start:end]) if name == _IN_BLOCKS else run)
+        elif tables := _rows_by_type(path, lines, start, end):
+            for data_type, rows in tables.items():
+                with located(source):
+                    run = replace(_run(source, opcode, rows, hints), variant=data_type * (len(tables) > 1))
+                    runs.append(_without_empty_blocks(run, data_type) if name == _IN_BLOCKS else run)
         else:
             warn(f"{source}: left out, as no timings follow a heading `# Size  Avg Latency(us)`")
     return runs
 
 
-def _rows(path: str, lines: list[str], start: int, end: int) -> list[tuple[int, float]]:
-    rows: list[tuple[int, float]] = []
-    columns = 0
+def _rows_by_type(path: str, lines: list[str], start: int, end: int) -> dict[str, list[tuple[int, float]]]:
+    tables = defaultdict(list)
+    columns, data_type = 0, ""
     for number, line in enumerate(lines[start:end], start=start + 1):
         row = cells(line)
         if _LATENCY_HEADING.match(line):
             columns = 1 + line.lower().count("(us)")
-        elif rows and "busbw" in line.lower():  # another benchmark's table
-            break
+        elif _OTHER_HEADING.match(line):  # of another benchmark's table
+            columns = 0
+        elif named := _DATA_TYPE.search(line):
+            data_type = named[1].upper()
         elif columns and row and (size := printed(row[0])):
-            time = printed(row[1]) if len(row) >= columns else None
+            is_whole = len(row) >= columns and all(printed(cell) or cell.lower() in _VERDICTS for cell in row)
+            time = printed(row[1]) if is_whole else None
             is_cut = number == len(lines) and not re.search(r"[.,]\d\d", line)
             if not time or not time.value or not size.value.is_integer() or is_cut:
                 warn(f"{path}, line {number}: left out, as it is not a whole row with a size and a time")
             elif size.value:
-                rows.append((int(size.value), time.value * MICROSECOND))
-    return rows
+                tables[data_type].append((int(size.value), time.value * MICROSECOND))
+    return tables
 
 
 def _run(source: str, opcode: str, rows: list[tuple[int, float]], hints: Hints) -> Run:
@@ -69,9 +77,9 @@ def _run(source: str, opcode: str, rows: list[tuple[int, float]], hints: Hints) 
     return Run(source, opcode, nodes, timings, groups, is_mean_of_ranks=opcode != "send")
 
 
-def _without_empty_blocks(run: Run, lines: list[str]) -> Run:
+def _without_empty_blocks(run: Run, data_type: str) -> Run:
     """OSU rounds a rank's block down to whole elements, so the smallest sizes move nothing."""
-    least = run.ranks * (1 if any("MPI_CHAR" in line.upper() for line in lines) else 4)
+    least = run.ranks * (1 if data_type == "MPI_CHAR" else 4)
     timings = tuple(timing for timing in run.timings if timing.size >= least)
     cause = f"sizes below {least} bytes give the {run.ranks} ranks empty blocks"
     if not timings:
