@@ -32,13 +32,9 @@ def convert(source: str, target: str, post_order: bool = False, ranks: int | Non
         return enforce_post_order(graph) if post_order else graph
 
     workload = load(source)
-    if not is_trace(target) and isinstance(workload, Graph) == is_rank_pattern(target):
-        raise InputError(
-            f"{target}: {source} is one graph; `parasim translate` writes a file a rank"
-            if isinstance(workload, Graph)
-            else f"{target}: {source} is a graph a rank, so this name needs %d too"
-        )
+    if isinstance(workload, Graph) and is_rank_pattern(target) and not is_trace(target):
+        raise InputError(f"{target}: {source} is one graph; `parasim translate` writes a file a rank")
     if isinstance(workload, Graph):
         save(transformed(workload), target)
     else:
-        save(RankGraphs.of(map(transformed, workload.values())), target)
+        save(RankGraphs.of(map(transformed, workload.values())), target, may_pack=not is_rank_pattern(source))

@@ -7,6 +7,7 @@ import click
 from parasim.cli.import_options import import_options
 from parasim.cli.output import json_option, print_json
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.loading import load
 from parasim.workloads.saving import save
 
@@ -22,7 +23,7 @@ def command(source: str, target: str, as_json: bool, **options: Any) -> None:
     For a trace a rank, put %d in both names.
     """
     graph = load(source, **options)
-    save(graph, target)
+    save(graph, target, may_pack=not is_rank_pattern(source))
     graphs = graph.values() if isinstance(graph, RankGraphs) else [graph]
     instructions = sum(1 for each in graphs for _ in each.entry.walk())
     if as_json:

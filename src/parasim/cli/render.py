@@ -2,9 +2,10 @@
 
 import click
 
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.graph import picture
 from parasim.graph.ir import Graph
+from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.loading import load
 
 
@@ -17,7 +18,13 @@ from parasim.workloads.loading import load
 @click.option("--inside", metavar="NAME", help="Draw only the instruction of this name or id.")
 def command(source: str, target: str, max_boxes: int, inside: str | None) -> None:
     """Draw the graph in SOURCE to TARGET, a .png, .svg, .pdf or .dot file."""
+    if is_rank_pattern(source):
+        raise InputError(f"{source}: a picture shows one graph; name the file of one rank")
     graph = load(source)
     if not isinstance(graph, Graph):
-        raise InputError(f"{source}: a picture shows one graph; name the file of one rank")
+        graph = graph[min(graph)]
+        warn(
+            f"{source}: the ranks differ, and the picture shows rank {graph.processor_id}. For another, "
+            "write a file a rank with `parasim convert SOURCE graph.%d.pb`"
+        )
     picture.render(graph, target, max_boxes, inside)

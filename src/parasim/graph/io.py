@@ -1,7 +1,7 @@
 """Graph files: ParaGraph's protobuf, binary (`.pb`) or text (`.textproto`)."""
 
 import gc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -18,13 +18,13 @@ from parasim.io.files import PathLike, read_bytes, read_text, write_file
 GRAPH_EXTENSIONS = (".pb", ".textproto")
 
 
-def read_graph(path: PathLike) -> Graph:
+def read_graph(path: PathLike, check: Callable[[Graph], None] = validate) -> Graph:
     content = read_bytes(path) if is_binary(path) else read_text(path)
     with located(path), _garbage_collector_paused():
         graph = _decode(content) if isinstance(content, bytes) else parse_graph(content)
         if not graph.entry.instructions:
             raise InputError("not a ParaGraph graph: it has no entry_subroutine with instructions")
-        validate(graph)
+        check(graph)
     return graph
 
 

@@ -1,15 +1,19 @@
 """A program given as one graph a rank."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tqdm import tqdm
 
-from parasim.errors import InputError, unknown, warn
+from parasim.errors import InputError, located, unknown, warn
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
-from parasim.graph.ir import Graph
+from parasim.graph.ir import Graph, Instruction, Subroutine
+from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.rank_patterns import rank_files, rank_path
+
+# Holds one rank's graph in a file of all ranks. It is no opcode of ParaGraph's, so other readers refuse the file.
+_PACKED_OPCODE = "rank-graph-v1"
 
 
 class RankGraphs(Mapping[int, Graph]):
@@ -79,11 +83,50 @@ def read_rank_graphs(pattern: PathLike) -> RankGraphs:
         if graph.processor_id != rank:
             whose = "all ranks" if graph.is_composite else f"rank {graph.processor_id}"
             raise InputError(f"{path}: this is the graph of {whose}, not that of rank {rank}")
-        peers = {peer for each in graph.entry.walk() for group in each.groups for peer in group}
-        if missing := sorted(peers - paths.keys()):
+        if missing := _peers_outside(graph, paths.keys()):
             raise InputError(
                 f"{path}: it communicates with rank {missing[0]}, "
                 f"but there is no {rank_path(pattern, missing[0])}"
             )
         graphs.append(graph)
     return RankGraphs.of(graphs)
+
+
+def write_packed(graphs: RankGraphs, path: PathLike) -> None:
+    """All ranks' graphs in one file."""
+    holders = [
+        Instruction(graph.name, _PACKED_OPCODE, rank + 1, subroutines=(graph.entry,))
+        for rank, graph in graphs.items()
+    ]
+    write_graph(Graph("a graph a rank", Subroutine("ranks", holders[-1].id, holders)), path)
+
+
+def read_graph_or_packed(path: PathLike) -> Graph | RankGraphs:
+    graph = read_graph(path, check=_validate_graph_or_packed)
+    return _unpacked(graph) or graph
+
+
+def _unpacked(graph: Graph) -> RankGraphs | None:
+    holders = graph.entry.instructions
+    if all(each.opcode == _PACKED_OPCODE and len(each.subroutines) == 1 and each.id > 0 for each in holders):
+        return RankGraphs.of(Graph(each.name, each.subroutines[0], each.id - 1) for each in holders)
+    return None
+
+
+def _validate_graph_or_packed(graph: Graph) -> None:
+    graphs = _unpacked(graph)
+    if graphs is None:
+        validate(graph)
+        return
+    if len(graphs) < len(graph.entry.instructions):
+        raise InputError("it holds two graphs of one rank")
+    for rank, own in graphs.items():
+        with located(f"rank {rank}"):
+            validate(own)
+            if missing := _peers_outside(own, graphs.keys()):
+                raise InputError(f"it communicates with rank {missing[0]}, whose graph is not in the file")
+
+
+def _peers_outside(graph: Graph, ranks: Collection[int]) -> list[int]:
+    peers = {peer for each in graph.entry.walk() for group in each.groups for peer in group}
+    return sorted(peer for peer in peers if peer not in ranks)

@@ -4,9 +4,9 @@ from pathlib import Path
 from typing import Any
 
 from parasim.errors import InputError
-from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
+from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
+from parasim.graph.rank_graphs import RankGraphs, read_graph_or_packed, read_rank_graphs
 from parasim.io.files import PathLike, check_path, read_bytes
 from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.importers.chakra import is_trace
@@ -35,7 +35,7 @@ def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraph
     check_path("the workload", path)
     if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
         _refuse_options(path, options)
-        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph(path), {}
+        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph_or_packed(path), {}
     if is_trace(path):
         from parasim.workloads.importers.chakra.importer import import_traces
 

@@ -4,14 +4,17 @@ from parasim.errors import InputError
 from parasim.graph.individualise import individualise
 from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.rank_graphs import RankGraphs, write_packed
 from parasim.io.files import PathLike
 from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.importers.chakra import is_trace
 
 
-def save(workload: Graph | RankGraphs, path: PathLike) -> None:
-    """As a graph or as Chakra traces. With `%d` in the name, a file for each rank."""
+def save(workload: Graph | RankGraphs, path: PathLike, may_pack: bool = False) -> None:
+    """As a graph or as Chakra traces. With `%d` in the name, a file for each rank.
+
+    `may_pack` lets the graphs of several ranks share one file, which only ParaSim reads.
+    """
     if is_trace(path):
         from parasim.workloads.importers.chakra.exporter import export_traces
 
@@ -22,8 +25,12 @@ def save(workload: Graph | RankGraphs, path: PathLike) -> None:
         _by_rank(workload).write_each(path, write_graph)
     elif isinstance(workload, Graph):
         write_graph(workload, path)
+    elif may_pack:
+        write_packed(workload, path)
     else:
-        raise InputError(f"{path}: the workload is a graph a rank, so this name needs %d, as in graph.%d.pb")
+        raise InputError(
+            f"{path}: the workload is a graph a rank, so this name needs %d too, as in graph.%d.pb"
+        )
 
 
 def _by_rank(workload: Graph | RankGraphs) -> RankGraphs:

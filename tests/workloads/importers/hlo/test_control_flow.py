@@ -1,5 +1,6 @@
 """Transfers that outlive an iteration, and branches that follow from the rank or from a loop's counter."""
 
+import warnings
 from pathlib import Path
 
 import pytest
@@ -9,7 +10,9 @@ from hypothesis import strategies as st
 import parasim
 from parasim import InputError, limits
 from parasim.errors import ParaSimWarning
+from parasim.graph.io import read_graph
 from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs, write_packed
 from parasim.graph.summary import summarize
 
 pytestmark = pytest.mark.filterwarnings("error::parasim.errors.ParaSimWarning")
@@ -222,6 +225,43 @@ def test_each_rank_takes_its_own_branch(imported, tmp_path):
     assert size(uneven(imported, 10**9)[0]) == size(graphs[0])
     graphs.write(tmp_path)
     assert finish_ms(parasim.load(tmp_path / "graph.%d.pb")) == finish_ms(graphs)
+
+
+@pytest.mark.parametrize(("command", "target"), [("import", "all.pb"), ("convert", "all.textproto")])
+def test_ranks_that_differ_can_share_one_file(imported, cli, tmp_path, command, target):
+    uneven(imported)
+    cli("import", tmp_path / "module.txt", "one.pb", "--op-seconds", "work=1e-3")
+    cli(command, "one.pb", target)
+    assert list(run(parasim.load(target)).compute_s * 1e3) == pytest.approx([20, 0, 0, 0], abs=1e-3)
+    with warnings.catch_warnings(action="default"):
+        assert "shows rank 0" in cli("render", target, "picture.dot").stderr
+    with pytest.raises(InputError, match="opcode 'rank-graph-v1'"):
+        read_graph(target)  # as any reader of ParaGraph's format
+
+
+def test_a_packed_file_needs_all_its_ranks(imported, tmp_path):
+    graphs = uneven(imported)
+    write_packed(RankGraphs.of([graphs[0], graphs[1]]), tmp_path / "two.pb")
+    with pytest.raises(InputError, match="rank 0: it communicates with rank 2"):
+        parasim.load(tmp_path / "two.pb")
+
+
+@pytest.mark.parametrize(
+    ("op", "options"),
+    [
+        ('custom-call(p), custom_call_target="f", called_computations={inner}', {}),
+        (
+            'custom-call(p), custom_call_target="f", called_computations={sum, inner}',
+            {"op_seconds": {"f": 1}},
+        ),
+        ("call(p), to_apply=inner", {"op_seconds": {"outer": 1}}),
+    ],
+)
+def test_traffic_inside_an_op_that_is_one_delay_is_warned_of(imported, op, options):
+    inner = f"inner {{\nq = f32[1024] parameter(0)\nROOT r = f32[1024] {SYNC.format('q')}\n}}"
+    with pytest.warns(ParaSimWarning) as caught:
+        imported(f"outer = f32[1024] {op}", inner, **options)
+    assert any("that traffic is not simulated: outer" in str(each.message) for each in caught)
 
 
 def test_options_that_go_against_the_ranks_are_warned_of(imported):

@@ -37,7 +37,7 @@ SCALED_IDS = (
 )
 UNKNOWN_STARTS = "the transfers that these end cannot be traced to their start, so they wait for nothing: {}"
 UNKNOWN_ROOTS = "the roots of these are not known before the run, so each is its group's first member: {}"
-HIDDEN_TRANSFERS = "these apply a computation that communicates, and that traffic is not simulated: {}"
+HIDDEN_TRANSFERS = "these communicate inside, but count as computation, so that traffic is not simulated: {}"
 SKIPPED_ITERATIONS = (
     "some versions of XLA skip these in the iterations outside their _xla_send_recv_validation, "
     "but they are simulated in all: {}"

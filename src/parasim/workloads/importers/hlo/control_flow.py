@@ -89,7 +89,7 @@ class ControlFlow:
         if op.action == "fusion" and op in self._communicating:
             self._communicating_fusion(op, place)
         elif self._timing.given_seconds(op) is not None:
-            self._delay(op, place, *self._timing.modelled(op))
+            self._as_one_delay(op, place, *self._timing.modelled(op))
         elif op.action == "while":
             return self.loops.add(op, operands[0], place)
         elif op.action == "conditional":
@@ -100,10 +100,13 @@ class ControlFlow:
             if not self._timing.is_dropped(op):
                 self._transfer(op, operands, place)
         else:
-            if op in self._communicating:
-                self._timeline.add(Caveat(caveats.HIDDEN_TRANSFERS, op.name))
-            self._delay(op, place, *self._timing.work_and_seconds(op))
+            self._as_one_delay(op, place, *self._timing.work_and_seconds(op))
         return self._evaluator.value(op, operands)
+
+    def _as_one_delay(self, op: Op, place: Place, work: Work, seconds: float) -> None:
+        if op in self._communicating and not is_network_transfer(op):
+            self._timeline.add(Caveat(caveats.HIDDEN_TRANSFERS, op.name))
+        self._delay(op, place, work, seconds)
 
     def _delay(self, op: Op, place: Place, work: Work, seconds: float) -> None:
         if seconds:

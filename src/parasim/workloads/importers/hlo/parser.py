@@ -41,6 +41,7 @@ _CALLEE_ATTRIBUTES = (
     "true_computation",
     "false_computation",
     "branch_computations",
+    "called_computations",
     "select",
     "scatter",
 )
