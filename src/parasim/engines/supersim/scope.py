@@ -13,7 +13,9 @@ _USE_OURS = "Use `engine: flit` or `engine: flow`"
 
 
 def check_program(program: Program, end_point: EndPoint) -> None:
-    for node in np.flatnonzero((program.kind == Kind.SEND) & (program.bytes > limits.MAX_SUPERSIM_BYTES))[:1]:
+    too_large = np.flatnonzero((program.kind == Kind.SEND) & (program.bytes > limits.MAX_SUPERSIM_BYTES))
+    if too_large.size:
+        node = too_large[0]
         raise InputError(
             f"rank {program.rank[node]} sends {program.bytes[node]:,.0f} bytes in {program.describe(node)}. "
             "SuperSim counts a message's bytes in 32 bits, so it would drop each full 4 GiB. Use `engine: flow`"
