@@ -19,15 +19,29 @@ type, and `parasim.workloads.processors.AnyProcessor` is that of a processor. Ch
 go in a `@model_validator(mode="after")` that raises InputError. A model may be a field of a config's section.
 '''
 
+import os
 import re
-from collections.abc import Callable, Iterable, Mapping
-from functools import partial
-from typing import Annotated, Any, ClassVar, Self, get_args, get_origin
+from collections.abc import Callable, Collection, Iterable, Mapping, Set
+from dataclasses import dataclass
+from functools import partial, reduce
+from operator import or_
+from types import UnionType
+from typing import Annotated, Any, ClassVar, Self, Union, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    model_validator,
+)
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
+from parasim.io.files import check_path
 from parasim.io.units import (
     non_negative,
     parse_rate,
@@ -42,6 +56,15 @@ _NUMBER = re.compile(r"[+-]?(?:[0-9][0-9_]{0,300}+\.?[0-9]*+|\.[0-9]++)(?:[eE][+
 _LABEL_KEY = re.compile(r"(?:^|[\s,;])([A-Za-z_][\w-]*+) ?=")
 
 
+@dataclass(frozen=True)
+class Flag:
+    """Annotates an option or a type with how the command line shows it. The last one holds."""
+
+    metavar: str
+    name: str | None = None  # unless it is the option's, with hyphens
+    repeatable: bool = False  # then the option is given a tuple of texts
+
+
 def read_by(read: Callable[[Any], Any], written_as: Any = float | str) -> BeforeValidator:
     """Annotates a type. `read` takes text and its own results too; `written_as` is the type in the schema."""
     return BeforeValidator(read, json_schema_input_type=written_as)
@@ -53,6 +76,19 @@ def number(value: Any) -> Any:
         return value
     text = text.replace("_", "")
     return int(text) if text.lstrip("+-").isdecimal() else float(text)
+
+
+def listed(values: Any) -> list[Any]:
+    """The items of a list, or of text with commas. A single value will do."""
+    if isinstance(values, str):
+        return values.split(",")
+    is_list = isinstance(values, Collection) and not isinstance(values, bytes | Mapping | Set)
+    return list(values) if is_list else [values]
+
+
+def path_text(path: Any) -> str:
+    check_path("it", path)
+    return os.fspath(path)
 
 
 def whole(least: int = 1, most: int | None = None) -> BeforeValidator:
@@ -78,7 +114,12 @@ def positive(read: Callable[[Any], float]) -> BeforeValidator:
     return read_by(checked)
 
 
-def one_of(*allowed: str, what: str = "value") -> BeforeValidator:
+@dataclass(frozen=True)
+class _Choice(BeforeValidator):
+    names: tuple[str, ...] = ()
+
+
+def one_of(*allowed: str, what: str = "value") -> "_Choice":
     """Annotates a str that is one of these names, typed in any letter case."""
     by_lower_case = {name.lower(): name for name in allowed}
 
@@ -87,7 +128,7 @@ def one_of(*allowed: str, what: str = "value") -> BeforeValidator:
             raise unknown(what, value, allowed)
         return by_lower_case[name]
 
-    return read_by(read, Annotated[str, Field(examples=list(allowed))])
+    return _Choice(read, Annotated[str, Field(examples=list(allowed))], allowed)
 
 
 def _amount(value: Any) -> float:
@@ -106,21 +147,22 @@ def _ranks(value: Any) -> int:
     return ranks
 
 
-Count = Annotated[int, whole()]
-Index = Annotated[int, whole(least=0)]
-Ranks = Annotated[int, read_by(_ranks, int | str)]
-NonNegative = Annotated[float, read_by(_amount)]
-Positive = Annotated[float, positive(_amount)]
-Share = Annotated[float, read_by(_share)]
-PositiveShare = Annotated[float, positive(_share)]
-Size = Annotated[float, read_by(parse_size)]  # bytes
-Time = Annotated[float, read_by(parse_time)]  # seconds
-PositiveTime = Annotated[float, positive(parse_time)]
-Rate = Annotated[float, positive(parse_rate)]  # bytes a second of a link
-ReadRate = Annotated[float, positive(parse_read_rate)]  # bytes a second of a disk or a memory
+Count = Annotated[int, whole(), Flag("N")]
+Index = Annotated[int, whole(least=0), Flag("N")]
+Ranks = Annotated[int, read_by(_ranks, int | str), Flag("N")]
+NonNegative = Annotated[float, read_by(_amount), Flag("NUMBER")]
+Positive = Annotated[float, positive(_amount), Flag("NUMBER")]
+Share = Annotated[float, read_by(_share), Flag("SHARE")]
+PositiveShare = Annotated[float, positive(_share), Flag("SHARE")]
+Size = Annotated[float, read_by(parse_size), Flag("SIZE")]  # bytes
+Time = Annotated[float, read_by(parse_time), Flag("TIME")]  # seconds
+PositiveTime = Annotated[float, positive(parse_time), Flag("TIME")]
+Rate = Annotated[float, positive(parse_rate), Flag("RATE")]  # bytes a second of a link
+ReadRate = Annotated[float, positive(parse_read_rate), Flag("RATE")]  # bytes a second of a disk or a memory
 # For options whose names state these units: a bare number is in that unit.
-GbitPerS = Annotated[float, positive(partial(rate_in, "Gb/s"))]
-GibPerS = Annotated[float, positive(partial(rate_in, "GiB/s", read=parse_read_rate))]
+GbitPerS = Annotated[float, positive(partial(rate_in, "Gb/s")), Flag("RATE")]
+GibPerS = Annotated[float, positive(partial(rate_in, "GiB/s", read=parse_read_rate)), Flag("RATE")]
+FilePath = Annotated[str, read_by(path_text, str), Flag("FILE")]
 
 
 class UnknownKeyError(InputError):
@@ -141,8 +183,8 @@ def cause_of(fault: Mapping[str, Any]) -> str:
     return f"{expected}, not {fault['input']!r:.60}"
 
 
-class Options(BaseModel):
-    """The options of one generator, importer or kind of system."""
+class Keys(BaseModel):
+    """A mapping with no keys but its fields. A field's docstring becomes its description."""
 
     model_config = ConfigDict(
         extra="forbid",
@@ -151,32 +193,50 @@ class Options(BaseModel):
         use_attribute_docstrings=True,
         defer_build=True,
     )
-    key_noun: ClassVar[str] = "option"
+    key_noun: ClassVar[str] = "key"
+
+    @model_validator(mode="before")
+    @classmethod
+    def _only_known_keys(cls, given: Any) -> Any:
+        if given is None:
+            return {}
+        if not isinstance(given, Mapping):
+            raise InputError(f"expected lines of `key: value` here, not {given!r:.60}")
+        for key in given:
+            if key not in cls.model_fields:
+                raise UnknownKeyError(cls.key_noun, key, cls.model_fields)
+        return given
+
+
+class Options(Keys):
+    """The options of one generator, importer or kind of system."""
+
+    key_noun = "option"
 
     def __init__(self, /, **given: Any) -> None:
         try:
             super().__init__(**given)
         except ValidationError as error:
-            fault = error.errors()[0]
-            names = [step for step in fault["loc"] if isinstance(step, str) and step != "[key]"]
-            raise InputError(": ".join([*names, cause_of(fault)])) from None
+            raise _first_fault(error) from None
 
     # So that `model_validate` does not come this way, and a config learns the place of each fault.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @model_validator(mode="before")
     @classmethod
-    def _only_known_keys(cls, given: Any) -> Any:
+    def _without_none(cls, given: Any) -> Any:
         if not isinstance(given, Mapping):
-            raise InputError(f"expected lines of `key: value` here, not {given!r:.60}")
-        for key in given:
-            if key not in cls.model_fields:
-                raise UnknownKeyError(cls.key_noun, key, cls.model_fields)
-        return {
-            key: value
-            for key, value in given.items()
-            if value is not None or cls.model_fields[key].is_required()
-        }
+            return given
+        optional = {key for key, field in cls.model_fields.items() if not field.is_required()}
+        return {key: value for key, value in given.items() if value is not None or key not in optional}
+
+    @classmethod
+    def read(cls, name: str, value: Any) -> Any:
+        """One option's value, checked by itself."""
+        try:
+            return TypeAdapter(cls.model_fields[name].rebuild_annotation()).validate_python(value)
+        except ValidationError as error:
+            raise _first_fault(error) from None
 
     @classmethod
     def from_label(cls, label: str) -> Self:
@@ -211,5 +271,37 @@ class Options(BaseModel):
         }
 
 
+def _first_fault(error: ValidationError) -> InputError:
+    fault = error.errors()[0]
+    names = [step for step in fault["loc"] if isinstance(step, str) and step != "[key]"]
+    return InputError(": ".join([*names, cause_of(fault)]))
+
+
+def _alternatives(annotation: Any, *outer: Any) -> list[tuple[Any, tuple[Any, ...]]]:
+    """Each type of a union, with all that annotates it, the innermost first."""
+    if get_origin(annotation) is Annotated:
+        return _alternatives(*get_args(annotation), *outer)
+    if get_origin(annotation) in (Union, UnionType):
+        return [each for inner in get_args(annotation) for each in _alternatives(inner, *outer)]
+    return [(annotation, outer)]
+
+
 def _holds_many(annotation: Any) -> bool:
-    return get_origin(annotation) in (list, tuple) or any(map(_holds_many, get_args(annotation)))
+    return any(get_origin(kind) in (list, tuple) for kind, _ in _alternatives(annotation))
+
+
+def flag_mark(annotation: Any) -> Flag:
+    marks = reversed(_alternatives(annotation)[0][1])
+    flags = (Flag(f"[{'|'.join(each.names)}]") if isinstance(each, _Choice) else each for each in marks)
+    return next((each for each in flags if isinstance(each, Flag)), Flag("VALUE"))
+
+
+def accepted_type(annotation: Any) -> Any:
+    """What a caller may give for an option, where the annotation says what the option then holds."""
+    kinds = []
+    for kind, marks in _alternatives(annotation):
+        if any(isinstance(mark, PlainValidator) for mark in marks):
+            return Any
+        written = [mark.json_schema_input_type for mark in marks if isinstance(mark, BeforeValidator)]
+        kinds += [each for each, _ in _alternatives([kind, *written][-1])]
+    return reduce(or_, kinds)

@@ -33,10 +33,10 @@ def test_generate(cli, arguments, expected):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("generate allreduce g.pb --ranks 0 --size 8", "ranks must be a whole number"),
+        ("generate allreduce g.pb --ranks 0 --size 8", "--ranks: it must be a whole number"),
         ("generate allreduce g.json --ranks 2 --size 8", "must end in .pb or .textproto"),
         ("generate collective allgather g.pb --ranks 2", "Did you mean 'all-gather'"),
-        ("generate collective barrier g.pb", "either --ranks or --group"),
+        ("generate collective barrier g.pb", "either ranks or groups"),
         ("generate collective barrier g.pb --group 3-1", "rising spans"),
         ("generate stencil g.pb --grid 4by4", "such as 4x4x2"),
         ("inspect absent.pb", "absent.pb: cannot read it"),

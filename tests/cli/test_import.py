@@ -32,7 +32,7 @@ def test_inspect_tells_of_hlo(cli):
 @pytest.mark.parametrize(
     ("flags", "message"),
     [
-        (["--trip-count", "3"], "takes NAME=N"),
+        (["--trip-count", "3"], "--trip-count: it must map names to values, as NAME=VALUE does, not be '3'"),
         (["--trip-count", "layers=1,5"], "must be a whole number"),
         (["--trip-count", "layer=3"], "Did you mean 'layers'"),
         (["--processor", "1,2,3"], "TFLOPS,GIB_PER_S"),

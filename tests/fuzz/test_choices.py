@@ -1,10 +1,10 @@
 """Damaged algorithm labels, translation configs, policies and study configs can be used, or give an InputError."""
 
 import parasim
-from parasim.cli.rank_list import parse_ranks
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, config_entry, label_text
 from parasim.collectives.policy import read_policy
+from parasim.io.rank_list import parse_ranks
 from parasim.io.units import format_size, parse_size
 from parasim.study.config.model import Settings
 from parasim.study.plan.planning import Planner

@@ -8,7 +8,7 @@ from parasim import InputError
 from parasim.io.resources import packaged
 from parasim.io.yaml_document import read_document
 from parasim.study import layout
-from parasim.study.config.schema import schema_text
+from parasim.study.config.schema import STUB, schema_text, stub_text
 
 CLEAN = "studies:\n  mine:\n    sizes: [1000000]\n    systems: [torus-4x4c2]\n    seeds: [10]\n"
 
@@ -50,7 +50,7 @@ def test_spellings_mean_the_same(settings_of, variant):
         ),
         ("engine: flitt", "Did you mean 'flit'?"),
         ("processors: [TPUv33]", "Did you mean 'TPUv3'?"),
-        ("processors: {name: mine, tflops: 1}", "link_gbit_per_s: this key is required"),
+        ("processors: {name: mine, tflops: 1}", "memory_gib_per_s: this key is required"),
         ("workloads: [allgather]", "Did you mean 'all-gather'?"),
         ("workloads: {kind: allreduce, loop: 2}", "Did you mean 'loops'?"),
         (
@@ -127,6 +127,7 @@ def test_a_list_for_a_workloads_option_is_swept(settings_of):
 
 def test_the_schema_is_that_of_the_code():
     assert packaged(layout.SCHEMA).read_text() == schema_text(), "run: python -m parasim.study.config.schema"
+    assert STUB.read_text(encoding="utf-8") == stub_text(), "run: python -m parasim.study.config.schema"
 
 
 def test_the_shipped_config_fits_the_schema():

@@ -4,7 +4,7 @@ import pytest
 
 import parasim
 from parasim.workloads import stencil
-from parasim.workloads.generators.grid_stencil import stencil_halo
+from parasim.workloads.generators.grid_stencil import Stencil
 from parasim.workloads.generators.halo_matrix import read_halo_matrix, write_halo_matrix
 from parasim.workloads.generators.native_stencil import native_stencil
 
@@ -29,12 +29,12 @@ def test_neighbours_on_any_grid(grid):
     graph = stencil(grid, face_size=801, edge_size=80, corner_size=3)
     sent = {group[1:]: each.bytes_in for each, group in listed(graph, "sendrecv")}
     assert sent == messages_by_distance(grid, (801, 80, 3))
-    halo = stencil_halo(grid, 801, 80, 3, bytes_per_flit=8)
+    halo = Stencil(grid=grid, face_size=801, edge_size=80, corner_size=3).halo(bytes_per_flit=8)
     flits = {(source, to): size for source, row in enumerate(halo) for to, size in row.items()}
     assert flits == messages_by_distance(grid, (101, 10, 1))
 
 
-@pytest.mark.parametrize("grid", [(4, 0, 2), (2, 2, 2, 2), 8, "444", (2.5, 2, 2), (1000, 1000, 1000)])
+@pytest.mark.parametrize("grid", [(4, 0, 2), (2, 2, 2, 2), {2, 4}, "4x", (2.5, 2, 2), (1000, 1000, 1000)])
 def test_bad_grids(grid):
     with pytest.raises(parasim.InputError):
         stencil(grid)
@@ -95,7 +95,7 @@ def test_native_stencil_sends_the_matrix_in_order(send_order, peers):
 
 def test_native_stencil_draws_from_its_seed():
     def drawn(seed, **choice):
-        return native_stencil(stencil_halo((3, 3), 8, 8, 8, 8), bytes_per_flit=8, seed=seed, **choice)
+        return native_stencil(Stencil(grid=(3, 3)).halo(8), bytes_per_flit=8, seed=seed, **choice)
 
     for choice in ({"send_order": "random"}, {"placement": "random"}):
         assert drawn(1, **choice) == drawn(1, **choice) != drawn(2, **choice)

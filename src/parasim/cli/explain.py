@@ -10,10 +10,10 @@ from parasim.analysis.explain.critical_path import by_instruction
 from parasim.analysis.explain.explanation import Explanation, explain, write_files
 from parasim.api import check_log, prepare, real_time_limit
 from parasim.cli.output import json_option, print_fields, print_json, print_table
-from parasim.cli.rank_list import parse_ranks
 from parasim.cli.simulate import read_workload, result_as_json, simulation_options
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
+from parasim.io.rank_list import parse_ranks
 from parasim.io.units import format_time
 from parasim.translation.program import Program
 

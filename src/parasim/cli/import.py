@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from parasim.cli.import_options import import_options
+from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_json
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.io.rank_patterns import is_rank_pattern

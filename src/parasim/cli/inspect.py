@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from parasim.cli.import_options import import_options
+from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.graph.summary import summarize
 from parasim.io.units import format_size, format_time

@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from parasim.api import simulate
-from parasim.cli.import_options import Command, import_options
+from parasim.cli.flags import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import TIME
 from parasim.engines import ENGINE_NAMES

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import click
 
-from parasim.cli.import_options import Command
+from parasim.cli.flags import Command
 from parasim.errors import InputError
 from parasim.system.loading import load_system
 from parasim.system.supersim.overrides import parse_override

@@ -8,7 +8,7 @@ from pydantic import PlainSerializer, PlainValidator
 
 from parasim.errors import InputError, located, unknown
 from parasim.io.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
-from parasim.options import Count, GbitPerS, GibPerS, Options, Positive
+from parasim.options import Count, Flag, GbitPerS, GibPerS, Options, Positive
 
 
 @dataclass(frozen=True)
@@ -98,4 +98,5 @@ AnyProcessor = Annotated[
     Processor,
     PlainValidator(find_processor, json_schema_input_type=str | OwnProcessor),
     PlainSerializer(_written),
+    Flag("PROCESSOR"),
 ]

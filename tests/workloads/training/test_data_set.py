@@ -78,7 +78,7 @@ def test_reads_agree_with_a_cache_of_one_file(sharding, replicas, batch, more):
     )
     unit, most = more.draw(st.sampled_from([("epochs", 3), ("steps", 3 * epoch)]))
     length = more.draw(st.integers(1, most))
-    options = TrainingOptions.of(
+    options = TrainingOptions.model_validate(
         FILES | {unit: length, "samples": samples, "file_count": files, "batch": batch, "sharding": sharding}
     )
     steps = length * epoch if unit == "epochs" else length

@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from parasim.cli.output import print_fields
-from parasim.workloads.generators.grid_stencil import stencil_halo
+from parasim.workloads.generators.grid_stencil import Stencil
 from parasim.workloads.generators.halo_matrix import write_halo_matrix
 
 
@@ -21,4 +21,5 @@ def command(verbosity: int, output: str, **settings: Any) -> None:
     """Write the halo matrix, in flits, of a 27-point stencil on X by Y by Z ranks. Sizes are in bytes."""
     if verbosity > 0:
         print_fields(settings)
-    write_halo_matrix(stencil_halo(**settings), output)
+    bytes_per_flit = settings.pop("bytes_per_flit")
+    write_halo_matrix(Stencil(**settings).halo(bytes_per_flit), output)

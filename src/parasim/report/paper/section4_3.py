@@ -8,11 +8,12 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from parasim.errors import InputError
 from parasim.report.figures.axes import colour, wrapped
 from parasim.report.figures.output import FigureFolder
 from parasim.report.points import points_of, telling_apart
 from parasim.report.selection import name_of, varying
-from parasim.study.config.workload_kinds.stencil import Stencil
+from parasim.workloads.generators.grid_stencil import Stencil
 
 _MACHINE = ["system", "processor", "engine_asked"]
 _SETTINGS = ["model", "iterations", "bytes_per_flit", "allreduce"]
@@ -70,12 +71,23 @@ def tabulate(table: pd.DataFrame) -> pd.DataFrame:
     return cases
 
 
+def _stencil(label: str) -> Stencil | None:
+    """The stencil that a table calls so, unless it has a name of its own."""
+    kind, _, options = re.sub(r"[][]", "", label).partition(" ")
+    try:
+        return (
+            Stencil.from_label(options + " ranks=1" * ("grid=" not in options)) if kind == "stencil" else None
+        )
+    except InputError:
+        return None
+
+
 def _settings(row: pd.Series) -> tuple[dict[str, Any], bool]:
     """As the reference names them, and whether the point differs from SuperSim's runs in nothing else."""
     is_same_system, flit = row["system"] == _REFERENCE_SYSTEM, _FLIT_OVERRIDE.search(row["overrides"])
     settings = {"model": row["workload"], "iterations": "", "allreduce": row["algorithm"]}
     settings["bytes_per_flit"] = int(flit[1]) if flit else _REFERENCE_FLIT_BYTES if is_same_system else ""
-    stencil = Stencil.from_label(row["workload"])
+    stencil = _stencil(row["workload"])
     if stencil is None:
         return settings, False
     settings |= {"model": stencil.model, "iterations": stencil.iterations}
@@ -83,7 +95,7 @@ def _settings(row: pd.Series) -> tuple[dict[str, Any], bool]:
     if stencil.model == "native":
         settings["allreduce"] = "dissemination"
     is_same_work = (
-        stencil.model_fields_set <= {"kind", "model", "iterations", "reduction_s", *_SIZES}
+        stencil.model_fields_set <= {"ranks", "model", "iterations", "reduction_s", *_SIZES}
         and stencil.reduction_s == _REFERENCE_REDUCTION_S[stencil.model]
     )
     changes = _FLIT_OVERRIDE.sub("", row["overrides"]).strip() + row["processor"]

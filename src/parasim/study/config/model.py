@@ -19,36 +19,18 @@ from parasim.errors import InputError, unknown
 from parasim.io.files import PathLike
 from parasim.io.units import parse_size, whole_number
 from parasim.io.yaml_document import command_line_document, read_document, typed
+from parasim.options import PositiveTime
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
 from parasim.study.config.entries import NamedSystem, system_entry, workload_entry
-from parasim.study.config.sections import (
-    Count,
-    GbitPerS,
-    GibPerS,
-    Positive,
-    PositiveTime,
-    Section,
-    one_or_many,
-)
+from parasim.study.config.sections import Count, Section, one_or_many
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS
-from parasim.workloads.processors import Processor, find_processor
+from parasim.workloads.processors import OwnProcessor, Processor, find_processor
 
 CONFIG_VERSION = 1
 _MAX_NAME_BYTES = 200
-
-
-class OwnProcessor(Section):
-    """A processor that is not built in. The rates are those of one rank."""
-
-    name: str
-    tflops: Positive
-    memory_gib_per_s: GibPerS
-    link_gbit_per_s: GbitPerS
-    links: Count = 1
-    teratranscendentals_per_s: Positive | None = None
 
 
 def _processor(entry: Any) -> Processor:

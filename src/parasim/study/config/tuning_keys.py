@@ -9,7 +9,8 @@ from parasim.collectives.policy import PolicyKind
 from parasim.errors import InputError
 from parasim.io.units import whole_number
 from parasim.io.yaml_document import typed
-from parasim.study.config.sections import Count, GibPerS, Section, Time
+from parasim.options import GibPerS, Time
+from parasim.study.config.sections import Count, Section
 
 
 def _hyphenated(name: Any) -> Any:

@@ -63,7 +63,7 @@ class OptionColumns:
             fields[key].is_required() for key in swept
         ):  # such as `model`, which a default name starts with
             return workload.name or workload.describe(workload.kind, *swept)
-        return workload.model_copy(update={key: fields[key].default for key in swept}).label()
+        return workload.name or workload.default_name(*swept)
 
 
 def _options_of(sweep: Sweep) -> Iterable[Option]:

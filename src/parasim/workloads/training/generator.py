@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from functools import cache, partial
-from typing import Any
+from typing import Annotated, Any, Self
+
+from pydantic import Field, PlainValidator, model_validator
 
 from parasim import limits
 from parasim.errors import InputError
@@ -12,8 +14,10 @@ from parasim.graph.ir import Graph, Group
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.stream import Stream
 from parasim.graph.validate import validate
+from parasim.options import Ranks
+from parasim.workloads.generators.base import Generator
 from parasim.workloads.generators.single_collective import reduction_subroutine
-from parasim.workloads.processors import Processor, find_processor
+from parasim.workloads.processors import PROCESSORS, AnyProcessor, Processor
 from parasim.workloads.training import data_set, models
 from parasim.workloads.training.actions import (
     Action,
@@ -31,38 +35,51 @@ from parasim.workloads.training.layout import Among, Layout
 from parasim.workloads.training.options import TrainingOptions
 from parasim.workloads.training.stage import Stage
 
-DEFAULT_PROCESSOR = "A100"
+
+def _model(given: Any) -> str | Model:
+    return given if isinstance(given, Model) else models.model_name(given)
 
 
-def train(
-    model: str | Model, ranks: int, processor: str | Processor = DEFAULT_PROCESSOR, **options: Any
-) -> Graph | RankGraphs:
-    """Steps of training `model` on `ranks` ranks: one graph if all ranks do the same, and else a graph a rank.
+class Training(TrainingOptions, models.ModelSizes, Generator):
+    """Steps of training a model: one graph if all ranks do the same, and else a graph a rank.
 
-    `model` is a name such as "resnet50" or "gpt2-small", or comes from `parasim.workloads.model`. The ranks
-    make as many data-parallel replicas as they can. docs/training.md describes the options:
-
-    - the step: `batch`, `microbatches`, `recompute`, `element_bytes`, `efficiency`, `steps`
-    - parallelism: `tensor_parallel`, `pipeline_parallel`, `schedule`, `shards`
-    - gradients: `overlap`, `fusion_threshold`, `fusion_cycle_s`
-    - input: `samples`, `file_count`, `file_size`, `read_rate`, `sharding`, `epochs`
-    - with a model's name, its sizes, such as `layers` or `sequence`
+    The ranks make as many data-parallel replicas as they can. docs/training.md describes the options.
     """
-    sizes = {key: options.pop(key) for key in models.SIZES if key in options}
-    if not isinstance(model, Model):
-        model = models.model(model, **sizes)
-    elif sizes:
-        raise InputError(
-            f"this model has its sizes already. Give {', '.join(sizes)} to parasim.workloads.model"
-        )
-    run = _Run(model, ranks, find_processor(processor), TrainingOptions.of(options))
-    if run.is_uniform:
-        graph = run.graph(ir.COMPOSITE)
-        validate(graph)
-        return graph
-    for rank in range(0, run.layout.ranks, run.layout.stage_ranks):
-        validate(run.graph(rank))
-    return RankGraphs(range(run.layout.ranks), run.graph)
+
+    positional = ("model", "ranks", "processor")
+    subject = "model"
+
+    model: Annotated[Any, PlainValidator(_model, json_schema_input_type=str)] = Field(
+        description=f"One of {', '.join(models.PRESETS)}, or {models.ANY_TRANSFORMER}. "
+        "In Python also what `parasim.workloads.model` gives."
+    )
+    ranks: Ranks
+    """Of all replicas together."""
+    processor: Annotated[
+        AnyProcessor, Field("A100", description=f"{', '.join(PROCESSORS)}, or TFLOPS,GIB_PER_S.")
+    ]
+
+    @model_validator(mode="after")
+    def _can_be_split(self) -> Self:
+        self._sized_model().split(self.tensor_parallel)
+        return self
+
+    def graph(self) -> Graph | RankGraphs:
+        run = _Run(self._sized_model(), self.ranks, self.processor, self)
+        if run.is_uniform:
+            graph = run.graph(ir.COMPOSITE)
+            validate(graph)
+            return graph
+        for rank in range(0, run.layout.ranks, run.layout.stage_ranks):
+            validate(run.graph(rank))
+        return RankGraphs(range(run.layout.ranks), run.graph)
+
+    def _sized_model(self) -> Model:
+        if not isinstance(self.model, Model):
+            return models.model(self.model, **self.sizes())
+        if sizes := ", ".join(self.sizes()):
+            raise InputError(f"this model has its sizes already. Give {sizes} to parasim.workloads.model")
+        return self.model
 
 
 class _Run:

@@ -3,10 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from parasim import limits
 from parasim.errors import InputError
 from parasim.graph.ir import Group
-from parasim.io.units import whole_number
 from parasim.workloads.training.options import ALL, TrainingOptions
 
 
@@ -30,12 +28,7 @@ class Layout:
 
     @classmethod
     def of(cls, ranks: int, options: TrainingOptions) -> "Layout":
-        ranks, tensor, stages = (
-            whole_number("ranks", ranks),
-            options.tensor_parallel,
-            options.pipeline_parallel,
-        )
-        limits.check_limit("ranks", ranks, limits.MAX_RANKS)
+        tensor, stages = options.tensor_parallel, options.pipeline_parallel
         replicas, left = divmod(ranks, tensor * stages)
         if left:
             raise InputError(

@@ -1,28 +1,17 @@
 """The models that have a name."""
 
-from dataclasses import replace
+from dataclasses import fields, replace
 from functools import partial
-from typing import Any
+from typing import Annotated, Any
 
 from parasim import limits
 from parasim.errors import InputError, unknown
-from parasim.io.units import whole_number
+from parasim.options import Flag, Options, whole
 from parasim.workloads.training.layers import Model
 from parasim.workloads.training.resnet import ResNet50
 from parasim.workloads.training.transformer import Transformer
 
 ANY_TRANSFORMER = "transformer"
-_TRANSFORMER_SIZES = {
-    "layers": "A Transformer's blocks.",
-    "hidden": "The width of its hidden state.",
-    "heads": "Its attention heads.",
-    "kv_heads": "Its heads for keys and values, if fewer.",
-    "feed_forward": "The width of its feed-forward network.",
-    "sequence": "Its tokens in a sample.",
-    "vocabulary": "The size of its vocabulary.",
-}
-_RESNET_SIZES = {"image": "The side of ResNet's images, in pixels.", "classes": "ResNet's classes."}
-SIZES = _TRANSFORMER_SIZES | _RESNET_SIZES
 
 _gpt2 = partial(Transformer, positions=1024)
 _llama2 = partial(Transformer, sequence=4096, vocabulary=32000, is_llama=True)
@@ -43,6 +32,35 @@ PRESETS: dict[str, ResNet50 | Transformer] = {
 } | {"resnet50": ResNet50()}
 
 
+_Size = Annotated[int, whole(most=limits.MAX_MODEL_SIZE), Flag("N")]
+
+
+class ModelSizes(Options):
+    """Those that are not given stay the preset's."""
+
+    layers: Annotated[int, whole(most=limits.MAX_LAYERS), Flag("N")] | None = None
+    """A Transformer's blocks."""
+    hidden: _Size | None = None
+    """The width of its hidden state."""
+    heads: _Size | None = None
+    """Its attention heads."""
+    kv_heads: _Size | None = None
+    """Its heads for keys and values, if fewer."""
+    feed_forward: _Size | None = None
+    """The width of its feed-forward network."""
+    sequence: _Size | None = None
+    """Its tokens in a sample."""
+    vocabulary: _Size | None = None
+    """The size of its vocabulary."""
+    image: _Size | None = None
+    """The side of ResNet's images, in pixels."""
+    classes: _Size | None = None
+    """ResNet's classes."""
+
+    def sizes(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ModelSizes.model_fields), exclude_none=True)
+
+
 def model(name: str, **sizes: Any) -> Model:
     """A preset such as "resnet50" or "gpt2-small", with any of its sizes changed, or a new "transformer".
 
@@ -50,15 +68,12 @@ def model(name: str, **sizes: Any) -> Model:
     `feed_forward`, `sequence` and `vocabulary`. ResNet's are `image` and `classes`. The model has `parameters`,
     and `forward_flops` for one sample.
     """
-    name = model_name(name)
-    allowed = _RESNET_SIZES if isinstance(PRESETS.get(name), ResNet50) else _TRANSFORMER_SIZES
-    given: dict[str, Any] = {key: whole_number(key, size) for key, size in sizes.items() if size is not None}
-    for key, size in given.items():
-        if key not in allowed:
-            raise unknown(f"size of {name}:", key, allowed)
-        limits.check_limit(
-            f"for {key}", size, limits.MAX_LAYERS if key == "layers" else limits.MAX_MODEL_SIZE
-        )
+    name, given = model_name(name), ModelSizes(**sizes).sizes()
+    allowed = [
+        each.name for each in fields(PRESETS.get(name, Transformer)) if each.name in ModelSizes.model_fields
+    ]
+    if others := [key for key in given if key not in allowed]:
+        raise unknown(f"size of {name}:", others[0], allowed)
     if name in PRESETS:
         return replace(PRESETS[name], **given)
     if missing := [key for key in ("layers", "hidden", "heads") if key not in given]:

@@ -149,7 +149,7 @@ def test_branches_are_equally_likely_unless_told(imported):
         ({"trip_counts": {"nothing": 3}}, "unknown while"),
         ({"trip_counts": 3}, "must map names"),
         ({"loops": "profile"}, "only if one is given"),
-        ({"ranks": 0}, "ranks must be"),
+        ({"ranks": 0}, "ranks: it must be"),
     ],
 )
 def test_bad_options_are_refused(imported, options, message):

@@ -4,16 +4,21 @@ from abc import abstractmethod
 from pathlib import Path
 from typing import Any, ClassVar
 
+from pydantic import ConfigDict
+
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.study.config.sections import Section
+from parasim.options import Options
 from parasim.study.digests import file_digest
 from parasim.workloads.processors import Processor
 
 
-class Workload(Section):
+class Workload(Options):
     """An entry of `workloads`. Its fields are its options, and a list for a single-valued one is swept."""
 
+    model_config = ConfigDict(validate_default=True)
+
+    key_noun = "key"
     takes_size: ClassVar[bool] = False
     takes_processor: ClassVar[bool] = False
 
@@ -40,10 +45,17 @@ class Workload(Section):
     def label(self) -> str:
         return self.name or self.default_name()
 
-    def default_name(self) -> str:
-        return self.describe(self.kind)
+    @abstractmethod
+    def default_name(self, *left_out: str) -> str: ...
 
     def describe(self, subject: str, *left_out: str) -> str:
-        """`subject`, then the options that differ from their defaults."""
-        options = self.model_dump(mode="json", exclude_defaults=True, exclude={"kind", "name", *left_out})
-        return " ".join([subject, *(f"{key}={value}" for key, value in options.items())])
+        return super().describe(subject, "kind", "name", *left_out)
+
+
+def keys_of(options: type[Options], *left_out: str) -> dict[str, Any]:
+    """The fields of a model, for `create_model`, but for those that a study has lists of its own for."""
+    return {
+        name: (field.annotation, field)
+        for name, field in options.model_fields.items()
+        if name not in left_out
+    }

@@ -1,9 +1,9 @@
 """A workload from a file."""
 
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, Self
 
-from pydantic import model_validator
+from pydantic import create_model, model_serializer, model_validator
 
 from parasim.errors import InputError, warn
 from parasim.graph.io import GRAPH_EXTENSIONS
@@ -13,13 +13,17 @@ from parasim.graph.summary import summarize
 from parasim.io.files import read_bytes
 from parasim.io.rank_patterns import is_rank_pattern, rank_files
 from parasim.study.config import hlo_examples
-from parasim.study.config.sections import Count, NonNegative, Time, one_or_many
-from parasim.study.config.workload_kinds.base import Workload
+from parasim.study.config.workload_kinds.base import Workload, keys_of
 from parasim.study.digests import file_digest
 from parasim.workloads.importers.hlo.detect import is_hlo, is_profile
 from parasim.workloads.importers.hlo.options import ImportOptions
 from parasim.workloads.loading import load
 from parasim.workloads.processors import Processor
+
+if TYPE_CHECKING:
+    _WithOptions = Workload
+else:
+    _WithOptions = create_model("_WithOptions", __base__=Workload, **keys_of(ImportOptions, "processor"))
 
 
 def files_of(name: str) -> list[Path]:
@@ -27,7 +31,7 @@ def files_of(name: str) -> list[Path]:
     return list(rank_files(path).values()) if is_rank_pattern(path) else [path]
 
 
-class GraphFile(Workload):
+class GraphFile(_WithOptions):
     """Any file that `parasim.load` reads. The options are those of HLO and profiles (docs/hlo.md)."""
 
     takes_processor: ClassVar[bool] = True
@@ -35,27 +39,18 @@ class GraphFile(Workload):
     kind: Literal["file"]
     path: str
     """From the folder in which the workflow runs, or `hlo-examples:NAME`. `%d` stands for the rank."""
-    ranks: Count | None = None
-    """By default a data-parallel program is scaled to each system."""
-    reduction_traffic: NonNegative | None = None
-    trip_counts: dict[str, int] | None = None
-    op_seconds: dict[str, Time] | None = None
-    branch_probabilities: dict[str, list[NonNegative]] | None = None
-    loops: str | None = None
-    profile: str | None = None
-    compute: str | None = None
-    unprofiled: str | None = None
-    recipe: str | None = None
-    keep_occurrences: Annotated[list[Count], one_or_many(int)] | None = None
-    step_occurrences: Count | None = None
+
+    @model_serializer(mode="wrap")
+    def _as_given(self, dump: Any) -> dict[str, Any]:
+        """An option that is given must apply to the file, even at its default."""
+        return {key: value for key, value in dump(self).items() if key in self.model_fields_set}
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
         path, options = _local(self.path), self._options()
         if options and path.suffix.lower() in GRAPH_EXTENSIONS:
             raise InputError(f"{path}: only HLO and profiles take options such as {', '.join(options)}")
-        module = "an HLO module" + " with a profile" * bool(self.profile)
-        ImportOptions.of("a profile" if is_profile(path) else module, options)
+        ImportOptions.of(options, is_profile(path))
         return self
 
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
@@ -66,7 +61,7 @@ class GraphFile(Workload):
             return load(path)  # a graph holds its times already
         if not self._is_xla():
             return load(path, processor=processor, **options)
-        if processor and self.compute is None and (self.profile or is_profile(path)):
+        if processor and "compute" not in options and ("profile" in options or is_profile(path)):
             warn(
                 f"{self.label()} keeps its traced compute times on every processor. "
                 "Give it `compute: roofline` to model them, or `compute: traced` to say that this is meant"
@@ -102,22 +97,29 @@ class GraphFile(Workload):
         return facts
 
     def files(self) -> list[Path]:
-        return [path for name in (self.path, self.profile) if name is not None for path in files_of(name)]
+        return [path for name in (self.path, dict(self)["profile"]) if name for path in files_of(name)]
 
     def fingerprint(self) -> list[str]:
         known = _examples()  # before they are fetched
         return [known[path].sha256 if path in known else file_digest(path) for path in self.files()]
 
-    def default_name(self) -> str:
-        return self.describe(self.path, "path")
+    def default_name(self, *left_out: str) -> str:
+        return self.describe(self.path, "path", *left_out)
+
+    def describe(self, subject: str, *left_out: str) -> str:
+        """With each option that is given, even at its default."""
+        options = self.model_dump(mode="json", exclude={"kind", "name", *left_out})
+        return " ".join([subject, *(f"{key}={value}" for key, value in options.items())])
 
     def _is_xla(self) -> bool:
         path = _local(self.path)
         return path.suffix.lower() not in GRAPH_EXTENSIONS and (is_profile(path) or is_hlo(path))
 
+    def _given(self) -> dict[str, Any]:
+        return self.model_dump(include=set(ImportOptions.model_fields))
+
     def _options(self) -> dict[str, Any]:
-        options = self.model_dump(exclude_none=True, exclude={"kind", "name", "path"})
-        return options | ({"profile": _local(self.profile)} if self.profile else {})
+        return {key: _local(value) if key == "profile" else value for key, value in self._given().items()}
 
 
 def _local(path: str) -> Path:

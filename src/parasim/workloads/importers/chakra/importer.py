@@ -17,7 +17,14 @@ from parasim.io.rank_patterns import is_rank_pattern, rank_files, rank_path
 from parasim.io.units import whole_number
 from parasim.workloads.generators.single_collective import reduction_subroutine
 from parasim.workloads.importers.chakra import name_parts, order
-from parasim.workloads.importers.chakra.groups import declared_groups, group_of, header_groups, name_of_group
+from parasim.workloads.importers.chakra.groups import (
+    Groups,
+    declared_groups,
+    group_of,
+    header_groups,
+    name_of_group,
+    read_groups,
+)
 from parasim.workloads.importers.chakra.matching import Matching
 from parasim.workloads.importers.chakra.options import TraceOptions
 from parasim.workloads.importers.chakra.peers import Peers
@@ -39,7 +46,8 @@ _LOCAL_OPCODES = sorted(ir.TIMED_OPCODES | {"null"})
 def import_traces(path: PathLike, **given: Any) -> Graph | RankGraphs:
     """The graphs of the files that fit `trace.%d.et`, or the graph of one file."""
     with located(path):
-        job = _Job(name_parts(path)[0], TraceOptions.of(given))
+        options = TraceOptions(**{name: value for name, value in given.items() if value is not None})
+        job = _Job(name_parts(path)[0], options, read_groups(options.groups or {}))
     workload = job.all_files(path) if is_rank_pattern(path) else job.one_file(path)
     job.match([workload] if isinstance(workload, Graph) else list(workload.values()))
     if job.hides_collectives and not job.awaits_collectives:
@@ -47,7 +55,7 @@ def import_traces(path: PathLike, **given: Any) -> Graph | RankGraphs:
             "nothing waits for its collectives, so computation hides them and the time may be too short. "
             "Chakra's converter for PyTorch drops the waits between streams"
         )
-    if job.options.groups and job.group_names and not job.group_names & job.options.groups.keys():
+    if job.given_groups and job.group_names and not job.group_names & job.given_groups.keys():
         job.note(
             f"`groups` has no effect: it names none of the trace's groups, such as {min(job.group_names)!r}"
         )
@@ -62,6 +70,7 @@ class _Job:
 
     name: str
     options: TraceOptions
+    given_groups: Groups
     everyone: Group = ()
     has_all_ranks: bool = False
     is_own: bool = True  # whether ParaSim wrote all its files
@@ -126,7 +135,7 @@ class _RankImport:
         if self.is_own and self.header["parasim_format"] not in range(1, OWN_FORMAT + 1):
             raise InputError(f"a later ParaSim wrote it, in format {self.header['parasim_format']!r}")
         job.is_own &= self.is_own
-        self.groups = declared_groups(self.nodes) | header_groups(self.header) | job.options.groups
+        self.groups = declared_groups(self.nodes) | header_groups(self.header) | job.given_groups
         self.device_communicates = any(
             node.type >= NodeType.SEND and not node.is_on_host for node in self.nodes
         )
@@ -196,13 +205,13 @@ class _RankImport:
     def _computation(self, node: Node) -> Instruction:
         options = self.job.options
         flops, seconds = node.number("num_ops"), node.micros / 1e6
-        size = node.number("tensor_size") * options.bytes_per_element
+        size = options.in_bytes(node.number("tensor_size"))
         # The exact time holds unless someone has changed the rounded one since.
         is_exact = (
             "parasim_seconds" in node.attributes and abs(node.number("parasim_seconds") - seconds) < 1e-6
         )
         seconds = node.number("parasim_seconds") if is_exact else seconds
-        is_modelled = options.prefers_roofline and _unit(node) != "host"
+        is_modelled = options.compute == "roofline" and _unit(node) != "host"
         if (flops or size) and (is_modelled or not (seconds or is_exact)):
             if options.processor is None:
                 self.job.note(
@@ -230,7 +239,7 @@ class _RankImport:
     def _group(self, node: Node) -> Group:
         job = self.job
         job.group_names.add(name_of_group(node))
-        group = group_of(node, self.rank, job.everyone, self.groups, job.options.dimensions)
+        group = group_of(node, self.rank, job.everyone, self.groups, job.options.dimensions or None)
         if self.rank != ir.COMPOSITE:
             return self._present(group)
         recorded = {rank for each in self.groups.values() for rank in each}
@@ -283,7 +292,7 @@ class _RankImport:
         exact = node.number("parasim_bytes", size)
         if not size and not self.is_own:
             self.job.note("a comm_size of 0 makes messages that carry no data", node)
-        return (exact if abs(exact - size) < blocks else size) * self.job.options.bytes_per_element
+        return self.job.options.in_bytes(exact if abs(exact - size) < blocks else size)
 
 
 def _is_described(collective: Node) -> bool:

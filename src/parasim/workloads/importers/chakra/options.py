@@ -2,53 +2,44 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
 
-from parasim import limits
-from parasim.errors import InputError, unknown
-from parasim.io.units import non_negative, whole_number
-from parasim.workloads.importers.chakra.groups import Groups, read_groups
-from parasim.workloads.processors import Processor, find_processor
-
-_NAMES = ("groups", "dimensions", "ranks", "processor", "compute", "bytes_per_element")
-_COMPUTE = ("traced", "roofline")
+from parasim.errors import InputError
+from parasim.options import Count, Flag, Options, Positive, Ranks, listed, one_of, path_text, read_by
+from parasim.workloads.processors import AnyProcessor
 
 
-@dataclass(frozen=True)
-class TraceOptions:
-    groups: Groups
-    dimensions: tuple[int, ...] | None
-    ranks: int | None
-    processor: Processor | None
-    prefers_roofline: bool
-    bytes_per_element: float
+def _groups(source: Any) -> str | dict[str, Any]:
+    if isinstance(source, Mapping):
+        return {str(name): ranks for name, ranks in source.items()}
+    return path_text(source)
 
-    @classmethod
-    def of(cls, options: Mapping[str, Any]) -> "TraceOptions":
-        """None stands for the default."""
-        given = {name: value for name, value in options.items() if value is not None}
-        if others := given.keys() - set(_NAMES):
-            raise unknown("option for a Chakra trace:", min(others), _NAMES)
-        if (compute := str(given.get("compute", _COMPUTE[0])).lower()) not in _COMPUTE:
-            raise unknown("compute", compute, _COMPUTE)
-        ranks = whole_number("ranks", given["ranks"]) if "ranks" in given else None
-        limits.check_limit("ranks", ranks or 0, limits.MAX_RANKS)
-        widths = given.get("dimensions", [])
-        widths = widths if isinstance(widths, list | tuple) else [widths]
-        if not (bytes_per_element := non_negative("bytes_per_element", given.get("bytes_per_element", 1))):
-            raise InputError("bytes_per_element must be more than 0, such as 2 for bf16")
-        return cls(
-            groups=read_groups(given.get("groups", {})),
-            dimensions=tuple(whole_number("each of dimensions", width) for width in widths) or None,
-            ranks=ranks,
-            processor=find_processor(given["processor"]) if "processor" in given else None,
-            prefers_roofline=compute == "roofline",
-            bytes_per_element=bytes_per_element,
-        )
+
+_Groups = Annotated[str | dict[str, Any], read_by(_groups, str | dict[str, list[int]])]
+_Widths = Annotated[list[Count], read_by(listed, list[int] | int | str)]
+
+
+class TraceOptions(Options):
+    """docs/chakra.md describes each."""
+
+    key_noun = "option for a Chakra trace:"
+
+    processor: AnyProcessor | None = None
+    """The roofline for nodes that have no duration."""
+    ranks: Ranks | None = None
+    """Run the trace of a single file on this many ranks."""
+    groups: Annotated[_Groups | None, Flag("JSON")] = None
+    """For Chakra: a JSON file with the ranks of each process group."""
+    dimensions: Annotated[_Widths | None, Flag("N,N,...")] = None
+    """For Chakra: the ranks along each dimension that involved_dim refers to."""
+    compute: Annotated[str, one_of("traced", "roofline")] = "traced"
+    """The recorded times, or the processor's roofline."""
+    bytes_per_element: Positive | None = None
+    """For Chakra traces whose sizes count elements, as STAGE's do: 2 for bf16."""
+
+    def in_bytes(self, size: float) -> float:
+        return size * (self.bytes_per_element or 1.0)
 
     def check_dimensions(self, ranks: int) -> None:
         if self.dimensions and math.prod(self.dimensions) != ranks:
-            raise InputError(
-                f"dimensions {list(self.dimensions)} do not multiply to the trace's {ranks} ranks"
-            )
+            raise InputError(f"dimensions {self.dimensions} do not multiply to the trace's {ranks} ranks")

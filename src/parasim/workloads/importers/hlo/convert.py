@@ -38,12 +38,9 @@ class HloImport:
 
     def __init__(self, path: PathLike, **given: Any) -> None:
         self.path = path
-        has_profile = given.get("profile") is not None
         with located(path):
-            self.options = options = ImportOptions.of(
-                "an HLO module" + " with a profile" * has_profile, given
-            )
-        self.processor = options.processor_or("TPUv3" if has_profile else "V100")
+            self.options = options = ImportOptions.of(given)
+        self.processor = options.processor_or("TPUv3" if options.profile else "V100")
         self.module = module = read_module(path)
         with located(path):
             self.costs = Costs(module)

@@ -1,111 +1,124 @@
-"""The choices in importing HLO or a profile. `parasim.load` and `parasim import` take the same ones."""
+"""The choices in importing HLO or a profile."""
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field, fields
-from typing import Any
+from collections.abc import Mapping, Set
+from enum import Enum
+from typing import Annotated, Any, Self, TypeVar
 
-from parasim import limits
+from pydantic import Field, model_validator
+
 from parasim.errors import InputError, unknown
-from parasim.io.files import PathLike, check_path
-from parasim.io.units import non_negative, parse_time, whole_number
-from parasim.workloads.processors import Processor, find_processor
-
-CHOICES = {
-    "compute": ("traced", "roofline"),
-    "recipe": ("step", "paper"),
-    "unprofiled": ("drop", "model"),
-    "loops": ("profile", "module", "once"),
-}
-
-_FOR_ALL = ("processor", "ranks", "reduction_traffic")
-_FOR_MODULE = (*_FOR_ALL, "trip_counts", "op_seconds", "branch_probabilities", "loops")
-_APPLICABLE = {
-    "an HLO module": _FOR_MODULE,
-    "an HLO module with a profile": (*_FOR_MODULE, "profile", "compute", "unprofiled"),
-    "a profile": (*_FOR_ALL, "compute", "recipe", "keep_occurrences", "step_occurrences"),
-}
+from parasim.options import (
+    Count,
+    FilePath,
+    Flag,
+    Index,
+    NonNegative,
+    Options,
+    Ranks,
+    Time,
+    listed,
+    one_of,
+    read_by,
+)
+from parasim.workloads.processors import PROCESSORS, AnyProcessor, Processor, find_processor
 
 
-@dataclass
-class ImportOptions:
+class Source(Enum):
+    """An option that is annotated with some of these applies to those alone."""
+
+    MODULE = "an HLO module"
+    MERGED = "an HLO module with a profile"
+    PROFILE = "a profile"
+
+
+MODULE, MERGED, PROFILE = Source
+
+
+def _by_name(values: Any) -> dict[str, Any]:
+    """From a mapping, or from `NAME=VALUE` once or several times."""
+    if isinstance(values, Mapping):
+        return {str(name).lstrip("%"): value for name, value in values.items()}
+    named = {}
+    for pair in values if isinstance(values, list | tuple) else [values]:
+        name, _, value = str(pair).rpartition("=")
+        if not name:
+            raise InputError(f"it must map names to values, as NAME=VALUE does, not be {pair!r:.60}")
+        named[name.strip()] = value
+    return _by_name(named)
+
+
+def _counts(values: Any) -> list[Any]:
+    if not (counts := list(values) if isinstance(values, Set) else listed(values)):
+        raise InputError("the list is empty")
+    return counts
+
+
+_Value = TypeVar("_Value")
+_ByName = Annotated[dict[str, _Value], read_by(_by_name, dict[str, Any] | str), Field(default_factory=dict)]
+_Probabilities = Annotated[list[NonNegative], read_by(listed)]
+_Counts = Annotated[list[Count], read_by(_counts, list[int] | int | str)]
+
+
+class ImportOptions(Options):
     """docs/hlo.md describes each."""
 
-    processor: str | Processor | None = None
-    ranks: int | None = None
-    reduction_traffic: float = 3.0  # a reduction reads two vectors and writes one
-    trip_counts: Mapping[str, int] = field(default_factory=dict)
-    op_seconds: Mapping[str, float] = field(default_factory=dict)
-    branch_probabilities: Mapping[str, Sequence[float]] = field(default_factory=dict)
-    loops: str | None = None
-    profile: PathLike | None = None
-    compute: str = "traced"
-    unprofiled: str = "drop"
-    recipe: str = "step"
-    keep_occurrences: Collection[int] | None = None
-    step_occurrences: int | None = None
+    processor: AnyProcessor | None = Field(
+        None,
+        description=f"{', '.join(PROCESSORS)}, or TFLOPS,GIB_PER_S. Default: V100; TPUv3 with a profile.",
+    )
+    ranks: Ranks | None = None
+    """Scale a data-parallel program to this many ranks."""
+    reduction_traffic: NonNegative = 3.0  # a reduction reads two vectors and writes one
+    """Bytes moved a byte reduced."""
+    trip_counts: Annotated[_ByName[Index], MODULE, MERGED, Flag("NAME=N", "--trip-count", repeatable=True)]
+    """How often a loop runs."""
+    op_seconds: Annotated[_ByName[Time], MODULE, MERGED, Flag("NAME=SECONDS", repeatable=True)]
+    """The time of an op, opcode or custom call."""
+    branch_probabilities: Annotated[
+        _ByName[_Probabilities], MODULE, MERGED, Flag("NAME=P,Q", repeatable=True)
+    ]
+    """A conditional's; true first."""
+    loops: Annotated[Annotated[str, one_of("profile", "module", "once")] | None, MODULE, MERGED] = None
+    """Where trip counts come from. Default: the profile if there is one, else the module."""
+    profile: Annotated[FilePath | None, MERGED, Flag("CSV")] = None
+    """A profile to merge into the module."""
+    compute: Annotated[str, one_of("traced", "roofline"), MERGED, PROFILE] = "traced"
+    """The recorded times, or the processor's roofline."""
+    unprofiled: Annotated[str, one_of("drop", "model"), MERGED] = "drop"
+    """What to do with the ops that the merged profile lacks."""
+    recipe: Annotated[str, one_of("step", "paper"), PROFILE] = "step"
+    """From a profile alone: a mean step, or each row once as in the paper."""
+    keep_occurrences: Annotated[_Counts | None, PROFILE, Flag("N,N,...")] = None
+    """From a profile alone: keep only the rows that occur that often."""
+    step_occurrences: Annotated[Count | None, PROFILE] = None
+    """The occurrences of an op that runs once a step."""
 
     @classmethod
-    def of(cls, source: str, given: Mapping[str, Any]) -> "ImportOptions":
-        """The options for `source`, a key of _APPLICABLE. None stands for the default."""
+    def of(cls, given: Mapping[str, Any], is_profile: bool = False) -> Self:
+        """The options for a profile, or else for a module."""
         chosen = {name: value for name, value in given.items() if value is not None}
+        source = PROFILE if is_profile else MERGED if "profile" in chosen else MODULE
+        applicable = [
+            name
+            for name, field in cls.model_fields.items()
+            if source in ([mark for mark in field.metadata if isinstance(mark, Source)] or Source)
+        ]
         for name in chosen:
-            if name not in (each.name for each in fields(cls)):
-                raise unknown("option", name, _APPLICABLE[source])
-            if name not in _APPLICABLE[source]:
+            if name not in cls.model_fields:
+                raise unknown("option", name, applicable)
+            if name not in applicable:
                 raise InputError(
-                    f"{name} does not apply to {source}. These do: {', '.join(_APPLICABLE[source])}"
+                    f"{name} does not apply to {source.value}. These do: {', '.join(applicable)}"
                 )
         return cls(**chosen)
 
-    def __post_init__(self) -> None:
-        for name, allowed in CHOICES.items():
-            if (choice := getattr(self, name)) is not None:
-                setattr(self, name, str(choice).lower())
-                if getattr(self, name) not in allowed:
-                    raise unknown(name, choice, allowed)
-        if self.profile is not None:
-            check_path("profile", self.profile)
+    @model_validator(mode="after")
+    def _agree(self) -> Self:
         if self.loops == "profile" and self.profile is None:
             raise InputError("loops can be counted from a profile only if one is given")
-        if self.ranks is not None:
-            self.ranks = whole_number("ranks", self.ranks)
-            limits.check_limit("ranks", self.ranks, limits.MAX_RANKS)
-        non_negative("reduction_traffic", self.reduction_traffic)
-        self._check_by_name()
-        self._check_occurrences()
-
-    def _check_by_name(self) -> None:
-        self.trip_counts = {
-            name: whole_number(f"the trip count of {name}", count, least=0)
-            for name, count in _by_name("trip_counts", self.trip_counts)
-        }
-        self.op_seconds = {
-            name: parse_time(seconds, f"the time of {name}")
-            for name, seconds in _by_name("op_seconds", self.op_seconds)
-        }
-        self.branch_probabilities = {
-            name: [non_negative(f"a probability of {name}", each) for each in _listed(probabilities)]
-            for name, probabilities in _by_name("branch_probabilities", self.branch_probabilities)
-        }
-
-    def _check_occurrences(self) -> None:
-        if self.keep_occurrences is not None:
-            counts = _listed(self.keep_occurrences)
-            self.keep_occurrences = {whole_number("each of keep_occurrences", count) for count in counts}
-        if self.step_occurrences is not None:
-            whole_number("step_occurrences", self.step_occurrences)
-            if self.recipe != "step":
-                raise InputError("step_occurrences applies only to the recipe 'step'")
+        if self.step_occurrences is not None and self.recipe != "step":
+            raise InputError("step_occurrences applies only to the recipe 'step'")
+        return self
 
     def processor_or(self, default: str) -> Processor:
-        return find_processor(default if self.processor is None else self.processor)
-
-
-def _by_name(option: str, values: object) -> list[tuple[str, Any]]:
-    if not isinstance(values, Mapping):
-        raise InputError(f"{option} must map names to values, not be {values!r}")
-    return [(str(name).lstrip("%"), value) for name, value in values.items()]
-
-
-def _listed(values: Any) -> list[Any]:
-    return list(values) if isinstance(values, Collection) and not isinstance(values, str) else [values]
+        return self.processor or find_processor(default)

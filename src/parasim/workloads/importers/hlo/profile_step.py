@@ -102,7 +102,7 @@ def profile_step(path: PathLike, **given: Any) -> ProfileStep:
     """The options are the fields of ImportOptions."""
     rows = read_profile(path)
     with located(path):
-        options = ImportOptions.of("a profile", given)
+        options = ImportOptions.of(given, is_profile=True)
         processor = options.processor_or("TPUv3")
         weighted = _weighted(path, _kept(rows, options), options)
         computing = [(row, weight) for row, weight in weighted if not _communicates(row)]

@@ -1,0 +1,45 @@
+"""Flags from models of options. Each hands on None unless it is given, so that the model's default holds."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import click
+
+from parasim.errors import located
+from parasim.options import Options, flag_mark
+from parasim.workloads.importers.chakra.options import TraceOptions
+from parasim.workloads.importers.hlo.options import ImportOptions
+
+Command = TypeVar("Command", bound=Callable[..., Any])
+
+
+def flag_of(model: type[Options], name: str, *spelling: str, **settings: Any) -> Callable[[Command], Command]:
+    """The flag of one option. `spelling` and `settings`, which are click's, replace what follows from it."""
+    field = model.model_fields[name]
+    flag = flag_mark(field.rebuild_annotation())
+    long = flag.name or f"--{name.replace('_', '-')}"
+    is_switch = field.annotation is bool
+
+    def read(_context: click.Context, parameter: click.Parameter, text: Any) -> Any:
+        with located(parameter.opts[0]):
+            return None if text in (None, ()) else model.read(name, text)
+
+    wording = (field.description or "") + " Repeatable." * flag.repeatable
+    if not (field.is_required() or field.default_factory or field.default is None):
+        wording += f" Default: {str(field.default).lower() if is_switch else field.default}."
+    derived: dict[str, Any] = {"required": True} if field.is_required() else {"default": None}
+    derived |= {"callback": read, "help": wording}
+    if not is_switch:
+        derived |= {"type": str, "metavar": flag.metavar, "multiple": flag.repeatable}
+    return click.option(
+        *(spelling or [f"{long}/--no-{long[2:]}" if is_switch else long]), name, **derived | settings
+    )
+
+
+def import_options(command: Command) -> Command:
+    """Adds the flags that say how to read HLO, a profile or a Chakra trace: the keywords of `parasim.load`."""
+    for name in reversed(ImportOptions.model_fields | TraceOptions.model_fields):
+        command = flag_of(ImportOptions if name in ImportOptions.model_fields else TraceOptions, name)(
+            command
+        )
+    return command

@@ -1,0 +1,42 @@
+"""A kind of workload for each generator."""
+
+from typing import Any, ClassVar, Literal, Self
+
+from pydantic import create_model, model_validator
+
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
+from parasim.study.config.workload_kinds.base import Workload, keys_of
+from parasim.workloads.generators.base import Generator
+from parasim.workloads.processors import Processor
+
+
+class _Generated(Workload):
+    generator: ClassVar[type[Generator]]
+
+    @model_validator(mode="after")
+    def _is_sound(self) -> Self:
+        """What needs no rank count is checked before any job starts."""
+        self._generator(ranks=1, size=0.0, processor=None)
+        return self
+
+    def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
+        return self._generator(ranks=ranks, size=size, processor=processor).graph()
+
+    def default_name(self, *left_out: str) -> str:
+        subject = self.generator.subject or "kind"
+        return self.describe(getattr(self, subject), subject, *left_out)
+
+    def _generator(self, **of_study: Any) -> Generator:
+        options = dict(self) | of_study
+        if options.get(self.generator.instead_of_ranks or ""):
+            del options["ranks"]
+        return self.generator(**{name: options.get(name) for name in self.generator.model_fields})
+
+
+def kind_of(name: str, generator: type[Generator]) -> type[Workload]:
+    keys = {"kind": Literal[name], **keys_of(generator, "ranks", "size", "processor")}
+    kind = create_model(generator.__name__, __base__=_Generated, __doc__=generator.__doc__, **keys)
+    kind.generator = generator
+    kind.takes_size, kind.takes_processor = (each in generator.model_fields for each in ("size", "processor"))
+    return kind

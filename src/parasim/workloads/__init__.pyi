@@ -1,0 +1,146 @@
+# Written by `python -m parasim.study.config.schema`, from the generators' models.
+import collections.abc, parasim.graph.ir, parasim.graph.rank_graphs
+from typing import Any
+from parasim.workloads import processors as processors
+from parasim.workloads.training.models import model as model
+
+def allreduce(
+    ranks: int | str,
+    size: float | str,
+    delay_s: float | str = 1e-06,
+    reduction_s: float | str = 0.0,
+    loops: int | str = 1,
+    overlap: bool = False,
+    *,
+    reduction_gib_per_s: float | str | None = None,
+    element_bytes: int | str = 4) -> parasim.graph.ir.Graph:
+    """ParaGraph's benchmark: a loop of computation and an all-reduce.
+
+    - `ranks`: All of them take part.
+    - `size`: Bytes of the full vector: 4096, 1e6, 10kB, 1MiB.
+    - `delay_s`: The time of the computation before each all-reduce.
+    - `reduction_s`: The time to combine two full vectors.
+    - `loops`: How often both run.
+    - `overlap`: Whether the all-reduce runs beside the computation.
+    - `reduction_gib_per_s`: Adds the vector's size over this rate to that time.
+    - `element_bytes`: Bytes of one element. It only sets the reduction's operation count."""
+
+def collective(
+    opcode: str,
+    groups: collections.abc.Iterable[collections.abc.Iterable[int] | str] | str | None = None,
+    size: Any = 0,
+    reduction_s: float | str = 0.0,
+    *,
+    reduction_gib_per_s: float | str | None = None,
+    ranks: int | str | None = None,
+    group_size: int | str | None = None) -> parasim.graph.ir.Graph:
+    """One collective, run by each of its groups at once.
+
+    A root is its group's first member. The time of a reduction counts only for a collective that reduces.
+    In Python, an all-to-all's size may be a matrix: the bytes that each member (a row) sends to each (a column).
+
+    - `opcode`: A collective such as all-gather.
+    - `groups`: The ranks of each group, such as 0,2,4-7.
+    - `size`: Bytes of the full vector, also for all-gather and reduce-scatter.
+    - `reduction_s`: The time to combine two full vectors.
+    - `reduction_gib_per_s`: Adds the vector's size over this rate to that time.
+    - `ranks`: Run it over this many ranks, in place of listing groups.
+    - `group_size`: Run it in groups of this many consecutive ranks, not over all of them."""
+
+def stencil(
+    grid: collections.abc.Sequence[int] | int | str | None = None,
+    iterations: int | str = 1,
+    compute_s: float | str = 1e-06,
+    face_size: float | str = 800,
+    edge_size: float | str = 80,
+    corner_size: float | str = 8,
+    allreduce_size: float | str = 8,
+    reduction_s: float | str = 0.0,
+    condition_s: float | str = 0.0,
+    *,
+    model: str = 'paragraph',
+    ranks: int | str | None = None) -> parasim.graph.ir.Graph:
+    """A 27-point stencil: iterations of computation, a halo exchange and an all-reduce.
+
+    The rank at (x, y, z) is x + X·y + X·Y·z. The grid does not wrap round.
+
+    - `grid`: The ranks along one to three axes, such as 4x4x2.
+    - `iterations`: How often it all runs.
+    - `compute_s`: The time of the computation in each iteration.
+    - `face_size`: Bytes to each neighbour across a face.
+    - `edge_size`: Bytes to each neighbour across an edge.
+    - `corner_size`: Bytes to each neighbour across a corner.
+    - `allreduce_size`: Bytes of the all-reduce that ends an iteration.
+    - `reduction_s`: The time to combine two full vectors.
+    - `condition_s`: The time to test the loop's condition.
+    - `model`: `native` is SuperSim's application: sends in random order, then a dissemination without reduction.
+    - `ranks`: In place of a grid: so many ranks, as near a cube as they allow."""
+
+def train(
+    model: Any,
+    ranks: int | str,
+    processor: Any = 'A100',
+    *,
+    layers: int | str | None = None,
+    hidden: int | str | None = None,
+    heads: int | str | None = None,
+    kv_heads: int | str | None = None,
+    feed_forward: int | str | None = None,
+    sequence: int | str | None = None,
+    vocabulary: int | str | None = None,
+    image: int | str | None = None,
+    classes: int | str | None = None,
+    batch: int | str = 1,
+    microbatches: int | str = 1,
+    tensor_parallel: int | str = 1,
+    pipeline_parallel: int | str = 1,
+    shards: int | str = 1,
+    schedule: str = '1f1b',
+    recompute: bool = False,
+    overlap: bool = True,
+    fusion_threshold: float | str = 134217728,
+    fusion_cycle_s: float | str = 0.001,
+    element_bytes: float | str = 2.0,
+    efficiency: float | str = 1.0,
+    steps: int | str | None = None,
+    samples: int | str | None = None,
+    file_count: int | str | None = None,
+    file_size: float | str | None = None,
+    read_rate: float | str | None = None,
+    sharding: str | None = None,
+    epochs: int | str | None = None) -> parasim.graph.ir.Graph | parasim.graph.rank_graphs.RankGraphs:
+    """Steps of training a model: one graph if all ranks do the same, and else a graph a rank.
+
+    The ranks make as many data-parallel replicas as they can. docs/training.md describes the options.
+
+    - `model`: One of gpt2-small, gpt2-medium, gpt2-large, gpt2-xl, megatron-8.3b, gpt3-175b, llama2-7b, llama2-70b, llama3-8b, resnet50, or transformer. In Python also what `parasim.workloads.model` gives.
+    - `ranks`: Of all replicas together.
+    - `processor`: TPUv2, TPUv3, V100, A100, or TFLOPS,GIB_PER_S.
+    - `layers`: A Transformer's blocks.
+    - `hidden`: The width of its hidden state.
+    - `heads`: Its attention heads.
+    - `kv_heads`: Its heads for keys and values, if fewer.
+    - `feed_forward`: The width of its feed-forward network.
+    - `sequence`: Its tokens in a sample.
+    - `vocabulary`: The size of its vocabulary.
+    - `image`: The side of ResNet's images, in pixels.
+    - `classes`: ResNet's classes.
+    - `batch`: Samples in one microbatch of one replica.
+    - `microbatches`: Microbatches in a step.
+    - `tensor_parallel`: Ranks that share each layer.
+    - `pipeline_parallel`: Stages of the pipeline.
+    - `shards`: Replicas that share one copy of the weights, or all.
+    - `schedule`: The pipeline's order.
+    - `recompute`: Run each block's forward pass again for its backward pass.
+    - `overlap`: Exchange weights and gradients beside the computation.
+    - `fusion_threshold`: Most bytes to fuse; 0 fuses nothing.
+    - `fusion_cycle_s`: The time between looks for ready gradients.
+    - `element_bytes`: Bytes of a weight, a gradient or an activation.
+    - `efficiency`: The share of its peak rates that the processor reaches.
+    - `steps`: Steps to run. Default: 1, or all of the data set's.
+    - `samples`: Samples in the data set.
+    - `file_count`: Equal files that hold them.
+    - `file_size`: Bytes of one file.
+    - `read_rate`: Bytes that a rank reads in a second.
+    - `sharding`: Which samples a replica takes. Default: strided.
+    - `epochs`: Passes over the data set. Default: 1."""
