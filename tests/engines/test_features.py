@@ -36,6 +36,7 @@ ASKED_BY = {
     Feature.ROUTING_BY_PORT: {"overrides": {f"{TRAFFIC}/routing/mode": "port_ave"}},
     Feature.SLOW_ROUTING: {"overrides": {f"{TRAFFIC}/routing/latency": 4}},
     Feature.BACK_PRESSURE: {"overrides": {"/network/router/input_queue_depth": 2}},
+    Feature.FIXED_PORT: {"system": "ring-4b2", "overrides": {f"{TRAFFIC}/injection/fixed_msg_vc": True}},
     Feature.HASHED_FLOWS: {"overrides": {"routing": "ecmp"}},
     Feature.SPLIT_FLOWS: {"overrides": {"routing": "adaptive"}},
 }
@@ -57,7 +58,7 @@ def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch,
     ) as error:
         parasim.simulate(WORK, **{"system": "ring-4", "engine": "flow"} | ASKED_BY[feature])
     named = re.findall(r"`engine: (\w+)`", str(error.value))
-    assert bool(named) == bool(able) and set(named) <= set(able) - {"flow"}
+    assert named and set(named) <= set(able) - {"flow"}
 
 
 def test_two_features_that_no_engine_has_together():

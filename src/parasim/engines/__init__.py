@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from parasim.system.system import System
     from parasim.translation.program import Program
 
-_FOLDERS = ("flit", "flow", "analytic", "supersim")
+_FOLDERS = ("flit", "flow", "rate", "analytic", "supersim")
 
 ENGINES: dict[str, Engine] = {name: import_module(f"{__name__}.{name}").ENGINE for name in _FOLDERS}
 AUTO = "auto"
@@ -73,12 +73,12 @@ def check_fits(ranks: int, system: System) -> None:
 
 def compile_kernels(engine: str = "flit") -> None:
     """Fill the kernel cache, so that jobs that start together do not each compile."""
-    from parasim.engines.auto import CHOICES
+    from parasim.engines.auto import USUAL_CHOICES
     from parasim.system.loading import load_system
     from parasim.translation.config import Translation
     from parasim.translation.lower import lower
     from parasim.workloads import allreduce
 
     program = lower(allreduce(2, 1), Translation().with_defaults(None))
-    for name in CHOICES if engine == AUTO else [engine]:
+    for name in USUAL_CHOICES if engine == AUTO else [engine]:
         run_program(program, load_system("singlerouter-2"), ENGINES[name].compiled_by or name)

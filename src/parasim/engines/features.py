@@ -26,6 +26,7 @@ class Feature(Enum):
     ROUTING_BY_PORT = "routing by port on a torus"
     SLOW_ROUTING = "routing that holds up an input queue"
     BACK_PRESSURE = "back pressure"
+    FIXED_PORT = "one port of an interface for a whole message"
     HASHED_FLOWS = "a path for each flow"
     SPLIT_FLOWS = "flows that are split by free capacity"
 
@@ -40,6 +41,6 @@ OPEN_NETWORK = frozenset(
 WHOLE_ROUTER = frozenset(
     {
         *(Feature.FINITE_QUEUES, Feature.ADAPTIVE_INJECTION, Feature.ADAPTIVE_ROUTING),
-        *(Feature.ROUTING_BY_PORT, Feature.SLOW_ROUTING, Feature.BACK_PRESSURE),
+        *(Feature.ROUTING_BY_PORT, Feature.SLOW_ROUTING, Feature.BACK_PRESSURE, Feature.FIXED_PORT),
     }
 )

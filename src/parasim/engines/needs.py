@@ -41,7 +41,9 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
             not are_alike and "ranks whose links differ in speed or in their ends"
         )
     if isinstance(topology, Topology) and isinstance(router, Router):
+        fixes_port = router.fixes_message_queue and bool(topology.ports_of_rank.max() > 1)
         uses = (
+            (Feature.FIXED_PORT, "fixes_message_queue", fixes_port),
             (Feature.FINITE_QUEUES, "output_depth", router.output_depth is not None),
             (Feature.ADAPTIVE_INJECTION, "injects_adaptively", router.injects_adaptively),
             (Feature.ADAPTIVE_ROUTING, "balancing", router.balancing is not None),

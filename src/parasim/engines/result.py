@@ -50,7 +50,7 @@ class Result:
     seed: int
     algorithms: dict[str, str]  # by opcode: what lowered the graph's collectives
     position: IntArray | None = field(default=None, repr=False)  # where on the system the rank was placed
-    link_bytes: FloatArray | None = field(default=None, repr=False)  # in whole flits, by port of the fabric
+    link_bytes: FloatArray | None = field(default=None, repr=False)  # by link of the system's table
     trace: Trace | None = field(default=None, repr=False)
     collectives: list[CollectiveTime] | None = field(default=None, repr=False)  # None: the engine cannot tell
 

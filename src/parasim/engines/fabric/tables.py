@@ -13,6 +13,8 @@ _MOST_LISTED_ROUTES = 1 << 24  # up to so many pairs, one look-up takes the plac
 
 
 class Ports(NamedTuple):
+    """The rate engine counts in bytes and time units, where the others count in flits and cycles."""
+
     speed: FloatArray  # in flits a cycle
     latency: IntArray  # of its channel alone
     flight: IntArray  # cycles from sending a flit until it has arrived
@@ -65,7 +67,9 @@ class Fabric(NamedTuple):
     options: IntArray  # queues
 
 
-def compile_fabric(topology: Topology, ports: Ports, candidates: Candidates, vcs: int) -> Fabric:
+def compile_fabric(
+    topology: Topology, ports: Ports, candidates: Candidates, vcs: int, may_list_routes: bool = True
+) -> Fabric:
     links, routers = topology.links, topology.routing_nodes
     injection, ejection = topology.from_ranks, topology.to_ranks
     target = np.where(links.target < routers, links.target, NO_ROUTER)
@@ -90,7 +94,9 @@ def compile_fabric(topology: Topology, ports: Ports, candidates: Candidates, vcs
         router_port_start=offsets(np.bincount(links.source[routed], minlength=routers)),
         router_ports=routed[np.argsort(links.source[routed], kind="stable")],
         queue_station=(phase * routers + target[:, np.newaxis]).ravel(),
-        routes=_routes(candidates.rules, routers, int(topology.destination_of_rank.max()) + 1),
+        routes=_routes(
+            candidates.rules, routers, int(topology.destination_of_rank.max()) + 1, may_list_routes
+        ),
         first_ejection_set=len(sizes),
         first_injection_set=len(sizes) + topology.ranks,
         set_start=offsets(np.concatenate([sizes, ejection_ports * vcs, topology.ports_of_rank * vcs])).astype(
@@ -116,9 +122,10 @@ def _on_vcs(candidates: Candidates, direction: IntArray, vcs: int) -> tuple[IntA
     return np.bincount(number, minlength=len(set_sizes)), queues
 
 
-def _routes(rules: list[Rule], routers: int, destinations: int) -> Routes:
+def _routes(rules: list[Rule], routers: int, destinations: int, may_list: bool) -> Routes:
     stations = len(rules[0].row) if rules else routers
-    listed = destinations if stations * destinations <= _MOST_LISTED_ROUTES else 0
+    is_listed = not rules or (may_list and stations * destinations <= _MOST_LISTED_ROUTES)
+    listed = destinations if is_listed else 0
     if listed:
         station, destination = np.arange(stations), np.arange(destinations)
         table = look_up(rules, station[:, np.newaxis], destination)

@@ -27,6 +27,7 @@ _FIRST_POOL = 1 << 20  # memory that is never touched costs nothing
 class FlowNetwork:
     def __init__(self, system: ClockedSystem, groups: PortGroups, work: Work, seed: int, room: int) -> None:
         self.groups, self.traffic = groups, (traffic := work.traffic)
+        self.bytes_per_flit = system.end_point.bytes_per_flit
         sends = np.flatnonzero((work.program.kind == Kind.SEND) & (traffic.destination >= 0))
         is_used = groups.used_queues(system.fabric, traffic.source[sends], traffic.destination[sends])
         queues = fluid.new_queues(system.fabric, groups, is_used, system.end_point.packet_flits, seed)
@@ -39,10 +40,10 @@ class FlowNetwork:
     def advance(self, runtime: Runtime) -> bool:
         return _advance(self.state, self.traffic, runtime)
 
-    def port_flits(self) -> FloatArray:
+    def link_bytes(self) -> FloatArray:
         rows = self.state.queues.rows
         by_vc = (rows.arrived / rows.ports / rows.vcs)[self.groups.queue_of]
-        return by_vc.reshape(len(self.groups.of_port), -1).sum(axis=1)
+        return by_vc.reshape(len(self.groups.of_port), -1).sum(axis=1) * self.bytes_per_flit
 
 
 @kernel

@@ -11,7 +11,7 @@ from parasim.translation.program import Kind, Origin, Program
 
 def collective_times(program: Program, nodes: Records, units_per_second: float) -> list[CollectiveTime]:
     """In the order of the graph. Instructions of one name and opcode count as one."""
-    names, collective_of_origin = _outermost_collectives(program.origins)
+    names, collective_of_origin = outermost_collectives(program.origins)
     (ends,) = np.nonzero((program.kind == Kind.ENTER) | (program.kind == Kind.EXIT))
     ends = ends[collective_of_origin[program.origin[ends]] >= 0]
     pairs, pair_of_end = np.unique(
@@ -37,7 +37,7 @@ def collective_times(program: Program, nodes: Records, units_per_second: float) 
     ]
 
 
-def _outermost_collectives(origins: list[Origin]) -> tuple[list[tuple[str, str]], IntArray]:
+def outermost_collectives(origins: list[Origin]) -> tuple[list[tuple[str, str]], IntArray]:
     """Their names and opcodes, and for each origin its place among them or -1."""
     places: dict[tuple[str, str], int] = {}
     place_of_origin, is_inside = np.full(len(origins), -1), [False] * (len(origins) + 1)

@@ -33,8 +33,8 @@ class Network(Protocol):
     def advance(self, runtime: Runtime) -> bool:
         """Simulate for about a tenth of a second of real time. Returns whether all is over."""
 
-    def port_flits(self) -> IntArray | FloatArray:
-        """What each port of the fabric has sent."""
+    def link_bytes(self) -> FloatArray:
+        """What each link of the table has carried."""
 
 
 def run_embedded(
@@ -57,7 +57,7 @@ def run_embedded(
     trace_rows = int(total + arrivals) if options.trace else 0
     limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
     deadline = time.monotonic() + (options.time_limit_s or np.inf)
-    queues = clocked(system).fabric.interface_ports * system.router.vcs
+    queues = int(system.topology.ports_of_rank.max()) * system.router.vcs
     for room in _ROOMS:
         try:
             runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room, queues)
@@ -90,7 +90,7 @@ def run_embedded(
         seed=options.seed,
         algorithms=program.algorithms,
         collectives=collective_times(program, runtime.nodes, end_point.units_per_second),
-        link_bytes=network.port_flits() * np.float64(end_point.bytes_per_flit),
+        link_bytes=network.link_bytes(),
         trace=_trace(program, runtime, end_point) if options.trace else None,
     )
 

@@ -4,7 +4,7 @@ That end point runs relays, each an endless loop that receives from all its inpu
 outputs. A member has a relay that cuts its vector into segments, and one that collects those of the sum. A pod
 has one for the way up and one for the way down; the topmost has one for both. Relays take no time.
 
-Their messages extend `Traffic` in three ways, which the flow kernel and the general flit kernel know:
+Their messages extend `Traffic` in three ways, which all kernels know but the fast one of flit:
 - One of no flits arrives at once. It passes between a rank and its own relays.
 - One with a negative destination ends after its first link.
 - A source from the system's rank count up is that count plus an outlet, over which the flits are dealt evenly.

@@ -34,6 +34,7 @@ _POINTERS = {
     "interface_credits": "/network/interface/init_credits",
     "output_depth": "/network/router/output_queue_depth",
     "injects_adaptively": "/network/protocol_classes/0/injection/adaptive",
+    "fixes_message_queue": "/network/protocol_classes/0/injection/fixed_msg_vc",
     "ejects_on_same_parity": f"/network{ROUTING}/mode",
 }
 

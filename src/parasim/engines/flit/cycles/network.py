@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parasim.arrays import IntArray
+from parasim.arrays import FloatArray
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.switch_tree import Outlets
 from parasim.engines.fabric.tables import Fabric
@@ -54,8 +54,8 @@ class CycleNetwork:
             raise InputError(f"{self.system.name}: the network works for longer than the clock can count")
         return outcome == _FINISHED
 
-    def port_flits(self) -> IntArray:
-        return np.array(self.state.ports.flits_sent)
+    def link_bytes(self) -> FloatArray:
+        return np.array(self.state.ports.flits_sent, np.float64) * self.system.end_point.bytes_per_flit
 
     def _describe_deadlock(self) -> str:
         shared, messages, fabric = self.state.shared[0], self.state.messages, self.system.fabric

@@ -5,7 +5,7 @@ another, and each port can do all of the window's cycles in one tight loop. That
 flits, routing is blind to load, and neither credits nor queue space run out.
 """
 
-from parasim.arrays import IntArray
+from parasim.arrays import FloatArray
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows.injection import inject, prefetch_submit, submit
@@ -28,6 +28,7 @@ _MOST_PREFETCHED_WAKES = 2048  # about what the cache holds
 class WindowNetwork:
     def __init__(self, system: ClockedSystem, traffic: Traffic, seed: int, room: int) -> None:
         self.fabric, self.traffic = system.fabric, traffic
+        self.bytes_per_flit = system.end_point.bytes_per_flit
         self.state = new_state(system, len(traffic.flits), seed, room)
 
     def advance(self, runtime: Runtime) -> bool:
@@ -37,8 +38,8 @@ class WindowNetwork:
             )
         return _advance(self.state, self.fabric, self.traffic, runtime)
 
-    def port_flits(self) -> IntArray:
-        return self.state.port_flits
+    def link_bytes(self) -> FloatArray:
+        return self.state.port_flits.astype(float) * self.bytes_per_flit
 
 
 @kernel

@@ -1,0 +1,126 @@
+"""Finding the ports that routing cannot tell apart, so that a message sprayed over them is followed only once.
+
+Ports form a group if every pair of ranks loads them alike, and alike is also what lies beyond them: the ports
+of an interface, parallel links, all links between two stages of a fat tree. They are found by colour refinement.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from parasim.arrays import FloatArray, IntArray, offsets, ranges
+from parasim.engines.fabric.tables import NO_RANK, NO_ROUTER, Fabric
+from parasim.system.routing.candidates import NEXT_DIGIT
+
+Colours = NDArray[np.uint64]  # hashes: the sum of several stands for their multiset
+
+
+class Symmetry(NamedTuple):
+    """The number of each one's group. A group of ports has a merged queue for each kind of VC that is told apart."""
+
+    of_port: IntArray
+    of_queue: IntArray
+    of_station: IntArray
+
+
+class _Uses(NamedTuple):
+    """Which stations use which sets of options, and for which destinations."""
+
+    station: IntArray
+    set: IntArray
+    destinations: Colours
+
+
+def find_symmetry(fabric: Fabric, fixes_message_queue: bool = False) -> Symmetry:
+    queues, stations = _refine(fabric, _first_colours(fabric, fixes_message_queue))
+    of_port = _numbered(queues.reshape(-1, fabric.vcs).sum(axis=1))
+    of_queue = _numbered(np.repeat(of_port, fabric.vcs) * len(queues) + _numbered(queues))
+    return Symmetry(of_port, of_queue, _numbered(stations))
+
+
+def merged_sets(set_start: IntArray, merged: IntArray) -> tuple[IntArray, IntArray, FloatArray]:
+    """From each option's merged queue: where each set starts, its distinct queues, and their shares of it."""
+    sizes, queues = np.diff(set_start), int(merged.max()) + 1
+    pairs, counts = np.unique(np.repeat(np.arange(len(sizes)), sizes) * queues + merged, return_counts=True)
+    sets, queue = np.divmod(pairs, queues)
+    return offsets(np.bincount(sets, minlength=len(sizes))), queue, counts / sizes[sets]
+
+
+def _first_colours(fabric: Fabric, fixes_message_queue: bool) -> Colours:
+    """By queue. A queue that takes whole messages is like no other."""
+    ranks, injection_sets = len(fabric.router_of_rank), fabric.set_start[fabric.first_injection_set :]
+    interface = np.where(fabric.port_rank == NO_RANK, -1, ranks + fabric.port_rank)
+    interface[: fabric.first_ejection_port] = np.repeat(
+        np.arange(ranks), np.diff(injection_sets) // fabric.vcs
+    )
+    colours = np.repeat(_mix(interface, _numbered(fabric.port_speed), fabric.port_delay), fabric.vcs)
+    if fixes_message_queue:
+        injecting = np.arange(fabric.first_ejection_port * fabric.vcs)
+        colours[injecting] = _mix(colours[injecting], injecting)
+    return colours
+
+
+def _refine(fabric: Fabric, queues: Colours) -> tuple[Colours, Colours]:
+    """Recolour queues and stations by their neighbours, until no more colours appear."""
+    stations, routers = len(fabric.routes.rows), len(fabric.router_port_start) - 1
+    router = np.arange(stations) % routers
+    station_colours = _mix(np.where(np.isin(router, fabric.router_of_rank), router, -1))
+    uses, set_sizes = _uses(fabric), np.diff(fabric.set_start)
+    set_of_option = np.repeat(np.arange(len(set_sizes)), set_sizes)
+    feeds = np.repeat(fabric.port_target != NO_ROUTER, fabric.vcs)
+    fed = fabric.queue_station[feeds]
+    count = 0
+    while count < (count := len(np.unique(queues)) + len(np.unique(station_colours))):
+        users = _mix(station_colours[uses.station], uses.destinations, set_sizes[uses.set])
+        load = _sums(fabric.options, _sums(uses.set, users, len(set_sizes))[set_of_option], len(queues))
+        queues = _mix(queues, load)
+        queues[feeds] = _mix(queues[feeds], station_colours[fed])
+        queues = _mix(queues, np.repeat(queues.reshape(-1, fabric.vcs).sum(axis=1), fabric.vcs))
+        offers = _sums(set_of_option, queues[fabric.options], len(set_sizes))
+        outgoing = _sums(uses.station, _mix(offers[uses.set], uses.destinations), stations)
+        station_colours = _mix(station_colours, _sums(fed, queues[feeds], stations), outgoing)
+    return queues, station_colours
+
+
+def _uses(fabric: Fabric) -> _Uses:
+    """The destinations of a set are those with the station's own earlier digits, and with some values of the next."""
+    stations = len(fabric.routes.rows)
+    found, earlier, is_open = [], np.zeros(stations, np.uint64), np.ones(stations, np.bool_)
+    for rule in fabric.routes.rules():
+        digits = np.unique(rule.digit[fabric.router_of_rank])
+        rows, row_of_station = np.unique(rule.row, return_inverse=True)
+        choices, sums, colours = [], [], _mix(digits)
+        for row in rows:
+            used, index = np.unique(rule.choices[row + digits], return_inverse=True)
+            choices.append(used)
+            sums.append(_sums(index, colours, len(used)))
+        starts = offsets(np.array([len(used) for used in choices]))
+        counts = np.diff(starts)[row_of_station] * is_open
+        station, taken = np.repeat(np.arange(stations), counts), ranges(starts[row_of_station], counts)
+        choice, destinations = np.concatenate(choices)[taken], earlier[station] + np.concatenate(sums)[taken]
+        sets, goes_on = rule.first_set[station] + choice, choice == NEXT_DIGIT
+        found.append([column[~goes_on & (sets >= 0)] for column in (station, sets, destinations)])
+        earlier[station[goes_on]] = _mix(destinations[goes_on])
+        is_open = np.isin(np.arange(stations), station[goes_on])
+    return _Uses(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _numbered(values: np.ndarray) -> IntArray:
+    return np.unique(values, return_inverse=True)[1]
+
+
+def _sums(index: IntArray, colours: Colours, count: int) -> Colours:
+    sums = np.zeros(count, np.uint64)
+    np.add.at(sums, index, colours)
+    return sums
+
+
+def _mix(*parts: IntArray) -> Colours:
+    """A hash of the parts in their order, by the steps of SplitMix64."""
+    mixed = np.zeros(len(parts[0]), np.uint64)
+    for part in parts:
+        mixed += part.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
+        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+            mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
+    return mixed

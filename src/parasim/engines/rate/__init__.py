@@ -1,0 +1,11 @@
+"""The `rate` engine: links are shared max-min fairly, and nothing happens between the starts and ends of flows."""
+
+from parasim.engines.engine import Engine, Rates
+from parasim.engines.features import OPEN_NETWORK, Feature
+
+ENGINE = Engine(
+    name="rate",
+    module=f"{__name__}.run",
+    features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS},
+    rates=lambda system, flits: Rates(execution_s=1e-6),
+)
