@@ -5,6 +5,7 @@ import pytest
 
 from parasim import InputError
 from parasim.errors import ParaSimWarning
+from parasim.workloads.importers.hlo.profile import read_profile
 from parasim.workloads.importers.hlo.profile_step import profile_step
 from parasim.workloads.loading import load, load_with_details
 from parasim.workloads.processors import Processor
@@ -107,3 +108,12 @@ def test_dlrm_merged_with_each_loop_once_is_the_papers_step(test_data):
 def test_a_profile_without_op_text_is_refused(saved):
     with pytest.raises(InputError, match="no row holds the text"):
         load(saved(ROWS[3:]))
+
+
+@pytest.mark.parametrize(("label", "is_named"), [("loop fusion Total", True), ("Max", False), ("", False)])
+def test_a_subtotal_is_no_op(tmp_path, recwarn, label, is_named):
+    rows = [[*HEADER, "Category"], [*ROWS[0], "all-reduce"], [*ROWS[1], "loop fusion"], [*ROWS[3], "unknown"]]
+    with (tmp_path / "stats.csv").open("w", newline="") as file:
+        csv.writer(file).writerows([row[::-1] for row in [*rows, ["", 120, 2, "", "", label]]])
+    assert [row.occurrences for row in read_profile(tmp_path / "stats.csv")] == [40, 120, 40]
+    assert ["line 5: left out 1 row" in str(each.message) for each in recwarn] == [True] * (not is_named)

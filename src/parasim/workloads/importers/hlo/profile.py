@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.io.files import PathLike
 from parasim.io.tables import Row, read_table
 from parasim.io.units import parse_read_rate, parse_time
@@ -23,7 +23,7 @@ _COLUMNS = {
 }
 _WITHOUT_TEXT = ("", "idle", "unknown")
 _SUMMARY = re.compile(
-    r"(grand |sub-?)?totals?\b[^=/]*|(sum|summe|gesamt\w*|totale|average|avg|mean|median)\W*", re.I
+    r"[^=/]{0,80}\b(sub-?)?totals?\b[^=/]*|(sum|summe|gesamt\w*|totale|average|avg|mean|median)\W*", re.I
 )
 _IMPOSSIBLE_GFLOPS = 1e9  # an exaflop on one device: the profiler's way of printing XLA's "unknown"
 
@@ -39,7 +39,7 @@ class ProfileRow:
 
 def read_profile(path: PathLike) -> list[ProfileRow]:
     table = read_table(path, _COLUMNS, optional=("category", "gflops", "gibps"))
-    rows = [_parsed(row) for row in table if not _is_summary(row)]
+    rows = [_parsed(row) for row in _profilers_own([row for row in table if not _is_summary(row)])]
     rows = _without_sums(rows) if len(rows) > 2 else rows
     if not any(row.op for row in rows):
         raise InputError(f"{path}: no row holds the text of an HLO op")
@@ -49,6 +49,18 @@ def read_profile(path: PathLike) -> list[ProfileRow]:
 def _is_summary(row: Row) -> bool:
     """A spreadsheet's `Total` or `Average`, in place of the op or at the start of a row without one."""
     return bool(_SUMMARY.fullmatch(row.text("text") or row.first_cell))
+
+
+def _profilers_own(table: list[Row]) -> list[Row]:
+    """The profiler gives a category also to a row without an op. A subtotal has a label there, or nothing."""
+    categories = {row.text("category").lower() for row in table if row.text("text")} | {"idle", "unknown"}
+    added = {row.line for row in table if row.text("category").lower() not in categories}
+    if added:
+        warn(
+            f"{table[0].path}, line {min(added)}: left out {len(added)} row(s) with neither an op nor the "
+            "category of one, as a spreadsheet's totals have"
+        )
+    return [row for row in table if row.line not in added]
 
 
 def _without_sums(rows: list[ProfileRow]) -> list[ProfileRow]:
