@@ -16,7 +16,7 @@ from parasim.errors import InputError, ParaSimError
 
 PathLike = str | os.PathLike[str]
 FORMULA_START = r"'*\s*[=+@-]"
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last has the five bytes that cp1252 lacks
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last fits any bytes, so one always fits
 _FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
 
 
@@ -37,6 +37,7 @@ def read_bytes(path: PathLike) -> bytes:
 def decode_text(data: bytes) -> str:
     """From UTF-8, UTF-16 with a byte order mark, or Windows-1252: the first that fits all the bytes."""
     # With no sample to look at, the library cannot judge a table of symbols to be noise, or `©` to be `Â©`.
+    # A line such as `# coding: cp1252` is not heeded, as editors save files again without changing it.
     matches = charset_normalizer.from_bytes(
         data, cp_isolation=_ENCODINGS, steps=1, chunk_size=0, threshold=math.inf, preemptive_behaviour=False
     )

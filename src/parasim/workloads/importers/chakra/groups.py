@@ -32,9 +32,8 @@ def declared_groups(nodes: list[Node]) -> Groups:
         if "pg_name" not in node.inputs:
             continue
         listing = node.inputs[node.inputs.find("[{") : node.inputs.rfind("}]") + 2].replace('\\"', '"')
-        with suppress(
-            ValueError, TypeError, KeyError, RecursionError
-        ):  # a collective that needs one will say so
+        # A collective that needs a group which cannot be read will say so.
+        with suppress(ValueError, TypeError, KeyError, RecursionError):
             for entry in json.loads(listing):
                 size = min(entry["group_size"], limits.MAX_RANKS) if "group_size" in entry else 0
                 groups[str(entry["pg_name"])] = _members(entry["pg_name"], entry["ranks"] or range(size))

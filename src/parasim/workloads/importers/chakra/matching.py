@@ -63,9 +63,8 @@ def _work(end: _End) -> tuple[str, float]:
     return end.instruction.opcode, end.instruction.bytes_out
 
 
-_Order = tuple[
-    Callable[[_End], tuple], Callable[[_End], Hashable]
-]  # what to sort by, and what must then agree
+# What to sort by, and what must then agree.
+_Order = tuple[Callable[[_End], tuple], Callable[[_End], Hashable]]
 _FOR_COLLECTIVES: list[_Order] = [
     (lambda end: (end.instruction.name, end.id), lambda end: (end.instruction.name, _work(end))),
     (lambda end: (end.id,), _work),
