@@ -13,7 +13,7 @@ from parasim.options import Count, Flag, GbitPerS, GibPerS, Options, Positive
 
 @dataclass(frozen=True)
 class Processor:
-    """What one rank runs on: a GPU, or one core of a TPU. The two rates of data may be text such as "400 Gb/s"."""
+    """What one rank runs on: a GPU, a TPU or one of its cores. Rates of data may be text such as "400 Gb/s"."""
 
     name: str
     tflops: float
@@ -21,6 +21,8 @@ class Processor:
     link_gbit_per_s: float | None = None  # without it, a system keeps its own speed
     links: int = 1
     teratranscendentals_per_s: float | None = None  # as many as `tflops` unless given
+    memory_gb: float | None = None
+    fp8_tflops: float | None = None  # without it, FP8 is no faster than 16 bits
 
     def __post_init__(self) -> None:
         for rate, unit, read in (
@@ -30,9 +32,10 @@ class Processor:
             if isinstance(text := getattr(self, rate), str):
                 with located(f"{rate} of the processor {self.name!r}"):
                     object.__setattr__(self, rate, rate_in(unit, text, read))
-        for rate in ("tflops", "memory_gib_per_s", "link_gbit_per_s", "teratranscendentals_per_s"):
+        optional = ("link_gbit_per_s", "teratranscendentals_per_s", "memory_gb", "fp8_tflops")
+        for rate in ("tflops", "memory_gib_per_s", *optional):
             what, value = f"{rate} of the processor {self.name!r}", getattr(self, rate)
-            is_default = value is None and rate in ("link_gbit_per_s", "teratranscendentals_per_s")
+            is_default = value is None and rate in optional
             if not is_default and not non_negative(what, value):
                 raise InputError(f"{what} must be more than 0")
         whole_number(f"links of the processor {self.name!r}", self.links)
@@ -46,7 +49,23 @@ class Processor:
         )
 
 
-# The figures of the ParaGraph paper's experiments (ICPP 2022). The peak rates are for 16-bit numbers.
+# From data sheets, as docs/clusters.md cites them. Peak rates are dense, and links are counted one way.
+# Name: TFLOP/s in 16 bits and in FP8; the memory's GB and GB/s; GB/s of a link; links (on a torus, to a neighbour).
+_DATA_SHEETS = {
+    "A100-40GB": (312, None, 40, 1555, 25, 12),
+    "A100-80GB": (312, None, 80, 2039, 25, 12),
+    "H100": (989, 1979, 80, 3350, 25, 18),
+    "H200": (989, 1979, 141, 4800, 25, 18),
+    "B200": (2250, 4500, 180, 8000, 50, 18),
+    "GB200": (2500, 5000, 186, 8000, 50, 18),
+    "MI300X": (1307, 2610, 192, 5300, 64, 7),
+    "TPUv4": (275, None, 32, 1200, 45, 1),
+    "TPUv5e": (197, None, 16, 820, 45, 1),
+    "TPUv5p": (459, None, 95, 2760, 90, 1),
+    "TPUv6e": (918, 918, 32, 1600, 90, 1),
+}
+
+# First the figures of the ParaGraph paper's experiments (ICPP 2022). The peak rates are for 16-bit numbers.
 PROCESSORS = {
     processor.name: processor
     for processor in (
@@ -55,6 +74,9 @@ PROCESSORS = {
         Processor("V100", tflops=125, memory_gib_per_s=900, link_gbit_per_s=200, links=6),
         Processor("A100", tflops=312, memory_gib_per_s=2039, link_gbit_per_s=200, links=12),
     )
+} | {
+    name: Processor(name, tflops, memory * 1e9 / 2**30, link * 8, links, memory_gb=size, fp8_tflops=fp8)
+    for name, (tflops, fp8, size, memory, link, links) in _DATA_SHEETS.items()
 }
 
 
@@ -68,6 +90,8 @@ class OwnProcessor(Options):
     """Without it, each system keeps its own link speed."""
     links: Count = 1
     teratranscendentals_per_s: Positive | None = None
+    memory_gb: Positive | None = None
+    fp8_tflops: Positive | None = None
 
 
 def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:
@@ -81,11 +105,14 @@ def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:
         if len(memory) != 1:
             raise InputError(f"a processor is a name or TFLOPS,GIB_PER_S, not {processor!r}")
         return find_processor({"name": processor, "tflops": tflops, "memory_gib_per_s": memory[0]})
-    wanted = "".join(filter(str.isalnum, str(processor))).lower()
     for name, known in PROCESSORS.items():
-        if name.lower() == wanted:
+        if _plain(name) == _plain(str(processor)):
             return known
     raise unknown("processor", processor, PROCESSORS)
+
+
+def _plain(name: str) -> str:
+    return "".join(filter(str.isalnum, name)).lower()
 
 
 def _written(processor: Processor) -> str | dict[str, Any]:
