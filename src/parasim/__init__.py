@@ -12,10 +12,12 @@ if TYPE_CHECKING:
     from parasim import collectives, workloads
     from parasim.api import simulate, translate, view_system
     from parasim.engines.result import Result
+    from parasim.system.cluster.options import Cluster
     from parasim.workloads.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
+    "Cluster",
     "DeadlockError",
     "InputError",
     "ParaSimWarning",
@@ -30,6 +32,7 @@ __all__ = [
 
 _SUBPACKAGES = {"collectives", "workloads"}
 _HOME_OF = {
+    "Cluster": "system.cluster.options",
     "Result": "engines.result",
     "load": "workloads.loading",
     "simulate": "api",

@@ -16,8 +16,7 @@ from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.units import parse_time
-from parasim.system.loading import load_system
-from parasim.system.supersim.sources import SystemSource
+from parasim.system.loading import SystemSource, load_system
 from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
@@ -62,8 +61,8 @@ def simulate(
     time_limit_s: float | str | None = None,
     supersim: PathLike | None = None,
 ) -> Result:
-    """Run `graph` on `system`: a label such as "torus-4x4c2b4", the path of SuperSim's settings, or a
-    topology of your own: an edge list, a GraphML file or a networkx graph.
+    """Run `graph` on `system`: a label such as "torus-4x4c2b4", a `Cluster` or its label or file, the path of
+    SuperSim's settings, or a topology of your own: an edge list, a GraphML file or a networkx graph.
 
     Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
     others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON

@@ -36,7 +36,9 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
     }
     if isinstance(topology, Topology):
         are_alike = topology.is_single_homed and not np.ptp(topology.links.bytes_per_s[topology.from_ranks])
-        causes[Feature.CUSTOM_TOPOLOGY] = topology.kind == "custom" and "a topology of your own"
+        causes[Feature.CUSTOM_TOPOLOGY] = (topology.kind == "custom" and "a topology of your own") or (
+            system.cluster and "a GPU cluster"
+        )
         causes[Feature.UNEQUAL_RANK_LINKS] = (
             not are_alike and "ranks whose links differ in speed or in their ends"
         )

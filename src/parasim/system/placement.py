@@ -4,7 +4,7 @@ import os
 import re
 from collections import Counter
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,23 +15,35 @@ from parasim.io.rank_patterns import named_file
 from parasim.io.units import whole_number
 from parasim.system.readers.placement_file import parse_positions
 
-LINEAR, RANDOM = "linear", "random"
+LINEAR, RANDOM, RANDOM_NODES = "linear", "random", "random-nodes"
 _RANDOM_STREAM = 100  # apart from the streams of the run time and the networks
 
-Placement = str | list[int]
+
+class RandomNodes(NamedTuple):
+    """The ranks fill whole nodes, which are drawn from the whole system."""
+
+    ranks_per_node: int
 
 
-def read_placement(setting: Any, folder: Path) -> Placement:
-    """`linear`, `random` or a list of positions. A file, here or in `folder`, gives way to its list."""
+Placement = str | list[int] | RandomNodes
+
+
+def read_placement(setting: Any, folder: Path, ranks_per_node: int | None = None) -> Placement:
+    """A name or a list of positions. A file, here or in `folder`, gives way to its list."""
     if isinstance(setting, list):
         return _checked(setting)
     if not isinstance(setting, str):
         raise InputError(f"expected {LINEAR}, {RANDOM}, a file or a list of positions, not {setting!r}")
     if setting.strip().lower() in (LINEAR, RANDOM):
         return setting.strip().lower()
+    if setting.strip().lower().replace("_", "-") == RANDOM_NODES:
+        if ranks_per_node is None:
+            raise InputError(f"{RANDOM_NODES} needs a system that has nodes: a cluster, such as dgx-h100")
+        return RandomNodes(ranks_per_node)
     path = named_file(os.path.expanduser(setting), folder)  # noqa: PTH111 (takes any text)
-    if re.fullmatch(r"\w{0,50}", setting) and not path.is_file():
-        raise InputError(f"{unknown('placement', setting, (LINEAR, RANDOM))}, a file or a list of positions")
+    if re.fullmatch(r"[\w-]{0,50}", setting) and not path.is_file():
+        names = (LINEAR, RANDOM, RANDOM_NODES) if ranks_per_node else (LINEAR, RANDOM)
+        raise InputError(f"{unknown('placement', setting, names)}, a file or a list of positions")
     text = read_text(path)
     with located(path):
         return _checked(parse_positions(text))
@@ -41,8 +53,10 @@ def place(placement: Placement, ranks: int, positions: int, seed: int) -> IntArr
     """The position of each of `ranks` ranks, on a system that has `positions` of them."""
     if placement == LINEAR:
         return np.arange(ranks, dtype=np.int32)
-    if isinstance(placement, str):
-        return np.random.default_rng([seed, _RANDOM_STREAM]).permutation(positions)[:ranks].astype(np.int32)
+    if not isinstance(placement, list):
+        together = placement.ranks_per_node if isinstance(placement, RandomNodes) else 1
+        firsts = together * np.random.default_rng([seed, _RANDOM_STREAM]).permutation(positions // together)
+        return np.add.outer(firsts, np.arange(together)).ravel()[:ranks].astype(np.int32)
     if len(placement) < ranks:
         raise InputError(f"the placement has {len(placement)} positions, but the graph has {ranks} ranks")
     if max(placement) >= positions:

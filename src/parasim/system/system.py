@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, warn
@@ -10,6 +10,9 @@ from parasim.system.hardware import EndPoint, Router
 from parasim.system.placement import LINEAR, Placement
 from parasim.system.routing.selection import Selection
 from parasim.system.topology import Topology
+
+if TYPE_CHECKING:
+    from parasim.system.cluster.options import Cluster
 
 Part = TypeVar("Part")
 
@@ -42,6 +45,7 @@ class System:
     setting_names: Mapping[str, str] = field(
         default_factory=dict
     )  # by field of a part: the user's name for it
+    cluster: "Cluster | None" = None  # what it was built from, with its `nodes`
     settings: object = None  # what it was read from, in JSON's types. Only system/supersim/ looks inside
 
     @property

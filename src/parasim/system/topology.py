@@ -1,7 +1,7 @@
 """What every topology comes down to: switches, ranks, and one table of the links among them."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -27,6 +27,9 @@ class Topology:
     # Where the system says so: each rank's server, and the scale-up network that it shares with other ranks.
     server_of_rank: IntArray | None = None
     domain_of_rank: IntArray | None = None
+    rail_of_rank: IntArray | None = None  # which of its server's NICs it uses, or which set of them
+    # A cluster's switches by what they are: leaf, spine, core, nic or nvswitch. A tier's switch i is named tier + i.
+    tiers: Mapping[str, range] = field(default_factory=dict)
 
     @property
     def switches(self) -> int:

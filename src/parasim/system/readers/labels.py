@@ -4,13 +4,15 @@ import math
 import os
 import re
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.io.units import whole_number
 
 _LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
+# The name of a node, or one like it, and then nothing or options.
+_CLUSTER_LABEL = re.compile(r"\s*(?:[dh]gx|gb\d|mi\d)[\w-]*+(?:\s*$|[\s,;][^=./\\]*+(?:=|$))", re.IGNORECASE)
 _EDGE_RANKS = 8  # under one switch, in a family of fat trees that does not say
 _MOST_EDGE_SWITCHES = 64  # in a family's two-level fat tree
 _FORM = "KIND-WIDTHScRANKS_PER_ROUTERbPORTS, such as torus-4x4c2b4"
@@ -88,12 +90,19 @@ def _fault_of_shape(label: Label) -> str | None:
     return None
 
 
-def parse_label(text: str) -> Label:
+def _kind_and_plain(text: str) -> tuple[str, str]:
     plain = str(text).strip().lower().replace("×", "x")
     plain = re.sub(r"^(fat|single)[-_ ](?=tree|router)", r"\1", plain)
-    kind = re.split(r"[-\d]", plain)[0]
+    return re.split(r"[-\d]", plain)[0], plain
+
+
+def parse_label(text: str) -> Label:
+    kind, plain = _kind_and_plain(text)
     if kind not in _KINDS:
-        raise InputError(f"system {text!r}: {unknown('kind of system', kind, _KINDS)}. A label reads {_FORM}")
+        raise InputError(
+            f"system {text!r}: {unknown('kind of system', kind, _KINDS)}. "
+            f"A label reads {_FORM}, or names a GPU cluster, such as dgx-h100"
+        )
     match = _LABEL.fullmatch(plain)
     if not match:
         raise InputError(f"system {text!r}: a label reads {_FORM}")
@@ -110,10 +119,23 @@ def parse_label(text: str) -> Label:
     return label
 
 
-def is_label(text: object) -> bool:
-    """Whether the text is meant as a label or a family, sound or not, rather than as a path."""
+def _names_no_file(text: object) -> TypeGuard[str]:
     # Unlike Path.is_file, os.path.isfile takes text that is too long to be a path.
-    return isinstance(text, str) and not re.search(r"[./\\]", text) and not os.path.isfile(text)  # noqa: PTH113
+    return isinstance(text, str) and not os.path.isfile(text)  # noqa: PTH113
+
+
+def is_label(text: object) -> bool:
+    """Whether the text is meant as a label or a family, sound or not, rather than as a path or a cluster."""
+    return _names_no_file(text) and not re.search(r"[./\\]", text) and not is_cluster_label(text)
+
+
+def is_cluster_label(text: object) -> bool:
+    """Whether the text is meant as a cluster with its options, such as `dgx-h100 nodes=4 nic=200 Gb/s`."""
+    return _names_no_file(text) and bool(_CLUSTER_LABEL.match(text))
+
+
+def has_known_kind(text: str) -> bool:
+    return is_label(text) and _kind_and_plain(text)[0] in _KINDS
 
 
 def is_family(text: str) -> bool:

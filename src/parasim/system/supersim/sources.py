@@ -34,7 +34,8 @@ def read_source(source: SystemSource, ranks: int | None = None, template: Path |
         return _bare_topology(name, graph_settings(source), template)
     if not isinstance(source, str | os.PathLike):
         raise InputError(
-            f"a system is a label such as 'torus-4x4c2b4', a file's path or a networkx graph, not {source!r}"
+            f"a system is a label such as 'torus-4x4c2b4', a Cluster, "
+            f"a file's path or a networkx graph, not {source!r}"
         )
     if is_label(source):
         name = system_label(str(source), ranks)

@@ -1,0 +1,110 @@
+"""What a system is made of: its switches and links by tier, and its bisection."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.system.system import System
+from parasim.system.topology import Topology
+
+_FLOW_UNITS = 2**30  # of all links together: SciPy's maximum flow counts in 32 bits
+
+
+def summarize(system: System) -> dict[str, Any]:
+    """Links are counted one way, and so are rates."""
+    topology = system.topology
+    names, tier = tiers_of(topology)
+    ports = np.bincount(topology.links.source, minlength=topology.nodes)
+    summary: dict[str, Any] = {"system": system.name, "topology": topology.kind, "ranks": topology.ranks}
+    if cluster := system.cluster:
+        node = cluster.hardware
+        summary |= {
+            "nodes": cluster.nodes,
+            "processor": node.processor.name,
+            "gpus_per_node": node.gpus_per_node,
+            "nics_per_node": node.nics_per_node,
+            "domains": -(-topology.ranks // node.gpus_per_domain),
+            "tiers": len(topology.tiers.keys() & {"leaf", "spine", "core"}),
+        }
+    else:
+        summary["tiers"] = len(names) - 1
+    switches = [
+        {"tier": name, "count": int((tier == index).sum()), "most_ports": int(ports[tier == index].max())}
+        for index, name in enumerate(names[1:], 1)
+    ]
+    return summary | {
+        "routing": system.selection.rule,
+        "switches": switches,
+        "links": _kinds_of_link(topology, names, tier),
+        **_bisection(topology),
+    }
+
+
+def tiers_of(topology: Topology) -> tuple[list[str], IntArray]:
+    """The names of the tiers, the ranks' first, and each node's tier."""
+    tier = np.zeros(topology.nodes, np.int64)
+    if topology.tiers:
+        for index, switches in enumerate(topology.tiers.values(), 1):
+            tier[switches] = index
+        return ["rank", *topology.tiers], tier
+    if topology.kind == "fat tree" and topology.switch_places is not None:
+        tier[: topology.switches] = 1 + topology.switch_places[:, 1]
+        return ["rank", *(f"level {level}" for level in range(tier.max()))], tier
+    tier[: topology.switches] = 1
+    return ["rank", "router"][: 1 + tier.max()], tier
+
+
+def _kinds_of_link(topology: Topology, names: list[str], tier: IntArray) -> list[dict[str, Any]]:
+    links, ends = topology.links, np.sort([tier[topology.links.source], tier[topology.links.target]], axis=0)
+    speeds, speed = np.unique(links.bytes_per_s, return_inverse=True)
+    latencies, latency = np.unique(links.latency_s, return_inverse=True)
+    shape = (len(names), len(names), len(speeds), len(latencies))
+    kinds, counts = np.unique(np.ravel_multi_index((*ends, speed, latency), shape), return_counts=True)
+    return [
+        {
+            "between": [names[lower], names[upper]],
+            "count": int(count),
+            "bytes_per_s": float(speeds[each_speed]),
+            "latency_s": float(latencies[each_latency]),
+        }
+        for lower, upper, each_speed, each_latency, count in zip(
+            *np.unravel_index(kinds, shape), counts, strict=True
+        )
+    ]
+
+
+def _bisection(topology: Topology) -> dict[str, Any]:
+    """The least rate between the halves that are tried, and the ranks of the smaller one."""
+    cuts = [(_most_flow(topology, half), int(min(half.sum(), (~half).sum()))) for half in _halves(topology)]
+    bytes_per_s, ranks = min(cuts, default=(None, None))
+    return {"bisection_bytes_per_s": bytes_per_s, "bisection_ranks": ranks}
+
+
+def _halves(topology: Topology) -> Iterator[np.ndarray]:
+    """The first ranks, in whole scale-up domains if there are several, and the halves along each axis of a grid."""
+    domain, ranks = topology.domain_of_rank, np.arange(topology.ranks)
+    if domain is not None and domain[-1]:
+        yield domain < (domain[-1] + 1) // 2
+    elif topology.ranks > 1:
+        yield ranks < topology.ranks // 2
+    if topology.switch_places is not None and not topology.tiers:
+        for axis in topology.switch_places[topology.home_of_rank].T:
+            if axis.max() % 2:
+                yield axis <= axis.max() // 2
+
+
+def _most_flow(topology: Topology, half: np.ndarray) -> float:
+    """From these ranks to the others. The flow, in rounded units, finds the narrowest cut; its links are added up."""
+    from scipy.sparse import csr_array
+    from scipy.sparse.csgraph import breadth_first_order, maximum_flow
+
+    links, count = topology.links, topology.switches + 2
+    node = np.append(2 + np.arange(topology.switches), ~half).astype(np.int32)
+    source, target = node[links.source], node[links.target]
+    graph = csr_array((links.bytes_per_s * (source != target), (source, target)), shape=(count, count))
+    graph.data = np.rint(graph.data / graph.data.sum() * _FLOW_UNITS).astype(np.int32)
+    left = graph - maximum_flow(graph, 0, 1).flow
+    is_reached = np.isin(np.arange(count), breadth_first_order(left > 0, 0, return_predecessors=False))
+    return float(links.bytes_per_s[is_reached[source] & ~is_reached[target]].sum())
