@@ -7,25 +7,72 @@ import click
 
 from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
+from parasim.cli.system_source import system_flag, system_in
 from parasim.graph.summary import summarize
-from parasim.io.units import format_size, format_time
+from parasim.io.units import format_rate, format_size, format_time
+from parasim.system.summary import summarize as summarize_system
 from parasim.workloads.loading import load_with_details
 
-_COLLECTIVES_SHOWN = 20
+_ROWS_SHOWN = 20
 
 
 @click.command()
 @click.argument("source")
+@click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
+@system_flag
 @import_options
 @json_option
-def command(source: str, as_json: bool, **options: Any) -> None:
-    """Tell what the workload in SOURCE holds: its ranks, the work of one rank, and its collectives."""
+def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: bool, **options: Any) -> None:
+    """Tell what the workload or the system in SOURCE holds.
+
+    Of a workload: its ranks, the work of one rank, and its collectives. Of a system, which takes OVERRIDEs as in
+    `parasim simulate`: its tiers, switches, links and bisection.
+    """
+    if system := system_in(source, overrides, is_system, options):
+        (print_json if as_json else _print_system)(summarize_system(system))
+        return
     workload, details = load_with_details(source, **options)
     summary = summarize(workload)
     if as_json:
         print_json(summary | details)
     else:
         _print_summary(summary, _imported_fields(details))
+
+
+def _print_system(summary: dict[str, Any]) -> None:
+    fields = {name: summary[name] for name in ("system", "topology", "tiers", "routing")}
+    fields["ranks"] = f"{summary['ranks']:,}"
+    if "nodes" in summary:
+        fields["nodes"] = (
+            f"{summary['nodes']:,}, each with {summary['gpus_per_node']} × {summary['processor']} "
+            f"and {summary['nics_per_node']} × NIC"
+        )
+        fields["scale-up domains"] = f"{summary['domains']:,}"
+    if half := summary["bisection_ranks"]:
+        rate = summary["bisection_bytes_per_s"]
+        fields["bisection"] = (
+            f"{format_rate(rate)} each way between {half:,} ranks and the rest: {format_rate(rate / half)} a rank"
+        )
+    print_fields(fields)
+    switches = [(each["tier"], f"{each['count']:,}", each["most_ports"]) for each in summary["switches"]]
+    links = [
+        (
+            " - ".join(each["between"]),
+            f"{each['count']:,}",
+            format_rate(each["bytes_per_s"]),
+            format_time(each["latency_s"]),
+        )
+        for each in summary["links"]
+    ]
+    for header, rows in (
+        (("switches", "count", "most ports in use"), switches),
+        (("one-way links", "count", "rate", "latency"), links),
+    ):
+        if rows:
+            click.echo()
+            print_table([header, *rows[:_ROWS_SHOWN]])
+    if len(links) > _ROWS_SHOWN:
+        click.echo(f"and {len(links) - _ROWS_SHOWN:,} more kinds; --json lists all")
 
 
 def _imported_fields(details: dict[str, Any]) -> dict[str, str]:
@@ -63,6 +110,6 @@ def _print_summary(summary: dict[str, Any], more_fields: dict[str, str]) -> None
     ]
     if rows:
         click.echo()
-        print_table([("collective", "size", "groups × ranks", "executions"), *rows[:_COLLECTIVES_SHOWN]])
-    if len(rows) > _COLLECTIVES_SHOWN:
-        click.echo(f"and {len(rows) - _COLLECTIVES_SHOWN:,} more, which move less; --json lists all")
+        print_table([("collective", "size", "groups × ranks", "executions"), *rows[:_ROWS_SHOWN]])
+    if len(rows) > _ROWS_SHOWN:
+        click.echo(f"and {len(rows) - _ROWS_SHOWN:,} more, which move less; --json lists all")

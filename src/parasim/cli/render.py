@@ -2,6 +2,7 @@
 
 import click
 
+from parasim.cli.system_source import system_flag, system_in
 from parasim.errors import InputError, warn
 from parasim.graph import picture
 from parasim.graph.ir import Graph
@@ -11,13 +12,22 @@ from parasim.workloads.loading import load
 
 @click.command()
 @click.argument("source")
+@click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 @click.argument("target")
+@system_flag
 @click.option(
     "--max-boxes", default=picture.DEFAULT_BOXES, help="What does not fit in this many is summed up."
 )
 @click.option("--inside", metavar="NAME", help="Draw only the instruction of this name or id.")
-def command(source: str, target: str, max_boxes: int, inside: str | None) -> None:
-    """Draw the graph in SOURCE to TARGET, a .png, .svg, .pdf or .dot file."""
+def command(
+    source: str, overrides: tuple[str, ...], target: str, is_system: bool, max_boxes: int, inside: str | None
+) -> None:
+    """Draw the graph or the system in SOURCE to TARGET, a .png, .svg or .pdf file, or .dot for a graph."""
+    if system := system_in(source, overrides, is_system, ("max_boxes", "inside")):
+        from parasim.analysis.explain.system_picture import draw_system  # matplotlib takes a while to load
+
+        draw_system(system, target)
+        return
     if is_rank_pattern(source):
         raise InputError(f"{source}: a picture shows one graph; name the file of one rank")
     graph = load(source)

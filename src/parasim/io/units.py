@@ -164,6 +164,20 @@ def format_size(size: float) -> str:
     return f"{size / units[name]:.4g} {name}"
 
 
+def format_rate(bytes_per_s: float) -> str:
+    """`50 GB/s (400 Gb/s)`."""
+
+    def decimal(amount: float) -> str:
+        name = max(
+            (name for name, unit in _DECIMAL_UNITS.items() if unit <= amount),
+            key=_DECIMAL_UNITS.__getitem__,
+            default="B",
+        )
+        return f"{amount / _DECIMAL_UNITS[name]:,.4g} {name[:-1]}"
+
+    return f"{decimal(bytes_per_s)}B/s ({decimal(8 * bytes_per_s)}b/s)"
+
+
 def format_time(seconds: float) -> str:
     seconds = float(f"{seconds:.4g}")  # first, or just under 1 ms would read 1000 µs
     for name, unit in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):

@@ -12,12 +12,13 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import PercentFormatter
 
 from parasim.analysis.explain.links import LinkLoad
-from parasim.analysis.explain.places import places_of, switch_links
+from parasim.analysis.explain.places import Places, places_of
 from parasim.arrays import FloatArray
 from parasim.io.files import PathLike, replacing
 from parasim.report.figures.axes import wrapped
 from parasim.report.figures.output import house_style
 from parasim.system.system import System
+from parasim.system.topology import Topology
 
 _LISTED, _MARKED = 12, 3
 _MOST_DRAWN = 40_000
@@ -57,8 +58,9 @@ def _draw_map(
     names = topology.switch_names
     place_of = dict(zip(names, places.routers, strict=True))
     place_of |= dict(zip(ends, places.ranks, strict=True))
-    links = zip(*switch_links(topology), places.bend, strict=True)
-    bend_of = {(names[source], names[target]): bend for source, target, bend in links}
+    all_names, (bent,) = [*names, *ends], np.nonzero(places.bend.any(axis=1))
+    links = zip(topology.links.source[bent], topology.links.target[bent], places.bend[bent], strict=True)
+    bend_of = {(all_names[source], all_names[target]): bend for source, target, bend in links}
     busiest: dict[tuple[str, str], LinkLoad] = {}
     for load in loads:
         busiest.setdefault((load.source, load.target), load)
@@ -84,8 +86,16 @@ def _draw_map(
         box = {"boxstyle": "round,pad=0.2", "facecolor": "#0072B2", "edgecolor": "white"}
         x, y = curves[pair][-3]
         axes.text(x, y, ", ".join(numbers), color="white", ha="center", va="center", bbox=box, zorder=6)
-    _draw_routers(axes, places.routers, names)
-    _draw_ranks(axes, places.ranks, ends)
+    draw_nodes(axes, topology, places, ends)
+
+
+def draw_nodes(axes: Axes, topology: Topology, places: Places, rank_names: list[str]) -> None:
+    if topology.switches:
+        _draw_routers(axes, places.routers, topology.switch_names)
+    if topology.switches > _MOST_NAMED_ROUTERS and topology.switch_places is None:
+        for tier, switches in topology.tiers.items():
+            axes.text(-0.01, places.routers[switches[0], 1], tier, ha="right", va="center", fontsize=9)
+    _draw_ranks(axes, places.ranks, rank_names)
     axes.set_aspect("equal", adjustable="datalim")
     axes.margins(0.05)
     axes.set_axis_off()

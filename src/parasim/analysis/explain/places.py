@@ -12,17 +12,26 @@ from parasim.system.topology import Topology
 
 _MOST_FOR_SPRINGS = 300
 _RANK_DISTANCE = 0.3
+_TIER_HEIGHTS = {"nvswitch": -0.5, "nic": 0.25, "leaf": 1, "spine": 2, "core": 3}
 _DEPTH = np.array([0.5, 0.36])  # the slant of a grid's third dimension
 
 
 class Places(NamedTuple):
     routers: FloatArray
     ranks: FloatArray
-    bend: FloatArray  # by link between routers: how far its middle lies from that of a straight line, as x and y
+    bend: FloatArray  # by link: how far its middle lies from that of a straight line, as x and y
 
 
 def places_of(system: System) -> Places:
     topology = system.topology
+    if system.cluster:
+        return _cluster(topology)
+    places = _with_straight_rank_links(topology)
+    return places._replace(bend=np.pad(places.bend, ((topology.between_switches.start, 0), (0, 0))))
+
+
+def _with_straight_rank_links(topology: Topology) -> Places:
+    """Here and in the layouts that it chooses from, `bend` is of the links between routers alone."""
     if not topology.is_single_homed:
         return _with_rank_nodes(topology)
     if topology.switches == 1:
@@ -142,6 +151,36 @@ def _with_rank_nodes(topology: Topology) -> Places:
         counts = np.bincount(level)
         nodes = np.column_stack([(occurrence(level) + 0.5) / counts[level], 0.75 * level / len(counts)])
     return Places(nodes[: topology.switches], nodes[topology.switches :], _straight(topology))
+
+
+def _cluster(topology: Topology) -> Places:
+    """In rows, which a dragonfly bends into circles around its leaves. A mesh's links bend away from the fabric."""
+    source, target = topology.links.source, topology.links.target
+    x, y = _cluster_rows(topology)
+    if topology.switch_places is None:
+        nodes, away = np.column_stack([x, 0.6 * y / (y.max() + 0.5)]), np.array([0.0, -1.0])
+    else:
+        leaves = len(topology.tiers["leaf"])
+        x[leaves:] *= (target[(source >= leaves) & (target < leaves)].max() + 1) / leaves  # some may be empty
+        nodes, away = (1 - 0.25 * y / y.max())[:, np.newaxis] * _circle(x), _circle(x[source])
+    is_mesh = np.minimum(source, target) >= topology.switches
+    length = np.linalg.norm(nodes[source] - nodes[target], axis=1) * is_mesh
+    depth = length * (min(0.1 / (length.max() or 1.0), 1.5) if y.any() else 0.5)
+    return Places(nodes[: topology.switches], nodes[topology.switches :], away * depth[:, np.newaxis])
+
+
+def _cluster_rows(topology: Topology) -> tuple[FloatArray, FloatArray]:
+    """By node: x from 0 to 1, and the height over the ranks. The scale-up switches lie below them."""
+    assert topology.server_of_rank is not None
+    slot = np.arange(topology.ranks) + 0.6 * topology.server_of_rank + 0.8
+    x, y = np.append(np.zeros(topology.switches), slot / (slot[-1] + 0.8)), np.zeros(topology.nodes)
+    rank, neighbour = topology.links.source[topology.from_ranks], topology.links.target[topology.from_ranks]
+    amid_its_ranks = np.bincount(neighbour, x[rank]) / np.maximum(np.bincount(neighbour), 1)
+    for tier, height in _TIER_HEIGHTS.items():
+        if switches := topology.tiers.get(tier):
+            evenly = (np.arange(len(switches)) + 0.5) / len(switches)
+            x[switches], y[switches] = amid_its_ranks[switches] if height < 1 else evenly, height
+    return x, y
 
 
 def _by_distance(graph: "nx.Graph[int]") -> FloatArray:
