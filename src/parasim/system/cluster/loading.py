@@ -12,7 +12,7 @@ from pydantic import ValidationError
 from parasim.errors import InputError, located
 from parasim.io.files import PathLike
 from parasim.io.yaml_document import read_document
-from parasim.options import UnknownKeyError, cause_of
+from parasim.options import UnknownKeyError, cause_of, number
 from parasim.system.cluster.options import Cluster
 from parasim.system.cluster.routing import cluster_candidates
 from parasim.system.cluster.wiring import ClusterLinks
@@ -57,7 +57,7 @@ def read_cluster(path: Path) -> Cluster:
             f"{path}: a cluster's file has lines of `key: value`, one of them such as `node: dgx-h100`"
         )
     options = dict(document.values)
-    if (version := options.pop("version", VERSION)) != VERSION:
+    if (version := number(options.pop("version", VERSION))) != VERSION:
         raise InputError(
             f"{document.place(['version'])}: this ParaSim reads version {VERSION}, not {version!r}"
         )
