@@ -115,7 +115,7 @@ def train(
 
     - `model`: One of gpt2-small, gpt2-medium, gpt2-large, gpt2-xl, megatron-8.3b, gpt3-175b, llama2-7b, llama2-70b, llama3-8b, resnet50, or transformer. In Python also what `parasim.workloads.model` gives.
     - `ranks`: Of all replicas together.
-    - `processor`: TPUv2, TPUv3, V100, A100, or TFLOPS,GIB_PER_S.
+    - `processor`: TPUv2, TPUv3, V100, A100, A100-40GB, A100-80GB, H100, H200, B200, GB200, MI300X, TPUv4, TPUv5e, TPUv5p, TPUv6e, or TFLOPS,GIB_PER_S.
     - `layers`: A Transformer's blocks.
     - `hidden`: The width of its hidden state.
     - `heads`: Its attention heads.
