@@ -42,5 +42,5 @@ def test_the_message_names_the_argument():
         SIMULATE(log=5)
     with pytest.raises(parasim.InputError, match="unknown ext None"):
         parasim.translate(GRAPH, RING).write("out", ext=None)
-    with pytest.raises(parasim.InputError, match="profile must be a path"):
+    with pytest.raises(parasim.InputError, match="profile: it must be a path"):
         parasim.load(MODULE, profile="")

@@ -157,3 +157,10 @@ def test_rivals_on_different_workloads_of_one_name_get_a_warning(settings_of):
 def test_what_cannot_run_is_refused_before_any_job(series_of, lists, message):
     with pytest.raises(parasim.InputError, match=f"study 'small'.*{message}"):
         series_of(**lists)
+
+
+def test_a_processor_without_a_link_speed_leaves_the_systems(series_of):
+    (plain,) = series_of()
+    with pytest.warns(UserWarning, match="989,3120 leaves each system its own link speed"):
+        own, built_in = series_of(processors=["989,3120", "A100"])
+    assert plain.setup.system == own.setup.system != built_in.setup.system

@@ -15,7 +15,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, PlainValidator, fie
 from parasim import limits
 from parasim.collectives.policy import known_opcode
 from parasim.engines import engine_name
-from parasim.errors import InputError, unknown
+from parasim.errors import InputError, unknown, warn
 from parasim.io.files import PathLike
 from parasim.io.units import parse_size, whole_number
 from parasim.io.yaml_document import command_line_document, read_document, typed
@@ -37,6 +37,16 @@ def _processor(entry: Any) -> Processor:
     if isinstance(entry, dict):
         return Processor(**OwnProcessor.model_validate(entry).model_dump())
     return find_processor(entry)
+
+
+def _warned_if_mixed(processors: list[Processor]) -> list[Processor]:
+    without_links = [each.name for each in processors if each.link_gbit_per_s is None]
+    if 0 < len(without_links) < len(processors):
+        warn(
+            f"the processor {without_links[0]} leaves each system its own link speed, while others set it. "
+            "For a fair comparison, give it as a mapping with link_gbit_per_s"
+        )
+    return processors
 
 
 def _size(entry: Any) -> float:
@@ -75,6 +85,7 @@ class Sweep(Section):
     processors: Annotated[
         list[Annotated[Processor, PlainValidator(_processor)]],
         one_or_many(str | OwnProcessor, may_be_empty=True),
+        AfterValidator(_warned_if_mixed),
     ] = []
     """TPUv2, TPUv3, V100, A100 or your own. Each sets the link speed; with none, the system does."""
     sizes: Annotated[list[Annotated[float, PlainValidator(_size)]], one_or_many(float | str)] = []
