@@ -69,6 +69,12 @@ def wheel():
     return network
 
 
+def rails():
+    """Each rank is on two switches, and two are linked. Some paths pass through a rank."""
+    links = [(f"gpu{gpu}", f"box{gpu // 2}", {"speed": 2}) for gpu in range(4)]
+    return nx.Graph([*links, *((f"gpu{gpu}", f"rail{gpu % 2}") for gpu in range(4)), ("gpu3", "gpu4")])
+
+
 class Run(NamedTuple):
     workload: str | Path
     system: Any  # a label, a file or a networkx graph
@@ -117,6 +123,7 @@ WINDOWS = {
 
 # Anything else: its general kernel.
 CYCLES = {
+    "rank-nodes": Run(exchange(5), rails(), "direct", {f"{ROUTER}/output_queue_depth": 8}),
     "packets": Run(allreduce(8), "torus-4x2b2", "torus-sle", {PACKET: 8}, explain=True, log=True),
     "finite-queues": Run(exchange(8), "fattree-2c4t4", "direct", {f"{ROUTER}/output_queue_depth": 16}, 2),
     "few-credits": Run(allreduce(6), "mesh-3x2", "mesh-ile", {f"{ROUTER}/input_queue_depth": 2}),
@@ -158,6 +165,7 @@ CYCLES = {
 }
 
 FLOW = {
+    "rank-nodes": Run(exchange(5), rails(), "direct"),
     "torus": Run(allreduce(16, "1MB"), "torus-4x2c2b2", "torus-ile", explain=True),
     "torus-ties": Run(exchange(8, "100kB"), "torus-4x2", "direct", seed=2),
     "mesh": Run(allreduce(6, "1GB"), "mesh-3x2", "mesh-ile", {PACKET: 8}),

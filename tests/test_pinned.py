@@ -14,7 +14,7 @@ QUICK = {
         "cycles/adaptive",
     ),
     *("cycles/by-port-load", "cycles/in-network-groups", "flow/dragonfly", "flow/graphml", "flow/in-network"),
-    *("flow/torus-ties", "analytic/allreduce", "analytic/branches"),
+    *("flow/torus-ties", "cycles/rank-nodes", "flow/rank-nodes", "analytic/allreduce", "analytic/branches"),
 }
 
 

@@ -95,7 +95,7 @@ def test_bad_input_is_named(cli, study):
         "a.pb --system ring-4 --row 1": "need --study",
         "a.pb --system ring-4 --timeline-ranks 2-4": "ranks 0 to 3",
         "a.pb --system ring-4 --timeline-ranks x": "rising spans",
-        "a.pb --system ring-4 --engine supersim": "keeps no trace",
+        "a.pb --system ring-4 --engine supersim": "a timeline, which the supersim engine lacks",
         "--study smal": "Did you mean 'small'",
         "--study small": "bytes=1kB | 20kB",
         "--study small bytes=2kB": "There is bytes=1kB | 20kB",

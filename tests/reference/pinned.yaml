@@ -154,6 +154,12 @@ windows/other-clock:
   compute_s: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
   bytes_sent: [17500.0, 17500.0, 17500.0, 17500.0, 17500.0, 17500.0, 17500.0, 17500.0]
   link_bytes: {links: 48, sha256: 74c8524f59293455, total: 465920}
+cycles/rank-nodes:
+  algorithms: {all-to-all: direct}
+  finish_s: [7.92989e-07, 4.65179e-07, 4.48008e-07, 5.88498e-07, 6.93085e-07]
+  compute_s: [0.0, 0.0, 0.0, 0.0, 0.0]
+  bytes_sent: [6400.0, 6400.0, 6400.0, 6400.0, 6400.0]
+  link_bytes: {links: 18, sha256: 7c3fe41a64a0ba20, total: 93184}
 cycles/packets:
   algorithms: {all-reduce: torus-sle}
   finish_s: [3.328053e-06, 3.314004e-06, 3.29215e-06, 3.295272e-06, 3.282784e-06, 3.298394e-06, 3.287467e-06, 3.290589e-06]
@@ -248,6 +254,12 @@ cycles/in-network-groups:
   bytes_sent: [4000.0, 4000.0, 4000.0, 4000.0, 4000.0, 4000.0]
   position: [7, 0, 3, 4, 1, 6]
   link_bytes: {links: 24, sha256: f3a4b6f7e5b43708, total: 81920}
+flow/rank-nodes:
+  algorithms: {all-to-all: direct}
+  finish_s: [5.46351e-07, 3.69958e-07, 3.69958e-07, 3.99617e-07, 5.07326e-07]
+  compute_s: [0.0, 0.0, 0.0, 0.0, 0.0]
+  bytes_sent: [6400.0, 6400.0, 6400.0, 6400.0, 6400.0]
+  link_bytes: {links: 18, sha256: 7c3fe41a64a0ba20, total: 93184}
 flow/torus:
   algorithms: {all-reduce: torus-ile}
   finish_s: [1.5705222e-05, 1.6053325e-05, 1.6134497e-05, 1.5719271e-05, 1.592064e-05, 1.5962787e-05, 1.5442974e-05, 1.5986202e-05,
