@@ -136,7 +136,9 @@ def replace_content(path, content, keep_time=True):
 def planned():
     """The plan of the study `s`, and the files that it has Snakemake make again."""
     forced = set()
-    plan = Plan(Settings.of_folder().studies(), lambda name: find_figure_set(name).files, forced.update)
+    plan = Plan(
+        Settings.of_folder().studies(), lambda *figures: find_figure_set(*figures).files, forced.update
+    )
     plan.folder("s")
     return plan, forced
 

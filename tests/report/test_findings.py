@@ -3,7 +3,7 @@ import pytest
 
 import parasim
 from parasim.errors import collected_warnings
-from parasim.report.figures import collectives, speed_up, sweep
+from parasim.report.figures import collectives, plots, speed_up
 from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find as find_among
 from parasim.report.points import points_of
@@ -116,7 +116,7 @@ def test_the_winner_has_the_name_of_what_ran(results_of, entries):
 
 def test_a_series_has_the_name_of_what_ran(results_of, output):
     table = results_of(algorithms=["default", "chain"], sizes=["1kB", "100kB"])
-    for figure_set in (sweep, speed_up, collectives):
+    for figure_set in (plots, speed_up, collectives):
         output.plotted.clear()
         figure_set.draw(table, output)
         names = {series for _, series, _, _ in output.plotted} - {"default algorithms"}
@@ -128,7 +128,7 @@ def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, o
     table = table_of(curves(a=[0.391], b=[0.4])).assign(bytes=float("nan"), finish_max_s=[0.437, 0.41])
     (stretch,) = told(find(table))
     assert (stretch.winner, stretch.time) == ("b", "410 ms")
-    sweep.draw(table, output)
+    plots.draw(table, output)
     assert [y for *_, y in output.plotted] == [0.437, 0.41]
     assert output.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (ms)"
 
@@ -165,7 +165,7 @@ def test_the_highest_bandwidth_is_that_of_a_valid_schedule(table_of):
 def test_findings_and_figures_judge_a_broadcast_by_its_last_rank(table_of, output):
     table = table_of(curves(a=[1, 1], b=[2, 2])).assign(collective="broadcast", finish_max_s=[8, 8, 4, 4])
     assert told(find(table))[0].winner == "b"
-    sweep.draw(table, output)
+    plots.draw(table, output)
     assert output.figures["1"].axes[0].get_ylabel() == "Last rank's finish time (s)"
     speed_up.draw(table, output)
     assert [y for *_, y in output.plotted] == [8, 8, 4, 4, 2, 2]

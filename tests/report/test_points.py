@@ -70,7 +70,7 @@ def test_no_set_of_figures_averages_anything_but_seeds(table_of, output, name):
         rates = dict.fromkeys(["algbw_gb_per_s", "busbw_gb_per_s"], 1e-9 / table["finish_mean_s"])
         table = table.assign(collective_s=table["finish_mean_s"], **rates)
     expected = {"collectives": {1 / time for time in times}, "speed_up": {1 / max(times)}}.get(name, times)
-    import_module(f"parasim.report.{find_figure_set(name).folder}.{name}").draw(table, output)
+    import_module(find_figure_set(name).module).draw(table, output)
     plotted = [each for each in output.plotted if each[0] != "11"]  # which shows shares
     assert sorted(y for *_, y in plotted) == pytest.approx(sorted(expected))
     assert len({each[:3] for each in plotted}) == len(plotted)

@@ -91,7 +91,7 @@ def test_a_file_that_settings_name_counts(folder):
 
 @pytest.mark.parametrize(
     ("edited", "reruns"),
-    [("engines/__init__.py", True), ("errors.py", True), ("report/figures/sweep.py", False)],
+    [("engines/__init__.py", True), ("errors.py", True), ("report/figures/plots.py", False)],
 )
 def test_which_code_makes_new_points(series_of, tmp_path, monkeypatch, edited, reruns):
     before = keys(series_of())

@@ -21,7 +21,7 @@ exit_quickly()
 with plain_errors():
     SETTINGS = read_settings(workflow.config_settings)
     STUDIES = SETTINGS.studies()
-PLAN = Plan(STUDIES, lambda figures: find_figure_set(figures).files, lambda files: force_files(workflow, files))
+PLAN = Plan(STUDIES, lambda *figures: find_figure_set(*figures).files, lambda files: force_files(workflow, files))
 RUN = Run(PLAN)
 
 # -P keeps a user's own random.py or json.py from standing in for the library's.

@@ -1,7 +1,7 @@
 FIGURE_SETS = {}
 for study in STUDIES.values():
     with plain_errors(), located(f"study {study.name!r}"):
-        FIGURE_SETS[study.folder] = find_figure_set(study.figures)
+        FIGURE_SETS[study.folder] = find_figure_set(study.figures, len(study.plots))
 
 
 def shown(file):
@@ -15,7 +15,7 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
 
     rule:
         name:
-            f"plot_{figure_set.name}"
+            figure_set.rule
         input:
             table=layout.TABLE,
             spread=rules.summarise.output.figure,
@@ -28,11 +28,13 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
             figures=figure_set.name,
             study=lambda wildcards: STUDIES[wildcards.study].name,
             settings=lambda wildcards: PLAN.folder(wildcards.study).settings,
+            plots=lambda wildcards: PLAN.folder(wildcards.study).plots,
             title=lambda wildcards: STUDIES[wildcards.study].title or STUDIES[wildcards.study].name,
             recipe=lambda wildcards: PLAN.folder(wildcards.study).figures_recipe,
         localrule: True
         message:
             "Drawing the figures and the page of {wildcards.study}"
         shell:
-            "{JOB} plot --recipe {params.recipe} -- {params.figures:q} {params.study:q} {params.title:q} "
+            "{JOB} plot --recipe {params.recipe} --plots {params.plots:q} "
+            "-- {params.figures:q} {params.study:q} {params.title:q} "
             "{params.settings:q} {input.table:q} {input.spread:q} {input.series:q}"

@@ -2,7 +2,9 @@
 
 import atexit
 import gc
+import json
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -104,6 +106,7 @@ def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
 
 @command.command()
 @click.option("--recipe", default="")
+@click.option("--plots", type=json.loads, default="[]")
 @click.argument("figures")
 @click.argument("name")
 @click.argument("title")
@@ -113,6 +116,7 @@ def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
 @click.argument("series", type=_PATH, nargs=-1)
 def plot(
     recipe: str,
+    plots: list[dict[str, Any]],
     figures: str,
     name: str,
     title: str,
@@ -128,12 +132,12 @@ def plot(
     from parasim.study.results.record import Record
     from parasim.study.results.seals import sealing
 
-    folder, files = results.parent, [*find_figure_set(figures).files, layout.PAGE, layout.RECORD]
+    folder, files = results.parent, [*find_figure_set(figures, len(plots)).files, layout.PAGE, layout.RECORD]
     with sealing([folder / file for file in files], recipe, [results, spread, *series]):
-        remarks = draw_figures(figures, title, results)
+        remarks = draw_figures(figures, title, results, plots)
         for line in remarks:
             click.echo(line, err=True)
-        Record(name, title, figures, settings, remarks).with_run(series).write(folder)
+        Record(name, title, figures, settings, remarks, plots=plots).with_run(series).write(folder)
         write_page(folder)
 
 

@@ -4,6 +4,7 @@
 """
 
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 import pandas as pd
 
@@ -68,6 +69,16 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
         algorithm=[labels[pair] for pair in names],
         algorithm_ran=[ran[pair] for pair in names],
     ).reset_index(drop=True)
+
+
+def range_over_seeds(runs: pd.DataFrame, points: pd.DataFrame, column: str) -> dict[str, Any]:
+    """`low` and `high`: the extremes of a column for each of the `points`, which are those of the `runs`."""
+    if column == "time_s":
+        return {"low": points["least_s"], "high": points["most_s"]}
+    if column not in runs:
+        return {}
+    values = runs[column].groupby(runs.groupby(list(POINT_COLUMNS), sort=False, dropna=False).ngroup())
+    return {"low": values.min().to_numpy(), "high": values.max().to_numpy()}
 
 
 def options_of(points: pd.DataFrame) -> dict[str, str]:

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from parasim.io.units import format_size, format_time, parse_size, parse_time
-from parasim.study.results.columns import TAKEN
+from parasim.study.results.columns import MEASURES, TAKEN, unit_of
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -31,9 +31,9 @@ def value_name(column: str, value: float | str) -> str:
     """A cell alone, with the unit that its column's name tells."""
     if isinstance(value, str) or pd.isna(value):
         return value if isinstance(value, str) else ""
-    if column.endswith(("bytes", "_size")) and not column.endswith(("group_size", "batch_size")):
+    if unit_of(column) == "bytes":
         return _size_name(float(value))
-    if column.endswith("_s") and not column.endswith("_per_s"):
+    if unit_of(column) == "s":
         name = format_time(value)
         return name if math.isclose(parse_time(name), value, rel_tol=1e-14) else f"{value:.15g} s"
     return f"{value:,.15g}"
@@ -48,7 +48,7 @@ def _size_name(size: float) -> str:
 def _in_words(column: str, value: float | str) -> str:
     if column == "bytes":
         return value_name(column, value)
-    if column not in TAKEN:  # an option
+    if column not in TAKEN or column in (*MEASURES, "seed"):  # a number or an option
         return f"{column}={name}" if (name := value_name(column, value)) else ""
     if column == "ranks":
         return f"{value:,} ranks"
@@ -56,4 +56,4 @@ def _in_words(column: str, value: float | str) -> str:
         return "default algorithms"
     if column == "engine_asked":
         return f"{value} engine"
-    return str(value) or {"overrides": "no overrides", "processor": "no processor"}.get(column, "")
+    return str(value or "") or {"overrides": "no overrides", "processor": "no processor"}.get(column, "")

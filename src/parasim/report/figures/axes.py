@@ -10,7 +10,7 @@ from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter, NullLoca
 from parasim.io.units import format_size
 
 # Okabe and Ito's palette, which readers with any colour vision tell apart.
-_COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
+COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#555555")
 _MARKERS = "os^Dv<>PX*"
 _DASHES = ("-", "--", ":", "-.")
 _TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
@@ -18,7 +18,7 @@ _MOST_TICKS = 6
 
 
 def colour(index: int) -> str:
-    return _COLOURS[index % len(_COLOURS)]
+    return COLOURS[index % len(COLOURS)]
 
 
 def marker(index: int) -> str:
@@ -31,11 +31,13 @@ def dashes(index: int) -> str:
 
 def look(index: int) -> dict[str, str]:
     """The style of one of many lines: the dashes change when the colours run out."""
-    return {"color": colour(index), "marker": marker(index), "linestyle": dashes(index // len(_COLOURS))}
+    return {"color": colour(index), "marker": marker(index), "linestyle": dashes(index // len(COLOURS))}
 
 
-def wrapped(text: str, width: int) -> str:
-    return "\n".join(textwrap.wrap(text, width, max_lines=4, placeholder=" …", break_on_hyphens=False))
+def wrapped(text: str, width: int, lines: int = 4) -> str:
+    """Too long a text loses its middle, as names often differ only at their end."""
+    parts = textwrap.wrap(text, max(width, 1), break_on_hyphens=False)
+    return "\n".join(parts if len(parts) <= lines else [*parts[: lines - 2], f"… {parts[-2]}", parts[-1]])
 
 
 def size_axis(axes: Axes, sizes: Iterable[float]) -> None:

@@ -3,10 +3,11 @@
 A new set is a line in FIGURE_SETS, and a module of that name in its folder with a function `draw(table, output)`.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from parasim.errors import unknown
+from parasim.errors import InputError, unknown
 
+_PLOTS = "sweep"  # the set that draws a study's `plots`, or the default one
 FORMATS = ("png", "pdf")
 _COMPARISON = ("comparison.csv", "comparison_summary.csv")
 
@@ -19,8 +20,15 @@ class FigureSet:
     caveat: str = ""  # what a reader of its agreement with the paper must know
 
     @property
-    def folder(self) -> str:
-        return "paper" if self.name.startswith("section") else "figures"
+    def module(self) -> str:
+        folder = "paper" if self.name.startswith("section") else "figures"
+        return f"parasim.report.{folder}.{'plots' if self.name == _PLOTS else self.name}"
+
+    @property
+    def rule(self) -> str:
+        """The name of the workflow's rule. A rule's files are fixed, so each number of plots has its own."""
+        count = len(self.numbers)
+        return f"plot_{self.name}" + (f"_{count}" if self.name == _PLOTS and count > 1 else "")
 
     @property
     def files(self) -> list[str]:
@@ -29,7 +37,7 @@ class FigureSet:
 
 
 FIGURE_SETS = (
-    FigureSet("sweep", ("1",)),
+    FigureSet(_PLOTS, ("1",)),
     FigureSet("collectives", ("1",), ("collectives.txt", "results-summary.jsonl")),
     FigureSet("speed_up", ("1",)),
     FigureSet(
@@ -50,8 +58,13 @@ FIGURE_SETS = (
 )
 
 
-def find_figure_set(name: str | None) -> FigureSet:
+def find_figure_set(name: str | None, plots: int = 0) -> FigureSet:
+    """`plots` is how many of them the study gives."""
     by_name = {figure_set.name: figure_set for figure_set in FIGURE_SETS}
-    if (name := name or "sweep") not in by_name:
+    if (name := name or _PLOTS) not in by_name:
         raise unknown("set of figures", name, by_name)
-    return by_name[name]
+    if plots and name != _PLOTS:
+        raise InputError(
+            f"`plots` and `figures: {name}` both say what to draw. Remove one, or make two studies"
+        )
+    return replace(by_name[name], numbers=tuple(map(str, range(1, plots + 1)))) if plots else by_name[name]

@@ -1,26 +1,31 @@
 """Where a set of figures puts its work."""
 
-from collections.abc import Iterable
+import json
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from importlib import import_module
 from pathlib import Path
+from typing import Any
 
 import matplotlib.style
 import pandas as pd
 from matplotlib.figure import Figure
 
 from parasim.io.files import replacing, write_file
+from parasim.report.figures.axes import wrapped
 from parasim.report.figures.figure_sets import FORMATS, find_figure_set
-from parasim.report.page.local_paths import with_short_paths
+from parasim.report.page.local_paths import ShortPaths
+from parasim.study.config.plots import Plot
 from parasim.study.results.table import read_results, write_csv
 
 _UNDATED = {"png": {}, "pdf": {"CreationDate": None}}  # the same results give the same file
 
 
 class FigureFolder:
-    def __init__(self, folder: Path, title: str) -> None:
+    def __init__(self, folder: Path, title: str, plots: Sequence[Plot] = ()) -> None:
         self.folder = folder
         self.title = title
+        self.plots = plots
         self.remarks: list[str] = []  # shown to the user when the job ends
         self.plotted: list[tuple[str, str, object, float]] = []
 
@@ -42,10 +47,14 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", Path(__file__).with_name("paper.mplstyle")])
 
 
-def draw_figures(name: str | None, title: str, results: Path) -> list[str]:
-    """Write the set's files beside `results`. Returns what it has to tell the user."""
-    figure_set, output = find_figure_set(name), FigureFolder(results.parent, title)
-    table = with_short_paths(read_results(results))
+def draw_figures(
+    name: str | None, title: str, results: Path, plots: Sequence[Mapping[str, Any]] = ()
+) -> list[str]:
+    """Write the set's files beside `results`. `plots` are as a config writes them. Returns what to tell the user."""
+    figure_set, table = find_figure_set(name, len(plots)), read_results(results)
+    short = ShortPaths(table)  # in the plots too, whose values must still match the table's
+    table, plots = short.table(table), json.loads(short.text(json.dumps(list(plots), ensure_ascii=False)))
+    output = FigureFolder(results.parent, title, list(map(Plot.model_validate, plots)))
     with house_style():
         if table.empty:
             for number in figure_set.numbers:
@@ -53,12 +62,12 @@ def draw_figures(name: str | None, title: str, results: Path) -> list[str]:
             for file in figure_set.tables:
                 write_file(output.folder / file, "")
         else:
-            import_module(f"parasim.report.{figure_set.folder}.{figure_set.name}").draw(table, output)
+            import_module(figure_set.module).draw(table, output)
     output.write_table("figures.csv", pd.DataFrame(output.plotted, columns=["figure", "series", "x", "y"]))
     return output.remarks
 
 
 def blank_figure(reason: str) -> Figure:
     figure = Figure(figsize=(5, 1))
-    figure.text(0.5, 0.5, reason, ha="center", va="center")
+    figure.text(0.5, 0.5, wrapped(reason, 70), ha="center", va="center")
     return figure

@@ -15,6 +15,7 @@ from parasim.errors import InputError
 from parasim.io.files import FORMULA_START, read_bytes, read_text
 from parasim.io.units import format_size, format_time
 from parasim.report.figures.figure_sets import find_figure_set
+from parasim.report.figures.headings import caption_of
 from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
 from parasim.report.page.markup import write_html
@@ -22,6 +23,8 @@ from parasim.report.page.stored import read_study
 from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import varying
 from parasim.study import layout
+from parasim.study.config.plots import Plot
+from parasim.study.results.record import Record
 
 _MOST_ROWS = 100_000
 _MOST_DETAILS = 2000  # rows of a table that is written out as HTML
@@ -56,7 +59,7 @@ _CAPTIONS = {
 def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
     record, table, points = read_study(folder)
     warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
-    figure_set = find_figure_set(record.figures)
+    figure_set = find_figure_set(record.figures, len(record.plots))
     # Without a record nothing tells the study's files from those that an earlier config left.
     files = figure_set.files if record.figures else sorted(path.name for path in folder.iterdir())
     present = {name: folder / name for name in files if (folder / name).is_file()}
@@ -75,7 +78,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         peaks=peaks(findings.points),
         most_details=_MOST_DETAILS,
         wrong=list(points.loc[~points["is_correct"], "algorithm_ran"].unique()),
-        captions=_CAPTIONS.get(figure_set.name, {}),
+        captions=_plot_captions(record) or _CAPTIONS.get(figure_set.name, {}),
         by_last_rank=set(points["by_last_rank"]),
         figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
         spread=_picture(spread) if spread.exists() else None,
@@ -89,6 +92,13 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         columns=_columns(table.head(_MOST_ROWS)),
         most_rows=_MOST_ROWS,
     )
+
+
+def _plot_captions(record: Record) -> dict[str, str]:
+    return {
+        str(number): caption_of(Plot.model_validate(plot))
+        for number, plot in enumerate(record.plots, start=1)
+    }
 
 
 def _picture(path: Path) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
 from parasim.study.config.entries import NamedSystem, system_entry, workload_entry
+from parasim.study.config.plots import Plot
 from parasim.study.config.sections import Count, Section, one_or_many
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS
@@ -125,6 +126,8 @@ class StudySection(Sweep):
     """The heading of its figure."""
     figures: str | None = None
     """The set of figures to draw. By default, one figure of whichever lists vary."""
+    plots: Annotated[list[Plot], one_or_many(Plot, may_be_empty=True)] = []
+    """What to draw as figure1, figure2 and so on, from any columns of results.csv."""
     sweeps: dict[str, Sweep] = {}
     """Named parts, for a study that is not one full combination. Each replaces some of the study's lists."""
 
@@ -179,6 +182,7 @@ class Study:
     title: str | None
     figures: str | None
     sweeps: dict[str, Sweep]
+    plots: Sequence[Plot] = ()
 
     @property
     def folder(self) -> str:
@@ -236,7 +240,8 @@ class Settings:
             for layer, section in zip(self.layers, sections, strict=True):
                 sweep = sweep.updated(layer).updated(section).updated(section.sweeps.get(part, Sweep()))
             sweeps[part] = sweep
-        return Study(name, _last_given(sections, "title"), _last_given(sections, "figures"), sweeps)
+        title, figures, plots = (_last_given(sections, key) for key in ("title", "figures", "plots"))
+        return Study(name, title, figures, sweeps, plots)
 
 
 def _last_given(sections: Sequence[Section], key: str) -> Any:

@@ -17,6 +17,7 @@ from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_di
 from parasim.study.plan import rendering
 from parasim.study.plan.option_columns import OptionColumns
 from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
+from parasim.study.plots.checking import check_plots
 from parasim.study.results.columns import POINT_COLUMNS
 from parasim.study.run import stages
 from parasim.system.readers.labels import is_family, system_label
@@ -53,6 +54,8 @@ class Planner:
                 for point in self.points(sweep, options):
                     name = _claim(point.setup, setups)
                     runs.setdefault(name, {}).setdefault((point.size, point.seed), {})[part] = None
+        with located(f"study {study.name!r}"):
+            check_plots(study.plots, ((setups[name], runs[name]) for name in runs), options.lists)
         _warn_of_namesakes(setups.values())
         series = []
         for name, asked in runs.items():

@@ -1,5 +1,6 @@
 """The columns of results.csv. A plot is checked against them before anything runs, so a new one needs a line here."""
 
+import re
 from collections.abc import Iterable, Mapping
 
 # With the seed, these tell the runs of a study apart.
@@ -20,6 +21,7 @@ TEXT_COLUMNS = (
 )
 # What an axis calls each number that a run gives. The end of a column's name tells its unit.
 MEASURES = {
+    "time_s": "Finish time",  # by which a point is judged. `points_of` adds it
     "finish_mean_s": "Mean finish time",
     "finish_std_s": "Deviation of finish times",
     "finish_min_s": "First rank's finish time",
@@ -40,7 +42,7 @@ MEASURES = {
     "traced_communication_s": "Traced communication time",
     "roofline_compute_s": "Roofline compute time",
 }
-# The table's own names, then those that `points_of` adds. No option's column takes one of them.
+# The table's own names, then those that `points_of` and plots add. No option's column takes one of them.
 TAKEN = frozenset(
     (
         *(
@@ -53,10 +55,19 @@ TAKEN = frozenset(
             "over_ranks",
             "made_on",
         ),
-        *("time_s", "least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
-        *("algorithm_asked", "algorithm_ran", "system_title"),
+        *("least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
+        *("algorithm_asked", "algorithm_ran", "system_title", "system_label"),
+        *("low", "high", "lacks", "baseline", "is_baseline"),
     )
 )
+
+
+def unit_of(column: str) -> str:
+    """As the end of the name tells it: `s`, `bytes`, `share`, a rate such as `gb_per_s`, or nothing."""
+    if column.endswith(("face_size", "edge_size", "corner_size", "allreduce_size")):
+        return "bytes"
+    found = re.search(r"(?:^|_)((?:gb_|gib_|gbit_)?per_s|s|bytes|share)$", column)
+    return found[1] if found else ""
 
 
 def options_text(lists: Mapping[str, str]) -> str:

@@ -41,6 +41,7 @@ class Record:
     finished: int = 0
     failures: list[dict[str, Any]] = field(default_factory=list)  # each run's columns, and `error`
     table_sha256: str | None = None  # of results.csv. ParaSim 0.1.0 left it out
+    plots: list[dict[str, Any]] = field(default_factory=list)  # as the config writes them
 
     def with_run(self, series_files: Iterable[Path]) -> "Record":
         rows = [row for file in series_files for row in read_json(file)]
@@ -105,6 +106,8 @@ def settings_text(study: "Study") -> str:
         key: value for key, value in first.items() if all(each.get(key) == value for each in sweeps.values())
     }
     section = {key: value for key in ("title", "figures") if (value := getattr(study, key))} | shared
+    if study.plots:
+        section["plots"] = [plot.written() for plot in study.plots]
     if list(sweeps) != [""]:
         section["sweeps"] = {
             name: {key: value for key, value in lists.items() if key not in shared}

@@ -1,5 +1,6 @@
 """results/<study>/ as a whole: what its files follow from, and which are left over."""
 
+import json
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -10,7 +11,8 @@ from parasim.study.config.model import Study
 from parasim.study.results import seals
 from parasim.study.results.record import Record, settings_text
 
-FilesOfFigures = Callable[[str | None], Sequence[str]]  # from the name of a set of figures to its files
+# From the name of a set of figures, and the number of the study's `plots`, to their files.
+FilesOfFigures = Callable[[str | None, int], Sequence[str]]
 
 
 class StudyFolder:
@@ -25,9 +27,12 @@ class StudyFolder:
 
         self.table_recipe = recipe(digests.TABLE_SOURCES)
         self.summary_recipe = recipe(digests.SUMMARY_SOURCES)
-        self.figures_recipe = recipe(digests.FIGURE_SOURCES, study.title, study.figures, self.settings)
+        self.plots = json.dumps([plot.written() for plot in study.plots])
+        self.figures_recipe = recipe(
+            digests.FIGURE_SOURCES, study.title, study.figures, self.settings, self.plots
+        )
         summary = layout.SUMMARY.format(study=study.folder)
-        drawn = [*files_of_figures(study.figures), layout.PAGE, layout.RECORD]
+        drawn = [*files_of_figures(study.figures, len(study.plots)), layout.PAGE, layout.RECORD]
         self._recipes = {
             self._table: self.table_recipe,
             **{Path(summary + extension): self.summary_recipe for extension in (".csv", ".png")},
@@ -55,6 +60,6 @@ class StudyFolder:
         """ParaSim 0.1.0 wrote no seals."""
         with suppress(InputError):
             if figures := Record.read(self._folder).figures:
-                for path in (self._folder / name for name in self._files_of_figures(figures)):
+                for path in (self._folder / name for name in self._files_of_figures(figures, 0)):
                     if path.is_file() and not seals.seal_of(path):
                         seals.seal(path)

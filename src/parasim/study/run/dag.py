@@ -28,7 +28,7 @@ class Plan:
     def __init__(
         self,
         studies: dict[str, Study],
-        files_of_figures: FilesOfFigures = lambda _: (),
+        files_of_figures: FilesOfFigures = lambda *_: (),
         make_again: Callable[[Iterable[str]], None] = lambda _: None,
     ) -> None:
         self.studies = studies  # by folder, which is the wildcard `study`

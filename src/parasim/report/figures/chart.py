@@ -1,0 +1,157 @@
+"""What a figure shows: a plot's values by panel and series, with their names."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from parasim import limits
+from parasim.errors import InputError
+from parasim.report.figures.headings import heading_of
+from parasim.report.selection import name_of, value_name
+from parasim.study.config.plots import Plot
+from parasim.study.plots.arrangement import Arrangement, arrange
+from parasim.study.plots.rows import Options, Row, are_numbers, groups, telling_apart, values_of
+from parasim.study.results.columns import MEASURES
+
+Key = tuple[Any, ...]  # the values of the columns that make a panel or a series
+
+
+class Mark(NamedTuple):
+    x: Any
+    y: float
+    low: float  # the range over seeds
+    high: float
+    is_repeated: bool  # along x, where it was not simulated anew
+
+
+Panel = dict[Key, list[Mark]]  # by series
+
+
+@dataclass(frozen=True)
+class Chart:
+    plot: Plot
+    kind: str
+    panel_columns: list[str]
+    panels: dict[Key, Panel]
+    series: list[Key]
+    y_heading: str
+    caption: list[str]  # what all points share, and what else a reader must know
+    remarks: list[str]  # what it leaves out
+
+    def x_name(self, value: Any) -> str:
+        if self.plot.x in ("algorithm", "processor", "overrides") or value is None:
+            return words([self.plot.x], (value,))
+        return value_name(self.plot.x, value)
+
+    def shown(self) -> tuple[list[str], dict[Key, Panel], str]:
+        """The columns and panels that can be read, and a sentence if those are not all."""
+        columns, panels, held = self.panel_columns, self.panels, []
+        while len(panels) > limits.MAX_PANELS and len(columns) > 1:
+            first = next(iter(panels))[0]
+            held.append(words(columns[:1], (first,)))
+            columns, panels = columns[1:], {key[1:]: each for key, each in panels.items() if key[0] == first}
+        panels = dict(list(panels.items())[: limits.MAX_PANELS])
+        if len(panels) == len(self.panels):
+            return columns, panels, ""
+        only = f"only {', '.join(held)} is shown: " if held else ""
+        return columns, panels, f"{only}{len(panels)} of {len(self.panels)} panels (figures.csv has all)"
+
+
+def words(columns: Sequence[str], key: Key) -> str:
+    name = name_of(dict(zip(columns, key, strict=True)), columns)
+    return name or ", ".join("no size" if column == "bytes" else f"{column} not set" for column in columns)
+
+
+def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
+    """Each of the `points` has `low` and `high`, the range of the plot's y over its seeds."""
+    arranged = arrange(plot, points, options)
+    needed = [plot.y, plot.x] if plot.x in MEASURES else [plot.y]
+    rows = [row for row in arranged.rows if all(row.get(column) is not None for column in needed)]
+    remarks = _left_out(len(arranged.rows) - len(rows), f"no {' or no '.join(needed)}")
+    if plot.baseline_values:
+        count, rows = len(rows), [row for row in rows if (row["baseline"] or {}).get(plot.y)]
+        remarks += _left_out(count - len(rows), "no baseline")
+    if not rows:
+        raise InputError(
+            f"no point has {' and '.join(needed)}{' and a baseline' * bool(plot.baseline_values)}"
+        )
+    panels = {
+        key: {series: _marks(plot, own) for series, own in groups(panel, plot.series).items()}
+        for key, panel in groups(rows, arranged.panels).items()
+    }
+    kind = plot.kind or _kind_for(plot.x, values_of(rows, plot.x))
+    caption = _caption(plot, kind, arranged, rows)
+    series = list(groups(rows, plot.series))
+    return Chart(plot, kind, arranged.panels, panels, series, _y_heading(plot, rows), caption, remarks)
+
+
+def _left_out(count: int, lack: str) -> list[str]:
+    return [f"{count:,} point{'s' * (count > 1)} with {lack} left out"] if count else []
+
+
+def _marks(plot: Plot, rows: list[Row]) -> list[Mark]:
+    marks = []
+    for row in rows:
+        divisor = row["baseline"][plot.y] if plot.baseline_values else 1
+        values = (row[column] / divisor for column in (plot.y, "low", "high"))
+        y, low, high = values
+        marks.append(Mark(row.get(plot.x), y, low, high, plot.x in row.get("lacks", ())))
+    return sorted(marks) if are_numbers(mark.x for mark in marks) else marks
+
+
+def _kind_for(x: str, values: list[Any]) -> str:
+    if x in MEASURES and x not in ("collective_bytes", "collective_ranks"):
+        return "scatter"
+    numbers = [value for value in values if value is not None]
+    return "line" if len(numbers) > 1 and are_numbers(numbers) and x != "seed" else "bar"
+
+
+def _y_heading(plot: Plot, rows: list[Row]) -> str:
+    heading, by_last_rank = heading_of(plot.y), values_of(rows, "by_last_rank")
+    if plot.y == "time_s" and len(by_last_rank) == 1:
+        heading = heading_of("finish_max_s" if by_last_rank[0] else "finish_mean_s")
+    return f"{heading} ÷ baseline" if plot.baseline_values else heading
+
+
+def _caption(plot: Plot, kind: str, arranged: Arrangement, rows: list[Row]) -> list[str]:
+    shared = [
+        column for column in arranged.lists if len(values_of(rows, column)) == 1 and rows[0].get(column) != ""
+    ]
+    said_twice = {"system", "ranks"} if "system_label" in shared else set()
+    shared.sort(key=lambda column: column not in ("workload", "system", "system_label"))
+    parts = [
+        name_of(
+            {column: rows[0].get(column) for column in shared}, [c for c in shared if c not in said_twice]
+        )
+    ]
+    if plot.baseline_values:
+        baseline = next(row["baseline"] for row in rows)
+        columns = list(plot.baseline_values)
+        parts.append(f"baseline: {words(columns, tuple(map(baseline.get, columns)))}")
+    if (seeds := max(values_of(rows, "seeds"))) > 1:
+        up_to = "up to " * (len(values_of(rows, "seeds")) > 1)
+        parts.append(f"mean {'and range ' * (kind != 'heatmap')}of {up_to}{seeds} seeds")
+    if changing := _changing_along_x(plot, arranged, rows):
+        parts.append(
+            f"the points of a series {'also ' * (plot.x not in MEASURES)}differ in {', '.join(changing)}"
+        )
+    if lacked := dict.fromkeys(option for row in rows for option in row.get("lacks", ())):
+        parts.append(f"an entry without {' or '.join(lacked)} is repeated for each value")
+    if plot.y == "time_s" and len(values_of(rows, "by_last_rank")) > 1:
+        parts.append("the mean over ranks for a lone collective without a root, else the last rank")
+    if wrong := values_of((row for row in rows if not row["is_correct"]), "algorithm"):
+        parts.append(f"wrong results from {', '.join(wrong)}")
+    return list(filter(None, parts))
+
+
+def _changing_along_x(plot: Plot, arranged: Arrangement, rows: list[Row]) -> list[str]:
+    """The lists that x alone tells apart, less those that go without saying."""
+    placing = [*plot.series, *arranged.panels]
+    implied = {plot.x, "bytes" if plot.x == "collective_bytes" else "system_label"}
+    if plot.x.startswith(("system", "workload", "collective_ranks")):
+        implied |= {"ranks", "system_label", "system" if plot.x.startswith("system") else "bytes"}
+    return [
+        "system" if column == "system_label" else column
+        for column in arranged.lists
+        if column not in implied and telling_apart(rows, placing, [column])
+    ]

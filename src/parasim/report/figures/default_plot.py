@@ -1,0 +1,77 @@
+"""The plot of a study that gives none: the finish time over whichever lists vary."""
+
+from parasim import limits
+from parasim.study.config.plots import Plot
+from parasim.study.plots.rows import (
+    Options,
+    Row,
+    are_numbers,
+    as_plotted,
+    groups,
+    lists_of,
+    telling_apart,
+    values_of,
+)
+
+# The earlier a list is here, the sooner it is compared within a panel and not across panels.
+_ORDER = (
+    "algorithm",
+    "engine_asked",
+    "overrides",
+    "processor",
+    "system",
+    "ranks",
+    "system_label",
+    "workload",
+)
+_MOST_COLOURS, _MOST_DASHES = 7, 3
+
+
+def default_plot(points: list[Row], options: Options) -> Plot:
+    x, lists, rows = _x_and_lists(points, options)
+    # A workload with no size cannot share an axis of sizes.
+    apart = ["workload"] if x == "bytes" and None in values_of(rows, x) else []
+    lists = [column for column in lists if column not in apart]
+    series, panels = lists[:1], lists[1:]
+
+    def count(*columns: str) -> int:
+        return len(groups(rows, columns))
+
+    # Rows and columns show two lists. A short one more can go into the dashes of the series.
+    if len(panels) > 2 or count(*apart, *panels) > limits.MAX_PANELS:
+        short = [column for column in panels if count(column) <= _MOST_DASHES]
+        if short and count(*series) <= _MOST_COLOURS:
+            series.append(min(short, key=count))
+    return Plot(
+        x=x, series=series, panels=[*apart, *(each for each in reversed(panels) if each not in series)]
+    )
+
+
+def _x_and_lists(points: list[Row], options: Options) -> tuple[str, list[str], list[Row]]:
+    """The column along the axis, the other lists that vary, and the points under those lists."""
+    # A workload with a rank count of its own has the same on each system of a family.
+    entry = ["workload", "system_name", *(column for column in options if options[column] == "system")]
+    grows = len(groups(points, [*entry, "ranks"])) > len(groups(points, entry))
+    grows = grows and not telling_apart(points, [*entry, "ranks"], ["system"])
+    x = "bytes" if len(set(values_of(points, "bytes")) - {None}) > 1 else "ranks" if grows else None
+    # An algorithm's options are lists of their own only for want of an axis, or of colours.
+    keeps_labels = x and len(values_of(points, "algorithm")) <= _MOST_COLOURS
+    lists = lists_of(points, options, ["algorithm"] if keeps_labels else [])
+    rows = [as_plotted(point, options, lists) for point in points]
+    by_entry = grows or any(len(values_of(points, column)) > 1 for column in entry[2:])
+    left_out = {x, "bytes", "system_label"} if by_entry else {x, "bytes", "system"}
+    if not grows:
+        left_out.add("ranks")
+
+    def place(column: str) -> int:
+        owner = options.get(column, column)
+        return _ORDER.index(owner) if owner in _ORDER else _ORDER.index("processor")
+
+    lists = [
+        each for each in sorted(lists, key=place) if each not in left_out and len(values_of(rows, each)) > 1
+    ]
+    if x is None:
+        numeric = [column for column in lists if are_numbers(values_of(rows, column))]
+        longest = max(numeric, key=lambda column: len(values_of(rows, column)), default=None)
+        x = longest or (lists[-1] if lists else "algorithm")
+    return x, [column for column in lists if column != x], rows

@@ -1,0 +1,20 @@
+"""What axes and captions call a column."""
+
+from parasim.study.config.plots import Plot
+from parasim.study.results.columns import MEASURES
+
+_HEADINGS = MEASURES | {
+    name: name.capitalize() for name in ("ranks", "workload", "system", "algorithm", "processor", "seed")
+}
+_HEADINGS |= {"bytes": "Message size", "engine_asked": "Engine", "system_label": "System", "sweeps": "Sweep"}
+
+
+def heading_of(column: str) -> str:
+    """An option goes by the name that the config gives it."""
+    return _HEADINGS.get(column, column)
+
+
+def caption_of(plot: Plot) -> str:
+    x, *others = (heading_of(column).lower() if column in _HEADINGS else column for column in plot.roles)
+    ratio = ", as a multiple of the baseline's," * bool(plot.baseline_values)
+    return f"{heading_of(plot.y)}{ratio} against {x}{', by ' * bool(others)}{' and '.join(others)}."

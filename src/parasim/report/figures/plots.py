@@ -1,0 +1,63 @@
+"""The figures of a study's `plots`, or the default one."""
+
+import matplotlib as mpl
+import pandas as pd
+
+from parasim.errors import InputError
+from parasim.report.figures.chart import Chart, chart_of, words
+from parasim.report.figures.default_plot import default_plot
+from parasim.report.figures.drawing import figure_of
+from parasim.report.figures.output import FigureFolder, blank_figure
+from parasim.report.points import options_of, points_of, range_over_seeds
+from parasim.study.config.plots import Plot
+from parasim.study.plots.rows import Row, selected
+
+_SMALL_TYPE = {"font.size": 8, "axes.titlesize": 8.5, "lines.markersize": 4, "legend.handlelength": 2.6}
+
+
+def draw(table: pd.DataFrame, output: FigureFolder) -> None:
+    points = points_of(table)
+    options = options_of(points)
+    for number, plot in enumerate(output.plots or [default_plot(_rows(points), options)], start=1):
+        try:
+            chart = chart_of(plot, _rows_for(plot, table, points), options)
+        except InputError as error:  # the results decide it, and one plot must not cost the others
+            output.remarks.append(f"figure{number} is empty: {error}")
+            output.save(str(number), blank_figure(f"Nothing to draw: {error}."))
+            continue
+        _record(chart, str(number), output)
+        output.remarks += [f"figure{number}: {remark}" for remark in chart.remarks]
+        if cut := chart.shown()[2]:
+            output.remarks.append(f"figure{number}: {cut}. `plots` can choose others")
+        with mpl.rc_context(_SMALL_TYPE):
+            output.save(str(number), figure_of(chart, plot.title or output.title))
+
+
+def _rows_for(plot: Plot, runs: pd.DataFrame, points: pd.DataFrame) -> list[Row]:
+    """Seeds stay apart if the plot shows them, and only those that it chooses are averaged."""
+    if "seed" in plot.where:
+        seeds = [
+            row["seed"]
+            for row in selected(_rows(runs[["seed"]].drop_duplicates()), {"seed": plot.where["seed"]})
+        ]
+        runs = runs[runs["seed"].isin(seeds)]
+        if runs.empty:
+            return []
+        points = points_of(runs).assign(seed=seeds[0])  # so that `where` holds for the mean too
+    if not plot.shows_seeds:
+        return _rows(points.assign(**range_over_seeds(runs, points, plot.y)))
+    alone = [(own, points_of(own).assign(seed=seed)) for seed, own in runs.groupby("seed", sort=False)]
+    return [row for own, each in alone for row in _rows(each.assign(**range_over_seeds(own, each, plot.y)))]
+
+
+def _rows(points: pd.DataFrame) -> list[Row]:
+    is_empty = points.isna() | (points == "") & points.columns.isin(list(options_of(points)))
+    return points.astype(object).mask(is_empty, None).to_dict("records")  # type: ignore[return-value]
+
+
+def _record(chart: Chart, number: str, output: FigureFolder) -> None:
+    for panel_key, panel in chart.panels.items():
+        figure = f"{number} {words(chart.panel_columns, panel_key)}".strip()
+        for key, marks in panel.items():
+            xs = [mark.x if isinstance(mark.x, int | float) else chart.x_name(mark.x) for mark in marks]
+            output.record(figure, words(chart.plot.series, key) or "all", xs, (mark.y for mark in marks))

@@ -1,0 +1,73 @@
+"""All that can be wrong with a plot before its points are simulated."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from parasim import limits
+from parasim.errors import InputError, located, unknown
+from parasim.study.config.plots import Plot
+from parasim.study.plan.points import Setup
+from parasim.study.plots.arrangement import arrange
+from parasim.study.plots.rows import Options, Row, are_numbers, groups, having, no_such_value, values_of
+from parasim.study.results.columns import MEASURES, POINT_COLUMNS
+
+_PLANNED = (*POINT_COLUMNS, "seed", "sweeps", "system_label", "system_family", "system_name", "workload_name")
+_TEXT_RESULTS = ("algorithms_used", "collective", "trace")
+Runs = Mapping[
+    tuple[float | None, int], Iterable[str]
+]  # from a size and a seed to the sweeps that ask for it
+
+
+def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], options: Options) -> None:
+    rows, planned = [], {*_PLANNED, *options}
+    for setup, runs in setups if plots else ():
+        columns = setup.columns | {"algorithm_asked": setup.columns["algorithm"]}
+        for (size, seed), sweeps in runs.items():
+            rows.append(columns | {"bytes": size, "seed": seed, "sweeps": "; ".join(sweeps)})
+        # Such a workload may have fewer ranks than its system.
+        if any(map(setup.workload.options.get, ("path", "grid"))):
+            planned.discard("ranks")
+    for number, plot in enumerate(plots, start=1):
+        with located(f"plot {number}"):
+            _check_columns(plot, rows, options)
+            _check_points(plot, rows, options, planned)
+
+
+def _check_columns(plot: Plot, rows: list[Row], options: Options) -> None:
+    allowed = [*_PLANNED, *options, *MEASURES, *_TEXT_RESULTS]
+    for column in (*plot.roles, plot.y, *plot.where, *plot.baseline_values):
+        if column not in allowed:
+            raise unknown("column", column, allowed)
+
+    def holds_numbers(column: str) -> bool:
+        values = [value for value in values_of(rows, column) if value is not None]
+        return column in MEASURES or (bool(values) and are_numbers(values))
+
+    if not holds_numbers(plot.y):
+        raise InputError(
+            f"y must be a number, and {plot.y} is none. Give {plot.y} as `series`. "
+            f"Allowed: {', '.join(filter(holds_numbers, allowed))}"
+        )
+    if plot.kind == "heatmap" and plot.y not in MEASURES:
+        raise InputError(
+            f"a heat map's y is the result that its colours show. Give {plot.y}, its rows, as `series`"
+        )
+    if "x" in (plot.log or ()) and not holds_numbers(plot.x):
+        raise InputError(f"x cannot be logarithmic, as {plot.x} is no number")
+
+
+def _check_points(plot: Plot, rows: list[Row], options: Options, planned: set[str]) -> None:
+    for key, wanted in (("where", plot.where), ("baseline", plot.baseline_values)):
+        for column, value in ((name, each) for name in wanted for each in wanted[name]):
+            if column in planned and not having(rows, column, value):
+                raise InputError(f"{key}: {no_such_value(rows, column, value)}")
+    if not planned.issuperset([*plot.roles, *plot.where, *plot.baseline_values]):
+        return  # the results decide the panels
+    arranged = arrange(plot, rows, options)
+    if (count := len(groups(arranged.rows, arranged.panels))) > limits.MAX_PANELS:
+        lists = ", ".join(
+            f"{name} ({len(values_of(arranged.rows, name))} values)" for name in arranged.panels
+        )
+        raise InputError(
+            f"{count:,} panels are more than the {limits.MAX_PANELS} that can be read. They differ in {lists}. "
+            "Choose values with `where`, or add a list to `series`"
+        )
