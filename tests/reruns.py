@@ -5,7 +5,7 @@ import os
 from pathlib import Path
 
 from click.testing import CliRunner
-from study_jobs import render_configs
+from study_jobs import Scheduler, run_planned_jobs
 
 import parasim
 from parasim.cli.job import command as job
@@ -15,7 +15,6 @@ from parasim.report.figures.figure_sets import find_figure_set
 from parasim.study import layout
 from parasim.study.config.model import Settings
 from parasim.study.results import seals
-from parasim.study.run import jobs
 from parasim.study.run.dag import Plan
 from parasim.system.supersim.labels import render_settings
 from parasim.workloads.saving import save
@@ -135,12 +134,15 @@ def replace_content(path, content, keep_time=True):
 
 def planned():
     """The plan of the study `s`, and the files that it has Snakemake make again."""
-    forced = set()
-    plan = Plan(
-        Settings.of_folder().studies(), lambda *figures: find_figure_set(*figures).files, forced.update
-    )
-    plan.folder("s")
-    return plan, forced
+    plan, scheduler = _planned()
+    return plan, set(scheduler.forced)
+
+
+def _planned():
+    scheduler = Scheduler()
+    plan = Plan(Settings.of_folder().studies(), scheduler, lambda *figures: find_figure_set(*figures).files)
+    plan.table_order("s")
+    return plan, scheduler
 
 
 def run_every_job(with_figures=False):
@@ -149,15 +151,11 @@ def run_every_job(with_figures=False):
     def call(*arguments):
         assert CliRunner().invoke(job, list(map(str, arguments)), catch_exceptions=False).exit_code == 0
 
-    plan, _ = planned()
-    folder, files = plan.folder("s"), plan.series_files("s")
+    plan, scheduler = _planned()
+    folder, files = plan.folder("s"), [layout.ROWS.format(study="s")]
     folder.remove_leftovers()
-    for series, file in zip(plan.planned["s"], files, strict=True):
-        jobs.build_graphs(plan.graphs_order(series.key), jobs.stage_files(series).graphs)
-        render_configs(series)
-        jobs.translate(series.to_json(), jobs.stage_files(series).programs)
-        jobs.simulate(series.to_json(), Path(file))
-    call("aggregate", "--recipe", folder.table_recipe, TABLE, *files)
+    run_planned_jobs(plan, scheduler)
+    call("aggregate", "--recipe", folder.table_recipe, plan.table_order("s").name, TABLE)
     if with_figures:
         call("summarise", "--recipe", folder.summary_recipe, FOLDER / "summary.csv", *files)
         names = (plan.studies["s"].figures or "sweep", "s", "s", folder.settings)

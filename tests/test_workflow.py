@@ -69,7 +69,9 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path, installed):
     mirror = f"hlo_examples_url={(tmp_path / 'no mirror').as_uri()}"
     code, output = from_wheel(folder, "run", "all", "--cores", "1", *only_these, "--config", mirror)
     assert code == 0, output
-    assert "the study broken was left out: cannot download" in output
+    assert output.count("cannot download") == output.count("the study broken was left out: cannot") == 1
+    assert "2 points, 0 stored" in output and "/report.html" in output and "jobid" not in output
+    assert "Finished jobid" in next(folder.glob(".snakemake/log/*")).read_text()
     index = (folder / "results/index.html").read_text()
     assert "/report.html" in index and "could not be downloaded" in index
     code, output = from_wheel(folder, "run", "--report", "workflow.html", *only_these, "--config", mirror)

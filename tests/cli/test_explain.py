@@ -28,7 +28,7 @@ def study(cli):
     """The rows of a study's results.csv, as its jobs write them."""
     Path("config").mkdir()
     Path("config/config.yaml").write_text(STUDY)
-    files = [run_jobs(each) for each in Planner().series(Settings.of_folder().study("small"))]
+    files = [run_jobs(*Planner().series(Settings.of_folder().study("small")))]
     table.aggregate(files, "results/small/results.csv")
     return rows_of("results/small/results.csv")
 

@@ -4,6 +4,7 @@ from pathlib import Path
 import pytest
 import yaml
 from click.testing import CliRunner
+from study_jobs import render_configs
 
 from parasim.cli.group import group
 from parasim.io.resources import packaged
@@ -12,6 +13,7 @@ from parasim.study.plan.estimates import Cost, Estimator, Work, in_turn, simulat
 from parasim.study.plan.planning import Planner
 from parasim.study.results.store import PointStore
 from parasim.study.run import jobs
+from parasim.study.run.orders import Order
 from parasim.study.run.stages import Bench
 from parasim.system.loading import load_system
 
@@ -31,7 +33,8 @@ def test_sizes_between_the_ends_cost_what_their_own_programs_would(series_of):
     each = [
         simulation_cost(Work.of(bench.program(point.size)), bench.system, "flit") for point in series.points
     ]
-    assert Estimator().jobs(series.points, bench)[1] == pytest.approx(in_turn(each))
+    costs = Estimator().costs(series.points, bench).values()
+    assert in_turn(cost.simulation for cost in costs) == pytest.approx(in_turn(each))
 
 
 def test_a_system_that_needs_the_general_kernel_is_dearer():
@@ -42,12 +45,14 @@ def test_a_system_that_needs_the_general_kernel_is_dearer():
 
 
 def test_a_job_asks_for_what_the_command_foresaw(settings_of):
-    settings = settings_of("studies: {a: {systems: ring-4c1, sizes: [1kB, 10GB]}}")
+    settings = settings_of("studies: {a: {systems: ring-4c1, sizes: [1kB, 200MB]}}")
     (series,) = Planner().series(settings.study("a"))
     found = json.loads(estimate("a", "--json").stdout)
     assert not Path("results").exists()
-    jobs.translate(series.to_json(), jobs.stage_files(series).programs, estimate=True)
-    assert requests.simulate_cost(series).seconds == found["longest_job_s"] > 5
+    order = Order.of(series.points, [], "programs")
+    render_configs(series)
+    jobs.translate(order, Path(order.programs), estimate=True)
+    assert requests.simulate_cost(order).seconds == found["longest_job_s"] > 1.2
 
     PointStore().row(series.points[0])
     later = json.loads(estimate("a", "--json").stdout)

@@ -1,5 +1,4 @@
 import errno
-import json
 import os
 import subprocess
 import sys
@@ -7,17 +6,19 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from study_jobs import render_configs
+from study_jobs import Scheduler, render_configs
 
 import parasim.engines
-from parasim.engines.jit.cache import cache_root
+from parasim.engines.cache_folder import cache_root
 from parasim.engines.runtime import embedded
 from parasim.errors import InputError
 from parasim.study import layout
+from parasim.study.results import outcomes
 from parasim.study.results.store import PointStore
-from parasim.study.run import jobs
+from parasim.study.run import jobs, kernels
 from parasim.study.run.dag import Plan
 from parasim.study.run.guard import Guard
+from parasim.study.run.orders import Order
 from parasim.study.run.workflow_run import Run
 
 # `parasim`, but the point with seed 2 dies as a process does that takes too much memory.
@@ -40,64 +41,74 @@ def series(series_of):
     return series
 
 
+@pytest.fixture
+def order(series):
+    order = Order.of(series.points, [], "programs")
+    order.write()
+    return order
+
+
 def stored_seeds(series):
     return [point.seed for point in series.points if PointStore().stored(point)]
 
 
-def test_a_killed_point_fails_the_job_only_while_a_retry_is_left(series):
+def test_a_killed_point_fails_the_job_only_while_a_retry_is_left(series, order):
     def simulate(*options):
-        command = [sys.executable, "-c", DYING, "job", "simulate", *options, series.to_json(), "rows.json"]
+        command = [sys.executable, "-c", DYING, "job", "simulate", *options, order.name, "log"]
         return subprocess.run(command, capture_output=True, text=True)
 
     first = simulate("--retries-left", "1")
     assert (first.returncode, stored_seeds(series)) == (1, [1])
     assert "lack of memory" in first.stderr
     assert (simulate().returncode, stored_seeds(series)) == (0, [1, 3])
-    errors = [row.get("error") for row in json.loads(Path("rows.json").read_text())]
+    errors = list(outcomes.read(Path("log")).values())
     assert errors[0] is errors[2] is None
-    assert errors[1].endswith("seed 2: killed, most likely for lack of memory")
+    assert errors[1] == "killed, most likely for lack of memory"
 
 
-def test_a_refused_allocation_fails_the_job_only_while_a_retry_is_left(series, monkeypatch):
+def test_a_refused_allocation_fails_the_job_only_while_a_retry_is_left(order, monkeypatch):
     monkeypatch.setattr(parasim.engines, "run_program", lambda *_, **__: bytearray(2**62))
     with pytest.raises(MemoryError):
-        jobs.simulate(series.to_json(), Path("rows.json"), Guard(will_retry=True))
-    jobs.simulate(series.to_json(), Path("rows.json"))
-    assert Path("rows.json").read_text().count("out of memory") == 3
+        jobs.simulate(order, Path("log"), Guard(will_retry=True))
+    jobs.simulate(order, Path("log"))
+    assert Path("log").read_text().count("out of memory") == 3
 
 
-def test_a_full_disk_ends_the_job_at_the_first_point(series, monkeypatch):
+def test_a_full_disk_ends_the_job_at_the_first_point(order, monkeypatch):
     tried = []
 
     def full(path, content):
         tried.append(path)
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
-    jobs.translate(series.to_json(), jobs.stage_files(series).programs)
+    jobs.translate(order, Path(order.programs))
     monkeypatch.setattr(Path, "write_bytes", full)
     with pytest.raises(InputError, match="No space left"):
-        jobs.simulate(series.to_json(), Path("rows.json"))
+        jobs.simulate(order, Path("log"))
     assert len(tried) == 1
 
 
 def test_a_kernel_cache_that_cannot_be_written_gives_way_to_the_folders_own(folder, monkeypatch):
     monkeypatch.setenv("PARASIM_CACHE_DIR", "writable")
-    jobs.ensure_kernel_cache()
+    kernels.ensure_cache()
     assert cache_root() == Path("writable")
     Path("file").touch()  # permissions would not stop root
     monkeypatch.setenv("PARASIM_CACHE_DIR", "file/cache")
-    jobs.ensure_kernel_cache()
+    kernels.ensure_cache()
     assert cache_root() == folder.resolve() / layout.COMPILED
 
 
 def test_a_second_run_is_refused_until_the_first_ends(folder, capsys):
-    first = Run(Plan({}))
+    def new_run():
+        return Run(Plan({}, Scheduler()), Scheduler())
+
+    first = new_run()
     first.lock_folder()
     with pytest.raises(SystemExit):
-        Run(Plan({})).lock_folder()
+        new_run().lock_folder()
     assert "another run is at work" in capsys.readouterr().err
     del first
-    Run(Plan({})).lock_folder()
+    new_run().lock_folder()
 
 
 def test_compiling_does_not_count_towards_the_time_limit(monkeypatch):

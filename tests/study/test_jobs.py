@@ -7,13 +7,12 @@ from study_jobs import run_jobs
 import parasim
 import parasim.engines
 from graphs import graph_of, loop, message
-from parasim.errors import ParaSimError
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
 from parasim.study.plan.planning import Planner
 from parasim.study.results import seals, table
 from parasim.study.results.store import PointStore
-from parasim.study.run import outcome
+from parasim.study.run.closing import closing_lines
 from parasim.system.supersim.labels import render_settings
 
 
@@ -106,20 +105,19 @@ def test_a_damaged_stored_point_is_simulated_again(series_of, simulated):
 
 def test_a_failed_point_is_named_and_costs_no_other(series_of, simulated):
     workloads = ["allreduce", {"kind": "all-gather", "group_size": 3}]
-    files = [run_jobs(series) for series in series_of(workloads=workloads, sizes="1kB", seeds=[1, 13, 14])]
-    table.aggregate(files, "results.csv")
+    rows = run_jobs(*series_of(workloads=workloads, sizes="1kB", seeds=[1, 13, 14]))
+    table.aggregate([rows], "results.csv")
     assert list(table.read_results("results.csv")["seed"]) == [1, 14]
-    with pytest.raises(ParaSimError, match="4 of 6 points failed") as failure:
-        outcome.conclude(files, Path())
-    assert "1 kB, seed 13: rank 2 waits" in str(failure.value)
-    assert Path("failures.txt").read_text().count("group_size 3 does not divide") == 3
-    assert not any(map(seals.current_seal, files)), "the next run must try again"
+    said = "\n".join(closing_lines("s"))
+    assert "4 of 6 points failed" in said and "1 kB, seed 13: rank 2 waits" in said
+    assert Path("results/s/failures.txt").read_text().count("group_size 3 does not divide") == 3
+    assert not seals.seal_of(rows), "the next run must try again"
 
 
 def test_a_warning_of_an_early_stage_reaches_every_row(series_of):
-    output = run_jobs(*series_of(workloads="barrier", seeds=[1, 2]))
+    run_jobs(*series_of(workloads="barrier", seeds=[1, 2]))
     with pytest.warns(parasim.ParaSimWarning, match=r"bidir-ring covers none.* \(4 of the points\)"):
-        outcome.conclude([output], Path())
+        closing_lines("s")
 
 
 def test_a_file_edited_after_planning_is_not_stored_under_the_old_digest(settings_of):

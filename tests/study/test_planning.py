@@ -12,7 +12,6 @@ from parasim.io.resources import packaged
 from parasim.study import digests, layout
 from parasim.study.config.model import Settings
 from parasim.study.plan.planning import Planner
-from parasim.study.plan.points import Series
 from parasim.system.supersim.labels import render_settings
 
 
@@ -122,12 +121,6 @@ def test_a_list_that_has_no_effect_is_pointed_out(series_of):
         (series,) = series_of(workloads="graph.pb", ranks=[8, 16])
     assert [str(warning.message).split()[0] for warning in caught] == ["`sizes`", "`ranks`"]
     assert len(series.points) == 1
-
-
-def test_a_long_series_is_split_and_survives_json(series_of):
-    planned = series_of(seeds=list(range(150)))
-    assert [len(series.points) for series in planned] == [200, 100]
-    assert Series.from_json(planned[0].to_json()).key == planned[0].key
 
 
 def test_rivals_on_different_workloads_of_one_name_get_a_warning(settings_of):

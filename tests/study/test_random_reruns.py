@@ -24,7 +24,7 @@ ROUNDS = int(os.environ.get("PARASIM_RERUNS", "0"))
 STORED = [
     "results/s/results.csv",
     "results/s/*",
-    "results/.cache/series/*",
+    "results/.cache/rows/*",
     "results/.cache/points/*/*",
     "results/**/.seals/*",
     "results/index.html",

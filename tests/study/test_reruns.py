@@ -55,21 +55,24 @@ def test_a_copy_of_a_finished_folder_needs_no_job(table):
 def test_the_table_follows_an_input_there_and_back(table, name):
     for version, is_as_at_first in ((1, False), (0, True)):
         write_input(name, version)
-        assert str(TABLE) in forced() or any("series" in file for file in forced())
+        assert str(TABLE) in forced() or any(file.endswith(".outcomes") for file in forced())
         assert (run_every_job() == table) == is_as_at_first
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
 def test_a_damaged_file_is_made_again(table, damage):
-    patterns = ["results/s/[!.]*", "results/.cache/series/[!.]*", "graphs/generated/*/[!.]*"]
+    patterns = ["results/s/[!.]*", "results/.cache/rows/[!.]*", "graphs/generated/*/[!.]*"]
     patterns += [] if damage == "deleted" else ["*_configs/generated/*"]
     paths = [path for pattern in patterns for path in Path().glob(pattern)]
-    assert len(paths) >= 13
+    assert len(paths) >= 12
     for path in paths:
         replace_content(path, DAMAGES[damage](path.read_bytes()))
-    assert forced() >= {str(path.parent if path.parts[0] == "graphs" else path) for path in paths}
+    graphs = [path for path in paths if path.parts[0] == "graphs"]
+    assert forced() >= {str(path) for path in paths if path not in graphs}
+    run_every_job()
+    assert graphs and all(map(seals.is_intact, graphs))
 
-    for path in Path(layout.CACHE).glob("p*/*/[!.]*"):  # the points and the programs
+    for path in Path(layout.POINTS).glob("*/[!.]*"):
         replace_content(path, DAMAGES[damage](path.read_bytes()))
     assert run_every_job() == table
 
@@ -183,11 +186,11 @@ def test_the_rank_of_a_file_is_an_input(series_of):
 def test_a_program_that_a_killed_run_left_follows_its_data_too(table):
     write_input("mine/data.json", 1)
     shutil.rmtree(layout.POINTS)
-    assert list(Path(layout.CACHE).glob("programs/*/*.npz"))
+    assert list(Path(layout.CACHE).glob("jobs/*.programs/*/*.npz"))
     assert run_every_job() != table
     series = planned()[0].planned["s"][0]
     assert PointStore().stored(series.points[0])
-    assert seals.current_seal(layout.SERIES.format(name=series.key))
+    assert seals.current_seal(layout.ROWS.format(study="s"), planned()[0].folder("s").table_recipe)
 
 
 HUNDRED = list(range(1, 101))

@@ -5,11 +5,11 @@ ESTIMATE = "--estimate" if workflow.remote_exec or "mem_mb" in workflow.global_r
 
 
 def memory_for(cost_of):
-    return lambda wildcards, attempt: requests.memory_mb(cost_of(PLAN.series(wildcards.name)), attempt)
+    return lambda wildcards, attempt: requests.memory_mb(cost_of(PLAN.order(wildcards.name)), attempt)
 
 
 def minutes_for(cost_of):
-    return lambda wildcards, attempt: requests.minutes(cost_of(PLAN.series(wildcards.name)), attempt)
+    return lambda wildcards, attempt: requests.minutes(cost_of(PLAN.order(wildcards.name)), attempt)
 
 
 def retries_left(wildcards, attempt):

@@ -4,7 +4,7 @@ rule render_translation_config:
     output:
         layout.TRANSLATION,
     params:
-        text=lambda wildcards: PLAN.translation_text(wildcards.name),
+        text=lambda wildcards: PLAN.config_text(wildcards.name),
     priority: PREPARE_PRIORITY
     localrule: True
     message:
@@ -18,7 +18,7 @@ rule render_supersim_config:
     output:
         layout.SYSTEM,
     params:
-        text=lambda wildcards: PLAN.system_text(wildcards.name),
+        text=lambda wildcards: PLAN.config_text(wildcards.name),
     priority: PREPARE_PRIORITY
     localrule: True
     message:

@@ -1,14 +1,16 @@
 rule build_graphs:
-    """Generate or import a workload's graphs, one a size."""
+    """Generate or import a batch of graphs, into graphs/generated/."""
     input:
-        # Their content is in the output's name, so their age does not matter.
-        ancient(lambda wildcards: PLAN.workload_files(wildcards.name)),
+        # Their content is in the order, so their age does not matter.
+        ancient(inputs_of_order),
     output:
-        directory(layout.GRAPHS),
+        temp(touch(layout.GRAPHS_BUILT)),
     params:
-        order=lambda wildcards: PLAN.graphs_order(wildcards.name),
+        graphs=count_of_points,
+    resources:
+        retries_left=retries_left,
     priority: PREPARE_PRIORITY
     message:
-        "Building {output}"
+        "Building {params.graphs} graphs"
     shell:
-        "{JOB} build-graphs {params.order:q} {output:q}"
+        "{JOB} build-graphs --retries-left {resources.retries_left} {wildcards.name}"

@@ -19,7 +19,7 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
         input:
             table=layout.TABLE,
             spread=rules.summarise.output.figure,
-            series=lambda wildcards: PLAN.series_files(wildcards.study),
+            series=layout.ROWS,
         output:
             [shown(file) for file in (*figure_set.files, layout.PAGE, layout.RECORD)],
         wildcard_constraints:

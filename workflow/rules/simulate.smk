@@ -1,31 +1,30 @@
 rule compile_kernels:
-    """Compile an engine once, or each of the first jobs would."""
+    """Compile an engine while graphs are built and translated."""
     output:
-        touch(layout.KERNELS),
-    wildcard_constraints:
-        code=r"\w+",
+        temp(touch(layout.KERNELS_COMPILED)),
+    params:
+        engine=lambda wildcards: PLAN.order(wildcards.name).series[0].setup.engine,
     priority: PREPARE_PRIORITY + 1
     message:
-        "Compiling the {wildcards.engine} engine"
+        "Compiling the {params.engine} engine"
     shell:
-        "{JOB} compile {wildcards.engine:q}"
+        "{JOB} compile {wildcards.name}"
 
 
 rule simulate:
-    """Simulate the points of a series that are not stored yet."""
+    """Simulate a batch of points, and store each as it ends."""
     input:
-        lambda wildcards: PLAN.simulate_inputs(wildcards.name),
+        inputs_of_order,
     output:
-        layout.SERIES,
+        temp(layout.OUTCOMES),
     params:
-        order=lambda wildcards: PLAN.series(wildcards.name).to_json(),
-        series=lambda wildcards: str(PLAN.series(wildcards.name).setup),
+        points=count_of_points,
     resources:
         mem_mb=memory_for(requests.simulate_cost),
         runtime=minutes_for(requests.simulate_cost),
         retries_left=retries_left,
     priority: lambda wildcards: SIMULATE_PRIORITY + longest_first(wildcards)
     message:
-        "Simulating {params.series}"
+        "Simulating {params.points} points"
     shell:
-        "{JOB} simulate --retries-left {resources.retries_left} {params.order:q} {output:q}"
+        "{JOB} simulate --retries-left {resources.retries_left} {wildcards.name} {output:q}"

@@ -1,7 +1,7 @@
 rule summarise:
     """Summarise a study's finish times over ranks and over seeds."""
     input:
-        lambda wildcards: PLAN.series_files(wildcards.study),
+        layout.ROWS,
     output:
         table=layout.SUMMARY + ".csv",
         figure=layout.SUMMARY + ".png",

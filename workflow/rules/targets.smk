@@ -12,29 +12,27 @@ def study_targets(study):
 
 
 rule conclude:
-    """Report a study's warnings, and fail if any of its points did."""
+    """Fail if any of a study's points did. The end of the run names them."""
     input:
-        series=lambda wildcards: PLAN.series_files(wildcards.study),
-        made=lambda wildcards: study_files(wildcards.study),
+        lambda wildcards: study_files(wildcards.study),
     output:
         touch(layout.FINISHED),
     params:
-        folder=layout.STUDY,
+        failures=layout.FAILURES,
     localrule: True
     retries: 0
     message:
         "Checking the points of {wildcards.study}"
     shell:
-        "{JOB} conclude {params.folder:q} {input.series:q}"
+        "test ! -e {params.failures:q}"
 
 
 def available_targets(_):
     """One study that cannot get its files must not cost the others their index or Snakemake's report."""
     studies = list(STUDIES)
-    is_run = workflow.execution_settings is not None
-    if not is_run and any(argument.startswith("--report") for argument in sys.argv):
+    if workflow.execution_settings is None and any(argument.startswith("--report") for argument in sys.argv):
         studies = [study for study in studies if all(map(os.path.exists, study_files(study)))]
-    elif is_run and not workflow.dryrun and not EXAMPLES_DIR:
+    elif SCHEDULER.runs_jobs and not EXAMPLES_DIR:
         studies = [study for study in studies if RUN.can_download_for(study, EXAMPLES_URL)]
     return [file for study in studies for file in study_targets(study)]
 

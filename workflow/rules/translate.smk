@@ -1,18 +1,17 @@
 rule translate:
-    """Lower the collectives of a series' graphs to the sends and receives of every rank."""
+    """Lower the collectives of a batch's graphs to the sends and receives of every rank."""
     input:
-        lambda wildcards: PLAN.translate_inputs(wildcards.name),
+        inputs_of_order,
     output:
         temp(directory(layout.PROGRAMS)),
     params:
-        order=lambda wildcards: PLAN.series(wildcards.name).to_json(),
-        series=lambda wildcards: str(PLAN.series(wildcards.name).setup),
+        points=count_of_points,
     resources:
         mem_mb=memory_for(requests.translate_cost),
         runtime=minutes_for(requests.translate_cost),
         retries_left=retries_left,
     priority: longest_first
     message:
-        "Translating {params.series}"
+        "Translating for {params.points} points"
     shell:
-        "{JOB} translate {ESTIMATE} --retries-left {resources.retries_left} {params.order:q} {output:q}"
+        "{JOB} translate {ESTIMATE} --retries-left {resources.retries_left} {wildcards.name} {output:q}"

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from parasim.study import layout
 from parasim.study.run.guard import Guard
 
 _PATH = click.Path(path_type=Path)
@@ -29,12 +30,14 @@ def _supervised(retries_left: int) -> Guard:
 
 
 @command.command("build-graphs")
+@click.option("--retries-left", default=0)
 @click.argument("order")
-@click.argument("output", type=_PATH)
-def build_graphs(order: str, output: Path) -> None:
+def build_graphs(retries_left: int, order: str) -> None:
+    guard = _supervised(retries_left)
     from parasim.study.run import jobs
+    from parasim.study.run.orders import Order
 
-    jobs.build_graphs(order, output)
+    jobs.build_graphs(Order.read(order), guard)
 
 
 @command.command()
@@ -45,8 +48,9 @@ def build_graphs(order: str, output: Path) -> None:
 def translate(retries_left: int, estimate: bool, order: str, output: Path) -> None:
     guard = _supervised(retries_left)
     from parasim.study.run import jobs
+    from parasim.study.run.orders import Order
 
-    jobs.translate(order, output, guard, estimate)
+    jobs.translate(Order.read(order), output, guard, estimate)
 
 
 @command.command()
@@ -54,10 +58,12 @@ def translate(retries_left: int, estimate: bool, order: str, output: Path) -> No
 @click.argument("order")
 @click.argument("output", type=_PATH)
 def simulate(retries_left: int, order: str, output: Path) -> None:
+    output.unlink(missing_ok=True)
     guard = _supervised(retries_left)
     from parasim.study.run import jobs
+    from parasim.study.run.orders import Order
 
-    jobs.simulate(order, output, guard)
+    jobs.simulate(Order.read(order), output, guard)
 
 
 @command.command("fetch-example")
@@ -71,25 +77,28 @@ def fetch_example(url: str, folder: str | None, path: str) -> None:
 
 
 @command.command("compile")
-@click.argument("engine")
-def compile_engine(engine: str) -> None:
-    from parasim.engines import compile_kernels
-    from parasim.study.run.jobs import ensure_kernel_cache
+@click.argument("order")
+def compile_kernels(order: str) -> None:
+    from parasim.study.run import kernels
+    from parasim.study.run.orders import Order
 
-    ensure_kernel_cache()
-    compile_kernels(engine)
+    kernels.compile_for(Order.read(order).series[0].setup)
 
 
 @command.command()
 @click.option("--recipe", default="")
+@click.argument("order")
 @click.argument("output", type=_PATH)
-@click.argument("series", type=_PATH, nargs=-1)
-def aggregate(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
-    from parasim.study.results import table
+def aggregate(recipe: str, order: str, output: Path) -> None:
+    from parasim.study.results import outcomes, table
     from parasim.study.results.seals import sealing
+    from parasim.study.run.orders import Order
 
-    with sealing([output], recipe, series):
-        table.aggregate(series, output)
+    study = Order.read(order)
+    logs = [path for path in map(Path, study.inputs) if path.match(layout.OUTCOMES.format(name="*"))]
+    rows = outcomes.write_rows(study.series, logs, output.parent.name, recipe)
+    with sealing([output], recipe, [rows]):
+        table.aggregate([rows], output)
 
 
 @command.command()
@@ -125,26 +134,19 @@ def plot(
     spread: Path,
     series: tuple[Path, ...],
 ) -> None:
+    from parasim.io.files import write_file
     from parasim.report.figures.figure_sets import find_figure_set
     from parasim.report.figures.output import draw_figures
+    from parasim.report.page.findings import headline_lines
     from parasim.report.page.study_page import write_page
-    from parasim.study import layout
     from parasim.study.results.record import Record
     from parasim.study.results.seals import sealing
 
     folder, files = results.parent, [*find_figure_set(figures, len(plots)).files, layout.PAGE, layout.RECORD]
     with sealing([folder / file for file in files], recipe, [results, spread, *series]):
         remarks = draw_figures(figures, title, results, plots)
-        for line in remarks:
-            click.echo(line, err=True)
         Record(name, title, figures, settings, remarks, plots=plots).with_run(series).write(folder)
         write_page(folder)
-
-
-@command.command()
-@click.argument("folder", type=_PATH)
-@click.argument("series", type=_PATH, nargs=-1)
-def conclude(folder: Path, series: tuple[Path, ...]) -> None:
-    from parasim.study.run import outcome
-
-    click.echo(outcome.conclude(series, folder), err=True)
+    findings = layout.FINDINGS.format(study=folder.name)
+    with sealing([findings], "", [results, folder / layout.PAGE]):
+        write_file(findings, "\n".join([*headline_lines(folder), *remarks]))

@@ -71,8 +71,8 @@ def check_fits(ranks: int, system: System) -> None:
         raise InputError(f"the graph has {ranks} ranks, but {system.name} has only {system.ranks}")
 
 
-def compile_kernels(engine: str = "flit") -> None:
-    """Fill the kernel cache, so that jobs that start together do not each compile."""
+def compile_kernels(engine: str = "flit", system: System | None = None) -> None:
+    """Fill the kernel cache with what the engine needs on `system`, by default a single router."""
     from parasim.engines.auto import USUAL_CHOICES
     from parasim.system.loading import load_system
     from parasim.translation.config import Translation
@@ -81,4 +81,4 @@ def compile_kernels(engine: str = "flit") -> None:
 
     program = lower(allreduce(2, 1), Translation().with_defaults(None))
     for name in USUAL_CHOICES if engine == AUTO else [engine]:
-        run_program(program, load_system("singlerouter-2"), ENGINES[name].compiled_by or name)
+        run_program(program, system or load_system("singlerouter-2"), ENGINES[name].compiled_by or name)

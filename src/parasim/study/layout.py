@@ -20,21 +20,28 @@ TRANSLATION = "translation_configs/generated/{name}.json"
 SEALS = ".seals"  # in each folder of stored files
 
 CACHE = "results/.cache"
-KERNELS = CACHE + "/kernels/{engine}.{code}"
 COMPILED = CACHE + "/compiled"  # stands in for a kernel cache that cannot be written
-PROGRAMS = CACHE + "/programs/{name}"
-COST = "cost.json"  # beside the programs: the estimate for simulating them
-SERIES = CACHE + "/series/{name}.json"
 POINTS = CACHE + "/points"
+ROWS = CACHE + "/rows/{study}.json"  # the table with its failed points, and more columns
+FINDINGS = CACHE + "/findings/{study}.txt"  # for the last lines of a run
 FINISHED = CACHE + "/finished/{study}"
 LOCK = CACHE + "/lock"
+
+# What the jobs of one run hand each other. A job has the name of its order.
+JOBS = CACHE + "/jobs"
+ORDER = JOBS + "/{name}.order"
+GRAPHS_BUILT = JOBS + "/{name}.graphs"
+KERNELS_COMPILED = JOBS + "/{name}.kernels"
+PROGRAMS = JOBS + "/{name}.programs"
+COSTS = "costs.json"  # among the programs: the estimates for simulating them
+OUTCOMES = JOBS + "/{name}.outcomes"
 
 STUDY = "results/{study}"
 TABLE = STUDY + "/results.csv"
 SUMMARY = STUDY + "/summary"  # .csv and .png
 PAGE, RECORD = "report.html", "run.json"  # in the study's folder
 INDEX = "results/index.html"
-FAILURES = "failures.txt"  # in the study's folder
+FAILURES = STUDY + "/failures.txt"
 
 
 def own_or_packaged(relative: str) -> Path:

@@ -1,7 +1,6 @@
 """Compiled kernels on disk: never stale, and safe where many processes share them or none may write."""
 
 import hashlib
-import os
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
 from functools import cache
@@ -11,6 +10,7 @@ from typing import Any
 import numba
 from numba.core import caching
 
+from parasim.engines.cache_folder import cache_root
 from parasim.io.files import file_lock
 
 _PACKAGE = Path(__file__).parents[2]
@@ -22,11 +22,6 @@ _SHARED_SOURCES = [
     *(_PACKAGE / f"system/routing/{name}.py" for name in ("candidates", "selection")),
     _PACKAGE / "translation/program.py",
 ]
-
-
-def cache_root() -> Path:
-    user_cache = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    return Path(os.environ.get("PARASIM_CACHE_DIR") or numba.config.CACHE_DIR or f"{user_cache}/parasim")
 
 
 def sources_of(folder: Path) -> list[Path]:

@@ -1,15 +1,18 @@
 """What a simulation will take, from the size of its program. The rates are round figures for one core."""
 
 from collections.abc import Iterable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from parasim import limits
-from parasim.engines import ENGINES
+from parasim.engines import AUTO, ENGINES
+from parasim.engines.engine import Rates
 from parasim.study.plan.points import Point
 from parasim.study.plan.rendering import system_of
 from parasim.study.run.stages import Bench
+from parasim.system.loading import load_system
 from parasim.system.system import System
 from parasim.translation.program import Kind, Program
 
@@ -18,6 +21,9 @@ _IDLE_MB = 200  # Python with its libraries and a kernel
 _TRANSLATION_S_A_NODE = 6e-7
 _TRANSLATION_BYTES_A_NODE = 200
 _RING_NODES_A_PAIR = 12  # a ring in both directions: a send, a receive and a reduction in each step
+_POINT_S = 0.01  # for setting up the engine, and for the point's files
+_USUAL_FLIT_BYTES = 128
+_UNKNOWN_WORKLOAD = (20, 1e7)  # one without a size counts as so many all-reduces of so many bytes
 
 
 class Work(NamedTuple):
@@ -42,6 +48,24 @@ class Work(NamedTuple):
 class Cost(NamedTuple):
     seconds: float  # of CPU time
     megabytes: float  # at the peak
+
+
+class PointCost(NamedTuple):
+    translation: Cost  # of its program, which other points may share
+    simulation: Cost
+
+
+def guessed_s(point: Point) -> float:
+    """The CPU time of a point that has no program yet. It serves only to share out work and to tell the time left."""
+    workload = point.setup.workload
+    loops, size = _UNKNOWN_WORKLOAD if point.size is None else (workload.options.get("loops", 1), point.size)
+    rates, flits = _usual_rates(point.setup.engine), 2 * workload.ranks * size / _USUAL_FLIT_BYTES
+    return _POINT_S + loops * (Work.guess(workload.ranks).nodes * rates.execution_s + flits * rates.flit_s)
+
+
+@cache
+def _usual_rates(engine: str) -> Rates:
+    return ENGINES["flit" if engine == AUTO else engine].rates(load_system("singlerouter-2"), 0)
 
 
 def in_turn(costs: Iterable[Cost]) -> Cost:
@@ -70,10 +94,10 @@ class Estimator:
     def __init__(self) -> None:
         self._known: dict[tuple[object, ...], tuple[Work, str]] = {}
 
-    def jobs(self, points: list[Point], bench: Bench) -> tuple[Cost, Cost]:
-        """The costs of translating and of simulating these points of the bench's setup."""
+    def costs(self, points: list[Point], bench: Bench) -> dict[str, PointCost]:
+        """By `run_key`, for these points of the bench's setup."""
         if not points:
-            return in_turn([]), in_turn([])
+            return {}
         setup = bench.setup
         system = system_of(setup.system)
         sizes = sorted({point.size for point in points}, key=lambda size: size or 0)
@@ -81,17 +105,18 @@ class Estimator:
         probes = [self._probe(size, bench, system) for size in probed]
         translations = [translation_cost(work) for work, _ in probes]
         simulations = [simulation_cost(work, system, engine) for work, engine in probes]
-        return (
-            in_turn(_between(size, probed, translations) for size in sizes),
-            in_turn(_between(point.size, probed, simulations) for point in points),
-        )
+        return {
+            point.run_key: PointCost(
+                *(_between(point.size, probed, each) for each in (translations, simulations))
+            )
+            for point in points
+        }
 
     def _probe(self, size: float | None, bench: Bench, system: System) -> tuple[Work, str]:
         """The work at a size, and the engine that will do it."""
         setup = bench.setup
         is_auto = setup.engine == "auto"
-        depends_on_system = is_auto or setup.translation.has_policy
-        key = (setup.workload.key, setup.translation.key, size, setup.engine, depends_on_system and setup.key)
+        key = (setup.program_key, size, setup.engine, is_auto and setup.key)
         if key not in self._known:
             from parasim.engines.auto import choose_engine
 

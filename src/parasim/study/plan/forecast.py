@@ -1,11 +1,14 @@
 """What is left to do of a study, and what that will take."""
 
+import os
 from dataclasses import dataclass
 
 from parasim.errors import ParaSimError, collected_warnings, warn
 from parasim.study.config.model import Study
-from parasim.study.plan.estimates import Cost, Estimator
+from parasim.study.plan.batches import batches
+from parasim.study.plan.estimates import Cost, Estimator, PointCost, in_turn
 from parasim.study.plan.planning import Planner
+from parasim.study.plan.points import Point
 from parasim.study.results.store import PointStore
 from parasim.study.run.stages import Bench
 
@@ -27,21 +30,26 @@ class Forecast:
 
 def forecast(study: Study) -> Forecast:
     total, store, estimator = Forecast(), PointStore(), Estimator()
+    costs: dict[str, PointCost] = {}
+    estimated: list[Point] = []
     counted: set[str] = set()  # entries under different names may be the same point
     for series in Planner().series(study):
         missing = [point for point in series.points if store.stored(point) is None]
         total.points += len(series.runs)
         total.stored += len(series.runs) - len(missing)
-        if not (new := [point for point in missing if point.key not in counted]):
+        if not (new := [point for point in missing if point.run_key not in counted]):
             continue
-        counted.update(point.key for point in new)
+        counted.update(point.run_key for point in new)
         try:
             with collected_warnings([]):  # the run will give them
-                jobs = estimator.jobs(new, Bench(series.setup))
+                costs |= estimator.costs(new, Bench(series.setup))
+            estimated += new
         except ParaSimError as error:
             warn(f"no estimate for {series.setup}: {error}")
             total.not_estimated += len(new)
-            continue
-        for job in jobs:
-            total.add(job)
+    for batch in batches(estimated, os.cpu_count() or 1):
+        programs = {(point.setup.program_key, point.size): point for point in batch.points}
+        total.add(in_turn(costs[point.run_key].translation for point in programs.values()))
+        for part in batch.parts:
+            total.add(in_turn(costs[point.run_key].simulation for point in part))
     return total

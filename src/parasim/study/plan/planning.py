@@ -24,8 +24,6 @@ from parasim.system.readers.labels import is_family, system_label
 from parasim.system.supersim.writer import link_speed_overrides
 from parasim.workloads.processors import Processor
 
-_POINTS_A_JOB = 200  # keeps a job's command line short, and spreads a long series over the cores
-
 
 @dataclass(frozen=True)
 class _PlannedSystem:
@@ -43,7 +41,7 @@ class Planner:
         self._fingerprints: dict[str, object] = {}
 
     def series(self, study: Study) -> list[Series]:
-        """The study's points, each once, grouped for jobs."""
+        """The study's points, each once."""
         with located(f"study {study.name!r}"):
             _check_count(*study.sweeps.values())
         options = OptionColumns(study.sweeps.values())
@@ -57,12 +55,10 @@ class Planner:
         with located(f"study {study.name!r}"):
             check_plots(study.plots, ((setups[name], runs[name]) for name in runs), options.lists)
         _warn_of_namesakes(setups.values())
-        series = []
-        for name, asked in runs.items():
-            ordered = [(size, seed, list(asked[size, seed])) for size, seed in sorted(asked)]
-            for first in range(0, len(ordered), _POINTS_A_JOB):
-                series.append(Series(setups[name], ordered[first : first + _POINTS_A_JOB]))
-        return series
+        return [
+            Series(setups[name], [(size, seed, list(asked[size, seed])) for size, seed in sorted(asked)])
+            for name, asked in runs.items()
+        ]
 
     def points(self, sweep: Sweep, options: OptionColumns | None = None) -> Iterator[Point]:
         """Every combination of the sweep's lists. `options` gives further columns."""

@@ -1,7 +1,6 @@
 """What to simulate, in plain values that pass between processes. A `key` digests all that matters."""
 
-import json
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
@@ -55,6 +54,12 @@ class Setup:
             *recipes, self.system.source, self.system.warnings, self.engine, self.supersim_digest, self.code
         )
 
+    @cached_property
+    def program_key(self) -> str:
+        """Of all that a program depends on, beside its size, unless its algorithm looks at the system."""
+        system = self.key if self.translation.has_policy else None
+        return digest(self.workload.key, self.translation.key, system, self.code)
+
     def __str__(self) -> str:
         names = self.columns
         details = [names["algorithm"], names["processor"], names["overrides"], self.engine]
@@ -67,9 +72,14 @@ class Point:
     size: float | None  # None for a workload that has no size to sweep
     seed: int
 
-    @property
+    @cached_property
     def key(self) -> str:
         return digest(self.setup.key, self.size, self.seed)
+
+    @property
+    def run_key(self) -> str:
+        """Of an attempt at the point. A time limit changes no result, but decides whether there is one."""
+        return f"{self.key} {self.setup.time_limit_s}"
 
     @property
     def columns(self) -> dict[str, Any]:
@@ -82,7 +92,7 @@ class Point:
 
 @dataclass(frozen=True)
 class Series:
-    """The points of one job, which share a setup."""
+    """Points that share a setup."""
 
     setup: Setup
     runs: list[tuple[float | None, int, list[str]]]  # size, seed, and the sweeps that ask for it
@@ -92,25 +102,12 @@ class Series:
         return [Point(self.setup, size, seed) for size, seed, _ in self.runs]
 
     @cached_property
-    def sizes(self) -> list[float | None]:
-        return list(dict.fromkeys(size for size, _, _ in self.runs))
-
-    @cached_property
     def key(self) -> str:
         return digest(self.setup.key, self.setup.columns, self.runs)
 
-    @property
-    def cost(self) -> float:
-        """A rough guess at the work, only to start long jobs first."""
-        ranks = self.setup.workload.ranks
-        return sum(ranks * (1000 * ranks + (size or 0)) for size, _, _ in self.runs)
-
-    def to_json(self) -> str:
-        return json.dumps(asdict(self))
-
     @classmethod
-    def from_json(cls, text: str) -> "Series":
-        values = json.loads(text)
+    def from_values(cls, values: dict[str, Any]) -> "Series":
+        """From what `asdict` gave, after it went through JSON."""
         setup = values["setup"]
         recipes = {
             "workload": WorkloadRecipe(**setup["workload"]),

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from parasim.study import layout
 from parasim.study.plan.estimates import Cost, Work, in_turn, translation_cost
-from parasim.study.plan.points import Series
+from parasim.study.run.orders import Order
 
 RETRIES = 2  # as in profiles/slurm
 _GROWTH = 3  # from one attempt to the next
@@ -23,13 +23,18 @@ def minutes(cost: Cost, attempt: int) -> int:
     return math.ceil((cost.seconds * _TIME_MARGIN + _SPARE.seconds) * _GROWTH ** (attempt - 1) / 60)
 
 
-def translate_cost(series: Series) -> Cost:
-    return in_turn(translation_cost(Work.guess(series.setup.workload.ranks)) for _ in series.sizes)
+def translate_cost(order: Order) -> Cost:
+    programs = {(point.setup.program_key, point.size): point.setup.workload.ranks for point in order.points}
+    return in_turn(translation_cost(Work.guess(ranks)) for ranks in programs.values())
 
 
-def simulate_cost(series: Series) -> Cost:
-    """As the series' `translate` job found it. Without its word, `simulate` may have to translate too."""
+def simulate_cost(order: Order) -> Cost:
+    """As the `translate` job found it. A point that it has no word on may have to be translated too."""
     try:
-        return Cost(*json.loads(Path(layout.PROGRAMS.format(name=series.key), layout.COST).read_bytes()))
-    except (OSError, TypeError, ValueError):
-        return translate_cost(series)
+        found = json.loads(Path(order.programs or "", layout.COSTS).read_bytes())
+    except (OSError, ValueError):
+        found = {}
+    return in_turn(
+        Cost(*found.get(point.run_key) or translation_cost(Work.guess(point.setup.workload.ranks)))
+        for point in order.points
+    )

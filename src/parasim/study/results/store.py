@@ -20,9 +20,9 @@ class PointStore:
     def __init__(self, folder: PathLike = layout.POINTS) -> None:
         self._folder = Path(folder)
 
-    def stored(self, point: Point) -> dict[str, Any] | None:
+    def stored(self, point: Point, even_if_outdated: bool = False) -> dict[str, Any] | None:
         record = read_checked(self._path(point))
-        if record is None or not are_unchanged(record["reads"]):
+        if record is None or not (even_if_outdated or are_unchanged(record["reads"])):
             return None
         note_reads(record["reads"])
         return dict(record["measured"])

@@ -16,14 +16,15 @@ FilesOfFigures = Callable[[str | None, int], Sequence[str]]
 
 
 class StudyFolder:
-    def __init__(self, study: Study, series_files: list[str], files_of_figures: FilesOfFigures) -> None:
+    def __init__(self, study: Study, series_keys: list[str], files_of_figures: FilesOfFigures) -> None:
         self._folder = Path(layout.STUDY.format(study=study.folder))
         self._table = Path(layout.TABLE.format(study=study.folder))
+        self._rows = Path(layout.ROWS.format(study=study.folder))
         self._files_of_figures = files_of_figures
         self.settings = settings_text(study)
 
         def recipe(sources: tuple[str, ...], *more: object) -> str:
-            return digests.digest(study.folder, series_files, digests.source_digest(sources), more)
+            return digests.digest(study.folder, series_keys, digests.source_digest(sources), more)
 
         self.table_recipe = recipe(digests.TABLE_SOURCES)
         self.summary_recipe = recipe(digests.SUMMARY_SOURCES)
@@ -34,6 +35,7 @@ class StudyFolder:
         summary = layout.SUMMARY.format(study=study.folder)
         drawn = [*files_of_figures(study.figures, len(study.plots)), layout.PAGE, layout.RECORD]
         self._recipes = {
+            self._rows: self.table_recipe,
             self._table: self.table_recipe,
             **{Path(summary + extension): self.summary_recipe for extension in (".csv", ".png")},
             **{self._folder / name: self.figures_recipe for name in drawn},
@@ -43,7 +45,9 @@ class StudyFolder:
         return [path for path, recipe in self._recipes.items() if not seals.current_seal(path, recipe)]
 
     def remove_leftovers(self) -> None:
-        """The files of an earlier set of figures, which no rule will replace."""
+        """The files of an earlier set of figures, which no rule will replace, and rows that are not this run's."""
+        if not seals.current_seal(self._rows, self.table_recipe):
+            self._rows.unlink(missing_ok=True)
         if not seals.seal_of(self._folder / layout.RECORD):
             self._seal_what_the_record_names()
         for path in seals.sealed_files(self._folder):

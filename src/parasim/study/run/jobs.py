@@ -1,113 +1,105 @@
-"""The work of the rules up to `simulate`. Each job gets an order: its recipe, as JSON."""
+"""The work of the rules up to `simulate`."""
 
 import errno
 import json
-import os
-import sys
-import tempfile
 import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 from parasim.errors import ParaSimError, collected_warnings
 from parasim.io.files import write_file
-from parasim.io.reads import Reads, collected_reads
 from parasim.study import layout
-from parasim.study.digests import RESULT_SOURCES, check_unchanged, digest, source_digest
-from parasim.study.plan.estimates import Estimator
-from parasim.study.plan.points import Point, Series, WorkloadRecipe
+from parasim.study.digests import RESULT_SOURCES, check_unchanged, source_digest
+from parasim.study.plan.estimates import Cost, Estimator
+from parasim.study.plan.points import Point, Setup, WorkloadRecipe
 from parasim.study.plan.rendering import rendered_name
-from parasim.study.results import seals
+from parasim.study.results import outcomes
 from parasim.study.results.store import PointStore
-from parasim.study.run import stages
+from parasim.study.run import kernels, stages
 from parasim.study.run.guard import Guard
+from parasim.study.run.orders import Order
 from parasim.study.run.stages import Bench, StageFiles
 
 
-def graphs_name(series: Series) -> str:
-    recipe = series.setup.workload
-    return f"{recipe.options['kind']}-{recipe.ranks}.{digest(recipe.key, series.sizes)}"
+def graphs_folder(recipe: WorkloadRecipe) -> Path:
+    return Path(layout.GRAPHS.format(name=f"{recipe.options['kind']}-{recipe.ranks}.{recipe.key}"))
 
 
-def stage_files(series: Series) -> StageFiles:
+def stage_files(setup: Setup, programs: Path | str | None = None) -> StageFiles:
     def path(pattern: str, name: str | None) -> Path | None:
         return Path(pattern.format(name=name)) if name else None
 
     return StageFiles(
-        graphs=path(layout.GRAPHS, graphs_name(series)),
-        system=path(layout.SYSTEM, rendered_name(series.setup.system)),
-        translation=path(layout.TRANSLATION, rendered_name(series.setup.translation)),
-        programs=path(layout.PROGRAMS, series.key),
+        graphs=graphs_folder(setup.workload),
+        system=path(layout.SYSTEM, rendered_name(setup.system)),
+        translation=path(layout.TRANSLATION, rendered_name(setup.translation)),
+        programs=Path(programs, setup.program_key) if programs else None,
     )
 
 
-def build_graphs(order: str, folder: Path) -> None:
-    recipe, sizes = json.loads(order)
-    folder.mkdir(parents=True, exist_ok=True)
-    for size in sizes:
-        with _left_to_simulate(Guard()):
-            stages.graph_of(WorkloadRecipe(**recipe), size, folder)
-            stages.facts_of(WorkloadRecipe(**recipe), size, folder)
+def build_graphs(order: Order, guard: Guard | None = None) -> None:
+    guard = guard or Guard()
+    for number, point in enumerate(order.points):
+        recipe = point.setup.workload
+        with _left_to_simulate(guard), guard.step(number):
+            stages.graph_of(recipe, point.size, graphs_folder(recipe))
+            stages.facts_of(recipe, point.size, graphs_folder(recipe))
 
 
-def translate(order: str, folder: Path, guard: Guard | None = None, estimate: bool = False) -> None:
-    """Write the program of each size that still has a point to simulate, and on request what those will take."""
-    series, bench = _bench_for(order)
-    store, guard = PointStore(), guard or Guard()
+def translate(order: Order, folder: Path, guard: Guard | None = None, estimate: bool = False) -> None:
+    """Write each distinct program of the order, and on request what simulating each point will take."""
+    guard, estimator = guard or Guard(), Estimator()
     folder.mkdir(parents=True, exist_ok=True)
-    missing = [point for point in series.points if store.stored(point) is None]
-    translated = set()
-    for number, size in enumerate(series.sizes):
-        if any(point.size == size for point in missing):
-            with _left_to_simulate(guard), guard.step(number):
-                bench.program(size)
-                translated.add(size)
+    is_sound: dict[tuple[str, float | None], bool] = {}  # of each program that was tried
+    looking: set[str] = set()  # a program that follows the system is not kept, so `simulate` makes those
+    costs: dict[str, Cost] = {}
+    first_step = 0  # a step keeps its number when a worker starts anew
+    for bench, points in _benches(order, folder):
+        key = bench.setup.program_key
+        for place, size in enumerate(point.size for point in points):
+            if key not in looking and (key, size) not in is_sound:
+                is_sound[key, size] = False
+                with _left_to_simulate(guard), guard.step(first_step + place):
+                    if bench.program(size).system_seen is not None:
+                        looking.add(key)
+                    is_sound[key, size] = True
+        if estimate:
+            with _left_to_simulate(guard), guard.step(first_step + len(points)):
+                sound = [point for point in points if is_sound.get((key, point.size), True)]
+                found = estimator.costs(sound, bench)
+                costs |= {run: each.simulation for run, each in found.items()}
+        first_step += len(points) + 1
     if estimate:
-        with _left_to_simulate(guard):
-            _, cost = Estimator().jobs([point for point in missing if point.size in translated], bench)
-            write_file(folder / layout.COST, json.dumps(cost))
+        write_file(folder / layout.COSTS, json.dumps(costs))
 
 
-def simulate(order: str, path: Path, guard: Guard | None = None) -> None:
-    """Write a row for each point of the series. That of a failed point holds its cause under `error`."""
-    series, bench = _bench_for(order)
+def simulate(order: Order, log: Path, guard: Guard | None = None) -> None:
+    """Store each point, and add its outcome to `log`. A worker that follows a killed one goes on from there."""
     store, guard = PointStore(), guard or Guard()
-    if any(store.stored(point) is None for point in series.points):
-        ensure_kernel_cache()
-    rows = []
-    reads: Reads = {}
-    for number, (point, (_, _, sweeps)) in enumerate(zip(series.points, series.runs, strict=True)):
-        try:
-            with guard.step(number), collected_reads(reads):
-                row = store.row(point, bench, progress=sys.stderr.isatty())
-        except Exception as error:
-            if _ends_job(error, guard):
-                raise
-            row = _failed_row(point, error)
-        rows.append(row | {"sweeps": "; ".join(sweeps)})
-    seals.unseal(path)
-    write_file(path, json.dumps(rows))
-    if not any("error" in row for row in rows):  # without a seal, the next run tries the failed points again
-        seals.seal(path, reads=reads)
+    kernels.ensure_cache()
+    done = outcomes.read(log)
+    runs = ((bench, point) for bench, points in _benches(order, order.programs) for point in points)
+    for number, (bench, point) in enumerate(runs):
+        if point.run_key not in done:
+            cause = None
+            try:
+                with guard.step(number):
+                    store.row(point, bench)
+            except Exception as error:
+                if _ends_job(error, guard):
+                    raise
+                cause = _cause_of(error)
+            outcomes.add(log, point, cause)
 
 
-def ensure_kernel_cache() -> None:
-    """Where the kernel cache cannot be written, each job would compile. They share one in this folder instead."""
-    from parasim.engines.jit.cache import cache_root
-
-    try:
-        cache_root().mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=cache_root()).close()
-    except OSError:
-        os.environ["PARASIM_CACHE_DIR"] = str(Path(layout.COMPILED).resolve())
-
-
-def _bench_for(order: str) -> tuple[Series, Bench]:
-    series = Series.from_json(order)
-    check_unchanged("ParaSim's code", series.setup.code, source_digest(RESULT_SOURCES))
-    return series, Bench(series.setup, stage_files(series))
+def _benches(order: Order, programs: Path | str | None) -> Iterator[tuple[Bench, list[Point]]]:
+    """One at a time, so that a job holds one system and one program, however many points it has."""
+    bench = None
+    for series in order.series:
+        check_unchanged("ParaSim's code", series.setup.code, source_digest(RESULT_SOURCES))
+        bench = Bench(series.setup, stage_files(series.setup, programs), after=bench)
+        yield bench, series.points
 
 
 @contextmanager
@@ -129,13 +121,9 @@ def _ends_job(error: Exception, guard: Guard) -> bool:
     return guard.will_retry and any(isinstance(cause, MemoryError) for cause in causes)
 
 
-def _failed_row(point: Point, error: Exception) -> dict[str, Any]:
+def _cause_of(error: Exception) -> str:
     if isinstance(error, ParaSimError):
-        cause = str(error)
-    elif isinstance(error, MemoryError):
-        cause = "out of memory"
-    else:
-        traceback.print_exception(error)
-        cause = f"a fault in ParaSim: {error!r}"
-    print(f"Failed: {point}: {cause}", file=sys.stderr)
-    return point.columns | {"error": f"{point}: {cause}"}
+        return str(error)
+    if isinstance(error, MemoryError):
+        return "out of memory"
+    return f"a fault in ParaSim: {error!r}\n{''.join(traceback.format_tb(error.__traceback__)).rstrip()}"

@@ -76,6 +76,12 @@ def facts_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) ->
         return _kept(path, find, lambda facts, path: write_file(path, json.dumps(facts)), read_json)
 
 
+def graph_files(size: float | None, folder: Path) -> list[Path]:
+    """Those that `graph_of` and `facts_of` keep."""
+    extensions = [".pb", ".facts.json"] if size is None else [".pb"]
+    return [folder / _name_of(size, extension) for extension in extensions]
+
+
 @dataclass(frozen=True)
 class StageFiles:
     """Where the jobs of earlier stages left their work. What is not there is made on the spot."""
@@ -89,7 +95,8 @@ class StageFiles:
 class Bench:
     """Takes the points of one setup through the stages."""
 
-    def __init__(self, setup: Setup, files: StageFiles | None = None) -> None:
+    def __init__(self, setup: Setup, files: StageFiles | None = None, after: "Bench | None" = None) -> None:
+        """It takes over the system of the bench that it comes `after`, if that is the same."""
         self.setup = setup
         self._files = files or StageFiles()
         self.reads: Reads = {}  # of users' algorithms, which no key can know before they run
@@ -97,6 +104,8 @@ class Bench:
         # The seeds of a size share its program, and its result too if no seed can change that.
         self._latest: dict[float | None, tuple[Program, list[str]]] = {}
         self._of_any_seed: dict[float | None, tuple[Result, list[str]]] = {}
+        if after and after.setup.system == setup.system and "system" in vars(after):
+            self.system, self._setup_warnings = after.system, after._setup_warnings
 
     @cached_property
     def system(self) -> System:
@@ -121,6 +130,8 @@ class Bench:
         return facts_of(self.setup.workload, size, self._files.graphs)
 
     def program(self, size: float | None, seed: int = 1) -> Program:
+        """Its file serves all setups with the same `program_key`."""
+
         def make() -> Program:
             return lower_for_system(
                 self.graph(size), self.translation_for(seed), self.setup.translation.source
@@ -186,6 +197,7 @@ def _kept(
         note_reads(found.reads)
     else:
         path.unlink(missing_ok=True)
+        seals.unseal(path)
         with collected_warnings([]) as messages, collected_reads({}) as reads:
             made = make()
         save(made, path)
@@ -197,5 +209,8 @@ def _kept(
 
 
 def _file_of(size: float | None, folder: Path | None, extension: str) -> Path | None:
-    stem = "whole" if size is None else f"{size:.17g}B"
-    return folder / f"{stem}{extension}" if folder else None
+    return folder / _name_of(size, extension) if folder else None
+
+
+def _name_of(size: float | None, extension: str) -> str:
+    return ("whole" if size is None else f"{size:.17g}B") + extension

@@ -1,21 +1,24 @@
-"""One run of the workflow: its lock, its tidying, the studies that it leaves out, and its last words."""
+"""One run of the workflow: its lock, its tidying, the studies that it leaves out, and what it prints."""
 
-import sys
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
 from parasim.errors import ParaSimError
-from parasim.io.files import file_lock, read_text
+from parasim.io.files import file_lock
 from parasim.study import layout
 from parasim.study.config import hlo_examples
+from parasim.study.run.closing import closing_lines
 from parasim.study.run.dag import Plan
-from parasim.study.run.snakemake_glue import plain_errors
+from parasim.study.run.progress import Progress
+from parasim.study.run.snakemake_glue import Scheduler, plain_errors, say
 
 
 class Run:
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: Plan, scheduler: Scheduler) -> None:
         self.left_out: dict[str, str] = {}  # the studies that `all` goes without, and why
-        self._plan = plan
+        self._plan, self._scheduler = plan, scheduler
+        self._progress: Progress | None = None
         self._held = ExitStack()
 
     def lock_folder(self) -> None:
@@ -28,6 +31,23 @@ class Run:
         with plain_errors():
             for folder in self._plan.folders.values():
                 folder.remove_leftovers()
+        ours = {Path(layout.ORDER.format(name=name)) for name in self._plan.orders}
+        for path in set(Path(layout.JOBS).glob("*")) - ours:
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+
+    def show_progress(self) -> None:
+        if self._scheduler.is_quiet_about("progress"):
+            return
+        for study, stored in self._plan.stored.items():
+            points = sum(len(series.runs) for series in self._plan.planned[study])
+            name = self._plan.studies[study].name
+            say(f"{name}: {points:,} point{'s' * (points != 1)}, {stored:,} stored already")
+        if orders := [self._plan.order(name) for name in self._scheduler.names_of_jobs("simulate")]:
+            self._progress = Progress(orders)
+            say(
+                f"Simulating {self._progress.total:,} distinct ones in {len(orders):,} job{'s' * (len(orders) != 1)}"
+            )
+            self._progress.start()
 
     def remove_outdated_figures(self) -> None:
         for folder in self._plan.folders.values():
@@ -41,23 +61,25 @@ class Run:
                 hlo_examples.fetch(example, url, None)
         except ParaSimError as error:
             cause = str(error).partition("\n")[0]
-            print(f"Warning: going on without the study {study}: {cause}", file=sys.stderr)
             self.left_out[study] = f"{cause}\n{hlo_examples.how_to_get(self._missing_examples(study))}"
         return study not in self.left_out
 
-    def recall_left_out(self) -> None:
+    def close(self) -> None:
+        if self._progress:
+            self._progress.stop()
+        for study in self._plan.tables:
+            with plain_errors():
+                lines = closing_lines(study)
+            if not self._scheduler.is_quiet_about("all"):
+                say("\n".join([f"{self._plan.studies[study].name}:", *(lines or ["  It has no new table."])]))
         for study, cause in self.left_out.items():
-            print(f"Warning: the study {study} was left out: {cause}", file=sys.stderr)
+            say(f"Warning: the study {study} was left out: {cause}")
 
-    def recall_failures(self) -> None:
-        """Snakemake's report of a failed job is long enough to push ours off the screen."""
-        for study in self._plan.planned:
-            listing = Path(layout.STUDY.format(study=study), layout.FAILURES)
-            if listing.exists():
-                first = read_text(listing).partition("\n")[0]
-                print(f"{listing} names the points that failed. The first: {first}", file=sys.stderr)
-        if missing := self._missing_examples(*self._plan.planned):
-            print(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}", file=sys.stderr)
+    def explain_failure(self, logs: list[str]) -> None:
+        if missing := self._missing_examples(*self._plan.tables):
+            say(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}")
+        if not all(Path(layout.FAILURES.format(study=study)).exists() for study in self._plan.tables or [""]):
+            say(f"Error: the run failed. Snakemake's log is {', '.join(logs)}")
 
     def _missing_examples(self, *studies: str) -> list[hlo_examples.Example]:
         needed = {path for study in studies for path in self._plan.study_inputs(study)}
