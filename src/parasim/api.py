@@ -53,7 +53,7 @@ def simulate(
     algorithm: Label | None = None,
     *,
     translation: Mapping[str, Any] | PathLike | None = None,
-    engine: str = "flit",
+    engine: str | None = None,
     seed: int = 1,
     overrides: Mapping[str, Any] | None = None,
     progress: bool = False,
@@ -69,13 +69,14 @@ def simulate(
     pointers into the settings to new values. The same inputs and `seed` give the same numbers.
     A label may carry options ("sra-knomial radix=2"). `algorithm` may also be your own function, or
     `{"algorithm": label or function, option: value}`. With "auto policy=FILE", a tuned policy chooses.
+    The `engine` is "rate" on a cluster and "flit" elsewhere, unless given.
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
     """
     check_log(log)
     if supersim is not None:
         check_path("supersim", supersim)
-    engine = engine_name(engine)
+    engine = None if engine is None else engine_name(engine)
     target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed)
     result = run_program(
         program,
@@ -90,7 +91,7 @@ def simulate(
     )
     if log is not None:
         if result.trace is None:
-            raise InputError(f"the {engine} engine cannot write a `log`")
+            raise InputError(f"the {result.engine} engine cannot write a `log`")
         write_log(result.trace, log)
     return result
 

@@ -156,7 +156,7 @@ def test_the_routing_of_the_largest_cluster_holds_no_table_of_pairs(label):
 SMALL = "gpus_per_node=2 switch_ports=4 scale_up_latency_s=1us nic_latency_s=2us switch_latency_s=0.5us"
 
 
-@pytest.mark.parametrize("engine", ["flit", "flow"])
+@pytest.mark.parametrize("engine", ["flit", "flow", "rate"])
 @pytest.mark.parametrize(
     ("label", "target", "rate", "latency_us"),
     [
@@ -186,7 +186,29 @@ def test_a_message_takes_the_latencies_of_its_path_and_its_slowest_link(
     result = parasim.simulate(
         messages_graph([(0, target, size, 0)]), node, engine=engine, overrides=overrides
     )
-    assert result.finish_s[target] == pytest.approx(latency_us * 1e-6 + size / rate, abs=0.15e-6)
+    cycles_s = 1e-11 if engine == "rate" else 4e-8  # a router of the other engines takes a few cycles
+    assert result.finish_s[target] == pytest.approx(latency_us * 1e-6 + size / rate, abs=cycles_s)
+
+
+def test_the_default_engine_is_rate_on_a_cluster_alone():
+    graph = parasim.workloads.allreduce(2, 100)
+    assert [parasim.simulate(graph, each).engine for each in (Cluster(), "ring-2")] == ["rate", "flit"]
+
+
+@pytest.mark.parametrize(
+    ("options", "slowdown"),
+    [
+        ("fabric=leaf-spine", 1),
+        ("fabric=leaf-spine oversubscription=3", 3),
+        ("fabric=leaf-spine nics_per_node=1", 2),
+        ("fabric=rail oversubscription=3", 1),
+    ],
+)
+def test_a_shift_by_three_nodes_has_the_time_of_its_narrowest_tier(options, slowdown):
+    """At 3:1 a leaf holds three whole nodes, or one rail of all six."""
+    graph = messages_graph([(rank, (rank + 6) % 12, 1e9, 0) for rank in range(12)])
+    result = parasim.simulate(graph, f"dgx-h100 gpus_per_node=2 switch_ports=8 {options}")
+    assert result.finish_s.max() == pytest.approx(slowdown * 1e9 / NIC, rel=1e-3)
 
 
 def test_the_object_the_label_and_the_file_are_one_cluster(tmp_path):
@@ -236,9 +258,7 @@ def test_overrides_by_short_name():
 def test_random_nodes_keeps_each_node_whole():
     def positions(seed):
         graph = parasim.workloads.allreduce(20, 1000)
-        return parasim.simulate(
-            graph, "dgx-h100 nodes=16 placement=random-nodes", engine="flow", seed=seed
-        ).position
+        return parasim.simulate(graph, "dgx-h100 nodes=16 placement=random-nodes", seed=seed).position
 
     first = positions(1)
     assert (first % 8 == np.arange(20) % 8).all()

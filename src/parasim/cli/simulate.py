@@ -31,13 +31,15 @@ def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
             "--system",
             required=needs_system,
             metavar="LABEL|FILE",
-            help="Such as torus-4x4c2b4, or SuperSim's JSON.",
+            help="Such as torus-4x4c2b4 or dgx-h100, a cluster's YAML, or SuperSim's JSON.",
         ),
         click.option("--algorithm", metavar="LABEL", help="Such as bidir-ring or torus-ile."),
         click.option(
             "--translation", metavar="FILE", help="A config in ParaGraph's JSON, in place of --algorithm."
         ),
-        click.option("--engine", default="flit", help=f"One of {', '.join(ENGINE_NAMES)}."),
+        click.option(
+            "--engine", help=f"One of {', '.join(ENGINE_NAMES)}. Default: rate on a cluster, else flit."
+        ),
         click.option("--seed", default=1),
         click.option(
             "--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank."

@@ -33,10 +33,14 @@ def engine_name(engine: object) -> str:
     return name
 
 
+def default_engine(system: System) -> str:
+    return "rate" if system.cluster else "flit"
+
+
 def run_program(
     program: Program,
     system: System,
-    engine: str = "flit",
+    engine: str | None = None,
     seed: int = 1,
     progress: bool = False,
     *,
@@ -49,7 +53,7 @@ def run_program(
     from parasim.engines.needs import check_engine, needs_of
     from parasim.system.view import looks_as_seen
 
-    name = engine_name(engine)
+    name = default_engine(system) if engine is None else engine_name(engine)
     check_fits(program.ranks, system)
     if not looks_as_seen(system, seed, program.system_seen):
         raise InputError(f"the program was translated for another system or placement than {system.name} has")

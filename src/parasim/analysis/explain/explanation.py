@@ -33,7 +33,11 @@ class Explanation:
 
 
 def explain(
-    program: Program, system: System, engine: str = "flit", seed: int = 1, time_limit_s: float | None = None
+    program: Program,
+    system: System,
+    engine: str | None = None,
+    seed: int = 1,
+    time_limit_s: float | None = None,
 ) -> Explanation:
     limits.check_limit(
         "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
