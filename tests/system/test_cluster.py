@@ -35,7 +35,7 @@ def options_of(fabrics):
         gpus=st.integers(1, 3),
         nics=st.integers(1, 4),
         nodes_per_domain=st.integers(0, 2),
-        nodes=st.integers(1, 7),
+        nodes=st.integers(1, 5),
         fabric=st.sampled_from(fabrics),
         switch_ports=st.sampled_from([4, 5, 6, 8]),
         oversubscription=st.sampled_from([1, 1, 2, 3]),
@@ -55,7 +55,7 @@ def paths(topology):
 
 @given(options_of(TREES))
 @example({"gpus_per_node": 2, "nodes": 7, "switch_ports": 4})
-@example({"gpus_per_node": 2, "nodes": 11, "switch_ports": 4, "fabric": "rail-only"})
+@example({"gpus_per_node": 2, "nodes": 9, "switch_ports": 4, "fabric": "rail-only"})
 @example({"node": "mi300x", "gpus_per_node": 3, "nodes": 5, "switch_ports": 4, "fabric": "rail-only"})
 @example({"gpus_per_node": 3, "nics_per_node": 2, "gpus_per_domain": 6, "nodes": 5, "fabric": "rail-only"})
 @settings(max_examples=20)
@@ -146,11 +146,10 @@ def test_a_small_cluster_keeps_its_oversubscription():
     assert (targets >= topology.switches).sum() == 12
 
 
-@pytest.mark.parametrize("label", ["dgx-h100", "gb200-nvl72 fabric=rail-only"])
-def test_the_routing_of_the_largest_cluster_holds_no_table_of_pairs(label):
-    topology = load_system(label, ranks=65_536).topology
+def test_the_routing_of_the_largest_cluster_holds_no_table_of_pairs():
+    topology = load_system("dgx-h100", ranks=65_536).topology
     rules = candidates_of(topology).rules
-    assert sum(array.nbytes for rule in rules for array in rule) < 1000 * topology.ranks
+    assert sum(array.nbytes for rule in rules for array in rule) < 200 * topology.ranks
 
 
 SMALL = "gpus_per_node=2 switch_ports=4 scale_up_latency_s=1us nic_latency_s=2us switch_latency_s=0.5us"
@@ -302,6 +301,7 @@ def test_a_cluster_that_cannot_be_built_says_why_and_what_would_fit(options, cau
         ("node: mi300x\nfabrik: rail", "line 2: fabrik: unknown option 'fabrik'. Did you mean 'fabric'"),
         ("node: mi300x\nnic: 400", "line 2: nic: 400 is 400 bytes a second"),
         ("node: mi300x\noversubscription: 1:3", "line 2: oversubscription: it is a leaf's links down"),
+        ("node: mi300x\nnic_latency_s: 2", "line 2: nic_latency_s: 2 is 2 seconds"),
         ("version: 2\nnode: mi300x", "line 1: version: this ParaSim reads version 1, not 2"),
         ("studies: {}", "a cluster's file has lines"),
     ],

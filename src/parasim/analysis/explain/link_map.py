@@ -22,7 +22,7 @@ from parasim.system.topology import Topology
 
 _LISTED, _MARKED = 12, 3
 _MOST_DRAWN = 40_000
-_MOST_NAMED_ROUTERS, _MOST_NAMED_RANKS = 40, 64
+_MOST_NAMED_ROUTERS, _MOST_NAMED_IN_A_ROW, _MOST_NAMED_RANKS = 40, 14, 64
 _COLOURS = ListedColormap(colormaps["inferno_r"](np.linspace(0.1, 0.85, 256)))
 _UNUSED = "#d0d4d8"
 _HALF = np.linspace(0, 0.5, 9)[:, np.newaxis]
@@ -90,10 +90,13 @@ def _draw_map(
 
 
 def draw_nodes(axes: Axes, topology: Topology, places: Places, rank_names: list[str]) -> None:
+    rows = topology.tiers if topology.switch_places is None else {}
+    fit_their_rows = all(len(switches) <= _MOST_NAMED_IN_A_ROW for switches in rows.values())
+    are_named = topology.switches <= _MOST_NAMED_ROUTERS and fit_their_rows
     if topology.switches:
-        _draw_routers(axes, places.routers, topology.switch_names)
-    if topology.switches > _MOST_NAMED_ROUTERS and topology.switch_places is None:
-        for tier, switches in topology.tiers.items():
+        _draw_routers(axes, places.routers, topology.switch_names, are_named)
+    if not are_named:
+        for tier, switches in rows.items():
             axes.text(-0.01, places.routers[switches[0], 1], tier, ha="right", va="center", fontsize=9)
     _draw_ranks(axes, places.ranks, rank_names)
     axes.set_aspect("equal", adjustable="datalim")
@@ -105,11 +108,11 @@ def _half_curve(start: FloatArray, end: FloatArray, bend: FloatArray | float) ->
     return start + _HALF * (end - start) + 4 * _HALF * (1 - _HALF) * bend
 
 
-def _draw_routers(axes: Axes, routers: FloatArray, names: list[str]) -> None:
+def _draw_routers(axes: Axes, routers: FloatArray, names: list[str], are_named: bool) -> None:
     axes.scatter(
         routers[:, 0], routers[:, 1], s=min(60, 2500 / len(names)) + 2, marker="s", color="#444444", zorder=3
     )
-    if len(names) <= _MOST_NAMED_ROUTERS:
+    if are_named:
         box = {"boxstyle": "square,pad=0.2", "facecolor": "white", "edgecolor": "#444444", "linewidth": 0.6}
         for name, (x, y) in zip(names, routers, strict=True):
             style = {"ha": "center", "va": "center", "fontsize": 7, "bbox": box, "zorder": 4}

@@ -91,7 +91,8 @@ def load_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any], ranks
 
 
 def _name_of(cluster: Cluster) -> str:
-    return cluster.describe(cluster.node, "node", *_OF_THE_RUN)
+    subject = f"{cluster.node} processor={cluster.processor.name}" if cluster.processor else cluster.node
+    return cluster.describe(subject, "node", "processor", *_OF_THE_RUN)
 
 
 def _as_options(overrides: Mapping[str, Any]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from pydantic import PlainSerializer, model_validator
 
 from parasim import limits
 from parasim.errors import InputError
-from parasim.io.units import non_negative, parse_rate
+from parasim.io.units import non_negative, parse_rate, parse_time
 from parasim.options import Count, Options, Time, number, one_of, read_by, whole
 from parasim.system.cluster.fabrics import FABRICS, RAIL, Fabric
 from parasim.system.cluster.nodes import MESH, NODES, SWITCH, Node
@@ -16,15 +16,22 @@ from parasim.system.placement import LINEAR
 from parasim.system.routing.selection import SELECTION_RULES, SPRAY
 from parasim.workloads.processors import AnyProcessor
 
-_SLOWEST_LINK = 1e6  # bytes a second. A slower one is a figure in Gb/s that has lost its unit
+# A figure beyond these has most likely lost its unit.
+_LINK_BYTES_PER_S, _LONGEST_LATENCY_S = (1e6, 1e14), 0.01
 
 
 def _link_rate(value: Any) -> float:
-    if (rate := parse_rate(value)) < _SLOWEST_LINK:
+    if not _LINK_BYTES_PER_S[0] <= (rate := parse_rate(value)) <= _LINK_BYTES_PER_S[1]:
         raise InputError(
-            f"{value!r} is {rate:g} bytes a second. Give 1 MB/s or more, with a unit as in 400 Gb/s or 450 GB/s"
+            f"{value!r} is {rate:g} bytes a second. Give 1 MB/s to 100 TB/s, with a unit as in 400 Gb/s"
         )
     return rate
+
+
+def _latency(value: Any) -> float:
+    if (seconds := parse_time(value)) > _LONGEST_LATENCY_S:
+        raise InputError(f"{value!r} is {seconds:g} seconds. Give 10 ms or less, with a unit as in 2us")
+    return seconds
 
 
 def _ratio(value: Any) -> float:
@@ -50,6 +57,7 @@ def _written_in(unit: str) -> PlainSerializer:
     return PlainSerializer(lambda rate: f"{rate / parse_rate(f'1 {unit}'):.15g}{unit}", when_used="json")
 
 
+Latency = Annotated[float, read_by(_latency)]
 ScaleUpRate = Annotated[float, read_by(_link_rate), _written_in("GB/s")]
 NicRate = Annotated[float, read_by(_link_rate), _written_in("Gb/s")]
 
@@ -85,11 +93,11 @@ class Cluster(Options):
     """How a message uses the paths that it may take."""
     queue_pairs: Annotated[int, whole(most=limits.MAX_QUEUE_PAIRS)] = 1
     """The flows into which `ecmp` cuts a message."""
-    scale_up_latency_s: Time = 0.5e-6
+    scale_up_latency_s: Latency = 0.5e-6
     """From a GPU to another of its domain."""
-    nic_latency_s: Time = 0.75e-6
+    nic_latency_s: Latency = 0.75e-6
     """Between a GPU and the wire. A message through the fabric takes it twice."""
-    switch_latency_s: Time = 0.3e-6
+    switch_latency_s: Latency = 0.3e-6
     """Of each switch of the fabric, with a cable."""
     placement: Annotated[str | list[Any], read_by(_placement, str | list[int])] = LINEAR
     """Where the ranks run: linear, random, random-nodes, a list of positions or a file."""
