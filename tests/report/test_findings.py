@@ -44,6 +44,7 @@ def test_sizes_with_one_winner_are_told_together_and_the_crossover_is_where_the_
 def test_a_lead_within_the_spread_names_no_winner_and_no_crossover(table_of):
     findings = find(table_of(curves(a=[10, 11], b=[11, 10]) + curves(2, a=[12, 13], b=[13, 12])))
     assert [(each.winner, each.crossover) for each in told(findings)] == [(None, "")]
+    assert [each.cells[0] for each in findings.rankings[0].standings] == ["0 of 2, 2 tied"] * 2
     assert findings.headline.startswith("No algorithm wins, as the fastest differ by no more than the spread")
 
 
@@ -80,7 +81,7 @@ def test_an_algorithm_that_skips_the_work_wins_at_no_size(results_of, tmp_path, 
     table = results_of(algorithms=["bidir-ring", "unidir-ring", idle], sizes=["10kB", "100kB"])
     assert table["warnings"].str.contains("not a correct").tolist() == [False] * 4 + [True] * 2
     findings = find(table)
-    assert findings.headline == "bidir-ring is the fastest algorithm in 2 of 2 comparisons."
+    assert findings.headline == "bidir-ring is the fastest algorithm in both comparisons."
 
 
 @pytest.mark.parametrize(

@@ -99,7 +99,7 @@ def test_different_work_and_settings_are_no_rivals(lines, columns):
 def test_swept_options_are_rivals_within_one_work(results_of):
     table = results_of(workloads={"kind": "allreduce", "reduction_s": [0, 1e-5], "loops": [2, 3]})
     assert find(points_of(table)).lines == [
-        "reduction_s=0 s is the fastest workload option in 2 of 2 comparisons."
+        "reduction_s=0 s is the fastest workload option in both comparisons."
     ]
 
 

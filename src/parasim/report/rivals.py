@@ -37,6 +37,7 @@ _OF_THE_WORK = re.compile(
     r"|image|classes|experts|global_batch|steps|samples|epochs|\w+_size|\w+_occurrences)="
 )
 _FILE = re.compile(r"^(?:[^=]*/)?([^/=]+)\.[a-z]+\d?$")
+_AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column
 _SETS_SAMPLES = re.compile(r"\b(batch|microbatches|(tensor|pipeline|context)_parallel)=")
 
 
@@ -95,10 +96,10 @@ def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str,
         shared = set.intersection(*(set(given.values()) for _, given in rivals))
         keys = dict.fromkeys(key for _, given in rivals for key in given if given[key] not in shared)
         for row, given in rivals:
-            unsaid = {key: key in columns and value_name(key, row[columns[key]]) for key in keys}
+            unsaid = {key: value_name(key, row[columns[key]]) if key in columns else "" for key in keys}
             work[row["workload"]] = " ".join([subject, *(each for each in given.values() if each in shared)])
             variants[row["workload"]] = " ".join(
-                given.get(key, f"{key}={unsaid[key] or 'default'}") for key in keys
+                given.get(key, f"{key}={_AS_IN_LABELS.get(unsaid[key], unsaid[key])}") for key in keys
             )
     return work, variants
 

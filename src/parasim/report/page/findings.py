@@ -1,8 +1,8 @@
 """What a study found: a ranking for each list of rivals that varies, and a sentence on each."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from typing import Any
 import pandas as pd
 
 from parasim.io.units import format_size, format_time
-from parasim.report.page.markup import between, counted, listed, percent
+from parasim.report.page.markup import between, listed, percent
 from parasim.report.page.stored import read_study
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
 from parasim.report.selection import varying
@@ -22,14 +22,15 @@ class Standing:
     """A rival's record over the comparisons in which all ran."""
 
     name: str
-    wins: list[Contest] = field(default_factory=list)
-    slowdowns: list[float] = field(default_factory=list)  # its time over the fastest's, in each comparison
+    wins: list[Contest]
+    ties: int  # the comparisons in which it is one of several that are the fastest
+    slowdowns: list[float]  # its time over the fastest's, in each comparison
 
     @property
     def cells(self) -> list[str]:
         sizes = sorted({contest.size for contest in self.wins if contest.size is not None})
         return [
-            f"{len(self.wins):,} of {len(self.slowdowns):,}",
+            f"{len(self.wins):,} of {len(self.slowdowns):,}" + f", {self.ties:,} tied" * bool(self.ties),
             ", ".join(map(format_size, sizes)) if len(sizes) < 4 else between(sizes, format_size),
             between((contest.saved_share for contest in self.wins), percent),
             f"{max(self.slowdowns):.3g}×",
@@ -59,8 +60,9 @@ class Ranking:
             wins[contest.winner].append(contest)
             for name, timing in contest.correct.items():
                 slowdowns[name].append(timing.mean_s / contest.time_s if contest.time_s else 1)
-        standings = [Standing(name, wins[name], each) for name, each in slowdowns.items()]
-        return sorted(standings, key=lambda each: (-len(each.wins), max(each.slowdowns)))
+        ties = Counter(name for contest in wins[None] for name in contest.best)
+        standings = [Standing(name, wins[name], ties[name], each) for name, each in slowdowns.items()]
+        return sorted(standings, key=lambda each: (-len(each.wins), -each.ties, max(each.slowdowns)))
 
     @property
     def has_winner(self) -> bool:
@@ -85,7 +87,10 @@ class Ranking:
         first = [each for each in self.standings if len(each.wins) == len(wins)]
         claim = f"{listed([each.name for each in first])} {'are each' if first[1:] else 'is'} the fastest {self.noun}"
         if total > 1 or is_partial:
-            share = "the one comparison" if total == 1 else f"{len(wins):,} of {counted(total, 'comparison')}"
+            everywhere = {1: "the one comparison", 2: "both comparisons"}.get(
+                total, f"all {total:,} comparisons"
+            )
+            share = everywhere if len(wins) == total else f"{len(wins):,} of {total:,} comparisons"
             claim += f" in {share}{' where all ran' * is_partial}"
         else:
             claim += f", with {percent(wins[0].saved_share)} less time than {wins[0].order[1]}"

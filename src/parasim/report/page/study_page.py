@@ -22,6 +22,7 @@ from parasim.report.page.markup import write_html
 from parasim.report.page.stored import read_study
 from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import varying
+from parasim.report.what_ran import is_wrong
 from parasim.study import layout
 from parasim.study.config.plots import Plot
 from parasim.study.results.record import Record
@@ -86,7 +87,8 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         caveat=figure_set.caveat,
         cases=_small_table(present.get("table.csv")),
         listing=read_text(present["collectives.txt"]) if "collectives.txt" in present else "",
-        warnings=warnings.most_common(),
+        # Wrong results have a notice of their own, so the notice of warnings quotes another.
+        warnings=sorted(warnings.most_common(), key=lambda counted: is_wrong("", counted[0])),
         seeds=sorted(set(table["seed"])),
         engines=list(table["engine"].unique()),
         columns=_columns(table.head(_MOST_ROWS)),
@@ -124,6 +126,8 @@ def _small_table(path: Path | None) -> list[list[str]]:
 def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Each column as its distinct values in order, and each row's place among them: small, and quick to sort."""
     columns = []
+    has_names = "system_name" in table and not table["system_name"].equals(table["system_family"])
+    always_shown = (*_ALWAYS_SHOWN, *["system_name"] * has_names)
     for name in sorted(table.columns, key=lambda name: name == "warnings"):  # the widest goes last
         places, values = pd.factorize(table[name], sort=True)
         if not (labels := [_label(name, value) for value in values]) or labels == [""]:
@@ -137,7 +141,7 @@ def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
                 "labels": labels,
                 "places": places.tolist(),  # -1 for an empty cell
                 "isNumber": pd.api.types.is_numeric_dtype(table[name]),
-                "isMain": name in _ALWAYS_SHOWN or (name in _SHOWN_IF_VARYING and differs),
+                "isMain": name in always_shown or (name in _SHOWN_IF_VARYING and differs),
                 "hasChoices": name in _OFFERED_AS_CHOICES and differs and len(labels) <= _MOST_CHOICES,
             }
         )
