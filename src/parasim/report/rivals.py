@@ -111,7 +111,10 @@ def _system_names(systems: pd.DataFrame) -> dict[str, str]:
         systems["system_family"],
         _options_of(systems, "system"),
     )
-    details = [name_of(row, options) or row["system_family"] for _, row in systems.iterrows()]
+    details = [
+        name_of(row, options) or row["system_family"]
+        for row in systems[["system_family", *options]].to_dict("records")
+    ]
     is_named = entries != families
     names = entries.where(is_named, entries.str.replace(_FILE, r"\1", regex=True))
     for longer in (

@@ -22,7 +22,7 @@ def split(table: pd.DataFrame, columns: Sequence[str]) -> list[tuple[str, pd.Dat
     return [(name_of(rows.iloc[0], columns), rows) for _, rows in groups]
 
 
-def name_of(row: pd.Series | Mapping[str, Any], columns: Iterable[str]) -> str:
+def name_of(row: pd.Series | Mapping[Any, Any], columns: Iterable[str]) -> str:
     cells = {"system": row["system_title"]} if "system_title" in row else {}
     return ", ".join(filter(None, (_in_words(column, cells.get(column, row[column])) for column in columns)))
 

@@ -1,6 +1,6 @@
 """Which rival is the fastest in a setting, if all the others ran there too and the seeds let us tell."""
 
-from collections import defaultdict
+from collections import defaultdict, namedtuple
 from dataclasses import dataclass, field
 from functools import cached_property
 from operator import attrgetter
@@ -14,6 +14,8 @@ from parasim.report.rivals import SETTING
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")
 Setting = tuple[Any, ...]
 _ROUNDING = 1e-9  # times that differ by a smaller share are the same
+_RESULT = ("time_s", "least_s", "most_s", "seeds", "is_correct", "is_checked", "algorithm_ran", "engine")
+_Row: Any = namedtuple("_Row", (*SETTING, "bytes", *_RESULT))  # type: ignore[misc]
 
 
 class Timing(NamedTuple):
@@ -53,7 +55,8 @@ class Contest:
     @cached_property
     def best(self) -> list[str]:
         """The fastest, then those that differ from it by no more than the spread over seeds."""
-        return [name for name in self.order if self.correct[name].is_level_with(self.correct[self.order[0]])]
+        timings, order = self.correct, self.order
+        return [name for name in order if timings[name].is_level_with(timings[order[0]])]
 
     @property
     def has_spread(self) -> bool:
@@ -77,8 +80,8 @@ class Contest:
         return 1 - self.time_s / self.correct[self.order[1]].mean_s
 
 
-def contests_of(points: pd.DataFrame, failed: pd.DataFrame, column: str) -> dict[Setting, list[Contest]]:
-    """The rivals in `column`, by setting and then in the order of sizes. Both tables are `with_rivals`.
+def contests_of(points: list[Any], failed: list[Any], column: str) -> dict[Setting, list[Contest]]:
+    """The rivals in `column`, by setting and then in the order of sizes. Both lists are `rows_of`.
 
     The rivals are the entries that were given the same work anywhere in the study, less the wrong algorithms.
     A system has a rank count of its own, so its rivals are those of that count.
@@ -89,17 +92,16 @@ def contests_of(points: pd.DataFrame, failed: pd.DataFrame, column: str) -> dict
     setting_of, scope_of, entry_of = attrgetter(*shared), attrgetter(*scope), attrgetter(column)
     settings: dict[Setting, dict[float | None, Contest]] = defaultdict(dict)
     rivals: dict[object, set[str]] = defaultdict(set)
-    point: Any
-    for point in points.itertuples(index=False):
-        by_size, size, entry = settings[setting_of(point)], _size_of(point), entry_of(point)
+    for point in points:
+        by_size, size, entry = settings[setting_of(point)], point.bytes, entry_of(point)
         if size not in by_size:
             by_size[size] = Contest(size)
         by_size[size].add(entry, point.algorithm_ran if is_of_algorithms else entry, point)
         if point.is_correct or not is_of_algorithms:
             rivals[scope_of(point)].add(entry)
-    for point in failed.itertuples(index=False):
+    for point in failed:
         rivals[scope_of(point)].add(entry_of(point))
-        if contest := settings.get(setting_of(point), {}).get(_size_of(point)):
+        if contest := settings.get(setting_of(point), {}).get(point.bytes):
             contest.failed.add(entry_of(point))
     for by_size in settings.values():
         for contest in by_size.values():
@@ -113,5 +115,8 @@ def contests_of(points: pd.DataFrame, failed: pd.DataFrame, column: str) -> dict
     }
 
 
-def _size_of(point: Any) -> float | None:
-    return None if pd.isna(point.bytes) else point.bytes
+def rows_of(points: pd.DataFrame) -> list[Any]:
+    """What contests need of a table `with_rivals`, as plain tuples, which are far quicker to walk."""
+    table = points[list(_Row._fields)].astype(object)
+    table["bytes"] = table["bytes"].where(table["bytes"].notna(), None)
+    return list(map(_Row._make, table.to_numpy().tolist()))

@@ -2,14 +2,13 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import pandas as pd
 
 from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, listed, percent
-from parasim.report.paper.crossovers import crossovers
 from parasim.report.rivals import SETTING, setting_name
 from parasim.report.selection import varying
 from parasim.report.winner import Contest
@@ -28,7 +27,7 @@ class Stretch(NamedTuple):
     cautions: tuple[str, ...]
 
 
-def stretches(settings: list[tuple[str, list[Contest]]]) -> Iterator[Stretch]:
+def stretches(settings: Iterable[tuple[str, list[Contest]]]) -> Iterator[Stretch]:
     for setting, contests in settings:
         last_led = None
         for (*_, cautions), alike in itertools.groupby(contests, _what_neighbours_share):
@@ -105,9 +104,12 @@ def _cautions(contest: Contest) -> Iterator[str]:
 
 
 def _crossover(left: Contest, right: Contest) -> str:
-    names = left.best[0], right.best[0]
-    if left.size is None or not all(name in end.correct for name in names for end in (left, right)):
+    """Where straight lines between the two leaders' times meet."""
+    before, after = left.best[0], right.best[0]
+    if left.size is None or right.size is None or before == after:
         return ""
-    curves = [pd.Series({end.size: end.correct[name].mean_s for end in (left, right)}) for name in names]
-    sizes = [format_size(float(f"{size:.3g}")) for size, _ in crossovers(*curves)]
-    return f"It overtakes {names[0]} near {sizes[0]}." if sizes else ""
+    if after not in left.correct or before not in right.correct:
+        return ""
+    behind, ahead = left.correct[after].mean_s - left.time_s, right.correct[before].mean_s - right.time_s
+    size = left.size + (right.size - left.size) * behind / (behind + ahead)
+    return f"It overtakes {before} near {format_size(float(f'{size:.3g}'))}."

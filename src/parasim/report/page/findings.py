@@ -1,7 +1,7 @@
 """What a study found: a ranking for each list of rivals that varies, and a sentence on each."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -14,7 +14,7 @@ from parasim.report.page.markup import between, listed, percent
 from parasim.report.page.stored import read_study
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
 from parasim.report.selection import varying
-from parasim.report.winner import Contest, contests_of
+from parasim.report.winner import Contest, contests_of, rows_of
 
 
 @dataclass
@@ -40,13 +40,19 @@ class Standing:
 @dataclass
 class Ranking:
     noun: str
-    settings: list[tuple[str, list[Contest]]]  # each under its name
+    by_setting: list[list[Contest]]
+    named_by: list[str]  # the columns that tell the settings apart
     caveat: str = ""
+
+    @property
+    def settings(self) -> Iterator[tuple[str, list[Contest]]]:
+        for contests in self.by_setting:
+            yield setting_name(next(iter(contests[0].points.values()))._asdict(), self.named_by), contests
 
     @cached_property
     def contests(self) -> list[Contest]:
         """Those with a rival, whether or not it ran."""
-        every = (contest for _, contests in self.settings for contest in contests)
+        every = (contest for contests in self.by_setting for contest in contests)
         return [each for each in every if len({*each.correct, *each.wrong, *each.absent}) > 1]
 
     @cached_property
@@ -134,21 +140,20 @@ def headline_lines(folder: Path) -> list[str]:
 def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Findings:
     points, failed = with_rivals(points, failures)
     differing = varying(pd.concat([points[list(SETTING)], failed[list(SETTING)]]), SETTING)
-    rankings = [_ranking(points, failed, column, differing) for column in RIVALS if column in differing]
-    rankings = [each for each in rankings if each.contests] or [
-        _ranking(points, failed, "algorithm_asked", differing)
-    ]
-    return Findings(sorted(rankings, key=lambda each: not each.has_winner), points)
+    rows, failed_rows = rows_of(points), rows_of(failed)
 
+    def ranking(column: str) -> Ranking:
+        is_uneven = column == "variant" and may_differ_in_samples(points[column].unique())
+        return Ranking(
+            RIVALS[column],
+            list(contests_of(rows, failed_rows, column).values()),
+            [name for name in differing if name != column] or ["work"],
+            "by the time of a step, whatever its samples" * is_uneven,
+        )
 
-def _ranking(points: pd.DataFrame, failed: pd.DataFrame, column: str, differing: list[str]) -> Ranking:
-    told = [name for name in SETTING if name != column and name in differing] or ["work"]
-    settings = [
-        (setting_name(next(iter(contests[0].points.values()))._asdict(), told), contests)
-        for contests in contests_of(points, failed, column).values()
-    ]
-    is_uneven = column == "variant" and may_differ_in_samples(points[column].unique())
-    return Ranking(RIVALS[column], settings, "by the time of a step, whatever its samples" * is_uneven)
+    rankings = [each for column in RIVALS if column in differing and (each := ranking(column)).contests]
+    rankings.sort(key=lambda each: not each.has_winner)
+    return Findings(rankings or [ranking("algorithm_asked")], points)
 
 
 def _sentence(claim: str) -> str:
