@@ -174,7 +174,7 @@ def from_study(kind, options, cli=None):
     study = {"sizes": 0, "systems": "singlerouter", "algorithms": "default", "workloads": entry} | lists
     Path("study.yaml").write_text(json.dumps({"studies": {"one": study}}))
     (series,) = Planner().series(Settings.read(["study.yaml"]).study("one"))
-    save(graph_of(series.setup.workload, series.sizes[0], None), "graph.%d.pb")
+    save(graph_of(series.setup.workload, series.points[0].size, None), "graph.%d.pb")
     return written()
 
 
