@@ -11,7 +11,7 @@ from parasim import limits
 from parasim.collectives.registry import choose
 from parasim.collectives.schedule import Schedule
 from parasim.graph.builder import Builder
-from parasim.translation import expansion
+from parasim.translation import plan
 from parasim.translation.config import load_translation
 from parasim.translation.lower import lower
 from parasim.workloads import allreduce
@@ -108,12 +108,14 @@ def test_messages_are_counted_before_the_first_is_written(monkeypatch, entry):
     choice = choose(entry, "all-reduce")
     count = sum(len(step.source) for step in choice.schedule("all-reduce", range(24), 1e6).steps)
     monkeypatch.setattr(limits, "MAX_MESSAGES", count)
-    choice.schedule("all-reduce", range(24), 1e6)
+    choice.schedule("all-reduce", range(24), 1e6).check_can_be_written_out()
     monkeypatch.setattr(limits, "MAX_MESSAGES", count - 1)
     schedule = Schedule("all-reduce", range(24), 1e6)
     with pytest.raises(parasim.InputError, match=f" {count:,} messages"):
         choice.algorithm.build(schedule, **choice.options)
-    assert not schedule.steps
+        schedule.check_can_be_written_out()
+    written_out = schedule.messages - sum(form.messages for form in schedule.forms)
+    assert written_out <= 4 * 24  # rings of two ranks on a router
 
 
 @pytest.mark.parametrize("algorithm", ["unidir-ring", "mesh-1d", "direct"])
@@ -132,6 +134,6 @@ def test_nodes_are_counted_before_any_collective_is_lowered(monkeypatch, algorit
             patch.setattr(limits, "MAX_PROGRAM_NODES", count)
             lower(each, translation)
             patch.setattr(limits, "MAX_PROGRAM_NODES", count - 1)
-            patch.setattr(expansion, "lower_schedule", None)
+            patch.setattr(plan, "lower_schedule", None)
             with pytest.raises(parasim.InputError, match=f" {count:,} instructions over all ranks"):
                 lower(each, translation)

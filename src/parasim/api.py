@@ -6,7 +6,7 @@ from typing import Any
 
 from parasim.collectives.labels import label_text
 from parasim.collectives.system_view import SystemView, view_source
-from parasim.engines import check_fits, engine_name, run_program
+from parasim.engines import check_fits, default_engine, engine_name, program_for, run_program, takes_compact
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError, warn
@@ -21,7 +21,7 @@ from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
-from parasim.translation.lower import lower
+from parasim.translation.lower import make_plan
 from parasim.translation.program import Program
 
 
@@ -77,7 +77,7 @@ def simulate(
     if supersim is not None:
         check_path("supersim", supersim)
     engine = None if engine is None else engine_name(engine)
-    target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed)
+    target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed, engine)
     result = run_program(
         program,
         target,
@@ -103,6 +103,7 @@ def prepare(
     translation: Mapping[str, Any] | PathLike | None,
     overrides: Mapping[str, Any] | None,
     seed: int = 1,
+    engine: str | None = None,
 ) -> tuple[System, Translation, Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     _check_graph(graph)
@@ -111,7 +112,10 @@ def prepare(
     chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
     chosen = chosen.seeing(view_on_demand(target, seed))
     program = lower_for_system(
-        graph, chosen, "the translation" if algorithm is None else label_text(algorithm)
+        graph,
+        chosen,
+        "the translation" if algorithm is None else label_text(algorithm),
+        engine or default_engine(target),
     )
     return target, chosen, program
 
@@ -128,9 +132,9 @@ def real_time_limit(time_limit_s: float | str | None) -> float | None:
     return None if time_limit_s is None else parse_time(time_limit_s, "time_limit_s") or None
 
 
-def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str) -> Program:
-    """The program, with a warning if the translation called `name` had no say in it."""
-    program = lower(graph, translation)
+def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str, engine: str) -> Program:
+    """The program as the engine takes it, with a warning if the translation called `name` had no say in it."""
+    program = program_for(make_plan(graph, translation, stays_compact=takes_compact(engine)), engine)
     chosen = translation.choices.keys() | translation.policies.keys()
     if chosen and program.algorithms and not chosen & program.algorithms.keys():
         used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())

@@ -85,7 +85,13 @@ def _of_source(
         raise InputError("give a SOURCE and --system, or --study NAME for a point of a study")
     graph, overrides = read_workload(arguments[0], arguments[1:], settings)
     system, _, program = prepare(
-        graph, settings["system"], settings["algorithm"], settings["translation"], overrides, settings["seed"]
+        graph,
+        settings["system"],
+        settings["algorithm"],
+        settings["translation"],
+        overrides,
+        settings["seed"],
+        settings["engine"],
     )
     _check_ranks(ranks, program)
     time_limit_s = real_time_limit(settings["time_limit_s"])

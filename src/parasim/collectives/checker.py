@@ -12,7 +12,8 @@ import numpy as np
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray, occurrence
 from parasim.collectives.parts import NOTHING, runs
-from parasim.collectives.schedule import Schedule, Step
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import Entry, Step
 from parasim.errors import InputError
 from parasim.graph.ir import REDUCING_OPCODES
 
@@ -35,7 +36,7 @@ class _Carried(NamedTuple):
 
 def check_schedule(schedule: Schedule) -> None:
     """Raise ScheduleError unless the schedule is right, in whatever order its steps may run."""
-    _Run(schedule).check()
+    _Run(schedule, schedule.steps).check()
 
 
 class SpotChecks:
@@ -64,10 +65,13 @@ class SpotChecks:
         return None
 
     def _affordable_run(self, schedule: Schedule) -> "_Run | None":
-        cost = sum(_CELLS_PER_STEP + len(step.source) for step in schedule.steps)
+        if schedule.messages > self._budget:
+            return None
+        steps = schedule.steps
+        cost = _CELLS_PER_STEP * len(steps) + schedule.messages
         if cost > self._budget:
             return None
-        run = _Run(schedule)
+        run = _Run(schedule, steps)
         cost += schedule.n * run.cells + sum(int(carried.length.sum()) for carried in run.carried)
         if cost > self._budget:
             return None
@@ -76,14 +80,14 @@ class SpotChecks:
 
 
 class _Run:
-    def __init__(self, schedule: Schedule) -> None:
-        self.schedule, self.n = schedule, schedule.n
+    def __init__(self, schedule: Schedule, steps: list[Step]) -> None:
+        self.schedule, self.steps, self.n = schedule, steps, schedule.n
         self.bit = np.array([1 << position for position in range(self.n)], object)
         self.everyone = (1 << self.n) - 1
         blocks = 1 if schedule.opcode in _WITHOUT_BLOCKS else self.n
         # One division of whole numbers: equal fractions give equal floats.
         bounds, ends = np.arange(blocks + 1) / blocks, []
-        for step in schedule.steps:
+        for step in steps:
             part = step.part if len(step.source) else NOTHING
             message, start, stop, units = part.intervals(len(step.source))
             ends.append((message, start / units, stop / units))
@@ -106,8 +110,8 @@ class _Run:
             np.broadcast_to(each, (self.n, self.cells)).astype(object).ravel() for each in self._ends()
         )
         self.twice, self.stored_in, self.added_in, self.sent_in = np.zeros((4, len(self.held)), object)
-        behind: dict[Step, int] = {}  # a step and all that it waits for
-        for number, (step, carried) in enumerate(zip(self.schedule.steps, self.carried, strict=True)):
+        behind: dict[Entry, int] = {}  # a step and all that it waits for
+        for number, (step, carried) in enumerate(zip(self.steps, self.carried, strict=True)):
             behind[step] = 1 << number
             for earlier in step.after:
                 behind[step] |= behind[earlier]
@@ -226,10 +230,9 @@ class _Run:
         raise ScheduleError(f"at the end, {self._who(wrong[0], 'has')} wrong: it {' and '.join(reasons)}")
 
     def _check_barrier(self) -> None:
-        heard: dict[
-            Step, np.ndarray
-        ] = {}  # whose arrival each position knows of, once it has finished the step
-        for step in self.schedule.steps:
+        # Whose arrival each position knows of, once it has finished the step.
+        heard: dict[Entry, np.ndarray] = {}
+        for step in self.steps:
             before = np.bitwise_or.reduce([self.bit, *(heard[earlier] for earlier in step.after)])
             heard[step] = before.copy()
             if len(step.source):

@@ -68,12 +68,15 @@ def usable_schedule(
     size: float,
     look: Look | None = None,
     pair_sizes: PairSizes | None = None,
+    stays_compact: bool = False,
 ) -> Schedule:
     """The schedule, or an InputError. Only one that warns or is empty is in doubt, and pays for the proof."""
     with warnings.catch_warnings(record=True) as doubts:
         warnings.simplefilter("always", ParaSimWarning)
         schedule = choice.schedule(opcode, group, size, look, pair_sizes)
-    if doubts or not schedule.steps:
+    if not stays_compact:
+        schedule.check_can_be_written_out()
+    if doubts or not schedule.entries:
         try:
             check_schedule(schedule)
         except ScheduleError as error:

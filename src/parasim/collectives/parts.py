@@ -42,7 +42,7 @@ class Part:
     stop: IntArray | int = 1
     pieces: int = 1
 
-    def lane(self, index: int, lanes: int) -> Part:
+    def lane(self, index: IntArray | int, lanes: int) -> Part:
         """One of `lanes` equal slices of this part, for streams that run side by side."""
         width = self.stop - self.start
         start = self.start * lanes + index * width
@@ -50,6 +50,14 @@ class Part:
 
     def labelled(self, label: IntArray) -> Part:
         return Part(self.labels, label, self.start, self.stop, self.pieces)
+
+    def of_messages(self, messages: IntArray) -> Part:
+        """For new messages, which carry what these carry."""
+        label, start, stop = (
+            each[messages] if isinstance(each, np.ndarray) and each.size > 1 else each
+            for each in (self.label, self.start, self.stop)
+        )
+        return Part(self.labels, label, start, stop, self.pieces)
 
     def amount(self, whole: float) -> np.ndarray:
         """This part's share of `whole`. It divides once, so a share that is a whole number is exact."""

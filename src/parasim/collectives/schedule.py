@@ -2,49 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import TypeAlias
+from typing import get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
-from parasim.collectives.parts import WHOLE, Embedded, Part
+from parasim.collectives.forms import Exchange, Form, Pipeline, Ring, Tree, Way, Whose
+from parasim.collectives.parts import WHOLE, Part
+from parasim.collectives.steps import After, Embedding, Entry, Step, embedded_copies, entries_of, last_of
 from parasim.collectives.system_view import Look, SystemView, Viewer
-from parasim.errors import InputError
+from parasim.errors import InputError, located, unknown
 from parasim.graph.pair_sizes import PairSizes
-
-
-@dataclass(frozen=True, eq=False)
-class Step:
-    """Messages between positions of the group. On each rank the step's sends leave before it receives."""
-
-    source: IntArray
-    target: IntArray
-    part: Part | Embedded
-    reduce: bool
-    after: tuple[Step, ...]
-    emptied: np.ndarray | None = None  # messages that go out with no bytes, as in the published meshes
-    stated_sizes: FloatArray | None = None  # where they do not follow from the part
-
-    def sizes(self, whole: float) -> np.ndarray:
-        """The bytes of each message, or one number for all."""
-        amount = self.part.amount(whole) if self.stated_sizes is None else self.stated_sizes
-        return amount if self.emptied is None else np.where(self.emptied, 0.0, amount)
-
-
-After: TypeAlias = "Step | Iterable[After] | None"
-
-
-def steps_of(after: After) -> tuple[Step, ...]:
-    if isinstance(after, Step):
-        return (after,)
-    if after is not None and (isinstance(after, str) or not isinstance(after, Iterable)):
-        raise InputError(f"`after` takes what `send` returned, or a list of such steps, not {after!r}")
-    return tuple(dict.fromkeys(step for each in after or () for step in steps_of(each)))
+from parasim.io.units import whole_number
 
 
 class Schedule:
@@ -67,15 +41,16 @@ class Schedule:
         self.size = size  # of the full vector, in bytes
         self.n = len(ranks)
         self.positions = np.arange(self.n)
-        self.steps: list[Step] = []
+        self.entries: list[Entry] = []
+        self.messages = 0
         self.uses_ranks = False  # if not, the schedule serves every group of n members
         self.uses_system = False
         self.pair_sizes = pair_sizes
         self.uses_pair_sizes = False
         self._ranks = np.array(ranks)
         self._look = look or Viewer()
-        self._messages = 0
-        self._known: set[Step] = set()
+        self._messages_in_steps = 0
+        self._known: set[Entry] = set()
 
     @property
     def ranks(self) -> IntArray:
@@ -99,7 +74,7 @@ class Schedule:
         self,
         source: ArrayLike,
         target: ArrayLike,
-        part: Part | Embedded = WHOLE,
+        part: Part = WHOLE,
         *,
         reduce: bool = False,
         after: After = None,
@@ -114,64 +89,167 @@ class Schedule:
         sources, targets = np.asarray(source), np.asarray(target)
         if sources.shape != targets.shape:
             sources, targets = np.broadcast_arrays(sources, targets)
-        stated = None if sizes is None else self._checked_sizes(sizes, sources.size)
-        step = Step(sources.ravel(), targets.ravel(), part, reduce, steps_of(after), emptied, stated)
         self.expect(sources.size)
-        self._messages += sources.size
-        if not self._known.issuperset(step.after):
-            raise InputError(f"step {len(self.steps)}: `after` names a step of another schedule")
-        if sources.size:
-            self._check(step)
-        self.steps.append(step)
-        self._known.add(step)
+        sources, targets = sources.ravel(), targets.ravel()
+        with self._at_next_step():
+            stated = None if sizes is None else self._checked_sizes(sizes, len(sources))
+            if len(sources):
+                self._check_pairs(sources, targets)
+                _check_part(part, len(sources), "messages")
+            step = Step(self._awaited(after), sources, targets, part, reduce, emptied, stated)
+        self._append(step)
         return step
 
-    def expect(self, messages: int) -> None:
-        """Refuse at once if so many further messages would pass the limit, before they are written out."""
-        count = self._messages + messages
-        limits.check_limit("messages in one collective", count, limits.MAX_MESSAGES, at_least=True)
+    def ring(
+        self, members: ArrayLike, part: Part, turns: int, *, reduce: bool = False, after: After = None
+    ) -> After:
+        """Add a step that repeats: each member sends its `part` to the next, then passes on what it received.
 
-    def last_steps(self) -> tuple[Step, ...]:
-        """The steps that no other waits for."""
-        awaited = {earlier for step in self.steps for earlier in step.after}
-        return tuple(step for step in self.steps if step not in awaited)
+        Several rows of `members` are several rings, side by side.
+        """
+        with self._at_next_step():
+            lines, waits = self._lines(members, part), self._awaited(after)
+            limits.check_limit("turns", whole_number("turns", turns, least=0), limits.MAX_MESSAGES)
+        if lines.shape[1] == 1 or not turns:
+            return waits
+        return self._add(Ring(waits, lines, part, int(turns), reduce))
+
+    def exchange(
+        self, members: ArrayLike, part: Part, whose: Whose, *, reduce: bool = False, after: After = None
+    ) -> After:
+        """Add a step in which each member sends to every other, within each row of `members`.
+
+        `part` has an entry for each member. A message carries that of its "source", that of its "target", or
+        that of the place whose number is the "distance" from the one to the other.
+        """
+        with self._at_next_step():
+            lines, waits = self._lines(members, part), self._awaited(after)
+            if whose not in get_args(Whose):
+                raise unknown("owner of a part", whose, get_args(Whose))
+        return waits if lines.shape[1] == 1 else self._add(Exchange(waits, lines, part, whose, reduce))
+
+    def pipeline(
+        self,
+        child: ArrayLike,
+        parent: ArrayLike,
+        chunks: int,
+        way: Way,
+        part: Part = WHOLE,
+        *,
+        after: After = None,
+    ) -> After:
+        """Add a step that repeats along a tree's edges: `part` moves in `chunks`, a level at a time.
+
+        On the way "up" it is reduced, on the way "down" it is stored, and "both" is one after the other.
+        Several rows of `child` and `parent` are several trees, which each take an equal slice of `part`.
+        """
+        children, parents = map(np.array, np.broadcast_arrays(np.atleast_2d(child), np.atleast_2d(parent)))
+        with self._at_next_step():
+            waits = self._awaited(after)
+            limits.check_limit("chunks", whole_number("chunks", chunks), limits.MAX_CHUNKS)
+            if way not in get_args(Way):
+                raise unknown("way", way, get_args(Way))
+            if not children.size:
+                return waits
+            if children.ndim > 2 or not isinstance(part, Part) or _count_of(part) > 1:
+                raise InputError("a pipeline takes a row of edges for each tree, and one part for all")
+            self._check_pairs(children.ravel(), parents.ravel())
+            trees = tuple(map(Tree.of_edges, children, parents))
+        members = np.union1d(children, parents)[np.newaxis]
+        return self._add(Pipeline(waits, members, trees, part, int(chunks), way))
 
     def embed(self, inner: Schedule, members: IntArray, blocks: IntArray, after: After) -> After:
         """Run `inner` on each row of `members`, with that row of `blocks` (out of `n`) for its vector."""
-        self.expect(inner._messages * len(members))
-        copy_of: dict[Step, Step] = {}
-        for step in inner.steps:
-            copy_of[step] = self.send(
-                members[:, step.source.astype(np.int64)],
-                members[:, step.target.astype(np.int64)],
-                Embedded(step.part, len(step.source), blocks, self.n),
-                reduce=step.reduce,
-                after=[copy_of[earlier] for earlier in step.after] or after,
-                emptied=None if step.emptied is None else np.tile(step.emptied, len(members)),
-            )
-        return [copy_of[step] for step in inner.last_steps()] or after
+        self.expect(inner._messages_in_steps * len(members))
+        copies = embedded_copies(inner.entries, Embedding(members, blocks, self.n), entries_of(after))
+        self._append(*copies)
+        return last_of(copies) or after
+
+    def expect(self, messages: int) -> None:
+        """Refuse at once if steps with so many further messages would pass the limit, before they are written."""
+        _check_message_count(self._messages_in_steps + messages)
+
+    @property
+    def forms(self) -> list[Form]:
+        return [entry for entry in self.entries if isinstance(entry, Form)]
+
+    def check_can_be_written_out(self) -> None:
+        _check_message_count(self.messages)
+
+    @property
+    def steps(self) -> list[Step]:
+        """With the compact forms written out, anew each time."""
+        self.check_can_be_written_out()
+        steps: list[Step] = []
+        ends: dict[Entry, tuple[Step, ...]] = {}
+        for entry in self.entries:
+            made = entry.written_out(tuple(end for earlier in entry.after for end in ends[earlier]))
+            ends[entry] = last_of(made)
+            steps += made
+        return steps
+
+    def _add(self, form: Form) -> After:
+        if form.saves_room and not np.ptp(form.shares):
+            self._append(form)
+            return form
+        self.expect(form.messages)
+        steps = form.written_out(form.after)
+        self._append(*steps)
+        return last_of(steps)
+
+    def _append(self, *entries: Entry) -> None:
+        self.entries += entries
+        self._known.update(entries)
+        for entry in entries:
+            self.messages += entry.messages
+            self._messages_in_steps += entry.messages if isinstance(entry, Step) else 0
+
+    def _at_next_step(self) -> AbstractContextManager[None]:
+        return located(f"step {len(self.entries)}")
+
+    def _awaited(self, after: After) -> tuple[Entry, ...]:
+        if not self._known.issuperset(entries := entries_of(after)):
+            raise InputError("`after` names a step of another schedule")
+        return entries
 
     def _checked_sizes(self, sizes: ArrayLike, messages: int) -> FloatArray:
         stated = np.array(sizes, np.float64).ravel()
         if self.pair_sizes is None:
-            raise InputError(f"step {len(self.steps)}: `sizes` is only for a schedule that has `pair_bytes`")
+            raise InputError("`sizes` is only for a schedule that has `pair_bytes`")
         if len(stated) not in (1, messages) or not np.all((stated >= 0) & (stated <= limits.MAX_BYTES)):
-            raise InputError(
-                f"step {len(self.steps)}: `sizes` takes the bytes, 0 or more, of {messages} messages"
-            )
+            raise InputError(f"`sizes` takes the bytes, 0 or more, of {messages} messages")
         return stated
 
-    def _check(self, step: Step) -> None:
-        ends = np.concatenate([step.source, step.target])
-        if ends.dtype.kind != "i" or ends.min() < 0 or ends.max() >= self.n:
-            raise InputError(f"step {len(self.steps)}: positions must be integers from 0 to {self.n - 1}")
-        if (step.source == step.target).any():
-            raise InputError(f"step {len(self.steps)}: a position cannot send to itself")
-        if not isinstance(step.part, Part | Embedded):
-            raise InputError(
-                f"step {len(self.steps)}: a part comes from `block` or `span`, not {step.part!r}"
-            )
-        if isinstance(step.part, Part):
-            parts = max(np.size(step.part.start), np.size(step.part.stop))
-            if parts not in (1, len(step.source)):
-                raise InputError(f"step {len(self.steps)}: {parts} parts for {len(step.source)} messages")
+    def _lines(self, members: ArrayLike, part: Part) -> IntArray:
+        lines = np.array(members, ndmin=2)
+        if lines.ndim > 2 or not lines.size:
+            raise InputError("`members` takes a row of positions, or several rows")
+        self._check_positions(lines)
+        if np.bincount(lines.ravel()).max() > 1:
+            raise InputError("a position can stand only once in `members`")
+        _check_part(part, lines.size, "members")
+        return lines
+
+    def _check_pairs(self, source: IntArray, target: IntArray) -> None:
+        self._check_positions(np.concatenate([source, target]))
+        if (source == target).any():
+            raise InputError("a position cannot send to itself")
+
+    def _check_positions(self, positions: IntArray) -> None:
+        if positions.dtype.kind != "i" or positions.min() < 0 or positions.max() >= self.n:
+            raise InputError(f"positions must be integers from 0 to {self.n - 1}")
+
+
+def _check_message_count(count: int) -> None:
+    limits.check_limit("messages in one collective", count, limits.MAX_MESSAGES, at_least=True)
+
+
+def _check_part(part: object, count: int, what: str) -> None:
+    if not isinstance(part, Part):
+        raise InputError(f"a part comes from `block` or `span`, not {part!r}")
+    if _count_of(part) not in (1, count):
+        raise InputError(f"{_count_of(part)} parts for {count} {what}")
+
+
+def _count_of(part: Part) -> int:
+    return max(np.size(part.start), np.size(part.stop))

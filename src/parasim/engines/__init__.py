@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from parasim.graph.rank_graphs import RankGraphs
     from parasim.io.files import PathLike
     from parasim.system.system import System
+    from parasim.translation.plan import Plan
     from parasim.translation.program import Program
 
 _FOLDERS = ("flit", "flow", "rate", "analytic", "supersim")
@@ -37,8 +38,20 @@ def default_engine(system: System) -> str:
     return "rate" if system.cluster else "flit"
 
 
+def takes_compact(engine: str) -> bool:
+    name = engine_name(engine)
+    return name != AUTO and ENGINES[name].takes_compact
+
+
+def program_for(plan: Plan, engine: str) -> Program:
+    """For a caller that runs it several times, stores it, or wants the plan's memory back before the run."""
+    if engine_name(engine) == AUTO and any(map(takes_compact, ENGINES)) and not plan.can_expand():
+        return plan.compact()
+    return plan.compact() if takes_compact(engine) else plan.expand()
+
+
 def run_program(
-    program: Program,
+    program: Plan | Program,
     system: System,
     engine: str | None = None,
     seed: int = 1,
@@ -52,12 +65,17 @@ def run_program(
     from parasim.engines.auto import choose_engine
     from parasim.engines.needs import check_engine, needs_of
     from parasim.system.view import looks_as_seen
+    from parasim.translation.plan import Plan
 
     name = default_engine(system) if engine is None else engine_name(engine)
     check_fits(program.ranks, system)
+    if isinstance(program, Plan):
+        program = program_for(program, name)
     if not looks_as_seen(system, seed, program.system_seen):
         raise InputError(f"the program was translated for another system or placement than {system.name} has")
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
+    if program.activities.shape.size and not chosen.takes_compact:
+        raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
     check_engine(chosen, needs_of(program, system, trace), system.name, ENGINES.values())
     if Feature.CORES in chosen.features:
         system = system.with_cores(program.cores)
@@ -80,9 +98,9 @@ def compile_kernels(engine: str = "flit", system: System | None = None) -> None:
     from parasim.engines.auto import USUAL_CHOICES
     from parasim.system.loading import load_system
     from parasim.translation.config import Translation
-    from parasim.translation.lower import lower
+    from parasim.translation.lower import make_plan
     from parasim.workloads import allreduce
 
-    program = lower(allreduce(2, 1), Translation().with_defaults(None))
+    plan = make_plan(allreduce(2, 1), Translation().with_defaults(None))
     for name in USUAL_CHOICES if engine == AUTO else [engine]:
-        run_program(program, system or load_system("singlerouter-2"), ENGINES[name].compiled_by or name)
+        run_program(plan, system or load_system("singlerouter-2"), ENGINES[name].compiled_by or name)

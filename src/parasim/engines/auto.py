@@ -14,6 +14,8 @@ LONG_MESSAGE_FLITS = 100  # on average: about where a message costs both engines
 
 
 def choose_engine(program: Program, system: System) -> str:
+    if program.activities.shape.size:  # it was too large to expand
+        return rate.ENGINE.name
     is_send = program.kind == Kind.SEND
     messages = program.executions()[is_send]
     flits = (messages * program.bytes[is_send]).sum() / system.end_point.bytes_per_flit

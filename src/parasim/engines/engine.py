@@ -45,6 +45,7 @@ class Engine:
     # Features of a system that it leaves out of its model, as its manual page says.
     ignores: frozenset[Feature] = field(default_factory=frozenset)
     has_network: bool = True  # without one there are no links, and only a conditional draws at random
+    takes_compact: bool = False  # a program with activities, in place of the messages that they stand for
     compiled_by: str | None = None  # the engine whose run compiles its kernels, if that is not itself
 
     def run(self, program: Program, system: System, options: RunOptions) -> Result:

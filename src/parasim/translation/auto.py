@@ -79,8 +79,9 @@ def load_auto(entry: Mapping[str, Any], folder: Path) -> Auto:
 class Follower:
     """Follows policies through one graph. It says once each why it has no answer, or only a guess."""
 
-    def __init__(self, system: str | None, grid: Grid | None, look: Look) -> None:
+    def __init__(self, system: str | None, grid: Grid | None, look: Look, stays_compact: bool) -> None:
         self._system, self._grid, self._look = system, grid, look
+        self._stays_compact = stays_compact
         self._turns: Counter[tuple[str, Group]] = Counter()
         self._choices: dict[tuple[str, str], Choice] = {}
         self._obstacles: dict[Hashable, str | None] = {}
@@ -154,7 +155,9 @@ class Follower:
                 if (opcode, label) not in self._choices:
                     self._choices[opcode, label] = choose(config_entry(label, grid), opcode, label)
                 choice = self._choices[opcode, label]
-                schedule = usable_schedule(choice, opcode, group, size, self._look, pair_sizes)
+                schedule = usable_schedule(
+                    choice, opcode, group, size, self._look, pair_sizes, self._stays_compact
+                )
                 self._obstacles[by_members if schedule.uses_ranks else by_count] = None
             except InputError as error:
                 self._obstacles[by_members] = str(error).removeprefix(f"{label}: ")

@@ -50,9 +50,11 @@ class Translation:
     def seeing(self, view: ViewSource | None) -> Translation:
         return replace(self, view=view)
 
-    def chooser(self, look: Look) -> Callable[[str, Group, float, PairSizes | None], Choice | None]:
+    def chooser(
+        self, look: Look, stays_compact: bool = False
+    ) -> Callable[[str, Group, float, PairSizes | None], Choice | None]:
         """`choose` with the policies too, for the collectives of one graph in their order."""
-        follower = Follower(self.system, self.grid, look)
+        follower = Follower(self.system, self.grid, look, stays_compact)
 
         def choose_next(
             opcode: str, group: Group, size: float, pair_sizes: PairSizes | None

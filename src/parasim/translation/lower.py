@@ -1,133 +1,107 @@
-"""Lowering a graph, composite or per rank, to the Program of all ranks."""
+"""Lowering a graph, composite or per rank, to the Plan of all ranks."""
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping
+from functools import partial
 
 import numpy as np
 
-from parasim import limits
+from parasim.arrays import IntArray
 from parasim.errors import InputError, warn
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.pair_sizes import PairSizes
 from parasim.graph.resources import resource_names
-from parasim.translation.claims import Claims
 from parasim.translation.config import Translation
-from parasim.translation.expansion import Expander, Site
+from parasim.translation.expansion import ExpansionPlanner
 from parasim.translation.mistakes import first_mistake
-from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
-from parasim.translation.skeleton import Gap, MessageEnd, Skeleton
+from parasim.translation.plan import Plan, Site
+from parasim.translation.program import Kind, Program
+from parasim.translation.skeleton import Gap, Skeleton
 
 
 def lower(graph: Graph | Mapping[int, Graph], translation: Translation, for_export: bool = False) -> Program:
-    """The graph must be valid. A collective that `translation` leaves out stays a gap that nothing crosses."""
-    lowering = _Lowering(translation, for_export)
+    """The program with every message written out."""
+    return make_plan(graph, translation, for_export).expand()
+
+
+def make_plan(
+    graph: Graph | Mapping[int, Graph],
+    translation: Translation,
+    for_export: bool = False,
+    stays_compact: bool = False,
+) -> Plan:
+    """The graph must be valid. A collective that `translation` leaves out stays a gap that nothing crosses.
+
+    Unless the plan `stays_compact`, a policy passes over an algorithm with too many messages to write out.
+    """
+    planner = ExpansionPlanner(translation, for_export, stays_compact)
+    plan = Plan(for_export)
     if not isinstance(graph, Graph):
-        program = lowering.lower_rank_graphs(graph)
+        _add_rank_graphs(plan, graph, planner)
     elif graph.is_composite:
-        program = lowering.lower_composite(graph)
+        _add_composite(plan, graph, planner)
     else:
-        program = lowering.lower_rank_graphs({graph.processor_id: graph})
-    program.origins, program.algorithms = lowering.origins, lowering.expander.algorithms
-    program.cores, viewer = lowering.cores, lowering.expander.viewer
-    program.system_seen = viewer.digest() if viewer.was_asked else None
-    lowering.messages.connect(program)
-    lowering.claims.connect(program)
-    if lowering.mistake:
-        warn(lowering.mistake)
-    if any(origin.executions > 1 for origin in program.origins):
-        limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
-    return program
+        _add_rank_graphs(plan, {graph.processor_id: graph}, planner)
+    plan.algorithms, plan.system_seen = planner.algorithms, planner.system_seen
+    mistakes = map(first_mistake, [graph] if isinstance(graph, Graph) else graph.values())
+    if mistake := next(filter(None, mistakes), None):
+        warn(mistake)
+    return plan
 
 
-class _Messages:
-    """The graph's own sends and receives. Those of one source, destination and tag match in order."""
-
-    def __init__(self) -> None:
-        self._channels: dict[tuple[int, int, int], tuple[list[int], list[int]]] = defaultdict(
-            lambda: ([], [])
-        )
-        self.unowned: list[int] = []
-
-    def add(self, end: MessageEnd, first_node: int, rank: int, group: Group) -> None:
-        """In every form of group the source comes first and the destination last."""
-        if end.kind == Kind.SEND:
-            self._channels[rank, group[-1], end.instruction.tag][0].append(first_node + end.node)
-        else:
-            self._channels[group[0], rank, end.instruction.tag][1].append(first_node + end.node)
-
-    def connect(self, program: Program) -> None:
-        program.kind[self.unowned] = Kind.JOIN
-        program.bytes[self.unowned] = 0
-        for (source, destination, _), (sends, receives) in self._channels.items():
-            for node in sends:
-                program.peer[node] = destination
-            for node in receives:
-                program.peer[node] = source
-            for send, receive in zip(sends, receives, strict=False):
-                program.partner[send], program.partner[receive] = receive, send
+def _add_composite(plan: Plan, graph: Graph, planner: ExpansionPlanner) -> None:
+    skeleton = Skeleton(graph.entry, plan.origins, resource_names(graph))
+    copies = plan.skeletons.stamp(skeleton.piece, np.arange(graph.ranks, dtype=np.int32)[:, np.newaxis])
+    first = copies.first_nodes
+    plan.cores, plan.entries, plan.exits = graph.cores, copies.entries.ravel(), copies.exits.ravel()
+    plan.claims.add_composite(skeleton.claims, first)
+    for gap in skeleton.gaps:
+        expansion = planner.plan(gap.instruction, gap.instruction.groups, plan.skeletons.size)
+        plan.collectives.append((expansion, partial(_composite_site, gap, first)))
+    for end in skeleton.message_ends:
+        for group in end.instruction.groups:
+            (rank,) = end.instruction.owners(group)
+            plan.messages.add(end, first[rank], rank, group)
+    ends = [(end.instruction, end.node) for end in skeleton.message_ends]
+    for instruction, node in ends + skeleton.passes:
+        owners = [instruction.owners(group)[0] for group in instruction.groups]
+        plan.messages.unowned += (np.delete(first, owners) + node).tolist()
 
 
-class _Lowering:
-    def __init__(self, translation: Translation, for_export: bool) -> None:
-        self.builder = ProgramBuilder()
-        self.expander = Expander(self.builder, translation, for_export)
-        self.messages = _Messages()
-        self.claims = Claims()
-        self.origins: list[Origin] = []
-        self.cores = 1
-        self.mistake: str | None = None
+def _composite_site(gap: Gap, first_nodes: IntArray) -> Site:
+    ranks = np.arange(len(first_nodes), dtype=np.int32)
+    outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
+    return Site(first_nodes + gap.enter, first_nodes + gap.exit, np.full_like(ranks, gap.origin), outsiders)
 
-    def lower_composite(self, graph: Graph) -> Program:
-        self.cores, self.mistake = graph.cores, first_mistake(graph)
-        ranks = np.arange(graph.ranks, dtype=np.int32)
-        skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
-        copies = self.builder.stamp(skeleton.piece, ranks[:, np.newaxis])
-        first = copies.first_nodes
-        self.claims.add_composite(skeleton.claims, first)
-        expansions = self.expander.plan((gap.instruction, gap.instruction.groups) for gap in skeleton.gaps)
-        for gap, expansion in zip(skeleton.gaps, expansions, strict=True):
-            site = Site(first + gap.enter, first + gap.exit, np.full_like(ranks, gap.origin))
-            self.expander.expand(expansion, site)
-            outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
-            self.builder.link(site.enter[outsiders], site.exit[outsiders])
+
+def _add_rank_graphs(plan: Plan, graphs: Mapping[int, Graph], planner: ExpansionPlanner) -> None:
+    plan.entries = plan.skeletons.add(Kind.JOIN, np.arange(max(graphs) + 1))
+    plan.exits = plan.entries.copy()
+    # The members of a group meet in their collectives in order, as ranks do on a communicator.
+    meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
+    for rank, graph in graphs.items():
+        plan.cores = max(plan.cores, graph.cores)
+        skeleton = Skeleton(graph.entry, plan.origins, resource_names(graph))
+        copy = plan.skeletons.stamp(skeleton.piece, np.array([[rank]]))
+        first, plan.entries[rank], plan.exits[rank] = (nodes.item() for nodes in copy)
+        plan.claims.add_rank(skeleton.claims, rank, first)
         for end in skeleton.message_ends:
-            for group in end.instruction.groups:
-                (rank,) = end.instruction.owners(group)
-                self.messages.add(end, first[rank], rank, group)
-        ends = [(end.instruction, end.node) for end in skeleton.message_ends]
-        for instruction, node in ends + skeleton.passes:
-            owners = [instruction.owners(group)[0] for group in instruction.groups]
-            self.messages.unowned += (np.delete(first, owners) + node).tolist()
-        return self.builder.finish(copies.entries.ravel(), copies.exits.ravel())
+            plan.messages.add(end, first, rank, end.instruction.groups[0])
+        met: Counter[tuple[Group, int]] = Counter()
+        for gap in skeleton.gaps:
+            key = (gap.instruction.groups[0], gap.instruction.tag)
+            meetings[*key, met[key]][rank] = gap._replace(enter=first + gap.enter, exit=first + gap.exit)
+            met[key] += 1
+    for (group, _, _), gaps in meetings.items():
+        expansion = planner.plan(_agreed(group, gaps, alone=len(graphs) == 1), [group], plan.skeletons.size)
+        plan.collectives.append((expansion, partial(_meeting_site, gaps)))
 
-    def lower_rank_graphs(self, graphs: Mapping[int, Graph]) -> Program:
-        entries = self.builder.add(Kind.JOIN, np.arange(max(graphs) + 1))
-        exits = entries.copy()
-        # The members of a group meet in their collectives in order, as ranks do on a communicator.
-        meetings: dict[tuple[Group, int, int], dict[int, Gap]] = defaultdict(dict)
-        for rank, graph in graphs.items():
-            self.cores, self.mistake = max(self.cores, graph.cores), self.mistake or first_mistake(graph)
-            skeleton = Skeleton(graph.entry, self.origins, resource_names(graph))
-            copy = self.builder.stamp(skeleton.piece, np.array([[rank]]))
-            first, entries[rank], exits[rank] = (nodes.item() for nodes in copy)
-            self.claims.add_rank(skeleton.claims, rank, first)
-            for end in skeleton.message_ends:
-                self.messages.add(end, first, rank, end.instruction.groups[0])
-            met: Counter[tuple[Group, int]] = Counter()
-            for gap in skeleton.gaps:
-                key = (gap.instruction.groups[0], gap.instruction.tag)
-                meetings[*key, met[key]][rank] = gap._replace(enter=first + gap.enter, exit=first + gap.exit)
-                met[key] += 1
-        expansions = self.expander.plan(
-            (_agreed(group, gaps, alone=len(graphs) == 1), [group])
-            for (group, _, _), gaps in meetings.items()
-        )
-        for ((group, _, _), gaps), expansion in zip(meetings.items(), expansions, strict=True):
-            site = Site(*np.zeros((3, max(group) + 1), np.int32))
-            for rank, gap in gaps.items():
-                site.enter[rank], site.exit[rank], site.origin[rank] = gap.enter, gap.exit, gap.origin
-            self.expander.expand(expansion, site)
-        return self.builder.finish(entries, exits)
+
+def _meeting_site(gaps: dict[int, Gap]) -> Site:
+    enter, leave, origin = np.zeros((3, max(gaps) + 1), np.int32)
+    for rank, gap in gaps.items():
+        enter[rank], leave[rank], origin[rank] = gap.enter, gap.exit, gap.origin
+    return Site(enter, leave, origin, outsiders=np.empty(0, np.int32))
 
 
 def _agreed(group: Group, gaps: dict[int, Gap], alone: bool) -> Instruction:

@@ -1,39 +1,50 @@
 """Lowering a schedule to nodes: each message becomes a send, a receive and perhaps a reduction."""
 
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from parasim.arrays import IntArray, occurrence, offsets
-from parasim.collectives.schedule import Schedule, Step
+from parasim.collectives.forms import Form, Shape
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import Entry, Step, last_of
 from parasim.translation.program import Kind, Program, ProgramBuilder
 from parasim.translation.reduction import Reduction, SimpleReduction
 
 
 def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
     """The piece of program for one group, with positions for ranks."""
-    lowering = _Lowering(schedule, reduction)
-    for step in schedule.steps:
+    lowering, steps = StepLowering(schedule, reduction), schedule.steps
+    last_user = {earlier: step for step in steps for earlier in step.after}
+    for step in steps:
         lowering.add_step(step)
-    exits = lowering.finished(schedule.last_steps())
-    return lowering.builder.finish(lowering.finished(()), exits)
+        lowering.forget(earlier for earlier in step.after if last_user[earlier] is step)
+    return lowering.piece(steps)
 
 
-def nodes_of_messages(schedule: Schedule, reduction: Reduction) -> int:
+def nodes_of_messages(entries: Iterable[Entry], reduction: Reduction) -> int:
     """The nodes that `lower_schedule` makes, other than joins: sends, receives and reductions."""
     reducing = len(reduction) if isinstance(reduction, Program) else int(bool(reduction.seconds))
-    return sum(len(step.source) * (2 + reducing * step.reduce) for step in schedule.steps)
+    return sum(2 * entry.messages + reducing * entry.reductions for entry in entries)
 
 
 def nodes_of_joins(schedule: Schedule) -> int:
     """Those at the start, and those that end a step. It takes longer to count them: up to two a message."""
     joins = schedule.n
-    for step in (step for step in schedule.steps if len(step.source)):
-        sent, received = (np.bincount(ends, minlength=schedule.n) for ends in (step.source, step.target))
-        if max(sent.max(), received.max()) > 1:
-            joins += int(np.count_nonzero(sent + received))
+    for entry in schedule.entries:
+        if isinstance(entry, Form) and entry.pattern.shape != Shape.PIPELINE:
+            joins += entry.members.size if entry.pattern.shape == Shape.EXCHANGE else 0
+        else:
+            joins += sum(_joins_of(step) for step in entry.written_out(()) if step.messages)
     return joins
+
+
+def _joins_of(step: Step) -> int:
+    has_several = max(np.bincount(step.source).max(), np.bincount(step.target).max()) > 1
+    taking_part = np.bincount(np.concatenate([step.source, step.target]))
+    return int(np.count_nonzero(taking_part)) if has_several else 0
 
 
 class _Pairing(NamedTuple):
@@ -45,17 +56,26 @@ class _Pairing(NamedTuple):
     to_join: IntArray | None  # the positions that take part, if any of them sends or receives several
 
 
-class _Lowering:
+class StepLowering:
     def __init__(self, schedule: Schedule, reduction: Reduction) -> None:
         self.schedule, self.reduction = schedule, reduction
         self.builder = ProgramBuilder()
         # For some steps, the node at each position that finishes when the position has finished them all.
-        self._finished: dict[tuple[Step, ...], IntArray] = {
+        self._finished: dict[tuple[Entry, ...], IntArray] = {
             (): self.builder.add(Kind.JOIN, schedule.positions)
         }
         self._latest_pairing: dict[tuple[bytes, ...], _Pairing] = {}
 
-    def finished(self, steps: tuple[Step, ...]) -> IntArray:
+    def piece(self, added: Sequence[Entry]) -> Program:
+        exits = self.finished(last_of(added))
+        return self.builder.finish(self.finished(()), exits)
+
+    def forget(self, steps: Iterable[Entry]) -> None:
+        """Those that nothing more waits for. Each holds a node for every position, and a chain has a step for each."""
+        for step in steps:
+            del self._finished[step,]
+
+    def finished(self, steps: tuple[Entry, ...]) -> IntArray:
         if steps not in self._finished:
             ends = np.array([self._finished[step,] for step in steps])
             (positions,) = np.nonzero((ends != ends[0]).any(axis=0))

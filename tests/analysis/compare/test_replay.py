@@ -30,7 +30,7 @@ def test_osus_mean_meets_the_mean_of_the_ranks_that_ran(cli, title, opcode, algo
 
 
 def test_one_program_is_held_at_a_time(cli, monkeypatch):
-    lowered, lower = [], replay.lower
+    lowered, lower = [], replay.program_for
 
     def lower_alone(*arguments):
         assert not any(each() for each in lowered)
@@ -38,7 +38,7 @@ def test_one_program_is_held_at_a_time(cli, monkeypatch):
         lowered.append(weakref.ref(program))
         return program
 
-    monkeypatch.setattr(replay, "lower", lower_alone)
+    monkeypatch.setattr(replay, "program_for", lower_alone)
     Path("log").write_text(nccl_log(TIMES))
     cli("compare", "log", "--system", "ring-4")
     assert len(lowered) == 2 * len(TIMES)

@@ -13,7 +13,7 @@ from parasim.collectives.checking import usable_schedule
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Viewer
-from parasim.engines import run_program
+from parasim.engines import program_for, run_program
 from parasim.errors import InputError, located, warn
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
@@ -21,7 +21,7 @@ from parasim.system.system import System
 from parasim.system.view import looks_as_seen, view_on_demand
 from parasim.translation.config import chosen_translation
 from parasim.translation.defaults import default_label
-from parasim.translation.lower import lower
+from parasim.translation.lower import make_plan
 
 _SEED = 1
 _PIPELINE = "chain chunks=64"
@@ -57,7 +57,8 @@ class Case(NamedTuple):
         graph, program, times = _graph(self.run.opcode, self.groups, self.size), None, []
         for system in systems:
             if program is None or not looks_as_seen(system, _SEED, program.system_seen):
-                program = lower(graph, translation.seeing(view_on_demand(system, _SEED)))
+                seeing = translation.seeing(view_on_demand(system, _SEED))
+                program = program_for(make_plan(graph, seeing), engine)
             finishes = run_program(program, system, engine, _SEED).finish_s[ranks]
             times.append(float(finishes.mean() if self.run.is_mean_of_ranks else finishes.max()))
         return times

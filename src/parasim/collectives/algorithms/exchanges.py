@@ -3,15 +3,18 @@
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.collectives.algorithms import knomial, lines
+from parasim.collectives.algorithms import lines
 from parasim.collectives.parts import WHOLE, Part, block, span
-from parasim.collectives.schedule import After, Schedule, Step
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After, Step
 
 
 def direct(schedule: Schedule) -> None:
     """All data goes straight to where it is needed, at once."""
     me, n, others = schedule.positions, schedule.n, schedule.positions[1:]
     match schedule.opcode:
+        case "all-to-all" if schedule.pair_bytes is None:
+            schedule.exchange(me, block(me, n), "distance")
         case "all-to-all":
             schedule.expect(n * (n - 1))
             _send_own_blocks(schedule, np.tile(me, n - 1), np.repeat(others, n), None)
@@ -24,8 +27,11 @@ def direct(schedule: Schedule) -> None:
         case "gather":
             schedule.send(others, 0, block(others, n))
         case _:
-            schedule.expect(n * (n - 1) * (2 if schedule.opcode == "all-reduce" else 1))
-            knomial.scatter_and_gather(schedule, radix=n)
+            after: After = None
+            for reduce in lines.phases(schedule.opcode):
+                after = schedule.exchange(
+                    me, block(me, n), "target" if reduce else "source", reduce=reduce, after=after
+                )
 
 
 def pairwise(schedule: Schedule) -> None:

@@ -13,7 +13,8 @@ from parasim.collectives.algorithms.options import Count, widths
 from parasim.collectives.algorithms.rings import Barrier, mesh_phase
 from parasim.collectives.grid import Grid
 from parasim.collectives.parts import Part, block
-from parasim.collectives.schedule import After, Schedule
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After
 from parasim.errors import InputError
 
 Widths = Annotated[
@@ -75,8 +76,8 @@ class _Stages:
             )
 
     def run(self, phases: list[bool], integrated: bool, after: After = None) -> After:
-        steps = len(phases) * self.steps_of_a_phase(integrated)
-        self.schedule.expect(steps * lines.messages_a_step(self.phase) * self.schedule.n)
+        if not lines.is_a_ring(self.phase):
+            self.schedule.expect(len(phases) * self.steps_of_a_phase(integrated) * self.schedule.n)
         for reduce in phases:
             if reduce and not integrated:
                 after = self.stage({_LOCAL}, set(), reduce, (0, 1), after)

@@ -7,7 +7,8 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.algorithms.options import Count
-from parasim.collectives.schedule import After, Schedule
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After
 from parasim.errors import warn
 
 OPCODES = ("all-reduce", "reduce-scatter", "all-gather", "broadcast", "reduce")

@@ -6,7 +6,8 @@ from parasim.arrays import IntArray
 from parasim.collectives.algorithms import lines
 from parasim.collectives.algorithms.options import Radix
 from parasim.collectives.parts import NOTHING, WHOLE, Part
-from parasim.collectives.schedule import After, Schedule
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After
 
 
 def extra_count(n: int, radix: int) -> int:
@@ -82,15 +83,11 @@ class Knomial:
         return Part(self.schedule.positions, self.extras)
 
 
-def scatter_and_gather(schedule: Schedule, radix: int) -> None:
-    pattern, after = Knomial(schedule, radix), None
-    for reduce in lines.phases(schedule.opcode):
-        after = pattern.reduce_scatter(after) if reduce else pattern.all_gather(after)
-
-
 def halving_doubling(schedule: Schedule) -> None:
     """Rabenseifner's algorithm. The largest messages pass between the nearest positions."""
-    scatter_and_gather(schedule, 2)
+    pattern, after = Knomial(schedule, radix=2), None
+    for reduce in lines.phases(schedule.opcode):
+        after = pattern.reduce_scatter(after) if reduce else pattern.all_gather(after)
 
 
 def recursive_doubling(schedule: Schedule, radix: Radix = 2) -> None:

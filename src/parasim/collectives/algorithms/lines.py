@@ -7,7 +7,8 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.parts import NOTHING, Part
-from parasim.collectives.schedule import After, Schedule
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After
 from parasim.errors import warn
 
 
@@ -43,9 +44,9 @@ def phases(opcode: str) -> list[bool]:
     return {"reduce-scatter": [True], "all-gather": [False], "all-reduce": [True, False]}[opcode]
 
 
-def messages_a_step(phase: Phase) -> int:
-    """What each member sends, on average, in each of the `length - 1` steps of a phase."""
-    return 2 if phase is bidir_ring else 1
+def is_a_ring(phase: Phase) -> bool:
+    """A ring stays compact. In any other phase, each member sends a message in each of `length - 1` steps."""
+    return phase in (unidir_ring, bidir_ring)
 
 
 def powers_of_two_below(n: int) -> list[int]:
@@ -53,14 +54,9 @@ def powers_of_two_below(n: int) -> list[int]:
 
 
 def unidir_ring(schedule: Schedule, lines: Lines, reduce: bool, after: After) -> After:
-    members, length = lines.members, lines.length
-    twice = np.hstack([members, members])
-    source, target = members.ravel(), twice[:, 1 : length + 1].ravel()
-    for step in range(length - 1):
-        behind = step + reduce  # a sum starts one place past its owner, so that it ends there
-        owners = twice[:, length - behind : 2 * length - behind]
-        after = schedule.send(source, target, lines.share_of(owners), reduce=reduce, after=after)
-    return after
+    # A sum starts one place past its owner, so that it ends there.
+    owners = np.roll(lines.members, 1, axis=1) if reduce else lines.members
+    return schedule.ring(lines.members, lines.share_of(owners), lines.length - 1, reduce=reduce, after=after)
 
 
 def bidir_ring(schedule: Schedule, lines: Lines, reduce: bool, after: After) -> After:

@@ -80,6 +80,7 @@ def _along(schedule: Schedule, members: IntArray, phase: lines.Phase, barrier: B
     line = lines.Lines.single(members)
     after = lines.centralized_barrier(schedule, line.members, None) if barrier else None
     phases = lines.phases(schedule.opcode)
-    schedule.expect(len(phases) * lines.messages_a_step(phase) * line.length * (line.length - 1))
+    if not lines.is_a_ring(phase):
+        schedule.expect(len(phases) * line.length * (line.length - 1))
     for reduce in phases:
         after = phase(schedule, line, reduce, after)

@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field, PlainValidator
 from parasim import limits
 from parasim.collectives.algorithms.knomial import Knomial, extra_count
 from parasim.collectives.algorithms.options import Count, Pieces, Radix, Size, lower_case
-from parasim.collectives.schedule import After, Schedule, steps_of
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After, entries_of
 from parasim.errors import InputError
 
 _MAX_DEPTH = 4  # UCC's limit
@@ -110,7 +111,7 @@ def _run(pattern: Knomial, fragments: int, pipeline: Pipeline) -> None:
     for fragment in range(fragments):
         after = ends[fragment - pipeline.depth] if fragment >= pipeline.depth else None
         for index, phase in enumerate((pattern.reduce_scatter, pattern.all_gather)):
-            start = steps_of([after, ties[index]])
+            start = entries_of([after, ties[index]])
             after = phase(start, (fragment, fragments))
             if pipeline.order == "ordered":  # an empty step marks the start, so that lists do not grow
                 ties[index] = pattern.schedule.send([], [], after=start)

@@ -1,15 +1,17 @@
 """Algorithms on trees: binomial, double binary, and the chain."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.algorithms import lines
 from parasim.collectives.algorithms.exchanges import bruck_phase
 from parasim.collectives.algorithms.options import Pieces
-from parasim.collectives.parts import NOTHING, WHOLE, block, span
-from parasim.collectives.schedule import After, Schedule, Step
+from parasim.collectives.forms import Way
+from parasim.collectives.parts import NOTHING, WHOLE, span
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import After
+
+_WAY_OF: dict[str, Way] = {"reduce": "up", "broadcast": "down", "all-reduce": "both"}
 
 
 def binomial_tree(schedule: Schedule) -> None:
@@ -40,19 +42,10 @@ def _binomial(schedule: Schedule, carries: str, upwards: bool, after: After) -> 
     return after
 
 
-@dataclass(frozen=True)
-class _Tree:
-    """An entry for each edge. The root's children have level 0."""
-
-    child: IntArray
-    parent: IntArray
-    level: IntArray
-
-
 def chain(schedule: Schedule, chunks: Pieces = 8) -> None:
     """Each position passes the vector on to the next, a chunk at a time."""
     others = schedule.positions[1:]
-    _pipeline(schedule, [_Tree(others, others - 1, others - 1)], chunks)
+    schedule.pipeline(others, others - 1, chunks, _WAY_OF[schedule.opcode])
 
 
 def double_binary_tree(schedule: Schedule, chunks: Pieces = 1) -> None:
@@ -60,13 +53,10 @@ def double_binary_tree(schedule: Schedule, chunks: Pieces = 1) -> None:
     rooted = schedule.opcode != "all-reduce"
     count = schedule.n - rooted  # a root stands above both trees
     nodes, (parent, depth) = np.arange(count), _binary_tree(count)
-    trees = []
-    for places in (nodes, (nodes + 1) % count):
-        position = places + rooted
-        parents = np.where(depth > 0, position[parent], 0)
-        edges = nodes if rooted else np.flatnonzero(depth)
-        trees.append(_Tree(position[edges], parents[edges], depth[edges] - (not rooted)))
-    _pipeline(schedule, trees, chunks)
+    position = np.array([nodes, (nodes + 1) % count]) + rooted  # a row a tree
+    parents = np.where(depth > 0, position[:, parent], 0)
+    edges = nodes if rooted else np.flatnonzero(depth)
+    schedule.pipeline(position[:, edges], parents[:, edges], chunks, _WAY_OF[schedule.opcode])
 
 
 def _binary_tree(count: int) -> tuple[IntArray, IntArray]:
@@ -81,29 +71,3 @@ def _binary_tree(count: int) -> tuple[IntArray, IntArray]:
             parent[node], depth[node] = above, level
             waiting += [(first, left, node, level + 1), (node + 1, size - left - 1, node, level + 1)]
     return parent, depth
-
-
-def _pipeline(schedule: Schedule, trees: list[_Tree], chunks: int) -> None:
-    """Chunks move up or down each tree a level a step. In an all-reduce each turns round at the root."""
-    ways = 2 if schedule.opcode == "all-reduce" else 1
-    schedule.expect(ways * sum(len(tree.child) for tree in trees) * chunks)
-    heights = [int(tree.level.max()) for tree in trees]
-    up: list[Step | None] = [None] * len(trees)
-    down = up.copy()
-    turn = max(heights) if schedule.opcode == "all-reduce" else 0
-    for time in range(turn + max(heights) + chunks):
-        for index, tree in enumerate(trees):
-            if schedule.opcode != "broadcast":
-                chunk = time - (heights[index] - tree.level)
-                if (due := (chunk >= 0) & (chunk < chunks)).any():
-                    part = block(index * chunks + chunk[due], len(trees) * chunks)
-                    up[index] = schedule.send(
-                        tree.child[due], tree.parent[due], part, reduce=True, after=up[index]
-                    )
-            if schedule.opcode != "reduce":
-                chunk = time - turn - tree.level
-                if (due := (chunk >= 0) & (chunk < chunks)).any():
-                    part = block(index * chunks + chunk[due], len(trees) * chunks)
-                    down[index] = schedule.send(
-                        tree.parent[due], tree.child[due], part, after=[down[index], up[index]]
-                    )

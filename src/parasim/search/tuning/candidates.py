@@ -11,6 +11,7 @@ from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, p
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Viewer
+from parasim.engines import takes_compact
 from parasim.errors import InputError, collected_warnings
 from parasim.search.tuning.libraries import LIBRARIES
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
@@ -45,14 +46,15 @@ def _may_do(label: str, opcode: str) -> bool:
 
 
 def check_candidate(
-    label: str, opcode: str, ranks: int, sizes: Sequence[float], translation: Translation
+    label: str, opcode: str, ranks: int, sizes: Sequence[float], translation: Translation, engine: str
 ) -> None:
     """Raise InputError unless a policy that names `label` would run it, and with the right result."""
     grid, viewer = translation.grid, Viewer(translation.view)
     choice = choose(config_entry(label, grid), opcode, label)
     # A user's function may do otherwise at each size. Its choice is made anew, since one checks only so much.
     for size in sizes if choice.code_digests else sizes[-1:]:
-        usable_schedule(choose(config_entry(label, grid), opcode, label), opcode, range(ranks), size, viewer)
+        anew = choose(config_entry(label, grid), opcode, label)
+        usable_schedule(anew, opcode, range(ranks), size, viewer, stays_compact=takes_compact(engine))
 
 
 def is_usable(label: str, opcode: str, ranks: int, sizes: Sequence[float]) -> bool:

@@ -73,7 +73,7 @@ class Simulations:
                 try:
                     setup = next(planner.points(sweep.model_copy(update=one))).setup
                     translation = stages.Bench(setup).translation_for(keys.seeds[0])
-                    check_candidate(label, self._opcode, curves.ranks, self._sizes, translation)
+                    check_candidate(label, self._opcode, curves.ranks, self._sizes, translation, setup.engine)
                     setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
                 except InputError as error:
                     faults[label] = str(error).removeprefix(f"{curves.system}: ")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from parasim.engines import AUTO, takes_compact
 from parasim.io.units import format_size
 from parasim.study.digests import digest
 
@@ -58,7 +59,8 @@ class Setup:
     def program_key(self) -> str:
         """Of all that a program depends on, beside its size, unless its algorithm looks at the system."""
         system = self.key if self.translation.has_policy else None
-        return digest(self.workload.key, self.translation.key, system, self.code)
+        may_be_compact = self.engine if self.engine == AUTO or takes_compact(self.engine) else None
+        return digest(self.workload.key, self.translation.key, system, may_be_compact, self.code)
 
     def __str__(self) -> str:
         names = self.columns

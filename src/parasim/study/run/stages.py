@@ -134,7 +134,7 @@ class Bench:
 
         def make() -> Program:
             return lower_for_system(
-                self.graph(size), self.translation_for(seed), self.setup.translation.source
+                self.graph(size), self.translation_for(seed), self.setup.translation.source, self.setup.engine
             )
 
         def save(program: Program, path: Path) -> None:
