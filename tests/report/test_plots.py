@@ -221,3 +221,13 @@ def test_a_logarithmic_axis_has_a_readable_number_of_round_ticks(low, ratio, mos
 def test_an_axis_has_the_unit_that_its_column_names(column, value, label, text):
     quantity = Quantity.of("y", column, [value])
     assert (quantity.label, quantity.text(value)) == (label, text)
+
+
+def test_entries_that_share_a_name_and_an_option_stay_apart(results_of, output):
+    entries = [{"loops": [1, 2]}, {"delay_s": 1}]
+    table = results_of(
+        workloads=[{"kind": "allreduce", "name": "w"} | each for each in entries], engine="analytic"
+    )
+    output.plots = [Plot(x="loops", series="workload")]
+    plots.draw(table, output)
+    assert len({each[:3] for each in output.plotted}) == 3

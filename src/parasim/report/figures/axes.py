@@ -15,6 +15,7 @@ _MARKERS = "os^Dv<>PX*"
 _DASHES = ("-", "--", ":", "-.")
 _TIME_UNITS = (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6), ("ns", 1e-9))
 _MOST_TICKS = 6
+LETTER_INCHES, LINE_INCHES = 0.066, 0.14  # of text in 8 points, with some to spare
 
 
 def colour(index: int) -> str:

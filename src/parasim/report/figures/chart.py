@@ -57,6 +57,15 @@ class Chart:
         return columns, panels, f"{only}{len(panels)} of {len(self.panels)} panels (figures.csv has all)"
 
 
+def marks_in(*panels: Panel) -> list[Mark]:
+    return [mark for panel in panels for marks in panel.values() for mark in marks]
+
+
+def is_result(column: str) -> bool:
+    """Rather than a list's value under another name."""
+    return column in MEASURES and column not in ("collective_bytes", "collective_ranks")
+
+
 def words(columns: Sequence[str], key: Key) -> str:
     name = name_of(dict(zip(columns, key, strict=True)), columns)
     return name or ", ".join("no size" if column == "bytes" else f"{column} not set" for column in columns)
@@ -93,14 +102,13 @@ def _marks(plot: Plot, rows: list[Row]) -> list[Mark]:
     marks = []
     for row in rows:
         divisor = row["baseline"][plot.y] if plot.baseline_values else 1
-        values = (row[column] / divisor for column in (plot.y, "low", "high"))
-        y, low, high = values
+        y, low, high = (row[column] / divisor for column in (plot.y, "low", "high"))
         marks.append(Mark(row.get(plot.x), y, low, high, plot.x in row.get("lacks", ())))
     return sorted(marks) if are_numbers(mark.x for mark in marks) else marks
 
 
 def _kind_for(x: str, values: list[Any]) -> str:
-    if x in MEASURES and x not in ("collective_bytes", "collective_ranks"):
+    if is_result(x):
         return "scatter"
     numbers = [value for value in values if value is not None]
     return "line" if len(numbers) > 1 and are_numbers(numbers) and x != "seed" else "bar"
@@ -151,7 +159,7 @@ def _changing_along_x(plot: Plot, arranged: Arrangement, rows: list[Row]) -> lis
     if plot.x.startswith(("system", "workload", "collective_ranks")):
         implied |= {"ranks", "system_label", "system" if plot.x.startswith("system") else "bytes"}
     return [
-        "system" if column == "system_label" else column
+        {"system_label": "system", "bytes": "size", "engine_asked": "engine"}.get(column, column)
         for column in arranged.lists
         if column not in implied and telling_apart(rows, placing, [column])
     ]

@@ -8,9 +8,9 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
-from parasim.report.figures.axes import COLOURS, colour, dashes, look, marker
-from parasim.report.figures.chart import Key, Mark, Panel
-from parasim.report.figures.scales import LETTER_INCHES, Quantity, Scale
+from parasim.report.figures.axes import COLOURS, LETTER_INCHES, colour, dashes, look, marker
+from parasim.report.figures.chart import Key, Panel
+from parasim.report.figures.scales import Categories, Quantity, Scale
 
 Look = dict[str, Any]
 _HATCHES = ("", "////", "....", "xxxx")
@@ -39,8 +39,8 @@ def looks_of(series: list[Key]) -> dict[Key, Look]:
 def lines(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], joined: bool) -> dict[Key, Artist]:
     """Without `joined`, a scatter."""
     handles: dict[Key, Artist] = {}
-    for key, marks in panel.items():
-        marks = sorted(marks, key=lambda mark: x.position(mark.x))
+    for key, series in panel.items():
+        marks = sorted(series, key=lambda mark: x.position(mark.x))
         style = {name: value for name, value in looks[key].items() if name != "hatch"}
         places, values = [x.position(mark.x) for mark in marks], [mark.y for mark in marks]
         lows, highs = [mark.low for mark in marks], [mark.high for mark in marks]
@@ -63,8 +63,9 @@ def bars(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], lying: b
     """A series has the same slot in every group and panel, so a missing point leaves a gap."""
     handles: dict[Key, Artist] = {}
     width = 0.8 / max(len(looks), 1.4)
+    slots = {key: slot for slot, key in enumerate(looks)}
     for key, marks in panel.items():
-        offset = (list(looks).index(key) - (len(looks) - 1) / 2) * width
+        offset = (slots[key] - (len(looks) - 1) / 2) * width
         centres = [x.position(mark.x) + offset for mark in marks]
         style = {"fc": looks[key]["color"], "hatch": looks[key]["hatch"], "ec": "white", "lw": 0.3}
         handles[key] = (axes.barh if lying else axes.bar)(
@@ -79,17 +80,15 @@ def bars(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], lying: b
 def cells(
     axes: Axes,
     panel: Panel,
-    x: Scale,
-    rows: Scale,
+    x: Categories,
+    rows: Categories,
     colours: ScalarMappable,
     quantity: Quantity,
     inches: float,
 ) -> None:
     """A heat map. A cell has its number if `inches`, its width, has room for that."""
-    placed: dict[tuple[int, int], Mark] = {
-        (int(rows.position(key)), int(x.position(mark.x))): mark
-        for key, marks in panel.items()
-        for mark in marks
+    placed = {
+        (rows.position(key), x.position(mark.x)): mark for key, marks in panel.items() for mark in marks
     }
     grid = np.full([1 + max(each) for each in zip(*placed, strict=True)], np.nan)
     texts = {place: quantity.text(float(f"{mark.y:.3g}")) for place, mark in placed.items()}
@@ -101,6 +100,6 @@ def cells(
             style = {"ha": "center", "va": "center", "size": 7, "color": "white" if is_dark else "black"}
             axes.text(column, row, texts[row, column], style)
     edges = (np.arange(count + 1) - 0.5 for count in reversed(grid.shape))
-    axes.pcolormesh(*edges, grid, cmap=colours.get_cmap(), norm=colours.norm, ec="white", lw=0.5)
+    axes.pcolormesh(*edges, grid, cmap=colours.get_cmap(), ec="white", lw=0.5).set_norm(colours.norm)
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)

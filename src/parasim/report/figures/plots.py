@@ -12,8 +12,6 @@ from parasim.report.points import options_of, points_of, range_over_seeds
 from parasim.study.config.plots import Plot
 from parasim.study.plots.rows import Row, selected
 
-_SMALL_TYPE = {"font.size": 8, "axes.titlesize": 8.5, "lines.markersize": 4, "legend.handlelength": 2.6}
-
 
 def draw(table: pd.DataFrame, output: FigureFolder) -> None:
     points = points_of(table)
@@ -29,7 +27,7 @@ def draw(table: pd.DataFrame, output: FigureFolder) -> None:
         output.remarks += [f"figure{number}: {remark}" for remark in chart.remarks]
         if cut := chart.shown()[2]:
             output.remarks.append(f"figure{number}: {cut}. `plots` can choose others")
-        with mpl.rc_context(_SMALL_TYPE):
+        with mpl.rc_context({"font.size": 8, "lines.markersize": 4}):
             output.save(str(number), figure_of(chart, plot.title or output.title))
 
 

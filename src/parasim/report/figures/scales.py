@@ -4,19 +4,20 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
-from parasim.report.figures.axes import wrapped
+from parasim.report.figures.axes import LETTER_INCHES, wrapped
 from parasim.report.figures.headings import heading_of
 from parasim.report.selection import value_name
 from parasim.study.results.columns import unit_of
 
 Direction = Literal["x", "y"]
-LETTER_INCHES = 0.066  # a letter's usual width at the size of the ticks
+NAME_LETTERS = 30  # in a line of the name of a place
 _UNITS: dict[str, dict[str, float]] = {
     "s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9},
     "bytes": {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 1},
@@ -104,8 +105,12 @@ class Numbers:
         along = transform.transform(np.array(self.values, float)).ravel()
         span = along[-1] - along[0] or abs(along[0]) or 1
         axes.set_xlim(*transform.inverted().transform(along[[0, -1]] + [-0.07 * span, 0.07 * span]).ravel())
-        places = dict(zip(self.values, inches * along / span / 1.14, strict=True))
         names = {value: value_name(self.column, value) for value in self.values}
+        ticks = self._ticks(dict(zip(self.values, inches * along / span / 1.14, strict=True)), names)
+        axes.set_xticks(ticks, [names[value] for value in ticks])
+
+    def _ticks(self, places: dict[float, float], names: dict[float, str]) -> Sequence[float]:
+        """Every n-th value, for the least n at which their names have room at their `places`, in inches."""
         # Powers of ten and of 1,024 are the easiest to read between.
         round_values = [value for value in self.values if names[value].split()[0] in ("1", "10", "100")]
         choices = [self.values, round_values] if self.is_log and len(round_values) > 2 else [self.values]
@@ -120,8 +125,9 @@ class Numbers:
         if len(ticks) < min(3, len(self.values)):  # the values lie too unevenly for every n-th to do
             ticks = [self.values[0]]
             for value in self.values:
-                ticks += [value] if has_room(ticks[-1], value) else []
-        axes.set_xticks(ticks, [names[value] for value in ticks])
+                if has_room(ticks[-1], value):
+                    ticks = [*ticks, value]
+        return ticks
 
 
 @dataclass(frozen=True)
@@ -131,8 +137,12 @@ class Categories:
     label: str
     names: dict[Any, str]
 
-    def position(self, value: Any) -> float:
-        return list(self.names).index(value)
+    @cached_property
+    def _places(self) -> dict[Any, int]:
+        return {value: place for place, value in enumerate(self.names)}
+
+    def position(self, value: Any) -> int:
+        return self._places[value]
 
     def fits_upright(self, inches: float) -> bool:
         """Whether the names can stand side by side, each in at most two lines."""
@@ -146,12 +156,12 @@ class Categories:
         places, names = range(len(self.names)), self.names.values()
         step = math.ceil(len(places) * 0.13 / inches)  # no more than a name a line of text
         if direction == "y":
-            axes.set_yticks(places[::step], [wrapped(name, 30) for name in names][::step])
+            axes.set_yticks(places[::step], [wrapped(name, NAME_LETTERS) for name in names][::step])
             axes.set_ylim(len(places) - 0.5, -0.5)
         elif self.fits_upright(inches):
             axes.set_xticks(places, [wrapped(name, self._letters(inches)) for name in names])
         else:
-            slanted = [wrapped(name, 30) for name in names][::step]
+            slanted = [wrapped(name, NAME_LETTERS) for name in names][::step]
             axes.set_xticks(places[::step], slanted, rotation=45, ha="right", rotation_mode="anchor")
         if direction == "x":
             axes.set_xlim(-0.5, len(places) - 0.5)

@@ -39,15 +39,15 @@ class OptionColumns:
     ) -> dict[str, Any]:
         """An entry that has an option without sweeping it gives its one value."""
         values = {
-            "workload": workload.model_dump(mode="json"),
-            "system": system.model_dump(mode="json"),
+            "workload": workload.model_dump(mode="json", exclude_none=True),
+            "system": system.model_dump(mode="json", exclude_none=True),
             "algorithm": _algorithm_options(algorithm),
             "overrides": overrides,
         }
         given = {
-            column: (owner, value)
+            column: (owner, values[owner][key])
             for (owner, key), column in self._columns.items()
-            if (value := values[owner].get(key)) is not None
+            if key in values[owner]
         }
         return {
             "workload_name": workload_name or self._without_swept_options(workload),
@@ -59,9 +59,8 @@ class OptionColumns:
     def _without_swept_options(self, workload: Workload) -> str:
         fields = type(workload).model_fields
         swept = [key for owner, key in self._columns if owner == "workload" and key in fields]
-        if any(
-            fields[key].is_required() for key in swept
-        ):  # such as `model`, which a default name starts with
+        # A default name starts with an option such as `model`, which cannot be left out of it.
+        if any(fields[key].is_required() for key in swept):
             return workload.name or workload.describe(workload.kind, *swept)
         return workload.name or workload.default_name(*swept)
 

@@ -36,7 +36,8 @@ def arrange(plot: Plot, points: list[Row], options: Options) -> Arrangement:
     baseline = set(map(id, selected(rows, plot.baseline_values))) if plot.baseline_values else set()
     lists = lists_of(rows, options, plot.roles) + ["seed"] * plot.shows_seeds
     rows = [as_plotted(row, options, lists) | {"is_baseline": id(row) in baseline} for row in rows]
-    panels = [*telling_apart(rows, plot.roles, lists), *plot.panels]
+    # Two entries may share a name and all swept options.
+    panels = [*telling_apart(rows, plot.roles, [*lists, "workload_label"]), *plot.panels]
     for column in (plot.x, *panels):
         if column in options and options[column] in (plot.x, *plot.series):
             rows = _repeated(rows, column, options[column])

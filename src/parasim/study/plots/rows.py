@@ -78,6 +78,7 @@ def _entry_of(row: Row, owner: str) -> str:
 def as_plotted(row: Row, options: Options, lists: Collection[str]) -> Row:
     """`system` becomes the config's entry, and a label loses the options that are among the `lists`."""
     plotted = row | {"system": row["system_name"], "system_label": row.get("system_title", row["system"])}
+    plotted["workload_label"] = row["workload"]
     plotted.pop("system_title", None)
     for owner in ("workload", "algorithm", "overrides"):
         own = [column for column in options if options[column] == owner and row.get(column) is not None]

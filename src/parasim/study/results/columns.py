@@ -56,7 +56,7 @@ TAKEN = frozenset(
             "made_on",
         ),
         *("least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
-        *("algorithm_asked", "algorithm_ran", "system_title", "system_label"),
+        *("algorithm_asked", "algorithm_ran", "system_title", "system_label", "workload_label"),
         *("low", "high", "lacks", "baseline", "is_baseline"),
     )
 )
