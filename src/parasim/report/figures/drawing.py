@@ -77,7 +77,8 @@ class _Drawing:
 
     def _draw(self, figure: Figure, panels: dict[Key, Axes]) -> dict[Key, Artist]:
         """Returns what stands for each series in the legend."""
-        chart, handles = self._chart, {}
+        chart = self._chart
+        handles: dict[Key, Artist] = {}
         beside = {
             key: (column, row) if self._lying else (row, column)
             for key, (row, column) in self._grid.places.items()
