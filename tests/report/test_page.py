@@ -164,6 +164,7 @@ def test_a_folder_of_the_first_release_gets_its_page(test_data, tmp_path):
         test_data / "released/results/kept/figures.csv"
     ).read_text()
     assert "<b>recursive-doubling</b> takes" in write_page(folder).read_text()
+    assert "The finish time by message size, algorithm and system." in (folder / "report.html").read_text()
     assert [line.split()[0] for line in headline_lines(folder)] == ["halving-doubling", "torus-2x2c2b4"]
 
 

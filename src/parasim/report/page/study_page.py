@@ -15,7 +15,7 @@ from parasim.errors import InputError
 from parasim.io.files import FORMULA_START, read_bytes, read_text
 from parasim.io.units import format_size, format_time
 from parasim.report.figures.figure_sets import find_figure_set
-from parasim.report.figures.headings import caption_of
+from parasim.report.page.captions import captions_of
 from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
 from parasim.report.page.markup import write_html
@@ -24,8 +24,6 @@ from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import varying
 from parasim.report.what_ran import is_wrong
 from parasim.study import layout
-from parasim.study.config.plots import Plot
-from parasim.study.results.record import Record
 
 _MOST_ROWS = 100_000
 _MOST_DETAILS = 2000  # rows of a table that is written out as HTML
@@ -34,27 +32,6 @@ _SHOWN_IF_VARYING = (*POINT_COLUMNS, "seed", "busbw_gb_per_s", "bound_share", "w
 _OFFERED_AS_CHOICES = (*POINT_COLUMNS, "seed")
 _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
-_CAPTIONS = {
-    "sweep": {"1": "The finish time over the lists that vary."},
-    "collectives": {"1": "The bus bandwidth of each collective against the message size."},
-    "speed_up": {"1": "The speed-up over the study's first algorithm against the message size."},
-    "section4_1": {
-        "5": "All-reduce time against the message size, by the shape of the torus and its bandwidth.",
-        "7": "All-reduce time against the message size, by algorithm and by rank count.",
-        "8": "All-reduce time of each algorithm at a small and a large size, by the torus's bandwidth.",
-    },
-    "section4_2": {
-        "9": "Each application's simulated step time over its traced one.",
-        "10": "Each application's simulated communication time over its traced one, by algorithm.",
-        "11": "The share of a step that each application spends communicating.",
-        "12": "The communication time of one step, by system and algorithm.",
-    },
-    "section4_3": {"1": "The stencil's finish time under each model."},
-    "section4_4": {
-        "13": "All-reduce time against the message size, with reduction in the processors and in the switches.",
-        "14": "The time of a training step, with reduction in the processors and in the switches.",
-    },
-}
 
 
 def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
@@ -79,7 +56,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         peaks=peaks(findings.points),
         most_details=_MOST_DETAILS,
         wrong=list(points.loc[~points["is_correct"], "algorithm_ran"].unique()),
-        captions=_plot_captions(record) or _CAPTIONS.get(figure_set.name, {}),
+        captions=captions_of(record, findings.points),
         by_last_rank=set(points["by_last_rank"]),
         figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
         spread=_picture(spread) if spread.exists() else None,
@@ -94,13 +71,6 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         columns=_columns(table.head(_MOST_ROWS)),
         most_rows=_MOST_ROWS,
     )
-
-
-def _plot_captions(record: Record) -> dict[str, str]:
-    return {
-        str(number): caption_of(Plot.model_validate(plot))
-        for number, plot in enumerate(record.plots, start=1)
-    }
 
 
 def _picture(path: Path) -> dict[str, Any]:
