@@ -88,7 +88,7 @@ class Ring(Form):
     turns: int
     reduce: bool
 
-    @property
+    @cached_property
     def pattern(self) -> Pattern:
         places = np.arange(self.members.shape[1])
         pairs = Pairs(places, np.roll(places, -1), np.zeros_like(places), np.full(len(places), self.reduce))
@@ -116,7 +116,7 @@ class Exchange(Form):
     whose: Whose
     reduce: bool
 
-    @property
+    @cached_property
     def pattern(self) -> Pattern:
         length, none = self.members.shape[1], np.empty(0, np.int64)
         sent, pairs = np.full(length, length - 1), Pairs(none, none, none, np.empty(0, bool))

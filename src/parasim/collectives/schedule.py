@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property
-from typing import get_args
+from typing import cast, get_args
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -180,6 +180,8 @@ class Schedule:
     def steps(self) -> list[Step]:
         """With the compact forms written out, anew each time."""
         self.check_can_be_written_out()
+        if not self.forms:
+            return cast(list[Step], list(self.entries))
         steps: list[Step] = []
         ends: dict[Entry, tuple[Step, ...]] = {}
         for entry in self.entries:

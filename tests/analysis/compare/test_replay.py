@@ -1,12 +1,14 @@
 import json
 import weakref
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 from benchmark_logs import TIMES, nccl_log
 
 import parasim
 from parasim.analysis.compare import replay
+from parasim.system.loading import load_system
 
 
 def rows_of(printed):
@@ -42,6 +44,21 @@ def test_one_program_is_held_at_a_time(cli, monkeypatch):
     Path("log").write_text(nccl_log(TIMES))
     cli("compare", "log", "--system", "ring-4")
     assert len(lowered) == 2 * len(TIMES)
+
+
+def test_an_algorithm_that_looks_is_translated_for_each_system(cli):
+    Path("own.py").write_text(
+        "def star(schedule):\n"
+        "    open('seen', 'a').write(f'{schedule.system.links.latency_s.max()}\\n')\n"
+        "    others = schedule.positions[1:]\n"
+        "    schedule.send(0, others, after=schedule.send(others, 0, reduce=True))\n"
+    )
+    run = SimpleNamespace(opcode="all-reduce", source="log", is_mean_of_ranks=False)
+    case = replay.Case(run, 1000, 1.0, ((0, 1, 2, 3),), ["own.py:star"], False)
+    near, far = (load_system("ring-4", {"/network/internal_channel/latency": cycles}) for cycles in (5, 9))
+    case.simulate([near, near, far], "flit")
+    first, second = map(float, Path("seen").read_text().split())
+    assert second / first == pytest.approx(9 / 5)
 
 
 def test_a_wrong_algorithm_is_not_the_fastest(cli):
