@@ -8,7 +8,6 @@ version: 1
 workloads: [allreduce] # 1 µs of compute, then an all-reduce
 processors: [] # TPUv2, TPUv3, V100, A100 or your own set the link speed. With none, a label has TPUv3's.
 seeds: [1]
-engine: flit
 overrides: {} # such as {/network/router/transfer_latency: 10}
 
 # `snakemake tune` learns which algorithm is best where, from a third of this grid. See docs/tuning.md.

@@ -1,7 +1,6 @@
 """Costs from simulations. They go through the store of the studies, so no point is simulated twice."""
 
 import math
-from dataclasses import replace
 from statistics import fmean
 from typing import Any
 
@@ -12,8 +11,9 @@ from parasim.search.tuning.candidates import candidate_labels, check_candidate
 from parasim.search.tuning.curves import Curves
 from parasim.search.tuning.search import search
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
-from parasim.study.config.entries import system_entry, workload_entry
+from parasim.study.config.entries import workload_entry
 from parasim.study.config.model import TunedCollective
+from parasim.study.config.systems import system_entry, takes_ranks
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point, Setup
 from parasim.study.results.store import PointStore
@@ -67,14 +67,15 @@ class Simulations:
         for point in planner.points(sweep):
             names = point.columns
             curves = Curves(names["system_family"], names["system"], names["ranks"])
+            ranks = [curves.ranks] if takes_ranks(curves.family) else []
             setups, faults = {}, {}
             for label in labels:
-                one = {"systems": [system_entry(curves.system)], "ranks": [], "algorithms": [label]}
+                one = {"systems": [system_entry(curves.family)], "ranks": ranks, "algorithms": [label]}
                 try:
                     setup = next(planner.points(sweep.model_copy(update=one))).setup
                     translation = stages.Bench(setup).translation_for(keys.seeds[0])
                     check_candidate(label, self._opcode, curves.ranks, self._sizes, translation, setup.engine)
-                    setups[label] = replace(setup, columns=setup.columns | {"system_family": curves.family})
+                    setups[label] = setup
                 except InputError as error:
                     faults[label] = str(error).removeprefix(f"{curves.system}: ")
             if not setups:

@@ -23,9 +23,10 @@ from parasim.options import PositiveTime
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
-from parasim.study.config.entries import NamedSystem, system_entry, workload_entry
+from parasim.study.config.entries import workload_entry
 from parasim.study.config.plots import Plot
 from parasim.study.config.sections import Count, Section, one_or_many
+from parasim.study.config.systems import system_entry, written_system
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS
 from parasim.workloads.processors import OwnProcessor, Processor, find_processor
@@ -91,10 +92,8 @@ class Sweep(Section):
     """TPUv2, TPUv3, V100, A100 or your own. Each sets the link speed; with none, the system does."""
     sizes: Annotated[list[Annotated[float, PlainValidator(_size)]], one_or_many(float | str)] = []
     """Bytes of the full vector, such as 10kB, 1MiB or 1e6."""
-    systems: Annotated[
-        list[Annotated[Any, PlainValidator(system_entry)]], one_or_many(str | NamedSystem)
-    ] = []
-    """Labels such as torus-4x4c2b4, families such as torus-c2b4, files, or a mapping of `name` and `system`."""
+    systems: Annotated[list[Annotated[Any, PlainValidator(system_entry)]], one_or_many(written_system())] = []
+    """Labels such as torus-4x4c2b4, families such as torus-c2b4, files, `name` and `system`, or a cluster's options."""
     ranks: Annotated[list[Count], one_or_many(int)] = []
     """The rank counts at which each family of systems is built."""
     algorithms: Annotated[
@@ -104,9 +103,10 @@ class Sweep(Section):
     ] = [DEFAULT_ALGORITHM]
     """Labels, file.py:function, .json configs, `default`, or a mapping of `algorithm` and options to sweep."""
     seeds: Annotated[list[_Seed], one_or_many(int)] = [1]
-    engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = ["flit"]
+    engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = []
+    """By default `rate` on a GPU cluster, and `flit` on any other system."""
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]
-    """Values by JSON pointer into the system's settings. A list of such mappings is swept."""
+    """Values by JSON pointer into the system's settings, or a cluster's options. A list of such mappings is swept."""
     time_limit_s: PositiveTime | None = None
     """A point that takes longer than this, in real time, is stopped and counts as failed."""
     supersim: str | None = None

@@ -10,10 +10,11 @@ from parasim.collectives.labels import parse_label
 from parasim.errors import InputError
 from parasim.io.units import parse_size
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
-from parasim.study.config.entries import NamedSystem
 from parasim.study.config.model import Sweep
+from parasim.study.config.systems import NamedSystem
 from parasim.study.config.workload_kinds import Workload
 from parasim.study.results.columns import TAKEN, options_text
+from parasim.system.cluster.options import Cluster
 
 Option = tuple[str, str]  # the column of the list whose entry has it, and its key there
 
@@ -34,13 +35,14 @@ class OptionColumns:
         workload: Workload,
         workload_name: str | None,
         system: NamedSystem,
+        cluster: Cluster | None,
         algorithm: str,
         overrides: Mapping[str, Any],
     ) -> dict[str, Any]:
         """An entry that has an option without sweeping it gives its one value."""
         values = {
             "workload": workload.model_dump(mode="json", exclude_none=True),
-            "system": system.model_dump(mode="json", exclude_none=True),
+            "system": _cluster_options(cluster) if cluster else {},
             "algorithm": _algorithm_options(algorithm),
             "overrides": overrides,
         }
@@ -70,6 +72,11 @@ def _options_of(sweep: Sweep) -> Iterable[Option]:
     yield from (("system", key) for entry in sweep.systems for key in entry.swept)
     yield from (("algorithm", key) for label in sweep.algorithms for key in _algorithm_options(label))
     yield from (("overrides", key) for overrides in sweep.overrides for key in overrides)
+
+
+def _cluster_options(cluster: Cluster) -> dict[str, Any]:
+    """With the node's own values for those that are not given."""
+    return cluster.model_copy(update=vars(cluster.hardware)).model_dump(mode="json", exclude_none=True)
 
 
 def _algorithm_options(label: str) -> dict[str, Any]:

@@ -5,13 +5,14 @@ import json
 import math
 from collections.abc import Iterable, Iterator, Sized
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from parasim import limits
 from parasim.collectives.grid import Grid
+from parasim.engines import check_fits, default_engine
 from parasim.errors import InputError, collected_warnings, located, warn
-from parasim.study.config.entries import NamedSystem
 from parasim.study.config.model import Study, Sweep
+from parasim.study.config.systems import NamedSystem, family_count, takes_ranks
 from parasim.study.config.workload_kinds import Workload
 from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.plan import rendering
@@ -20,7 +21,9 @@ from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, Transl
 from parasim.study.plots.checking import check_plots
 from parasim.study.results.columns import POINT_COLUMNS
 from parasim.study.run import stages
-from parasim.system.readers.labels import is_family, system_label
+from parasim.system.cluster.loading import is_cluster
+from parasim.system.cluster.options import Cluster
+from parasim.system.readers.labels import is_cluster_label, system_label
 from parasim.system.supersim.writer import link_speed_overrides
 from parasim.workloads.processors import Processor
 
@@ -28,8 +31,24 @@ from parasim.workloads.processors import Processor
 @dataclass(frozen=True)
 class _PlannedSystem:
     recipe: SystemRecipe
-    ranks: int
+    label: str
+    ranks: int  # that the workload is given, which need not fill a cluster's last node
     grid: Grid | None
+    cluster: Cluster | None
+    default_engine: str
+
+    @property
+    def processor(self) -> Processor | None:
+        return self.cluster.hardware.processor if self.cluster else None
+
+
+class _Member(NamedTuple):
+    """One system of an entry."""
+
+    entry: NamedSystem
+    source: str
+    ranks: int | None = None  # that size a cluster
+    lacks_size: bool = False
 
 
 class Planner:
@@ -39,6 +58,7 @@ class Planner:
         self._systems: dict[str, _PlannedSystem] = {}
         self._translations: dict[tuple[str, Grid | None], TranslationRecipe] = {}
         self._fingerprints: dict[str, object] = {}
+        self._own_ranks: dict[str, int | None] = {}
 
     def series(self, study: Study) -> list[Series]:
         """The study's points, each once."""
@@ -67,14 +87,17 @@ class Planner:
         if sweep.sizes and not any(workload.takes_size for _, workload in workloads):
             warn(f"`sizes` does not apply to {workloads[0][1].label()}, whose sizes are its own")
         processors: list[Processor | None] = [*sweep.processors] or [None]
-        lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, sweep.engine)
-        for (name, workload), processor, overrides, (entry, source), algorithm, engine in itertools.product(
-            *lists
-        ):
-            system = self._system(source, overrides, processor)
+        engines: list[str | None] = [*sweep.engine] or [None]
+        lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, engines)
+        for (name, workload), processor, overrides, member, algorithm, asked in itertools.product(*lists):
+            entry, source, ranks, lacks_size = member
+            if lacks_size and overrides.get("nodes") is None:
+                ranks = self._ranks_of(workload, source, processor)
+            system = self._system(source, ranks, overrides, processor)
+            engine = asked or system.default_engine
             columns = {
                 "workload": workload.label(),
-                "system": source,
+                "system": system.label,
                 "ranks": system.ranks,
                 "algorithm": algorithm,
                 "processor": processor.name if processor else "",
@@ -83,10 +106,10 @@ class Planner:
                 "engine_asked": engine,
             }
             if options:
-                columns |= options.cells(workload, name, entry, algorithm, overrides)
-            with located(source):
+                columns |= options.cells(workload, name, entry, system.cluster, algorithm, overrides)
+            with located(system.label):
                 translation = self._translation(algorithm, system.grid)
-            recipe = self._workload(workload, system.ranks, processor)
+            recipe = self._workload(workload, system.ranks, processor or system.processor)
             setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
             setup = replace(setup, time_limit_s=sweep.time_limit_s)
             if engine == "supersim":
@@ -110,23 +133,40 @@ class Planner:
         key = stages.workload_key(options, ranks, rates, self._fingerprints[written])
         return WorkloadRecipe(options, ranks, rates, key)
 
-    def _system(self, source: str, overrides: dict[str, Any], processor: Processor | None) -> _PlannedSystem:
-        asked = repr((source, overrides, processor))
+    def _ranks_of(self, workload: Workload, family: str, processor: Processor | None) -> int:
+        if (asked := workload.model_dump_json()) not in self._own_ranks:
+            with collected_warnings([]):  # each point reports them
+                self._own_ranks[asked] = workload.own_ranks(processor)
+        if not (ranks := self._own_ranks[asked]):
+            raise InputError(
+                f"neither {family} nor the workload {workload.label()} has a size. "
+                "Give the study `ranks`, such as [64, 512], or the cluster `nodes`"
+            )
+        return ranks
+
+    def _system(
+        self, source: str, ranks: int | None, overrides: dict[str, Any], processor: Processor | None
+    ) -> _PlannedSystem:
+        """`ranks` are given for a cluster that is a family."""
+        asked = repr((source, ranks, overrides, processor))
         if asked not in self._systems:
             with collected_warnings([]) as messages:  # each point reports them
-                system = rendering.open_system(source, overrides)
-                if processor and processor.link_gbit_per_s:
+                system, label = rendering.open_system(source, overrides, ranks), source
+                if system.cluster and ranks:
+                    check_fits(ranks, system)
+                    label = f"{source} nodes={system.cluster.nodes}"
+                    if is_cluster_label(source):
+                        source = label = rendering.check_system(label)
+                    else:
+                        overrides = overrides | {"nodes": system.cluster.nodes}
+                if processor and processor.link_gbit_per_s and not system.cluster:
                     speed, whose = processor.link_gbit_per_s * 1e9 / 8, f"the processor {processor.name}"
-                    overrides = link_speed_overrides(
-                        system,
-                        speed,
-                        whose,
-                        overrides,
-                    )
+                    overrides = link_speed_overrides(system, speed, whose, overrides)
                     system = rendering.open_system(source, overrides)
-                ranks, grid = system.ranks, system.grid
             recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
-            self._systems[asked] = _PlannedSystem(recipe, ranks, grid)
+            self._systems[asked] = _PlannedSystem(
+                recipe, label, ranks or system.ranks, system.grid, system.cluster, default_engine(system)
+            )
         return self._systems[asked]
 
     def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
@@ -149,10 +189,16 @@ def _check_count(*sweeps: Sweep) -> None:
         workloads = sum(
             len(entry) * (sizes if next(iter(entry)).takes_size else 1) for entry in sweep.workloads
         )
-        sources = (each.system for entry in sweep.systems for each in entry)
-        systems = sum(len(sweep.ranks) or 1 if is_family(source) else 1 for source in sources) or 1
-        others: tuple[Sized, ...] = (sweep.overrides, sweep.algorithms, sweep.engine, sweep.seeds)
-        count += workloads * systems * (len(sweep.processors) or 1) * math.prod(map(len, others))
+        further_counts = len(sweep.ranks[1:])
+        systems = sum(len(entry) + family_count(entry) * further_counts for entry in sweep.systems) or 1
+        others: tuple[Sized, ...] = (
+            sweep.processors,
+            sweep.overrides,
+            sweep.algorithms,
+            sweep.engine,
+            sweep.seeds,
+        )
+        count += workloads * systems * math.prod(len(each) or 1 for each in others)
     limits.check_limit("points", count, limits.MAX_POINTS)
 
 
@@ -183,25 +229,28 @@ def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
             )
 
 
-def _systems_of(sweep: Sweep) -> list[tuple[NamedSystem, str]]:
-    """Each system as the config writes it and as it is loaded."""
+def _systems_of(sweep: Sweep) -> list[_Member]:
     if not sweep.systems:
         raise InputError("it needs `systems`, such as [torus-4x4c2b4]")
-    systems = [each for entry in sweep.systems for each in entry]
-    families = [each.system for each in systems if is_family(each.system)]
-    if families and not sweep.ranks:
-        raise InputError(f"{families[0]} is a family of systems, so it needs `ranks`, such as [32, 128]")
-    if sweep.ranks and not families:
-        warn(f"`ranks` sizes only families such as torus-c2b4, and {systems[0].system} has a size of its own")
-    return [
-        (each, label)
-        for each in systems
-        for label in (
-            [system_label(each.system, ranks) for ranks in sweep.ranks]
-            if each.system in families
-            else [each.system]
-        )
-    ]
+    overridden = {key for overrides in sweep.overrides for key in overrides}
+    if both := [key for entry in sweep.systems for key in entry.swept if key in overridden]:
+        raise InputError(f"a cluster sweeps {both[0]}, but `overrides` sets it too. Keep one of them")
+    members = [member for entry in sweep.systems for each in entry for member in _members(each, sweep.ranks)]
+    if sweep.ranks and not any(map(family_count, sweep.systems)):
+        warn(f"`ranks` sizes only families such as torus-c2b4, and {members[0].source} has a size of its own")
+    return members
+
+
+def _members(entry: NamedSystem, rank_counts: list[int]) -> list[_Member]:
+    source = entry.system
+    if not takes_ranks(source):
+        return [_Member(entry, source)]
+    if is_cluster(source):  # its overrides have a say in how many nodes the ranks need
+        sized = [_Member(entry, source, ranks) for ranks in rank_counts]
+        return sized or [_Member(entry, source, lacks_size=True)]
+    if not rank_counts:
+        raise InputError(f"{source} is a family of systems, so it needs `ranks`, such as [32, 128]")
+    return [_Member(entry, system_label(source, ranks)) for ranks in rank_counts]
 
 
 def _sizes_of(workload: Workload, sweep: Sweep) -> list[float | None]:

@@ -14,8 +14,9 @@ from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
 from parasim.study.digests import check_unchanged, digest, settings_digest
 from parasim.study.plan.points import SystemRecipe, TranslationRecipe
+from parasim.system.cluster.options import Cluster
 from parasim.system.loading import load_system
-from parasim.system.readers.labels import is_family, is_label, system_label
+from parasim.system.readers.labels import is_cluster_label, is_family, is_label, system_label
 from parasim.system.supersim.loading import load_rendered
 from parasim.system.system import System
 from parasim.translation.config import Translation, load_translation
@@ -24,15 +25,26 @@ from parasim.translation.labels import render_translation
 
 def check_system(text: str) -> str:
     """A label in full; a family or a path as it is."""
+    if is_cluster_label(text):
+        return cluster_label(Cluster.from_label(text))
     if not is_label(text):
         return text
     return text.strip().lower() if is_family(text) else system_label(text)
 
 
-def open_system(source: str, overrides: dict[str, Any]) -> System:
+def cluster_label(cluster: Cluster, *left_out: str) -> str:
+    """Jobs build the cluster from this text, so it must hold every option."""
+    if not isinstance(cluster.model_dump(include={"processor"})["processor"], str | None):
+        raise InputError("processor: give one of your own under `processors`, or in a cluster's file")
+    if not isinstance(cluster.placement, str):
+        raise InputError("placement: give a list of positions under `overrides`, or in a file")
+    return cluster.describe(cluster.node, "node", *left_out)
+
+
+def open_system(source: str, overrides: dict[str, Any], ranks: int | None = None) -> System:
     """The system of a file, or of a label under the folder's own template."""
     template = layout.own_or_packaged(layout.SYSTEM_TEMPLATE)
-    return load_system(os.path.expanduser(source), overrides, template=template)  # noqa: PTH111
+    return load_system(os.path.expanduser(source), overrides, ranks, template)  # noqa: PTH111
 
 
 def system_key(source: str, system: System) -> str:

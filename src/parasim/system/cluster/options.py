@@ -57,6 +57,9 @@ def _written_in(unit: str) -> PlainSerializer:
     return PlainSerializer(lambda rate: f"{rate / parse_rate(f'1 {unit}'):.15g}{unit}", when_used="json")
 
 
+Ratio = Annotated[
+    float, read_by(_ratio), PlainSerializer(lambda ratio: int(ratio) if ratio % 1 == 0 else ratio)
+]
 Latency = Annotated[float, read_by(_latency)]
 ScaleUpRate = Annotated[float, read_by(_link_rate), _written_in("GB/s")]
 NicRate = Annotated[float, read_by(_link_rate), _written_in("Gb/s")]
@@ -87,7 +90,7 @@ class Cluster(Options):
     """By default, as many as the workload needs."""
     fabric: Annotated[str, one_of(*FABRICS, what="fabric")] = RAIL
     switch_ports: Annotated[int, whole(least=2, most=limits.MAX_SWITCH_PORTS)] = 64
-    oversubscription: Annotated[float, read_by(_ratio)] = 1.0
+    oversubscription: Ratio = 1.0
     """A leaf's links to NICs for each link up. In a dragonfly, for each link to another group."""
     routing: Annotated[str, one_of(*SELECTION_RULES, what="routing")] = SPRAY
     """How a message uses the paths that it may take."""

@@ -15,7 +15,7 @@ from parasim.workloads.importers.chakra import is_trace
 from parasim.workloads.registry import GENERATORS, generator
 
 # A fault in one of these is reported with its line. Planning checks the others, once it has counted them.
-_CHECKED_AT_ONCE = 100
+CHECKED_AT_ONCE = 100
 
 KINDS: dict[str, type[Workload]] = {
     **{name: kind_of(name, generator(name)) for name in GENERATORS},
@@ -40,7 +40,7 @@ def parse_workloads(entry: Any) -> Collection[Workload]:
         return workload_of(options | chosen)
 
     workloads = Combinations(combined, *swept.values())
-    list(itertools.islice(workloads, _CHECKED_AT_ONCE))
+    list(itertools.islice(workloads, CHECKED_AT_ONCE))
     return workloads
 
 

@@ -42,6 +42,10 @@ class Workload(Options):
         """What changes when the content of those files does."""
         return [file_digest(path) for path in self.files()]
 
+    def own_ranks(self, processor: Processor | None) -> int | None:
+        """The ranks that it has by itself, if any. They size a cluster where the study gives no `ranks`."""
+        return None
+
     def label(self) -> str:
         return self.name or self.default_name()
 

@@ -40,6 +40,9 @@ class Chakra(_WithOptions):
             options["groups"] = Path(options["groups"]).expanduser()
         return load(Path(self.path).expanduser(), processor=processor, **options)
 
+    def own_ranks(self, processor: Processor | None) -> int | None:
+        return None if self.on_all_ranks else self.build(1, None, processor).ranks
+
     def files(self) -> list[Path]:
         names = (self.path, self._options()["groups"])
         return [path for name in names if isinstance(name, str) for path in files_of(name)]

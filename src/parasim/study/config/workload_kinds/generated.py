@@ -33,6 +33,10 @@ class _Generated(Workload):
             del options["ranks"]
         return self.generator(**{name: options.get(name) for name in self.generator.model_fields})
 
+    def own_ranks(self, processor: Processor | None) -> int | None:
+        names_ranks = dict(self).get(self.generator.instead_of_ranks or "")
+        return self.build(1, 1.0 if self.takes_size else None, processor).ranks if names_ranks else None
+
 
 def kind_of(name: str, generator: type[Generator]) -> type[Workload]:
     keys = {"kind": Literal[name], **keys_of(generator, "ranks", "size", "processor")}

@@ -96,6 +96,13 @@ class GraphFile(_WithOptions):
             }
         return facts
 
+    def own_ranks(self, processor: Processor | None) -> int | None:
+        path, options = _local(self.path), self._options()
+        if "ranks" in options or any(map(_examples().get, self.files())):  # those may not be fetched yet
+            return options.get("ranks")
+        is_graph = path.suffix.lower() in GRAPH_EXTENSIONS
+        return (load(path) if is_graph else load(path, processor=processor, **options)).ranks
+
     def files(self) -> list[Path]:
         return [path for name in (self.path, dict(self)["profile"]) if name for path in files_of(name)]
 
