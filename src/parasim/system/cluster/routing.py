@@ -52,12 +52,14 @@ class _Routing:
         built, inner = self.built, self.inner
         in_nodes = self._table(np.arange(built.ranks))
         to_domain = self._add_ranks(in_nodes)
+        by_place = self._table(built.gpu)
         if len(built.nvswitches):
-            self._add_nvswitches(in_nodes)
+            self._add_nvswitches(in_nodes, by_place)
         if len(built.shared_nics):
             self._add_shared_nics(in_nodes)
         rules = [self._to_other_rails(to_domain)] if self.relays else []
-        rules += [in_nodes.rule(), *map(self._of_fabric, inner.rules), self._down_from_leaves()]
+        rules += [in_nodes.rule(), *([by_place.rule()] if self.relays else [])]
+        rules += [*map(self._of_fabric, inner.rules), self._down_from_leaves()]
         own = self.sets.candidates(rules, inner.phase_after)
         if self.relay_phases > 1:
             own.phase_after[built.to_domain] = (built.server % self.relay_phases).reshape(-1, 1, 1)
@@ -98,7 +100,7 @@ class _Routing:
         row[built.rank_nodes], first_set[built.rank_nodes] = built.rail * self.gpus, to_domain
         return Rule(self._by_node(built.gpu), row, first_set, np.append(choices, [NEXT_DIGIT] * self.gpus))
 
-    def _add_nvswitches(self, table: RuleTable) -> None:
+    def _add_nvswitches(self, table: RuleTable, by_place: RuleTable) -> None:
         """The sets of a station are one for each GPU of the domain, then one for each GPU of its phase's node."""
         built, width = self.built, self.domain_gpus
         down = np.full((len(built.nvswitches), width, 1), NO_LINK)
@@ -108,8 +110,8 @@ class _Routing:
             for phase in range(self.relay_phases)
         ]
         stations = built.nvswitches + self.nodes * np.arange(self.relay_phases)[:, np.newaxis]
-        choice = within(width, outside=lambda ahead: width + ahead % self.gpus if self.relays else NEXT_DIGIT)
-        table.add(stations, np.array(first_set), choice, own=np.arange(len(built.nvswitches)) * width)
+        table.add(stations, np.array(first_set), within(width), own=np.arange(len(built.nvswitches)) * width)
+        by_place.add(stations, np.array(first_set) + width, within(self.gpus))
 
     def _add_shared_nics(self, table: RuleTable) -> None:
         built, nics = self.built, np.arange(len(self.built.shared_nics))
