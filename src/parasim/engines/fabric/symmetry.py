@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 
 from parasim.arrays import FloatArray, IntArray, offsets, ranges
 from parasim.engines.fabric.tables import NO_RANK, NO_ROUTER, Fabric
-from parasim.system.routing.candidates import NEXT_DIGIT
+from parasim.system.routing.candidates import NEXT_DIGIT, Rule
 
 Colours = NDArray[np.uint64]  # hashes: the sum of several stands for their multiset
+_CHOICES_AT_ONCE = 1 << 22
 
 
 class Symmetry(NamedTuple):
@@ -71,7 +72,7 @@ def _refine(fabric: Fabric, queues: Colours) -> tuple[Colours, Colours]:
     feeds = np.repeat(fabric.port_target != NO_ROUTER, fabric.vcs)
     fed = fabric.queue_station[feeds]
     count = 0
-    while count < (count := len(np.unique(queues)) + len(np.unique(station_colours))):
+    while count < (count := _distinct(queues) + _distinct(station_colours)):
         users = _mix(station_colours[uses.station], uses.destinations, set_sizes[uses.set])
         load = _sums(fabric.options, _sums(uses.set, users, len(set_sizes))[set_of_option], len(queues))
         queues = _mix(queues, load)
@@ -90,12 +91,9 @@ def _uses(fabric: Fabric) -> _Uses:
     for rule in fabric.routes.rules():
         digits = np.unique(rule.digit[fabric.router_of_rank])
         rows, row_of_station = np.unique(rule.row, return_inverse=True)
-        choices, sums, colours = [], [], _mix(digits)
-        for row in rows:
-            used, index = np.unique(rule.choices[row + digits], return_inverse=True)
-            choices.append(used)
-            sums.append(_sums(index, colours, len(used)))
-        starts = offsets(np.array([len(used) for used in choices]))
+        batches = np.split(rows, np.flatnonzero(np.diff(rows // _CHOICES_AT_ONCE)) + 1)
+        sizes, choices, sums = zip(*(_choices_of(rule, batch, digits) for batch in batches), strict=True)
+        starts = offsets(np.concatenate(sizes))
         counts = np.diff(starts)[row_of_station] * is_open
         station, taken = np.repeat(np.arange(stations), counts), ranges(starts[row_of_station], counts)
         choice, destinations = np.concatenate(choices)[taken], earlier[station] + np.concatenate(sums)[taken]
@@ -104,6 +102,32 @@ def _uses(fabric: Fabric) -> _Uses:
         earlier[station[goes_on]] = _mix(destinations[goes_on])
         is_open = np.isin(np.arange(stations), station[goes_on])
     return _Uses(*map(np.concatenate, zip(*found, strict=True)))
+
+
+def _choices_of(rule: Rule, rows: IntArray, digits: IntArray) -> tuple[IntArray, IntArray, Colours]:
+    """How many distinct choices each row has for these digits, the choices, and the digits that lead to each.
+
+    It goes by runs of equal choices, since thousands of rows may each be as long as there are ranks.
+    """
+    rows, first_digit, end_digit = rows.astype(np.int64), int(digits[0]), int(digits[-1]) + 1
+    first, end = rows[0] + first_digit, rows[-1] + end_digit
+    bounds = np.r_[first, first + 1 + np.flatnonzero(np.diff(rule.choices[first:end])), end]
+    first_run = np.searchsorted(bounds, rows + first_digit, "right") - 1
+    runs = np.searchsorted(bounds, rows + end_digit) - first_run
+    row, run = np.repeat(np.arange(len(rows)), runs), ranges(first_run, runs)
+    lower, upper = (np.searchsorted(digits, bounds[each] - rows[row]) for each in (run, run + 1))
+    row, run, lower, upper = (each[upper > lower] for each in (row, run, lower, upper))
+    choice = rule.choices[bounds[run]] - NEXT_DIGIT
+    width = int(choice.max()) + 1
+    pairs, pair_of_run = np.unique(row * width + choice, return_inverse=True)
+    running = np.cumsum(np.append(np.uint64(0), _mix(digits)))
+    sums = _sums(pair_of_run, running[upper] - running[lower], len(pairs))
+    return np.bincount(pairs // width, minlength=len(rows)), pairs % width + NEXT_DIGIT, sums
+
+
+def _distinct(colours: Colours) -> int:
+    """Sorting is several times as fast as `np.unique`, which hashes."""
+    return 1 + np.count_nonzero(np.diff(np.sort(colours)))
 
 
 def _numbered(values: np.ndarray) -> IntArray:
