@@ -24,6 +24,7 @@ MAX_POINTS = 1_000_000  # of a study
 MAX_PANELS = 16  # of a plot: no more can be read on a page
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph
+MAX_TRANSFERS = 4_000_000  # in a list of bare messages
 MAX_UNROLLED_OPS = 2_000_000  # of an HLO module, in the loops that are followed an iteration at a time
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 200 bytes each
 MAX_MESSAGES = MAX_PROGRAM_NODES // 2  # of one collective

@@ -58,17 +58,27 @@ class Row:
         return InputError(f"{self.path}, line {self.line}, column {self.titles.get(key, key)!r}: {cause}")
 
 
-def read_table(path: PathLike, columns: Columns, optional: Collection[str] = ()) -> list[Row]:
+def read_table(
+    path: PathLike, columns: Columns, optional: Collection[str] = (), may_be_misspelt: bool = False
+) -> list[Row]:
     """The rows under the header. `columns` maps each key to the titles that its column may have, best first.
 
     Letter case, spaces and punctuation other than `%` do not count in titles. The delimiter and the decimal
     mark are found from the file. Rows above the header, empty rows and repeats of the header are skipped.
+    With `may_be_misspelt`, a file that lacks an optional column must have no unknown one.
     """
     text = read_text(path)
     csv.field_size_limit(max(csv.field_size_limit(), len(text)))
     delimiter, header_line, header = _find_header(path, text, columns, optional)
     places = _places(header, columns)
     titles = {key: header[place] for key, place in places.items()}
+    missing = [key for key in columns if key not in places]
+    others = [title for place, title in enumerate(header) if title and place not in places.values()]
+    if may_be_misspelt and missing and others:
+        raise InputError(
+            f"{path}, line {header_line}: the column {others[0]!r} is unknown, and there is none called "
+            f"{columns[missing[0]][0]!r}. Rename it if it is that one, or else add that one"
+        )
     records = []
     for line, cells in _records(path, text, delimiter):
         if line <= header_line or not any(cells) or cells == header:

@@ -76,6 +76,25 @@ def stencil(
     - `model`: `native` is SuperSim's application: sends in random order, then a dissemination without reduction.
     - `ranks`: In place of a grid: so many ranks, as near a cube as they allow."""
 
+def transfers(
+    traffic: Any,
+    ranks: int | str | None = None,
+    *,
+    size: float | str | None = None,
+    seed: int | str | None = None,
+    distance: int | str | None = None,
+    senders: int | str | None = None) -> parasim.graph.rank_graphs.RankGraphs:
+    """Bare messages, with no library's protocol: a pattern, or a list of source, target, size and start.
+
+    A rank ends at its last arrival, or when it starts its last message if that is later.
+
+    - `traffic`: permutation, shift, incast, or a CSV file. In Python also a list of (source, target, size, start_s).
+    - `ranks`: A pattern needs it. For a list it defaults to the highest rank named, plus one.
+    - `size`: Bytes of each message of a pattern.
+    - `seed`: Draws the permutation. By default 1.
+    - `distance`: In a shift, rank r sends to rank r + distance, round the end. By default 1.
+    - `senders`: In an incast, the last so many ranks send to rank 0. By default all others."""
+
 def train(
     model: Any,
     ranks: int | str,

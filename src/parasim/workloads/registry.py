@@ -11,6 +11,7 @@ GENERATORS = {
     "allreduce": "generators.single_collective:Allreduce",
     "collective": "generators.single_collective:Collective",
     "stencil": "generators.grid_stencil:Stencil",
+    "transfers": "generators.transfers:Transfers",
     "train": "training.generator:Training",
 }
 FUNCTIONS = {"model": "training.models"}  # for Python alone

@@ -17,8 +17,9 @@ Then run `python -m parasim.study.config.schema`, which writes the config's sche
 '''
 
 from abc import abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from inspect import Parameter, Signature, cleandoc, signature
+from pathlib import Path
 from typing import Any, ClassVar, Self
 
 from pydantic import ConfigDict, model_validator
@@ -40,6 +41,15 @@ class Generator(Options):
 
     @abstractmethod
     def graph(self) -> Graph | RankGraphs: ...
+
+    @classmethod
+    def takes_size(cls, options: Mapping[str, Any]) -> bool:
+        """Whether a study's sizes apply, given the other options."""
+        return "size" in cls.model_fields
+
+    def files(self) -> list[Path]:
+        """Those that `graph` reads."""
+        return []
 
     @model_validator(mode="after")
     def _has_ranks_once(self) -> Self:

@@ -19,12 +19,15 @@ class Workload(Options):
     model_config = ConfigDict(validate_default=True)
 
     key_noun = "key"
-    takes_size: ClassVar[bool] = False
     takes_processor: ClassVar[bool] = False
 
     kind: str
     name: str | None = None
     """What tables and figures call it."""
+
+    @property
+    def takes_size(self) -> bool:
+        return False
 
     @abstractmethod
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:

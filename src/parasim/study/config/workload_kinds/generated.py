@@ -1,5 +1,6 @@
 """A kind of workload for each generator."""
 
+from pathlib import Path
 from typing import Any, ClassVar, Literal, Self
 
 from pydantic import create_model, model_validator
@@ -17,15 +18,25 @@ class _Generated(Workload):
     @model_validator(mode="after")
     def _is_sound(self) -> Self:
         """What needs no rank count is checked before any job starts."""
-        self._generator(ranks=1, size=0.0, processor=None)
+        self._with_stand_ins()
         return self
+
+    @property
+    def takes_size(self) -> bool:
+        return self.generator.takes_size(dict(self))
+
+    def files(self) -> list[Path]:
+        return self._with_stand_ins().files()
 
     def build(self, ranks: int, size: float | None, processor: Processor | None) -> Graph | RankGraphs:
         return self._generator(ranks=ranks, size=size, processor=processor).graph()
 
     def default_name(self, *left_out: str) -> str:
         subject = self.generator.subject or "kind"
-        return self.describe(getattr(self, subject), subject, *left_out)
+        return self.describe(str(getattr(self, subject)), subject, *left_out)
+
+    def _with_stand_ins(self) -> Generator:
+        return self._generator(ranks=1, size=0.0 if self.takes_size else None, processor=None)
 
     def _generator(self, **of_study: Any) -> Generator:
         options = dict(self) | of_study
@@ -42,5 +53,5 @@ def kind_of(name: str, generator: type[Generator]) -> type[Workload]:
     keys = {"kind": Literal[name], **keys_of(generator, "ranks", "size", "processor")}
     kind = create_model(generator.__name__, __base__=_Generated, __doc__=generator.__doc__, **keys)
     kind.generator = generator
-    kind.takes_size, kind.takes_processor = (each in generator.model_fields for each in ("size", "processor"))
+    kind.takes_processor = "processor" in generator.model_fields
     return kind
