@@ -7,7 +7,7 @@ from parasim.analysis.explain.explanation import explain
 from parasim.api import prepare
 from parasim.graph.builder import Builder
 
-ENGINES = ("flit", "flow", "analytic")
+ENGINES = ("flit", "flow", "rate", "analytic")
 
 
 def explained(graph, system="ring-4c1", engine="flit", algorithm=None, **overrides):

@@ -185,6 +185,15 @@ FLOW = {
     "train": Run(TRAIN, "fattree-2c4", log=True),
 }
 
+RATE = {
+    "torus": Run(allreduce(8, "1GB"), "torus-2x2c2b2", "torus-ile", log=True),
+    "dragonfly": Run(exchange(6, "1MB"), "dragonfly-3x2", "bruck", {"send_order": "program"}, explain=True),
+    "ecmp": Run(exchange(8, "10MB"), "fattree-2x2c2", "bruck", {"routing": "ecmp", "queue_pairs": 2}, 3),
+    "adaptive": Run(exchange(8, "1MB"), SYSTEMS / "leaf_spine.csv", "bruck", {"routing": "adaptive"}),
+    "graphml": Run(collective("broadcast", 8, "1MB"), SYSTEMS / "two_servers.graphml", "binomial-tree"),
+    "in-network": Run(allreduce(8, "10MB"), "fattree-2c4t2", "in-network segments=4"),
+}
+
 ANALYTIC = {
     "allreduce": Run(allreduce(8, "1GB", "--loops 2"), "torus-2x2c2b2", "torus-ile", log=True),
     "stencil": Run(STENCIL, "fattree-2c4"),
@@ -193,10 +202,10 @@ ANALYTIC = {
     "hlo": Run(HLO, "singlerouter-8"),
 }
 
-ENGINE_OF = {"windows": "flit", "cycles": "flit", "flow": "flow", "analytic": "analytic"}
+ENGINE_OF = {"windows": "flit", "cycles": "flit", "flow": "flow", "rate": "rate", "analytic": "analytic"}
 RUNS = {
     f"{kernel}/{name}": run
-    for kernel, runs in zip(ENGINE_OF, (WINDOWS, CYCLES, FLOW, ANALYTIC), strict=True)
+    for kernel, runs in zip(ENGINE_OF, (WINDOWS, CYCLES, FLOW, RATE, ANALYTIC), strict=True)
     for name, run in runs.items()
 }
 

@@ -78,7 +78,7 @@ def against_flow(path: str | None = None) -> None:
             least="min",
             most="max",
         )
-        print(summary.round(2), end="\n\n")
+        print(summary.round(2).to_string(), end="\n\n")
 
 
 def cost() -> None:

@@ -21,6 +21,8 @@ def test_the_result_names_the_engine_that_ran(size, engine):
         (1e6, 10_000, {}, "flow"),
         (1e3, 10_000_000, {}, "flit"),  # many flits, but in short messages
         (1e12, 1, {"/network/router/input_queue_depth": 2}, "flit"),
+        (1e3, 1, {"routing": "ecmp"}, "rate"),
+        (1e12, 1, {"routing": "adaptive"}, "rate"),
     ],
 )
 def test_the_rule(size, loops, overrides, engine):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from parasim.arrays import IntArray
+from parasim.arrays import FloatArray, IntArray
 from parasim.engines.fabric.routing import next_set
 from parasim.engines.fabric.tables import NO_RANK, Routes
 from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
@@ -17,7 +17,7 @@ from parasim.engines.rate.weights import Weights, add_weight
 from parasim.system.routing.candidates import ARRIVED
 
 _END = -1  # as a branch's next fork
-_FULL = 1e-6  # less than this share of a capacity is rounding, and not free
+_ROUNDING = 1e-6  # less than this share of a message or of a capacity counts as none
 
 
 class Routing(NamedTuple):
@@ -27,9 +27,11 @@ class Routing(NamedTuple):
     set_start: IntArray
     hops: Records
     # The ways of the latest message. A fork is a station after so many hops, and a branch is a hop from a fork.
+    # A `share` is of the whole message, and a branch's `part` is of what reaches its fork.
     forks: Records
     branches: Records
     fork_of_station: IntArray
+    sprayed: FloatArray  # by resource: its share of the message, while `add_adapted` is at work
 
 
 def new_routing(
@@ -40,8 +42,11 @@ def new_routing(
     return Routing(
         *(table, router_of_rank, first_ejection_set, set_start, hops),
         forks=records(room, station=np.int64, latency=np.int64, **onward),
-        branches=records(room, fork=np.int64, next_fork=np.int64, resource=np.int64, **onward),
+        branches=records(
+            room, fork=np.int64, next_fork=np.int64, resource=np.int64, part=np.float64, **onward
+        ),
         fork_of_station=np.zeros(len(table.rows), np.int64),
+        sprayed=np.zeros(hops.resource.max() + 1),
     )
 
 
@@ -80,18 +85,19 @@ def add_adapted(
     """
     count, latency = _explore(routing, first_set, target)
     branches, forks = routing.branches[:count], routing.forks
+    for branch in branches:
+        routing.sprayed[unsigned(branch.resource)] += branch.share
     full_speed = _measure_onward(routing, branches, resources)
     for branch in branches:
+        routing.sprayed[unsigned(branch.resource)] = 0.0
         if branch.next_fork != _END:
             forks[unsigned(branch.next_fork)].share = 0.0
     for branch in branches:
         fork = forks[unsigned(branch.fork)]
-        if branch.capacity < np.inf and fork.share > 0:
+        if fork.capacity < np.inf and fork.share > 0:
             lacking = max(fork.share * full_speed - fork.free, 0.0)
-            part = (branch.free + lacking * branch.capacity / fork.capacity) / (fork.free + lacking)
-            branch.share = fork.share * part
-        else:
-            branch.share = fork.share
+            branch.part = (branch.free + lacking * branch.capacity / fork.capacity) / (fork.free + lacking)
+        branch.share = fork.share * branch.part
         if branch.next_fork != _END:
             forks[unsigned(branch.next_fork)].share += branch.share
     _add_branches(weights, branches, amount)
@@ -109,11 +115,11 @@ def _measure_onward(routing: Routing, branches: Records, resources: Records) -> 
         branch = branches[index]
         resource, fork = resources[unsigned(branch.resource)], routing.forks[unsigned(branch.fork)]
         branch.capacity, branch.free = resource.capacity, resource.capacity - resource.load
-        if branch.share > 1 - _FULL:
+        if routing.sprayed[unsigned(branch.resource)] > 1 - _ROUNDING:
             full_speed = min(full_speed, resource.capacity)
             branch.capacity = branch.free = np.inf
         else:
-            branch.free = branch.free if branch.free > _FULL * resource.capacity else 0.0
+            branch.free = branch.free if branch.free > _ROUNDING * resource.capacity else 0.0
             if branch.next_fork != _END:
                 onward = routing.forks[unsigned(branch.next_fork)]
                 branch.capacity = min(branch.capacity, onward.capacity)
@@ -142,6 +148,7 @@ def _explore(routing: Routing, first_set: int, target: int) -> tuple[int, int]:
                 raise OutOfRoom
             branch, arrival = routing.branches[unsigned(branch_count)], fork.latency + _time_over(hop, target)
             branch.fork, branch.resource, branch.share = number, hop.resource, fork.share * hop.share
+            branch.part = hop.share
             branch_count += 1
             if _is_last(hop, target):
                 branch.next_fork, latency = _END, max(latency, arrival)
