@@ -22,6 +22,7 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
             series=layout.ROWS,
         output:
             [shown(file) for file in (*figure_set.files, layout.PAGE, layout.RECORD)],
+            layout.FINDINGS,
         wildcard_constraints:
             study=one_of(name for name in STUDIES if FIGURE_SETS[name] == figure_set),
         params:

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from parasim.io.files import write_file
 from parasim.study import layout
 from parasim.study.run.guard import Guard
 
@@ -58,7 +59,7 @@ def translate(retries_left: int, estimate: bool, order: str, output: Path) -> No
 @click.argument("order")
 @click.argument("output", type=_PATH)
 def simulate(retries_left: int, order: str, output: Path) -> None:
-    output.unlink(missing_ok=True)
+    write_file(output, "")
     guard = _supervised(retries_left)
     from parasim.study.run import jobs
     from parasim.study.run.orders import Order
@@ -134,7 +135,6 @@ def plot(
     spread: Path,
     series: tuple[Path, ...],
 ) -> None:
-    from parasim.io.files import write_file
     from parasim.report.figures.figure_sets import find_figure_set
     from parasim.report.figures.output import draw_figures
     from parasim.report.page.findings import headline_lines
@@ -143,10 +143,9 @@ def plot(
     from parasim.study.results.seals import sealing
 
     folder, files = results.parent, [*find_figure_set(figures, len(plots)).files, layout.PAGE, layout.RECORD]
-    with sealing([folder / file for file in files], recipe, [results, spread, *series]):
+    findings = Path(layout.FINDINGS.format(study=folder.name))
+    with sealing([findings, *(folder / file for file in files)], recipe, [results, spread, *series]):
         remarks = draw_figures(figures, title, results, plots)
         Record(name, title, figures, settings, remarks, plots=plots).with_run(series).write(folder)
         write_page(folder)
-    findings = layout.FINDINGS.format(study=folder.name)
-    with sealing([findings], "", [results, folder / layout.PAGE]):
         write_file(findings, "\n".join([*headline_lines(folder), *remarks]))

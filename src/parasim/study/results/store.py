@@ -27,12 +27,12 @@ class PointStore:
         note_reads(record["reads"])
         return dict(record["measured"])
 
-    def row(self, point: Point, bench: Bench | None = None, progress: bool = False) -> dict[str, Any]:
+    def row(self, point: Point, bench: Bench | None = None) -> dict[str, Any]:
         """The point's row of results.csv. It is simulated only if it is not stored."""
         measured = self.stored(point)
         if measured is None:
             bench = bench or Bench(point.setup)
-            measured = _simulated(point, bench, progress) | bench.facts(point.size)
+            measured = _simulated(point, bench) | bench.facts(point.size)
             write_checked(self._path(point), {"measured": measured, "reads": bench.reads})
             note_reads(bench.reads)
         return point.columns | measured
@@ -42,8 +42,8 @@ class PointStore:
         return self._folder / key[:2] / f"{key}.json"
 
 
-def _simulated(point: Point, bench: Bench, progress: bool) -> dict[str, Any]:
-    result, warnings = bench.simulate(point, progress)
+def _simulated(point: Point, bench: Bench) -> dict[str, Any]:
+    result, warnings = bench.simulate(point)
     measured = _measured(result, warnings)
     if len(result.algorithms) == 1:  # or else the graph is not worth reading again
         with collected_warnings([]):

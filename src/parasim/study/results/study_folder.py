@@ -39,6 +39,7 @@ class StudyFolder:
             self._table: self.table_recipe,
             **{Path(summary + extension): self.summary_recipe for extension in (".csv", ".png")},
             **{self._folder / name: self.figures_recipe for name in drawn},
+            Path(layout.FINDINGS.format(study=study.folder)): self.figures_recipe,
         }
 
     def outdated(self) -> list[Path]:

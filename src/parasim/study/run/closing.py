@@ -11,7 +11,7 @@ from parasim.study.results import seals
 _MOST_WARNINGS, _MOST_FAILURES = 10, 3
 
 
-def closing_lines(study: str) -> list[str]:
+def closing_lines(study: str, figures_recipe: str = "") -> list[str]:
     """Empty if the run did not get as far as the study's table. It gives the points' warnings too."""
     rows_file, findings, table = (
         Path(pattern.format(study=study)) for pattern in (layout.ROWS, layout.FINDINGS, layout.TABLE)
@@ -20,7 +20,7 @@ def closing_lines(study: str) -> list[str]:
         return []
     rows = read_json(rows_file)
     page = table.with_name(layout.PAGE)
-    has_page = seals.current_seal(findings) is not None
+    has_page = seals.current_seal(findings, figures_recipe) is not None
     lines = [f"  {line}" for line in read_text(findings).splitlines()] if has_page else []
 
     warned = Counter(line for row in rows for line in row.get("warnings", "").splitlines())

@@ -44,7 +44,7 @@ class Order:
         path = Path(layout.ORDER.format(name=name))
         if (values := read_checked(path)) is None:
             raise ParaSimError(f"{path} is missing or damaged. Run the study again")
-        return cls(**values | {"series": list(map(Series.from_values, values["series"]))})
+        return cls(list(map(Series.from_values, values["series"])), values["inputs"], values["programs"])
 
     @cached_property
     def _values(self) -> dict[str, Any]:

@@ -25,12 +25,14 @@ class _Job:
         self._log = Path(layout.OUTCOMES.format(name=order.name))
         self.work_before = [0.0, *accumulate(map(guessed_s, order.points))]  # each point, and the end
         self.done = 0
+        self.has_started = False
         self._bytes_seen = 0
 
     def look(self) -> None:
         """A retry starts a new log, and the last one is deleted once the table is made."""
         with suppress(OSError):
-            if (size := self._log.stat().st_size) != self._bytes_seen:
+            size, self.has_started = self._log.stat().st_size, True
+            if size != self._bytes_seen:
                 self._bytes_seen, self.done = size, max(self.done, self._log.read_bytes().count(b"\n"))
 
 
@@ -55,7 +57,7 @@ class Progress:
             job.look()
         done = sum(job.done for job in self._jobs)
         if done == 0:
-            return done, "preparing"
+            return done, "simulating" if any(job.has_started for job in self._jobs) else "preparing"
         if done == self.total:
             return done, "making the tables and figures"
         work = sum(job.work_before[job.done] for job in self._jobs)

@@ -39,9 +39,13 @@ def plain_errors() -> Iterator[None]:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
     for message in messages:
-        if message not in _shown:
-            _shown.add(message)
-            say(f"Warning: {message}")
+        _say_once(f"Warning: {message}")
+
+
+def _say_once(line: str) -> None:
+    if line not in _shown:
+        _shown.add(line)
+        say(line)
 
 
 def read_settings(sources: Any) -> Settings:
@@ -101,7 +105,7 @@ class Scheduler:
             if not self.runs_jobs or output.verbose or output.printshellcmds or output.debug_dag:
                 return True
             if record.levelno >= logging.WARNING and (line := _in_short(record)):
-                say(line)
+                _say_once(line)
             return False
 
         for handler in logger.handlers if self._workflow.is_main_process else []:

@@ -144,7 +144,7 @@ class Bench:
         with collected_reads(self.reads):
             return _kept(_file_of(size, self._files.programs, ".npz"), make, save, Program.load)
 
-    def simulate(self, point: Point, progress: bool = False) -> tuple[Result, list[str]]:
+    def simulate(self, point: Point) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
         if point.size in self._of_any_seed:
             result, messages = self._of_any_seed[point.size]
@@ -164,7 +164,6 @@ class Bench:
                 system,
                 self.setup.engine,
                 point.seed,
-                progress=progress,
                 time_limit_s=self.setup.time_limit_s,
                 graphs=lambda: export(
                     self.graph(point.size), self.translation_for(point.seed), every_rank=True

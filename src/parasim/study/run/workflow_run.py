@@ -41,11 +41,11 @@ class Run:
         for study, stored in self._plan.stored.items():
             points = sum(len(series.runs) for series in self._plan.planned[study])
             name = self._plan.studies[study].name
-            say(f"{name}: {points:,} point{'s' * (points != 1)}, {stored:,} stored already")
+            say(f"{name}: {_counted(points, 'point')}, {stored:,} stored already")
         if orders := [self._plan.order(name) for name in self._scheduler.names_of_jobs("simulate")]:
             self._progress = Progress(orders)
             say(
-                f"Simulating {self._progress.total:,} distinct ones in {len(orders):,} job{'s' * (len(orders) != 1)}"
+                f"Simulating {_counted(self._progress.total, 'distinct point')} in {_counted(len(orders), 'job')}"
             )
             self._progress.start()
 
@@ -69,7 +69,7 @@ class Run:
             self._progress.stop()
         for study in self._plan.tables:
             with plain_errors():
-                lines = closing_lines(study)
+                lines = closing_lines(study, self._plan.folders[study].figures_recipe)
             if not self._scheduler.is_quiet_about("all"):
                 say("\n".join([f"{self._plan.studies[study].name}:", *(lines or ["  It has no new table."])]))
         for study, cause in self.left_out.items():
@@ -78,10 +78,14 @@ class Run:
     def explain_failure(self, logs: list[str]) -> None:
         if missing := self._missing_examples(*self._plan.tables):
             say(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}")
-        if not all(Path(layout.FAILURES.format(study=study)).exists() for study in self._plan.tables or [""]):
+        if not any(Path(layout.FAILURES.format(study=study)).exists() for study in self._plan.tables):
             say(f"Error: the run failed. Snakemake's log is {', '.join(logs)}")
 
     def _missing_examples(self, *studies: str) -> list[hlo_examples.Example]:
         needed = {path for study in studies for path in self._plan.study_inputs(study)}
         examples = hlo_examples.examples().values()
         return [each for each in examples if each.local in needed and not each.local.exists()]
+
+
+def _counted(count: int, thing: str) -> str:
+    return f"{count:,} {thing}{'' if count == 1 else 's'}"
