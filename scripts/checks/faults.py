@@ -20,14 +20,27 @@ STUDY = ["example", "--cores", "1", "--config", "ranks=8", "algorithms=torus-ile
 ENDLESS = "sizes=[10kB,1000GB]"
 
 
+def simulating(run: subprocess.Popen) -> list[psutil.Process]:
+    """The processes of its `simulate` job, once that has started a worker."""
+    with suppress(psutil.Error):
+        jobs = [
+            each for each in psutil.Process(run.pid).children(recursive=True) if "simulate" in each.cmdline()
+        ]
+        if len(jobs) == 2:
+            return sorted(jobs, key=lambda job: len(job.parents()))
+    return []
+
+
 def start_endless_point(folder: Path) -> tuple[subprocess.Popen, list[psutil.Process]]:
-    """A run that has stored its small point, and its descendants, the worker last."""
+    """A run that has stored its small point, and the processes that simulate the other, the worker last."""
+    finish(folder, *STUDY, "sizes=10kB")
     run = start(folder, *STUDY, ENDLESS)
-    while not stored_points(folder):
+    while not (jobs := simulating(run)):
         check(run.poll() is None, f"the run ended. See {folder}/run.log")
         time.sleep(0.2)
-    time.sleep(2)
-    return run, psutil.Process(run.pid).children(recursive=True)
+    while jobs[-1].cpu_times().user < 3:
+        time.sleep(0.2)
+    return run, jobs
 
 
 def ctrl_c(folder: Path) -> str:
