@@ -30,7 +30,7 @@ def main() -> None:
         for number, picture in enumerate(pictures, start=1):
             with Image.open(Path(folder, f"results/gallery/figure{number}.png")) as figure:
                 small = figure.convert("RGB").resize([round(SCALE * side) for side in figure.size])
-            small.quantize(COLOURS, Image.Quantize.FASTOCTREE).save(picture, optimize=True)
+            small.quantize(COLOURS, Image.Quantize.MAXCOVERAGE, kmeans=3).save(picture, optimize=True)
 
 
 if __name__ == "__main__":

@@ -231,3 +231,21 @@ def test_entries_that_share_a_name_and_an_option_stay_apart(results_of, output):
     output.plots = [Plot(x="loops", series="workload")]
     plots.draw(table, output)
     assert len({each[:3] for each in output.plotted}) == 3
+
+
+def test_a_system_without_an_option_stands_in_each_of_its_panels(table_of, output):
+    entries = [{"system_name": "rail", "taper": taper, "options": "system: taper"} for taper in (1, 3)]
+    entries.append({"system_name": "flat", "options": ""})
+    runs = [
+        entry | {"system": f"s{index}-{ranks}", "ranks": ranks, "finish_mean_s": ranks + index}
+        for index, entry in enumerate(entries)
+        for ranks in (10, 20)
+    ]
+    output.plots = [Plot(x="ranks", series="system", baseline="flat")]
+    plots.draw(table_of(runs), output)
+    assert [each for each in output.plotted if each[2] == 10] == [
+        ("1 taper=1", "rail", 10, 10 / 12),
+        ("1 taper=1", "flat", 10, 1),
+        ("1 taper=3", "rail", 10, 11 / 12),
+        ("1 taper=3", "flat", 10, 1),
+    ]
