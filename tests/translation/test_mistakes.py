@@ -34,5 +34,9 @@ def test_an_algorithm_for_a_translated_graph_warns():
 
 
 def test_the_text_no_does_not_switch_overlap_on():
-    with pytest.raises(parasim.InputError, match="overlap must be True or False"):
-        parasim.workloads.allreduce(4, 1e3, overlap="no")
+    def graph(overlap):
+        return parasim.workloads.allreduce(4, 1e3, delay_s=1e-6, overlap=overlap)
+
+    assert graph("no") == graph(False) != graph(True)
+    with pytest.raises(parasim.InputError, match="overlap"):
+        graph("perhaps")
