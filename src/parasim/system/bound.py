@@ -12,11 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.system.links import Links
+from parasim.system.cuts import EITHER_SIDE, cut_bytes_per_s
 from parasim.system.system import System
 from parasim.system.topology import Topology
-
-_FLOW_UNITS = 2**30  # of all links together: SciPy's maximum flow counts in 32 bits
 
 
 class Bound(NamedTuple):
@@ -97,7 +95,7 @@ def _splits(topology: Topology) -> list[_Split]:
 
     splits = [around("interfaces", np.arange(topology.nodes)), around("links of a router", home)]
     for side in _sides(topology):
-        capacity = np.array([_capacity(links, side[home], part) for part in (0, 1)])
+        capacity = np.array([cut_bytes_per_s(links, side[home], part) for part in (0, 1)])
         splits.append(
             _Split(
                 f"cut around {np.bincount(side[homes]).min()} ranks", side[homes], capacity, capacity[::-1]
@@ -107,7 +105,7 @@ def _splits(topology: Topology) -> list[_Split]:
 
 
 def _sides(topology: Topology) -> Iterator[IntArray]:
-    """Cuts worth trying, as 0 or 1 for a home of ranks and -1 for any other node.
+    """Cuts worth trying, as 0 or 1 for a home of ranks and EITHER_SIDE for any other node.
 
     They are the halves along each axis, and the first routers in each count that divides them all, such as a pod.
     """
@@ -119,28 +117,6 @@ def _sides(topology: Topology) -> Iterator[IntArray]:
         choices += [axis < (axis.max() + 1) // 2 for axis in topology.switch_places[hosts].T]
     for choice in choices:
         if 0 < choice.sum() < len(hosts):
-            side = np.full(topology.nodes, -1)
+            side = np.full(topology.nodes, EITHER_SIDE)
             side[hosts] = choice
             yield side
-
-
-def _capacity(links: Links, side: IntArray, part: int) -> float:
-    """The most that can flow from one side to the other, through the routers without ranks too."""
-    if (side >= 0).all():
-        return float(links.bytes_per_s[(side[links.source] == part) & (side[links.target] != part)].sum())
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import maximum_flow
-
-    node = np.where(side >= 0, side, 2 + np.arange(len(side))).astype(np.int32)
-    crosses = node[links.source] != node[links.target]
-    source, target, speeds = (
-        node[links.source[crosses]],
-        node[links.target[crosses]],
-        links.bytes_per_s[crosses],
-    )
-    if not len(speeds):
-        return 0.0
-    unit = speeds.max() / 2.0 ** np.floor(np.log2(_FLOW_UNITS * speeds.max() / speeds.sum()))
-    units = np.ceil(speeds / unit).astype(np.int32)  # rounding up keeps it a bound
-    graph = csr_array((units, (source, target)), shape=(len(side) + 2,) * 2)
-    return float(maximum_flow(graph, part, 1 - part).flow_value * unit)

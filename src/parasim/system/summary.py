@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 from parasim.arrays import IntArray
+from parasim.system.cuts import EITHER_SIDE, cut_bytes_per_s
 from parasim.system.system import System
 from parasim.system.topology import Topology
-
-_FLOW_UNITS = 2**30  # of all links together: SciPy's maximum flow counts in 32 bits
 
 
 def summarize(system: System) -> dict[str, Any]:
@@ -77,7 +76,11 @@ def _kinds_of_link(topology: Topology, names: list[str], tier: IntArray) -> list
 
 def _bisection(topology: Topology) -> dict[str, Any]:
     """The least rate between the halves that are tried, and the ranks of the smaller one."""
-    cuts = [(_most_flow(topology, half), int(min(half.sum(), (~half).sum()))) for half in _halves(topology)]
+    switches = np.full(topology.switches, EITHER_SIDE)
+    cuts = [
+        (cut_bytes_per_s(topology.links, np.append(switches, ~half)), int(min(half.sum(), (~half).sum())))
+        for half in _halves(topology)
+    ]
     bytes_per_s, ranks = min(cuts, default=(None, None))
     return {"bisection_bytes_per_s": bytes_per_s, "bisection_ranks": ranks}
 
@@ -93,18 +96,3 @@ def _halves(topology: Topology) -> Iterator[np.ndarray]:
         for axis in topology.switch_places[topology.home_of_rank].T:
             if axis.max() % 2:
                 yield axis <= axis.max() // 2
-
-
-def _most_flow(topology: Topology, half: np.ndarray) -> float:
-    """From these ranks to the others. The flow, in rounded units, finds the narrowest cut; its links are added up."""
-    from scipy.sparse import csr_array
-    from scipy.sparse.csgraph import breadth_first_order, maximum_flow
-
-    links, count = topology.links, topology.switches + 2
-    node = np.append(2 + np.arange(topology.switches), ~half).astype(np.int32)
-    source, target = node[links.source], node[links.target]
-    graph = csr_array((links.bytes_per_s * (source != target), (source, target)), shape=(count, count))
-    graph.data = np.rint(graph.data / graph.data.sum() * _FLOW_UNITS).astype(np.int32)
-    left = graph - maximum_flow(graph, 0, 1).flow
-    is_reached = np.isin(np.arange(count), breadth_first_order(left > 0, 0, return_predecessors=False))
-    return float(links.bytes_per_s[is_reached[source] & ~is_reached[target]].sum())
