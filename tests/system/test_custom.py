@@ -67,7 +67,6 @@ def test_edge_lists_as_people_write_them(load, text):
         ("source;target;gbps\na;b;1,600\n", "decimal comma or thousands"),
         ("a b\nb a\nb c\n", "in both directions, but other pairs in one"),
         ('source,target,note\na,b,"two\nlines here"\n', "line 2: a quote is not closed"),
-        ("a a\n", "linked to itself"),
         ("a b\nc d\n", "no path leads from 'a' to 'c'"),
         ("rank0 a\nrank0 b\nrank1 c\n", "no path leads from 'rank 0' to 'rank 1'"),
         ("<graphml", "not GraphML"),
@@ -76,6 +75,15 @@ def test_edge_lists_as_people_write_them(load, text):
 def test_unsound_files_are_refused(load, text, complaint):
     with pytest.raises(parasim.InputError, match=f"my net.txt.*{complaint}"):
         _ = fabric_of(load(text))
+
+
+@pytest.mark.parametrize("text", [PLAIN, "rank0 a\na rank0\nrank1 b\nb rank1\na b\nb a\n"])
+def test_a_link_from_a_node_to_itself_is_left_out(load, text):
+    with pytest.warns(parasim.ParaSimWarning, match="to itself .* at 'a' and 1 more"):
+        looped = load(text + "a a\nrank1 rank1\n").topology
+    plain = load(text).topology
+    assert looped.is_single_homed
+    assert all((column == getattr(plain.links, name)).all() for name, column in vars(looped.links).items())
 
 
 def test_a_graph_its_graphml_and_its_edge_list_are_one_system(tmp_path):

@@ -2,7 +2,6 @@
 
 import ast
 import re
-from collections import Counter
 from typing import Any, NamedTuple
 
 import networkx as nx
@@ -55,9 +54,9 @@ def parse_edge_list(text: str) -> "nx.MultiGraph[str]":
             links.add_edge(source, target, **link_values(attributes).as_settings())
         keys.update(attributes)
     warn_of_near_misses(keys)
-    counts = Counter(links.edges())
-    twice = [(source, target) for source, target in counts if (target, source) in counts and source != target]
-    if len(twice) == len(counts):
+    pairs = [(source, target) for source, target in links.edges() if source != target]
+    twice = [(source, target) for source, target in pairs if links.has_edge(target, source)]
+    if twice == pairs:
         return links
     if twice:
         raise InputError(

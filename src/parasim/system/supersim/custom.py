@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from parasim import limits
-from parasim.errors import InputError, located, unknown
+from parasim.errors import InputError, located, unknown, warn
 from parasim.io.units import whole_number
 from parasim.system.readers.link_values import Amount, is_link_attribute, link_values
 from parasim.system.readers.nodes import (
@@ -37,6 +37,7 @@ def read_custom(network: Reader) -> Topology:
     links = _read_links(
         network, lambda source, target: outer if source in ranks or target in ranks else inner
     )
+    links = _without_loops(links)
     ports = network.integer("/interface_ports", most=limits.MAX_PORTS)
     concentration = ranks_per_router(network) if network.get("/concentration", None) is not None else 1
     is_counted = any("ranks" in node for node in nodes.values())
@@ -58,6 +59,13 @@ def read_custom(network: Reader) -> Topology:
     return with_ranks_on_switches(
         switches, switch_of_rank, links, ports, read_clock(network.root).channel(outer)
     )
+
+
+def _without_loops(links: list[NamedLink]) -> list[NamedLink]:
+    if looped := sorted({link.source for link in links if link.source == link.target}):
+        more = f" and {len(looped) - 1} more" if len(looped) > 1 else ""
+        warn(f"a link from a node to itself carries nothing, and is left out: at {looped[0]!r}{more}")
+    return [link for link in links if link.source != link.target]
 
 
 def flits_in_flight(network: Reader) -> int:
@@ -91,8 +99,6 @@ def _read_links(network: Reader, usual_cycles: Callable[[str, str], int]) -> lis
         with located(f"the link from {source} to {target}"):
             if strays := [key for key in entry if key not in _LINK_KEYS and not is_link_attribute(key)]:
                 raise unknown("key", strays[0], _LINK_KEYS)
-            if source == target:
-                raise InputError("a node cannot be linked to itself")
             if not isinstance(one_way := entry.get("one_way", False), bool):
                 raise InputError(f"one_way must be true or false, not {one_way!r:.40}")
             speed, latency, parallel = link_values(entry)
