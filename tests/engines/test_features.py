@@ -64,6 +64,6 @@ def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch,
 def test_two_features_that_no_engine_has_together():
     overrides = {"placement": "random", "/network/router/architecture": "input_queued"}
     with pytest.raises(
-        parasim.InputError, match=r"input_queued.* No engine takes it together with /parasim/placement"
+        parasim.InputError, match=r"No engine takes these together: /parasim/placement; .*input_queued"
     ):
         parasim.simulate(WORK, "ring-4", overrides=overrides)

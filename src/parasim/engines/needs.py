@@ -17,6 +17,7 @@ from parasim.translation.in_network import handovers
 from parasim.translation.program import Program
 
 Needs = dict[Feature, str]  # each with what asks for it
+_SUPERSIM_TOPOLOGIES = ("torus", "mesh", "single router", "fat tree", "HyperX", "dragonfly")
 
 
 def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
@@ -36,8 +37,8 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
     }
     if isinstance(topology, Topology):
         are_alike = topology.is_single_homed and not np.ptp(topology.links.bytes_per_s[topology.from_ranks])
-        causes[Feature.CUSTOM_TOPOLOGY] = (topology.kind == "custom" and "a topology of your own") or (
-            system.cluster and "a GPU cluster"
+        causes[Feature.CUSTOM_TOPOLOGY] = topology.kind not in _SUPERSIM_TOPOLOGIES and (
+            "a GPU cluster" if system.cluster else "a topology of your own"
         )
         causes[Feature.UNEQUAL_RANK_LINKS] = (
             not are_alike and "ranks whose links differ in speed or in their ends"
@@ -66,13 +67,11 @@ def check_engine(engine: Engine, needs: Needs, system_name: str, others: Iterabl
         return
     feature = lacks[0]
     able = [f"`engine: {other.name}`" for other in others if needs.keys() <= other.features]
-    rest = " and ".join(
-        needs[each] for each in needs if each is not feature and each is not Feature.TUNED_NETWORK
-    )
-    advice = f"Use {' or '.join(able)}" if able else f"No engine takes it together with {rest}"
+    causes = "; ".join(cause for each, cause in needs.items() if each is not Feature.TUNED_NETWORK)
+    advice = f"Use {' or '.join(able)}" if able else f"No engine takes these together: {causes}"
     raise InputError(
         f"{system_name}: the {engine.name} engine cannot honour {needs[feature]}. "
-        f"That takes {feature.value}, which the {engine.name} engine lacks. {advice}"
+        f"That needs {feature.value}, which the {engine.name} engine lacks. {advice}"
     )
 
 
