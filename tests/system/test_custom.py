@@ -136,6 +136,12 @@ def test_a_message_takes_the_latencies_of_its_links():
     assert round(result.finish_s[1] * 1e12) == cycles * 1561 + 1
 
 
+@pytest.mark.parametrize(("latency", "cycles"), [("5 ns", 2), ("15 ns", 8), ("25 ns", 12), ("75 ns", 38)])
+def test_a_latency_halfway_between_two_cycles_rounds_as_released(load, latency, cycles):
+    system = load(f"rank0 a\nrank1 b\na b 1 {latency}\n", {"/simulator/channel_cycle_time": 2000})
+    assert fabric_of(system).port_latency.max() == cycles
+
+
 def test_a_leaf_and_spine_graph_runs_as_the_fat_tree_does():
     graph = nx.Graph([(f"rank{rank}", f"leaf{rank // 8}") for rank in range(32)])
     graph.add_edges_from((f"leaf{leaf}", f"spine{spine}") for leaf in range(4) for spine in range(2))

@@ -146,7 +146,9 @@ def _speed(text: str) -> Amount:
 def _latency(text: str) -> Amount:
     number, unit = _amount("latency", text)
     if unit.lower() not in ("", "cycle", "cycles"):
-        return Amount(parse_time(text), is_physical=True)
+        parse_time(text)  # refuses any other unit
+        # The last bit decides how a time halfway between two cycles is rounded, and results depend on it.
+        return Amount(number * parse_time(f"1 {unit}"), is_physical=True)
     if number < 1 or not number.is_integer():
         raise InputError(
             f"the latency {text[:40]!r} must be a whole number of cycles, 1 or more, or a time such as 50 ns"
