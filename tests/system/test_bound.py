@@ -1,3 +1,4 @@
+import networkx as nx
 import numpy as np
 import pytest
 
@@ -38,6 +39,20 @@ def test_a_thin_link_between_switches_without_ranks_binds(tmp_path):
     assert across == (pytest.approx(4 / 0.25), "cut around 4 ranks")
     within = bandwidth_bound(system, "all-reduce", [np.array([0, 1])], LINK_BYTES_PER_S)
     assert within == (pytest.approx(1), "interfaces")
+
+
+@pytest.mark.parametrize(
+    "inside",
+    [
+        [(f"gpu{a}", f"gpu{b}") for a in range(12) for b in range(a) if a // 4 == b // 4],
+        [(f"gpu{gpu}", f"nvswitch{gpu // 4}{plane}") for gpu in range(12) for plane in "ab"],
+    ],
+)
+def test_the_nics_of_a_server_bind_however_its_gpus_are_linked(inside):
+    network = nx.Graph([(f"gpu{gpu}", "leaf") for gpu in range(12)])
+    network.add_edges_from(inside, speed=8)
+    bound = bandwidth_bound(load_system(network), "all-to-all", [np.arange(12)], LINK_BYTES_PER_S)
+    assert bound == (pytest.approx(8 / 12), "links of a server")
 
 
 @pytest.mark.parametrize(

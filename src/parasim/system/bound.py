@@ -94,6 +94,8 @@ def _splits(topology: Topology) -> list[_Split]:
         return _Split(name, part[topology.switches :], outward.astype(np.float64), inward.astype(np.float64))
 
     splits = [around("interfaces", np.arange(topology.nodes)), around("links of a router", home)]
+    if not topology.is_single_homed:
+        splits.append(around("links of a server", _joined_by_fastest_links(topology)))
     for side in _sides(topology):
         capacity = np.array([cut_bytes_per_s(links, side[home], part) for part in (0, 1)])
         splits.append(
@@ -102,6 +104,19 @@ def _splits(topology: Topology) -> list[_Split]:
             )
         )
     return splits
+
+
+def _joined_by_fastest_links(topology: Topology) -> IntArray:
+    """By node, its part. A server is one, whether its GPUs are linked directly or by several switches."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    links, own = topology.links, topology.from_ranks
+    fastest = np.zeros(topology.nodes)
+    np.maximum.at(fastest, links.source[own], links.bytes_per_s[own])
+    (inner,) = np.nonzero(links.bytes_per_s[own] == fastest[links.source[own]])
+    graph = coo_array((np.ones(len(inner)), (links.source[inner], links.target[inner])), (len(fastest),) * 2)
+    return np.asarray(connected_components(graph, directed=False)[1])
 
 
 def _sides(topology: Topology) -> Iterator[IntArray]:
