@@ -15,7 +15,7 @@ QUICK = {
     ),
     *("cycles/by-port-load", "cycles/in-network-groups", "flow/dragonfly", "flow/graphml", "flow/in-network"),
     *("flow/torus-ties", "cycles/rank-nodes", "flow/rank-nodes", "analytic/allreduce", "analytic/branches"),
-    *("rate/torus", "rate/ecmp", "rate/adaptive", "rate/graphml", "rate/in-network"),
+    *("rate/ecmp", "rate/adaptive", "rate/graphml", "rate/in-network"),
 }
 
 

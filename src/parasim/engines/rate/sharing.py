@@ -76,7 +76,7 @@ def new_sharing(capacities: FloatArray, activities: int, entries: int) -> Sharin
         unsettled=lists.new_list(len(capacities)),
         changed=lists.new_list(activities),
         levels=records(activities + 2 * len(capacities) + heap.SPARE_ROWS, time=np.float64, id=np.int64),
-        counts=records(1, round=np.int64, first_round=np.int64, steps=np.int64),
+        counts=records(1, latest_round=np.int64, first_round=np.int64, steps=np.int64),
     )
 
 
@@ -125,11 +125,11 @@ def remove(sharing: Sharing, number: int) -> None:
 def solve(sharing: Sharing) -> None:
     """Make the rates fair again. `changed` then lists the new activities, and those with another rate."""
     counts, levels = sharing.counts[0], sharing.levels
-    counts.first_round = counts.round + 1
+    counts.first_round = counts.latest_round + 1
     for number in sharing.added[: lists.clear(sharing.added)]:
         _join(sharing, number)
     while lists.count(sharing.unsettled):
-        counts.round += 1
+        counts.latest_round += 1
         for number in sharing.unsettled[: lists.clear(sharing.unsettled)]:
             resource = sharing.resources[unsigned(number)]
             resource.is_unsettled = False
@@ -167,7 +167,7 @@ def _join(sharing: Sharing, number: int) -> None:
 @compiled
 def _open(sharing: Sharing, number: int, level: float) -> None:
     """Bring the resource into the round. What is slower than `level` and has not changed so far, will not."""
-    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].round
+    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].latest_round
     load = fixed_load = rising_weight = 0.0
     rising, slot = 0, wide(resource.first_entry)
     while slot != NONE:
@@ -202,7 +202,7 @@ def _filling_level(resource: Records, least: float) -> float:
 @inlined
 def _fill(sharing: Sharing, number: int, expected: float) -> None:
     """Activities that were fixed since the level was worked out can only have put it off."""
-    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].round
+    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].latest_round
     if not resource.rising:
         return
     level = _filling_level(resource, expected)
@@ -224,7 +224,7 @@ def _fill(sharing: Sharing, number: int, expected: float) -> None:
 @inlined
 def _outgrow(sharing: Sharing, number: int, level: float) -> None:
     """The activities that the resource has held back get faster, so their other resources must be opened."""
-    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].round
+    resource, this_round = sharing.resources[unsigned(number)], sharing.counts[0].latest_round
     slot = wide(resource.first_entry) if resource.rising else NONE
     while slot != NONE:
         activity = sharing.activities[unsigned(sharing.entries[unsigned(slot)].activity)]
@@ -242,14 +242,14 @@ def _outgrow(sharing: Sharing, number: int, level: float) -> None:
 def _resume(sharing: Sharing, number: int) -> None:
     """The level has passed the activity's rate. It keeps that, unless its bottleneck has been touched."""
     activity = sharing.activities[unsigned(number)]
-    if activity.fixed != sharing.counts[0].round and not _has_open_bottleneck(sharing, activity):
+    if activity.fixed != sharing.counts[0].latest_round and not _has_open_bottleneck(sharing, activity):
         _fix(sharing, number, activity.rate)
 
 
 @compiled
 def _fix(sharing: Sharing, number: int, rate: float) -> None:
     activity, counts = sharing.activities[unsigned(number)], sharing.counts[0]
-    gain, activity.rate, activity.fixed = rate - activity.rate, rate, counts.round
+    gain, activity.rate, activity.fixed = rate - activity.rate, rate, counts.latest_round
     if gain:
         _note_change(sharing, number)
     slot = wide(activity.first_entry)
@@ -257,7 +257,7 @@ def _fix(sharing: Sharing, number: int, rate: float) -> None:
         entry = sharing.entries[unsigned(slot)]
         resource = sharing.resources[unsigned(entry.resource)]
         resource.load += entry.weight * gain
-        if resource.opened == counts.round:
+        if resource.opened == counts.latest_round:
             resource.spare -= entry.weight * rate
             resource.rising_weight -= entry.weight
             resource.rising -= 1
@@ -273,14 +273,16 @@ def _fix(sharing: Sharing, number: int, rate: float) -> None:
 def _awaits_opening(sharing: Sharing, resource: Records) -> bool:
     """A resource that was open in an earlier round of this solution counts too, so that the rounds come to an end."""
     counts = sharing.counts[0]
-    return resource.opened != counts.round and (resource.limits > 0 or resource.opened >= counts.first_round)
+    return resource.opened != counts.latest_round and (
+        resource.limits > 0 or resource.opened >= counts.first_round
+    )
 
 
 @inlined
 def _has_open_bottleneck(sharing: Sharing, activity: Records) -> bool:
     if activity.bottleneck == NONE:
         return False
-    return sharing.resources[unsigned(activity.bottleneck)].opened == sharing.counts[0].round
+    return sharing.resources[unsigned(activity.bottleneck)].opened == sharing.counts[0].latest_round
 
 
 @inlined
