@@ -109,7 +109,8 @@ def prepare(
     _check_graph(graph)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
-    chosen = chosen_translation(algorithm, translation, target.grid).with_defaults(target.grid, target.name)
+    chosen = chosen_translation(algorithm, translation, target.grid)
+    chosen = chosen.with_defaults(target.grid, target.name, bool(target.cluster))
     chosen = chosen.seeing(view_on_demand(target, seed))
     program = lower_for_system(
         graph,

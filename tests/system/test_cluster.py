@@ -219,7 +219,7 @@ def test_the_object_the_label_and_the_file_are_one_cluster(tmp_path):
         "version: 1\nnode: DGX-B200\nnodes: 4\nnic: 25 GB/s\noversubscription: 3:1\nrouting: ecmp\nqueue_pairs: 2"
     )
     system = load_system(cluster)
-    assert system.name == "dgx-b200 nic=200Gb/s nodes=4 oversubscription=3.0 routing=ecmp queue_pairs=2"
+    assert system.name == "dgx-b200 nic=200Gb/s nodes=4 oversubscription=3 routing=ecmp queue_pairs=2"
     assert (system.selection.rule, system.selection.queue_pairs) == ("ecmp", 2)
     assert load_system(system.name).cluster == load_system(file).cluster == cluster
     file.write_text(json.dumps(system.settings))

@@ -94,7 +94,8 @@ def _whole_grid(choice: Choice) -> str | None:
         return None
     if "across" in options:
         nodes = _whole_grid(options["across"])
-        return nodes and str(int(nodes) * options["ranks_per_node"])
+        per_node = options.get("ranks_per_node")
+        return str(int(nodes) * per_node) if nodes and per_node else None
     if "dimension_widths" not in options:
         return None
     return str(Grid(options["dimension_widths"], options.get("concentration", 1)).ranks)

@@ -44,7 +44,9 @@ def command(
     chosen = chosen_translation(algorithm, translation, grid).seeing(
         view_on_demand(target, seed) if target else None
     )
-    graphs = export(graph, chosen if translation and not system else chosen.with_defaults(grid, name))
+    if system or not translation:
+        chosen = chosen.with_defaults(grid, name, bool(target and target.cluster))
+    graphs = export(graph, chosen)
     paths = graphs.write(directory, ext, progress=True)
     pattern = Path(directory, f"graph.%d.{ext}")
     if as_json:

@@ -111,11 +111,7 @@ def config_entry(label: Any, grid: Grid | None) -> dict[str, Any]:
 def _levels(options: dict[str, Any], grid: Grid | None) -> dict[str, Any]:
     """The entries of a hierarchical algorithm's levels, taken out of `options`. A router's ranks are a node."""
     per_node = options.get("ranks_per_node", grid.concentration if grid else None)
-    if per_node is None:
-        raise InputError(
-            "on a system that is not a grid, hierarchical needs an option such as ranks_per_node=8"
-        )
-    entry = {"ranks_per_node": per_node}
+    entry = {} if per_node is None else {"ranks_per_node": per_node}
     nodes = None
     if grid and isinstance(per_node, int) and per_node > 0 and grid.concentration % per_node == 0:
         nodes = replace(grid, concentration=grid.concentration // per_node)

@@ -32,6 +32,7 @@ class SystemView:
     domain: IntArray  # the scale-up network
     switch_names: tuple[str, ...]
     links: LinkView
+    has_servers: bool = False  # if not, the ranks of one switch stand for a server
 
     def __post_init__(self) -> None:
         for array in (self.position, self.server, self.domain, *self.links):
@@ -54,7 +55,7 @@ class SystemView:
 
     def digest(self) -> str:
         """Of all that it shows."""
-        digest = hashlib.sha256(ascii((len(self.position), self.switch_names)).encode())
+        digest = hashlib.sha256(ascii((len(self.position), self.switch_names, self.has_servers)).encode())
         for array in (self.position, self.server, self.domain, *self.links):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

@@ -11,12 +11,13 @@ from parasim.system.system import System
 def view_of(system: System, seed: int) -> SystemView:
     """With an entry for every rank that a graph could have."""
     topology, placement = system.topology, system.placement
-    ranks = system.ranks if isinstance(placement, str) else len(placement)
+    ranks = len(placement) if isinstance(placement, list) else system.ranks
     position = place(placement, ranks, system.ranks, whole_number("seed", seed, least=0)).astype(int)
     server = topology.home_of_rank if topology.server_of_rank is None else topology.server_of_rank
     domain = server if topology.domain_of_rank is None else topology.domain_of_rank
     links = LinkView(*(getattr(topology.links, column).view() for column in LinkView._fields))
-    return SystemView(position, server[position], domain[position], tuple(topology.switch_names), links)
+    names, has_servers = tuple(topology.switch_names), topology.server_of_rank is not None
+    return SystemView(position, server[position], domain[position], names, links, has_servers)
 
 
 def view_on_demand(system: System, seed: int) -> ViewSource:

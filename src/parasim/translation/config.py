@@ -6,20 +6,26 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
+from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
+from parasim.collectives.algorithms import multi_rail
+from parasim.collectives.algorithms.nodes import NEEDS_NODES
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, label_text, parse_label
 from parasim.collectives.registry import choose
-from parasim.collectives.system_view import Look, ViewSource
+from parasim.collectives.system_view import Look, Viewer, ViewSource
 from parasim.errors import InputError, located, unknown
 from parasim.graph.ir import COLLECTIVE_OPCODES, Group
 from parasim.graph.pair_sizes import PairSizes
 from parasim.io.files import PathLike, read_json
 from parasim.translation.auto import Auto, Follower, is_auto, load_auto
-from parasim.translation.defaults import default_label
+from parasim.translation.defaults import cluster_label, default_label
 from parasim.translation.labels import render_translation
 
 # Text such as "sra-knomial radix=2", a user's function, or {"algorithm": either of those, option: value}.
@@ -34,6 +40,7 @@ class Translation:
     grid: Grid | None = None
     policies: Mapping[str, Auto] = field(default_factory=dict)  # by opcode
     system: str | None = None  # its name, by which a policy knows it
+    on_cluster: bool = False  # whose defaults look at where a group's members are
     view: ViewSource | None = None  # for algorithms that look at the system
     _defaults: dict[tuple[str, str], Choice] = field(default_factory=dict, init=False)
 
@@ -43,9 +50,14 @@ class Translation:
         policies = [digest for auto in self.policies.values() for digest in auto.digests(self.grid)]
         return [digest for choice in self.choices.values() for digest in choice.code_digests] + policies
 
-    def with_defaults(self, grid: Grid | None, system: str | None = None) -> Translation:
+    def with_defaults(
+        self, grid: Grid | None, system: str | None = None, on_cluster: bool = False
+    ) -> Translation:
         """This translation, and for the collectives that it leaves out, what suits a system with `grid`."""
-        return replace(self, has_defaults=True, grid=grid, system=system)
+        lacking = next(filter(_needs_servers, self.choices.values()), None)
+        if lacking and not on_cluster:
+            raise InputError(f"{lacking.name}: {NEEDS_NODES}")
+        return replace(self, has_defaults=True, grid=grid, system=system, on_cluster=on_cluster)
 
     def seeing(self, view: ViewSource | None) -> Translation:
         return replace(self, view=view)
@@ -53,33 +65,44 @@ class Translation:
     def chooser(
         self, look: Look, stays_compact: bool = False
     ) -> Callable[[str, Group, float, PairSizes | None], Choice | None]:
-        """`choose` with the policies too, for the collectives of one graph in their order."""
+        """It chooses for the collectives of one graph, in their order."""
         follower = Follower(self.system, self.grid, look, stays_compact)
+
+        @cache
+        def members_by_domain(group: Group) -> IntArray:
+            return np.unique(look(np.array(group)).domain, return_counts=True)[1]
 
         def choose_next(
             opcode: str, group: Group, size: float, pair_sizes: PairSizes | None
         ) -> Choice | None:
-            if auto := self.policies.get(opcode):
-                chosen = follower.choose(auto, opcode, group, size, pair_sizes)
-                return chosen or self._default(opcode, group, size, auto.grid or self.grid, pair_sizes)
-            return self.choose(opcode, group, size, pair_sizes)
+            auto = self.policies.get(opcode)
+            if auto and (chosen := follower.choose(auto, opcode, group, size, pair_sizes)):
+                return chosen
+            if not auto and (opcode in self.choices or not self.has_defaults):
+                return self.choices.get(opcode)
+            grid = (auto and auto.grid) or self.grid
+            follows_nodes = self.on_cluster and opcode in multi_rail.OPCODES
+            label = cluster_label(opcode, size, members_by_domain(group)) if follows_nodes else None
+            label = label or default_label(opcode, group, size, grid, pair_sizes is not None)
+            return self._default(opcode, label, grid)
 
         return choose_next
 
     def choose(
         self, opcode: str, group: Group, size: float, pair_sizes: PairSizes | None = None
     ) -> Choice | None:
-        if opcode in self.choices or not self.has_defaults:
-            return self.choices.get(opcode)
-        return self._default(opcode, group, size, self.grid, pair_sizes)
+        """For one collective by itself."""
+        return self.chooser(Viewer(self.view))(opcode, group, size, pair_sizes)
 
-    def _default(
-        self, opcode: str, group: Group, size: float, grid: Grid | None, pair_sizes: PairSizes | None
-    ) -> Choice:
-        label = default_label(opcode, group, size, grid, pair_sizes is not None)
+    def _default(self, opcode: str, label: str, grid: Grid | None) -> Choice:
         if (opcode, label) not in self._defaults:
             self._defaults[opcode, label] = choose(config_entry(label, grid), opcode, label)
         return self._defaults[opcode, label]
+
+
+def _needs_servers(choice: Choice) -> bool:
+    unset = choice.algorithm.parameters.keys() - choice.options.keys()
+    return "ranks_per_node" in unset and not choice.algorithm.code_digest
 
 
 def load_translation(source: Mapping[str, Any] | PathLike, name: str | None = None) -> Translation:

@@ -53,7 +53,8 @@ class Case(NamedTuple):
     def _times(self, label: str, systems: Sequence[System], engine: str) -> list[float]:
         """The program lives only here: those of all sizes would not fit in memory."""
         grid, ranks = systems[0].grid, np.ravel(self.groups)
-        translation = chosen_translation(label or None, None, grid).with_defaults(grid)
+        translation = chosen_translation(label or None, None, grid)
+        translation = translation.with_defaults(grid, on_cluster=bool(systems[0].cluster))
         graph, program, times = _graph(self.run.opcode, self.groups, self.size), None, []
         for system in systems:
             if program is None or not looks_as_seen(system, _SEED, program.system_seen):

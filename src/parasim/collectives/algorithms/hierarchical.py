@@ -6,6 +6,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
+from parasim.collectives.algorithms.nodes import Nodes
 from parasim.collectives.algorithms.options import Count
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After
@@ -25,7 +26,7 @@ _BY_LEADERS = {
 }
 
 
-def opcodes_with(within: Choice, across: Choice, ranks_per_node: int) -> tuple[str, ...]:
+def opcodes_with(within: Choice, across: Choice, ranks_per_node: int | None = None) -> tuple[str, ...]:
     possible = [each for each in OPCODES if _can(within, _BY_LANES, each) or _can(within, _BY_LEADERS, each)]
     return tuple(each for each in possible if each in across.opcodes)
 
@@ -34,8 +35,10 @@ def _can(within: Choice, stages: dict, opcode: str) -> bool:
     return opcode in stages and all(stage in (None, *within.opcodes) for stage in stages[opcode])
 
 
-def hierarchical(schedule: Schedule, within: Choice, across: Choice, ranks_per_node: Count) -> None:
-    levels = _Levels(schedule, within, across, ranks_per_node)
+def hierarchical(
+    schedule: Schedule, within: Choice, across: Choice, ranks_per_node: Count | None = None
+) -> None:
+    levels = _Levels(schedule, within, across, Nodes(schedule, ranks_per_node))
     sizes = {len(node) for node in levels.nodes}
     by_lanes, by_leaders = (_can(within, stages, schedule.opcode) for stages in (_BY_LANES, _BY_LEADERS))
     if by_lanes and len(sizes) == 1:
@@ -52,13 +55,9 @@ def hierarchical(schedule: Schedule, within: Choice, across: Choice, ranks_per_n
 
 
 class _Levels:
-    def __init__(self, schedule: Schedule, within: Choice, across: Choice, ranks_per_node: int) -> None:
+    def __init__(self, schedule: Schedule, within: Choice, across: Choice, nodes: Nodes) -> None:
         self.schedule, self.within, self.across = schedule, within, across
-        self.node_of, self.place_of = np.divmod(schedule.ranks, ranks_per_node)
-        nodes: dict[int, list[int]] = {}  # in the group's order, so that the root leads the first
-        for position, node in enumerate(self.node_of.tolist()):
-            nodes.setdefault(node, []).append(position)
-        self.nodes = list(nodes.values())
+        self.node_of, self.place_of, self.nodes = nodes.node_of, nodes.place_of, nodes.members
 
     def by_lanes(self, members: IntArray) -> None:
         """A row a node. Each column takes its own members' blocks across the nodes."""

@@ -56,7 +56,7 @@ class Planner:
 
     def __init__(self) -> None:
         self._systems: dict[str, _PlannedSystem] = {}
-        self._translations: dict[tuple[str, Grid | None], TranslationRecipe] = {}
+        self._translations: dict[tuple[str, Grid | None, bool], TranslationRecipe] = {}
         self._fingerprints: dict[str, object] = {}
         self._own_ranks: dict[str, int | None] = {}
 
@@ -108,7 +108,7 @@ class Planner:
             if options:
                 columns |= options.cells(workload, name, entry, system.cluster, algorithm, overrides)
             with located(system.label):
-                translation = self._translation(algorithm, system.grid)
+                translation = self._translation(algorithm, system.grid, bool(system.cluster))
             recipe = self._workload(workload, system.ranks, processor or system.processor)
             setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
             setup = replace(setup, time_limit_s=sweep.time_limit_s)
@@ -169,16 +169,16 @@ class Planner:
             )
         return self._systems[asked]
 
-    def _translation(self, source: str, grid: Grid | None) -> TranslationRecipe:
-        if (source, grid) not in self._translations:
+    def _translation(self, source: str, grid: Grid | None, on_cluster: bool) -> TranslationRecipe:
+        if (source, grid, on_cluster) not in self._translations:
             with collected_warnings([]):  # each point reports them
                 config = rendering.translation_config(source, grid)
-                key = rendering.translation_key(source, config, grid)
+                key = rendering.translation_key(source, config, grid, on_cluster)
                 has_policy = bool(rendering.open_translation(source, config).policies)
-            self._translations[source, grid] = TranslationRecipe(
-                source, asdict(grid) if grid else None, key, has_policy
+            self._translations[source, grid, on_cluster] = TranslationRecipe(
+                source, asdict(grid) if grid else None, key, has_policy, on_cluster
             )
-        return self._translations[source, grid]
+        return self._translations[source, grid, on_cluster]
 
 
 def _check_count(*sweeps: Sweep) -> None:

@@ -31,6 +31,7 @@ class TranslationRecipe:
     grid: dict[str, Any] | None
     key: str
     has_policy: bool = False  # which makes the program depend on the system
+    on_cluster: bool = False  # which has defaults of its own
 
 
 @dataclass(frozen=True)

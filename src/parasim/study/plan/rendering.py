@@ -71,10 +71,11 @@ def open_translation(source: str, config: Any) -> Translation:
     return load_translation(config, source)
 
 
-def translation_key(source: str, config: Any, grid: Grid | None) -> str:
+def translation_key(source: str, config: Any, grid: Grid | None, on_cluster: bool) -> str:
     with collected_warnings([]):
-        own_code = open_translation(source, config).with_defaults(grid).code_digests
-    return digest(source, settings_digest(config, Path(source).expanduser().parent), repr(grid), own_code)
+        own_code = open_translation(source, config).with_defaults(grid, on_cluster=on_cluster).code_digests
+    settings = settings_digest(config, Path(source).expanduser().parent)
+    return digest(source, settings, repr(grid), on_cluster, own_code)
 
 
 def system_of(recipe: SystemRecipe, rendered: Path | None = None) -> System:
@@ -90,7 +91,8 @@ def system_of(recipe: SystemRecipe, rendered: Path | None = None) -> System:
 
 def translation_of(recipe: TranslationRecipe, system: SystemRecipe, rendered: Path | None) -> Translation:
     config = _planned_config(recipe, rendered)
-    return open_translation(recipe.source, config).with_defaults(_grid_of(recipe), system.source)
+    translation = open_translation(recipe.source, config)
+    return translation.with_defaults(_grid_of(recipe), system.source, recipe.on_cluster)
 
 
 def rendered_name(recipe: SystemRecipe | TranslationRecipe) -> str | None:
@@ -109,7 +111,7 @@ def rendered_text(recipe: SystemRecipe | TranslationRecipe) -> str:
 def _planned_config(recipe: TranslationRecipe, rendered: Path | None = None) -> Any:
     grid = _grid_of(recipe)
     config = read_json(rendered) if rendered else translation_config(recipe.source, grid)
-    _check_key(rendered, recipe, translation_key(recipe.source, config, grid))
+    _check_key(rendered, recipe, translation_key(recipe.source, config, grid, recipe.on_cluster))
     return config
 
 
