@@ -127,7 +127,7 @@ def _choices_of(rule: Rule, rows: IntArray, digits: IntArray) -> tuple[IntArray,
 
 def _distinct(colours: Colours) -> int:
     """Sorting is several times as fast as `np.unique`, which hashes."""
-    return 1 + np.count_nonzero(np.diff(np.sort(colours)))
+    return 1 + int(np.count_nonzero(np.diff(np.sort(colours))))
 
 
 def _numbered(values: np.ndarray) -> IntArray:

@@ -67,7 +67,7 @@ def _resources(topology: Topology, router: Router, units_per_second: float, is_h
     fabric = compile_fabric(topology, ports, candidates, candidates.classes, may_list_routes=False)
     sizes = len(topology.links), len(fabric.queue_station), len(fabric.routes.rows)
     symmetry = Symmetry(*map(np.arange, sizes)) if is_hashed else find_symmetry(fabric)
-    capacity = np.bincount(symmetry.of_port, ports.speed)
+    capacity = np.bincount(symmetry.of_port, ports.speed).astype(np.float64)
     return Resources(fabric, symmetry, capacity, *_sets(fabric, symmetry, fabric.set_start, fabric.options))
 
 
@@ -106,7 +106,8 @@ def _speeds(fabric: Fabric, set_start: IntArray, links: IntArray) -> FloatArray:
     """A set may name a link once for each of its queues."""
     start, link, _ = merged_sets(set_start, links)
     sets = len(start) - 1
-    return np.bincount(np.repeat(np.arange(sets), np.diff(start)), fabric.port_speed[link], sets)
+    of_link = np.repeat(np.arange(sets), np.diff(start))
+    return np.bincount(of_link, fabric.port_speed[link], sets).astype(np.float64)
 
 
 def _one_of_each(group_of: IntArray) -> IntArray:

@@ -50,9 +50,8 @@ def new_sends(system: System, work: Work, resources: Resources) -> Sends:
     rows.outbox_time = np.where(first_set == ARRIVED, 0, size / resources.set_speed[first_set])
     rows.connection, rows.outbox = _numbered(stream, pair), _numbered(stream, first_set + 1)
     # All collectives between two ranks use the same queue pairs. Each plain send has its own.
-    pairs = int(pair.max(initial=0)) + 1
-    pair[is_plain] += pairs * occurrence(pair[is_plain])
     rows.flow = pair
+    rows.flow[is_plain] += (system.ranks + 1) ** 2 * occurrence(pair[is_plain])
     row_of_node = np.zeros(len(work.program), np.int32)
     row_of_node[nodes] = np.arange(len(nodes))
     return Sends(row_of_node, rows, np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.int64))

@@ -301,7 +301,7 @@ def _set_bottleneck(sharing: Sharing, activity: Records, resource: int) -> None:
 
 @inlined
 def _expect(sharing: Sharing, level: float, number: int, event: int) -> None:
-    heap.push(sharing.levels, level, number << _EVENT_BITS | event)
+    heap.push(sharing.levels, level, number << _EVENT_BITS | event)  # type: ignore[arg-type]
 
 
 @inlined
