@@ -106,7 +106,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
             "A send's size is its bytes_in, and a receive's its bytes_out"
         )
     if (program.peer >= program.ranks).any():
-        node = (program.peer >= program.ranks).argmax()
+        node = int((program.peer >= program.ranks).argmax())
         error = DeadlockError if program.kind[node] == Kind.RECV else InputError
         raise error(
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
