@@ -39,6 +39,23 @@ studies:
     engine: flow
     overrides: {send_order: program} # as on a real cluster
 
+  # Three ways to wire the same GPUs. docs/clusters.md tells what it finds.
+  fabrics:
+    title: Three fabrics for 768 H100 GPUs
+    workloads:
+      - {kind: all-reduce, name: all-reduce}
+      - {kind: transfers, name: random permutation, traffic: permutation}
+    sizes: [1GB]
+    algorithms: [hierarchical]
+    systems:
+      - &cluster {name: rail, node: dgx-h100, oversubscription: [1, 3], routing: [spray, ecmp]}
+      - {<<: *cluster, name: leaf-spine, fabric: leaf-spine}
+      - {<<: *cluster, name: rail-only, fabric: rail-only}
+    ranks: [768] # whole leaves of 32 nodes at 1:1, and of 48 at 3:1
+    seeds: [1, 2, 3] # for the hash of ECMP
+    plots:
+      - {x: system, y: finish_max_s, series: routing, panels: [workload, oversubscription]}
+
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1

@@ -63,6 +63,10 @@ def test_without_ranks_the_workload_or_an_override_sizes_a_cluster(setups):
     write_graph(parasim.workloads.allreduce(ranks=20, size=8), "sum.pb")
     planned = setups(systems="dgx-h100", workloads=["sum.pb", {"kind": "all-reduce", "groups": [[0, 8]]}])
     assert cells(planned, "system", "ranks") == [("dgx-h100 nodes=3", 20), ("dgx-h100 nodes=2", 9)]
+    Path("flows.csv").write_text("source,target,size\n0,30,1kB\n")
+    assert cells(
+        setups(systems="dgx-h100", workloads={"kind": "transfers", "traffic": "flows.csv"}), "ranks"
+    ) == [(31,)]
     assert cells(setups(systems="dgx-h100", overrides=[{"nodes": 1}, {"nodes": 3}]), "ranks") == [(8,), (24,)]
 
 

@@ -45,8 +45,13 @@ class _Generated(Workload):
         return self.generator(**{name: options.get(name) for name in self.generator.model_fields})
 
     def own_ranks(self, processor: Processor | None) -> int | None:
-        names_ranks = dict(self).get(self.generator.instead_of_ranks or "")
-        return self.build(1, 1.0 if self.takes_size else None, processor).ranks if names_ranks else None
+        if not (self.files() or dict(self).get(self.generator.instead_of_ranks or "")):
+            return None
+        return (
+            self._generator(ranks=None, size=1.0 if self.takes_size else None, processor=processor)
+            .graph()
+            .ranks
+        )
 
 
 def kind_of(name: str, generator: type[Generator]) -> type[Workload]:
