@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import parasim
-from parasim.errors import InputError
+from parasim.analysis.explain.study_point import point_in_row, selected_point
+from parasim.errors import InputError, collected_warnings
 from parasim.graph.io import write_graph
+from parasim.report.points import points_of
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.rendering import system_of
 from parasim.study.results.store import PointStore
@@ -59,6 +62,7 @@ def test_a_family_gives_what_python_gives_on_ranks_that_do_not_fill_a_node(serie
     assert "nodes=2" in row["system"] and 0 < row["bound_share"] <= 1
 
 
+@pytest.mark.filterwarnings("ignore:`sizes` does not apply")
 def test_without_ranks_the_workload_or_an_override_sizes_a_cluster(setups):
     write_graph(parasim.workloads.allreduce(ranks=20, size=8), "sum.pb")
     planned = setups(systems="dgx-h100", workloads=["sum.pb", {"kind": "all-reduce", "groups": [[0, 8]]}])
@@ -82,6 +86,23 @@ def test_a_workload_gets_the_clusters_processor_unless_the_study_gives_one(setup
 def test_an_engine_at_the_top_of_a_config_holds_on_a_cluster(settings_of):
     study = settings_of("engine: flit\nstudies: {s: {systems: dgx-h100 nodes=2, sizes: 1kB}}").study("s")
     assert [series.setup.engine for series in Planner().series(study)] == ["flit"]
+
+
+def test_explain_tells_apart_the_points_on_one_cluster(settings_of):
+    lists = "systems: {name: rail-only, routing: [spray, ecmp]}, ranks: [4, 6], sizes: 1kB"
+    study = settings_of(f"studies: {{s: {{{lists}}}}}").study("s")
+    points = [series.points[0] for series in Planner().series(study)]
+    Path("results/s").mkdir(parents=True)
+    pd.DataFrame(point.columns | {"finish_max_s": 1} for point in points).to_csv("results/s/results.csv")
+    with collected_warnings([]):  # the table has no seal
+        assert [point_in_row(study, row) for row in (1, 2, 3, 4)] == points
+    assert selected_point(study, ["system=rail-only", "routing=ecmp", "ranks=6"]) == points[3]
+
+
+def test_a_pattern_of_transfers_is_judged_by_its_last_rank(series_of):
+    (series,) = series_of(systems="dgx-h100", ranks=4, workloads={"kind": "transfers", "traffic": "incast"})
+    points = points_of(pd.DataFrame(PointStore().row(point) for point in series.points))
+    assert list(points["time_s"]) == list(points["finish_max_s"]) != list(points["finish_mean_s"])
 
 
 MANY = str(list(range(1, 1001)))

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from parasim.study.config.model import Study
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point
 from parasim.study.plan.rendering import check_system
+from parasim.study.results.columns import options_in
 from parasim.study.results.record import doubts_about
 
 _NAMES = ("workload", "system", "algorithm", "processor", "overrides", "engine_asked")
@@ -29,9 +31,9 @@ def point_in_row(study: Study, number: int) -> Point:
     rows = _rows(study)
     if not 1 <= number <= len(rows):
         raise InputError(f"{_table(study)} has the rows 1 to {len(rows):,}, and no row {number}")
-    for point in _points(study):
-        if _is_row_of(point, rows[number - 1]):
-            return point
+    row = rows[number - 1]
+    if fitting := [point for point in _points(study) if _is_row_of(point, row)]:
+        return min(fitting, key=lambda point: _ranks_apart(point, row))
     raise InputError(
         f"{_table(study)}: row {number} is no point of the study as the config now has it. {_ADVICE}"
     )
@@ -40,13 +42,14 @@ def point_in_row(study: Study, number: int) -> Point:
 def selected_point(study: Study, selectors: Sequence[str]) -> Point:
     """The only point that fits every COLUMN=VALUE."""
     points = _points(study)
+    columns = [*SELECTORS, *options_in(point.setup.columns["options"] for point in points)]
     for selector in selectors:
         column, equals, value = (part.strip() for part in selector.partition("="))
         column = "bytes" if column.lower() == "size" else column.lower()
         if not equals:
             raise InputError(f"with --study, expected COLUMN=VALUE such as bytes=1MB, not {selector!r}")
-        if column not in SELECTORS:
-            raise unknown("column", column, SELECTORS)
+        if column not in columns:
+            raise unknown("column", column, columns)
         with located(selector):
             spellings = _spellings(column, value)
         fitting = [point for point in points if spellings & _values_of(point, column)]
@@ -64,12 +67,13 @@ def selected_point(study: Study, selectors: Sequence[str]) -> Point:
 
 def check_against_table(study: Study, point: Point, finish_s: float) -> None:
     """Warn if results.csv has another time for the point."""
-    for row in _rows(study) if _table(study).exists() else []:
-        if _is_row_of(point, row) and not math.isclose(row.number("finish_max_s"), finish_s, rel_tol=1e-9):
-            warn(
-                f"{_table(study)} has {row.text('finish_max_s')} s for this point, but it now takes "
-                f"{finish_s:.12g} s: the config, a file or ParaSim has changed since. {_ADVICE}"
-            )
+    rows = [row for row in (_rows(study) if _table(study).exists() else []) if _is_row_of(point, row)]
+    row = min(rows, key=lambda row: _ranks_apart(point, row), default=None)
+    if row is not None and not math.isclose(row.number("finish_max_s"), finish_s, rel_tol=1e-9):
+        warn(
+            f"{_table(study)} has {row.text('finish_max_s')} s for this point, but it now takes "
+            f"{finish_s:.12g} s: the config, a file or ParaSim has changed since. {_ADVICE}"
+        )
 
 
 def _points(study: Study) -> list[Point]:
@@ -82,7 +86,7 @@ def _table(study: Study) -> Path:
 
 
 def _rows(study: Study) -> list[Row]:
-    columns = (*_NAMES, "bytes", "seed", "finish_max_s")
+    columns = (*_NAMES, "ranks", "bytes", "seed", "finish_max_s")
     return read_table(_table(study), {column: [column] for column in columns})
 
 
@@ -98,24 +102,30 @@ def _is_row_of(point: Point, row: Row) -> bool:
     )
 
 
+def _ranks_apart(point: Point, row: Row) -> float:
+    """Several rank counts may need the same cluster, and a file may keep a count of its own."""
+    return abs(row.number("ranks") - point.setup.workload.ranks)
+
+
 def _spellings(column: str, value: str) -> set[object]:
     if column == "bytes":
         return {parse_size(value)}
     if column == "system":
-        return {value.lower(), check_system(value).lower()}
+        with suppress(InputError):  # it may be an entry's name
+            return {value.lower(), check_system(value).lower()}
     return {value.lower()}
 
 
 def _values_of(point: Point, column: str) -> set[object]:
     if column == "bytes":
         return {point.size}
-    family = [point.columns["system_family"]] if column == "system" else []
+    family = [point.columns["system_family"], point.columns["system_name"]] if column == "system" else []
     return {text.lower() for text in (_shown(point, column), *family)}
 
 
 def _shown(point: Point, column: str) -> str:
     if column != "bytes":
-        return str(point.columns["engine_asked" if column == "engine" else column])
+        return str(point.columns.get("engine_asked" if column == "engine" else column, ""))
     if point.size is None:
         return ""
     short = format_size(point.size).replace(" ", "")
