@@ -58,7 +58,7 @@ def _rings(schedule: Schedule, paths: list[IntArray]) -> None:
 def _chains(schedule: Schedule, paths: list[IntArray], chunks: int) -> None:
     """A chain leads from the root along a rail. In each node, a branch leaves it for the other members."""
     children, parents = [], []
-    feeder = np.zeros(len(paths[0]), np.int64)
+    feeder: IntArray = np.zeros(len(paths[0]), np.int64)
     for path in paths:
         before = np.column_stack([feeder, path[:, :-1]])
         is_fed = path != 0  # the root stands in its node's path too
