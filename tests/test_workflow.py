@@ -89,13 +89,14 @@ def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path, installed):
     assert [row["bytes"] for row in rows] == ["1000", "2000"]
     assert "&lt;b&gt;$x&lt;/b&gt;" in (results / "report.html").read_text()
 
+    output = from_wheel(folder, *command, "-n", "-p", "--config", "algorithms=[bidir-ring, unidir-ring]")[1]
+    counts = job_counts(output)
+    assert (counts["translate"], counts["simulate"], counts["aggregate"]) == (1, 1, 1)
+    assert "build_graphs" not in counts and "Simulating 2 points" in output
+    assert set(re.findall(r"--(?:no-)?estimate", output)) == {"--no-estimate"}
+
     (results / "figure1.pdf").unlink()
     assert job_counts(from_wheel(folder, *command, "-n")[1]).keys() == {"plot_sweep", "conclude", "total"}
-    counts = job_counts(
-        from_wheel(folder, *command, "-n", "--config", "algorithms=[bidir-ring, unidir-ring]")[1]
-    )
-    assert (counts["translate"], counts["simulate"], counts["aggregate"]) == (1, 1, 1)
-    assert "build_graphs" not in counts
 
 
 def test_a_misspelt_study_gets_a_suggestion_and_no_traceback(tmp_path):
@@ -147,21 +148,12 @@ def test_the_wheel_holds_the_whole_workflow(tmp_path, installed):
     config.write_text(config.read_text().replace("  example:", "  mine:"))
     assert "kept   config/config.yaml" in run(folder, "init", source=installed)[1]
 
-    code, output = run(folder, "run", "mine", "--dry-run", source=installed)
+    code, output = run(folder, "run", "mine", "-n", "-p", "--resources", "mem_mb=4000", source=installed)
     assert code == 0, output
     assert str(installed / "parasim/data/profiles/default") in output
+    assert set(re.findall(r"--(?:no-)?estimate", output)) == {"--estimate"}, "memory is shared out"
     stages = {"build_graphs", "render_translation_config", "render_supersim_config", "translate", "simulate"}
     assert stages | {"aggregate", "plot_sweep"} < job_counts(output).keys()
-
-
-@pytest.mark.parametrize(
-    ("limit", "flag"), [([], "--no-estimate"), (["--resources", "mem_mb=4000"], "--estimate")]
-)
-def test_jobs_are_estimated_only_where_memory_is_shared_out(tmp_path, limit, flag):
-    (tmp_path / "mine.yaml").write_text("studies: {mine: {systems: ring-4c1, sizes: 1kB}}")
-    code, output = run(tmp_path, "run", "mine", "-n", "-p", "--configfile", "mine.yaml", *limit)
-    assert code == 0, output
-    assert set(re.findall(r"--(?:no-)?estimate", output)) == {flag}
 
 
 def test_the_tune_target_hands_every_source_of_the_config_to_the_tuner(tmp_path):

@@ -1,19 +1,22 @@
 """The results of single points, kept under their digests and shared by all studies of a folder."""
 
-from pathlib import Path
-from typing import Any
+from __future__ import annotations
 
-from parasim.engines.result import Result
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 from parasim.errors import collected_warnings
 from parasim.io.files import PathLike
 from parasim.io.reads import are_unchanged, note_reads
 from parasim.study import layout
 from parasim.study.plan.points import Point
-from parasim.study.results.bandwidth_columns import bandwidth_columns
 from parasim.study.results.machine import this_machine
 from parasim.study.results.seals import read_checked, write_checked
 from parasim.study.results.statistics import summarise
-from parasim.study.run.stages import Bench
+
+if TYPE_CHECKING:  # gathering a table only reads, and need not load the simulator
+    from parasim.engines.result import Result
+    from parasim.study.run.stages import Bench
 
 
 class PointStore:
@@ -31,6 +34,8 @@ class PointStore:
         """The point's row of results.csv. It is simulated only if it is not stored."""
         measured = self.stored(point)
         if measured is None:
+            from parasim.study.run.stages import Bench
+
             bench = bench or Bench(point.setup)
             measured = _simulated(point, bench) | bench.facts(point.size)
             write_checked(self._path(point), {"measured": measured, "reads": bench.reads})
@@ -43,6 +48,8 @@ class PointStore:
 
 
 def _simulated(point: Point, bench: Bench) -> dict[str, Any]:
+    from parasim.study.results.bandwidth_columns import bandwidth_columns
+
     result, warnings = bench.simulate(point)
     measured = _measured(result, warnings)
     if len(result.algorithms) == 1:  # or else the graph is not worth reading again
