@@ -49,6 +49,8 @@ COSTS = [
     ("all-to-all", "direct", "fattree-16c8", "ecmp"),
     ("all-to-all", "direct", "torus-8x8c2b4", "spray"),
     ("all-reduce", "halving-doubling", "fattree-32x64c32", "spray"),
+    ("all-reduce", "halving-doubling", "dgx-h100 nodes=8192", "spray"),
+    ("all-reduce", "halving-doubling", "dgx-h100 nodes=8192", "ecmp"),
 ]
 
 

@@ -107,10 +107,12 @@ def _submit(state: State, runtime: Runtime, node: int, now: int) -> None:
     sends.free_from[unsigned(send.outbox)] = message.earliest_start + solver.whole_units(send.outbox_time)
     ahead = sends.last_message[unsigned(send.connection)] - 1
     sends.last_message[unsigned(send.connection)] = slot + 1
-    if ahead == _NO_MESSAGE:
+    if ahead != _NO_MESSAGE:
+        state.messages[unsigned(ahead)].next = slot
+    elif message.earliest_start > now:
         heap.push(state.held, message.earliest_start, slot)
     else:
-        state.messages[unsigned(ahead)].next = slot
+        _start_flows(state, slot)
 
 
 @compiled
