@@ -48,6 +48,14 @@ class Pattern(NamedTuple):
     reduced: IntArray
 
 
+class Leg(NamedTuple):
+    members: IntArray
+    pattern: Pattern
+    share: float  # of the vector, in a message
+    own: float = 1.0  # how much of that is the sender's own payload. It relays the rest
+    to_relays: IntArray = np.empty(0, np.int64)  # the pairs that only hand a message to its relay
+
+
 @dataclass(frozen=True, eq=False)
 class Form(Entry):
     members: IntArray  # a row a line
@@ -68,6 +76,11 @@ class Form(Entry):
         if pattern.shape == Shape.EXCHANGE:
             return self.members.shape[1] > 2
         return pattern.repeats > 1 or pattern.depth > _LOW_TREE
+
+    @property
+    def legs(self) -> list[Leg]:
+        """What runs on the links under a protocol, side by side. It differs from the form where members relay."""
+        return [Leg(self.members, self.pattern, float(np.max(self.shares)))]
 
     @cached_property
     def messages(self) -> int:

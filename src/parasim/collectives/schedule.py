@@ -14,6 +14,7 @@ from parasim import limits
 from parasim.arrays import FloatArray, IntArray
 from parasim.collectives.forms import Exchange, Form, Pipeline, Ring, Tree, Way, Whose
 from parasim.collectives.parts import WHOLE, Part
+from parasim.collectives.protocol import Protocol
 from parasim.collectives.steps import After, Embedding, Entry, Step, embedded_copies, entries_of, last_of
 from parasim.collectives.system_view import Look, SystemView, Viewer
 from parasim.errors import InputError, located, unknown
@@ -47,6 +48,10 @@ class Schedule:
         self.uses_system = False
         self.pair_sizes = pair_sizes
         self.uses_pair_sizes = False
+        self.protocol: Protocol | None = None
+        self.chosen: str | None = (
+            None  # by an algorithm that picks its own options: the label that names them
+        )
         self._ranks = np.array(ranks)
         self._look = look or Viewer()
         self._messages_in_steps = 0
@@ -112,7 +117,7 @@ class Schedule:
             limits.check_limit("turns", whole_number("turns", turns, least=0), limits.MAX_MESSAGES)
         if lines.shape[1] == 1 or not turns:
             return waits
-        return self._add(Ring(waits, lines, part, int(turns), reduce))
+        return self.add(Ring(waits, lines, part, int(turns), reduce))
 
     def exchange(
         self, members: ArrayLike, part: Part, whose: Whose, *, reduce: bool = False, after: After = None
@@ -126,7 +131,7 @@ class Schedule:
             lines, waits = self._lines(members, part), self._awaited(after)
             if whose not in get_args(Whose):
                 raise unknown("owner of a part", whose, get_args(Whose))
-        return waits if lines.shape[1] == 1 else self._add(Exchange(waits, lines, part, whose, reduce))
+        return waits if lines.shape[1] == 1 else self.add(Exchange(waits, lines, part, whose, reduce))
 
     def pipeline(
         self,
@@ -156,10 +161,12 @@ class Schedule:
             self._check_pairs(children.ravel(), parents.ravel())
             trees = tuple(map(Tree.of_edges, children, parents))
         members = np.union1d(children, parents)[np.newaxis]
-        return self._add(Pipeline(waits, members, trees, part, int(chunks), way))
+        return self.add(Pipeline(waits, members, trees, part, int(chunks), way))
 
     def embed(self, inner: Schedule, members: IntArray, blocks: IntArray, after: After) -> After:
         """Run `inner` on each row of `members`, with that row of `blocks` (out of `n`) for its vector."""
+        if inner.protocol:
+            raise InputError("nccl lays out whole groups, and cannot be a level of another algorithm")
         self.expect(inner._messages_in_steps * len(members))
         copies = embedded_copies(inner.entries, Embedding(members, blocks, self.n), entries_of(after))
         self._append(*copies)
@@ -190,8 +197,9 @@ class Schedule:
             steps += made
         return steps
 
-    def _add(self, form: Form) -> After:
-        if form.saves_room and not np.ptp(form.shares):
+    def add(self, form: Entry) -> After:
+        """Unchecked. A form stays compact if it can."""
+        if isinstance(form, Form) and form.saves_room and not np.ptp(form.shares):
             self._append(form)
             return form
         self.expect(form.messages)

@@ -55,6 +55,9 @@ class Step(Entry):
     reduce: bool
     emptied: np.ndarray | None = None  # messages that go out with no bytes, as in the published meshes
     stated_sizes: FloatArray | None = None  # where they do not follow from the part
+    # Under a protocol, the position that hands each message to the network: its source, or a relay. A relay passes
+    # it on from a buffer, and its own vector plays no part.
+    via: IntArray | None = None
 
     @property
     def messages(self) -> int:

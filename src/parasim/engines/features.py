@@ -14,6 +14,7 @@ class Feature(Enum):
     PLACEMENT = "a placement of ranks"
     CORES = "several cores a rank"
     MESSAGE_OVERHEAD = "an overhead for each message"
+    PROTOCOL = "a library's protocol on the links"
     PROGRAM_ORDER = "sends in the program's order"
     TUNED_NETWORK = "a model of the network"
     OTHER_SYSTEMS = "SuperSim's other topologies and applications"
@@ -36,6 +37,7 @@ OPEN_NETWORK = frozenset(
     {
         *(Feature.TIMELINE, Feature.IN_NETWORK, Feature.PLACEMENT, Feature.CORES, Feature.MESSAGE_OVERHEAD),
         *(Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK, Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS),
+        Feature.PROTOCOL,
     }
 )
 WHOLE_ROUTER = frozenset(

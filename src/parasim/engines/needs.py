@@ -25,6 +25,7 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
     causes: dict[Feature, object] = {
         Feature.TIMELINE: trace and "`log` or `explain`",
         Feature.IN_NETWORK: len(handovers(program)) and "the algorithm in-network",
+        Feature.PROTOCOL: program.has_protocol() and "the algorithm nccl",
         Feature.PLACEMENT: system.placement != LINEAR and system.setting("placement"),
         Feature.CORES: end_point.cores > 1 and system.setting("cores"),
         Feature.MESSAGE_OVERHEAD: end_point.message_overhead_s and system.setting("message_overhead_s"),

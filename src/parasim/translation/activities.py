@@ -20,6 +20,10 @@ RING      Pair i leads from member i to the next. In each of `repeats` turns, ea
 PIPELINE  Each pair carries `repeats` chunks, one behind the other. A chunk waits for the same chunk on every earlier
           pair of its `tree` whose target is its source. So one pass over the pairs finds the longest chain.
 EXCHANGE  Each member sends one message to every other, and none waits. Its pairs are not listed.
+
+Under a library's protocol, a pair's messages take `weight` times `bytes` of each link, and `delay_s` more than its
+path's latency. A ring then has one more pair for each member that relays a message. An exchange has its weight in
+`bytes`, and its delay in the `seconds` of its RECV nodes, which the run time adds.
 """
 
 from __future__ import annotations
@@ -55,6 +59,8 @@ class Activities(NamedTuple):
     target: IntArray = np.empty(0, np.int32)
     tree: IntArray = np.empty(0, np.int32)  # from 0 within a pipeline, and 0 in a ring
     reduces: np.ndarray = np.empty(0, bool)  # whether the target reduces what it receives
+    weight: FloatArray = np.empty(0)
+    delay_s: FloatArray = np.empty(0)
 
     @classmethod
     def joined(cls, tables: Sequence[Activities]) -> Activities:

@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from parasim.collectives.forms import Form
+from parasim.arrays import IntArray
+from parasim.collectives.forms import Form, Leg, Shape
+from parasim.collectives.protocol import Hop
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import Step
 from parasim.translation.activities import Activities
@@ -24,7 +26,7 @@ def lower_compact(schedule: Schedule, reduction: Reduction) -> Program:
         if isinstance(entry, Step):
             lowering.add_step(entry)
         elif isinstance(entry, Form):
-            tables.append(lowering.add_form(entry))
+            tables += lowering.add_form(entry)
     piece = lowering.piece(schedule.entries)
     piece.activities = Activities.joined(tables)
     return piece
@@ -33,9 +35,9 @@ def lower_compact(schedule: Schedule, reduction: Reduction) -> Program:
 def nodes_of_compact(schedule: Schedule, reduction: Reduction) -> int:
     """The nodes that `lower_compact` makes, other than the joins of steps."""
     nodes = nodes_of_messages((entry for entry in schedule.entries if isinstance(entry, Step)), reduction)
-    for form in schedule.forms:
-        reducing = len(form.members) * np.count_nonzero(form.pattern.reduced * _seconds_of(reduction))
-        nodes += 2 * (form.members.size + int(reducing))
+    for leg in (leg for form in schedule.forms for leg in form.legs):
+        reducing = len(leg.members) * np.count_nonzero(leg.pattern.reduced * _seconds_of(reduction))
+        nodes += 2 * (leg.members.size + int(reducing))
     return schedule.n + nodes
 
 
@@ -45,18 +47,32 @@ def _seconds_of(reduction: Reduction) -> float:
 
 
 class _CompactLowering(StepLowering):
-    def add_form(self, form: Form) -> Activities:
-        builder, pattern, members = self.builder, form.pattern, form.members.ravel()
-        lines, length = form.members.shape
-        share = float(np.max(form.shares))
-        size, reduction_s = share * self.schedule.size, share * _seconds_of(self.reduction)
+    def add_form(self, form: Form) -> list[Activities]:
         start = self.finished(form.after)
-        latest = self._finished[form,] = start.copy()
+        tables, ends = zip(*(self._add_leg(leg, start) for leg in form.legs), strict=True)
+        self._finished[form,] = self._joined(ends)
+        return list(tables)
 
-        sent = size * np.tile(pattern.sent, lines)
+    def _add_leg(self, leg: Leg, start: IntArray) -> tuple[Activities, IntArray]:
+        """Also returns the node at each position that finishes with it."""
+        builder, pattern, members, share = self.builder, leg.pattern, leg.members.ravel(), leg.share
+        lines, length = leg.members.shape
+        size, reduction_s = share * self.schedule.size, share * _seconds_of(self.reduction)
+        latest = start.copy()
+        source, target = leg.members[:, pattern.pairs.source], leg.members[:, pattern.pairs.target]
+        weight, delay_s, every_hop = np.ones(source.shape), np.zeros(source.shape), Hop(1.0, 0.0)
+        if (protocol := self.schedule.protocol) and pattern.shape == Shape.EXCHANGE:
+            every_hop = protocol.across if np.ptp(protocol.domain[leg.members[0]]) else protocol.inside
+        elif protocol:
+            weight, delay_s = protocol.hops(source, target)
+            delay_s[:, leg.to_relays] = 0.0
+
+        sent = size * leg.own * np.tile(pattern.sent, lines)
         partners = builder.size + len(members) + np.arange(len(members))
         sends = builder.add(Kind.SEND, members, bytes=sent, partner=partners)
-        receives = latest[members] = builder.add(Kind.RECV, members, bytes=sent, partner=sends)
+        receives = latest[members] = builder.add(
+            Kind.RECV, members, bytes=sent, seconds=every_hop.delay_s, partner=sends
+        )
         builder.link(start[members], sends)
         builder.link(sends, receives)
 
@@ -69,17 +85,20 @@ class _CompactLowering(StepLowering):
         builder.link(sends[busy], sums)
         builder.link(np.array([receives[busy], sums]), np.tile(joins, 2))
 
-        return Activities(
+        table = Activities(
             shape=np.full(lines, pattern.shape),
             repeats=np.full(lines, pattern.repeats),
             depth=np.full(lines, pattern.depth),
-            bytes=np.full(lines, size),
-            reduction_s=np.full(lines, reduction_s if form.reductions else 0.0),
+            bytes=np.full(lines, size * every_hop.weight),
+            reduction_s=np.full(lines, reduction_s if pattern.reduced.any() else 0.0),
             members=np.full(lines, length),
             pairs=np.full(lines, len(pattern.pairs.source)),
             send=sends,
-            source=form.members[:, pattern.pairs.source].ravel(),
-            target=form.members[:, pattern.pairs.target].ravel(),
+            source=source.ravel(),
+            target=target.ravel(),
             tree=np.tile(pattern.pairs.tree, lines),
             reduces=np.tile(pattern.pairs.reduces, lines),
+            weight=weight.ravel(),
+            delay_s=delay_s.ravel(),
         )
+        return table, latest

@@ -21,7 +21,7 @@ class Kind(IntEnum):
     """What a node does once its predecessors have finished."""
 
     # These finish at once, outside the rank's queue.
-    JOIN = 0
+    JOIN = 0  # but it waits for its `seconds`, if it has any, without a core
     NULL = 1  # a childless null instruction
     ENTER = 2  # ENTER and EXIT enclose an instruction that has work inside it
     EXIT = 3
@@ -36,7 +36,7 @@ class Kind(IntEnum):
     REDUCE = 10  # the same, within a collective; `parameter` is its share of the full vector
     PASS = 11  # send-done and recv-start, which do nothing
     SEND = 12  # hands `bytes` for `peer` to the network; `partner` is its RECV, or -1
-    RECV = 13  # waits, without a core, for the message of `partner`
+    RECV = 13  # waits, without a core, for the message of `partner`, which is `seconds` longer on its way
 
 
 class Origin(NamedTuple):
@@ -58,6 +58,7 @@ _COLUMNS: dict[str, tuple[type, int]] = {  # type and default
     "turns_before": (np.int8, 0),
     "turns_after": (np.int8, 0),
     "bytes": (np.float64, 0),
+    "extra_bytes": (np.float64, 0),
     "seconds": (np.float64, 0),
     "parameter": (np.float64, 0),
 }
@@ -82,6 +83,7 @@ class Program:
     turns_before: IntArray
     turns_after: IntArray
     bytes: FloatArray
+    extra_bytes: FloatArray  # what a SEND's message takes of the links beyond that payload, under a protocol
     seconds: FloatArray
     parameter: FloatArray
     before: IntArray  # node after[i] waits for node before[i]; a node releases its users in this order
@@ -101,6 +103,15 @@ class Program:
 
     def __len__(self) -> int:
         return len(self.kind)
+
+    def wire_bytes(self, sends: IntArray) -> FloatArray:
+        """What the messages of these nodes take of each link on their way."""
+        return self.bytes[sends] + self.extra_bytes[sends]
+
+    def has_protocol(self) -> bool:
+        """Whether a library's protocol adds bytes or waits to its messages."""
+        waits = self.seconds[(self.kind == Kind.JOIN) | (self.kind == Kind.RECV)]
+        return bool(waits.any() or self.extra_bytes.any())
 
     def executions(self) -> FloatArray:
         """How often each node runs; in a conditional's branch, at the most."""

@@ -1,6 +1,7 @@
 """Lowering a schedule to nodes: each message becomes a send, a receive and perhaps a reduction."""
 
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -8,6 +9,7 @@ from numpy.typing import ArrayLike
 
 from parasim.arrays import IntArray, occurrence, offsets
 from parasim.collectives.forms import Form, Shape
+from parasim.collectives.protocol import Protocol
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import Entry, Step, last_of
 from parasim.translation.program import Kind, Program, ProgramBuilder
@@ -56,13 +58,22 @@ class _Pairing(NamedTuple):
     to_join: IntArray | None  # the positions that take part, if any of them sends or receives several
 
 
+class _Cost(NamedTuple):
+    """Of each message of a step, or one number for all."""
+
+    bytes: ArrayLike
+    extra_bytes: ArrayLike = 0.0
+    delay_s: ArrayLike = 0.0
+
+
 class StepLowering:
     def __init__(self, schedule: Schedule, reduction: Reduction) -> None:
         self.schedule, self.reduction = schedule, reduction
         self.builder = ProgramBuilder()
+        launch_s = schedule.protocol.launch_s if schedule.protocol else 0.0
         # For some steps, the node at each position that finishes when the position has finished them all.
         self._finished: dict[tuple[Entry, ...], IntArray] = {
-            (): self.builder.add(Kind.JOIN, schedule.positions)
+            (): self.builder.add(Kind.JOIN, schedule.positions, seconds=launch_s)
         }
         self._latest_pairing: dict[tuple[bytes, ...], _Pairing] = {}
 
@@ -77,21 +88,55 @@ class StepLowering:
 
     def finished(self, steps: tuple[Entry, ...]) -> IntArray:
         if steps not in self._finished:
-            ends = np.array([self._finished[step,] for step in steps])
-            (positions,) = np.nonzero((ends != ends[0]).any(axis=0))
-            joined = ends[0].copy()
-            joined[positions] = self.builder.add(Kind.JOIN, positions)
-            self.builder.link(ends[:, positions], np.tile(joined[positions], len(steps)))
-            self._finished[steps] = joined
+            self._finished[steps] = self._joined([self._finished[step,] for step in steps])
         return self._finished[steps]
 
+    def _joined(self, nodes: Sequence[IntArray]) -> IntArray:
+        """Each array has a node at each position."""
+        ends = np.array(nodes)
+        (positions,) = np.nonzero((ends != ends[0]).any(axis=0))
+        joined = ends[0].copy()
+        joined[positions] = self.builder.add(Kind.JOIN, positions)
+        self.builder.link(ends[:, positions], np.tile(joined[positions], len(nodes)))
+        return joined
+
     def add_step(self, step: Step) -> None:
+        start, size, protocol = (
+            self.finished(step.after),
+            step.sizes(self.schedule.size),
+            self.schedule.protocol,
+        )
+        if not protocol:
+            self._finished[step,] = self._add_messages(step, start, _Cost(size))
+        elif step.via is None:
+            weight, delay_s = protocol.hops(step.source, step.target)
+            self._finished[step,] = self._add_messages(step, start, _Cost(size, size * (weight - 1), delay_s))
+        else:
+            self._finished[step,] = self._add_relayed(step, step.via, start, protocol)
+
+    def _add_relayed(self, step: Step, via: IntArray, start: IntArray, protocol: Protocol) -> IntArray:
+        """A message counts as its source's payload alone, and pays the protocol's delay once."""
+        sizes, is_relayed = np.broadcast_to(step.sizes(self.schedule.size), via.shape), via != step.source
+
+        def leg(
+            which: np.ndarray, ends: tuple[IntArray, IntArray], after: IntArray, own: int, delayed: int
+        ) -> IntArray:
+            messages, size = replace(step, source=ends[0][which], target=ends[1][which]), sizes[which]
+            weight, delay_s = protocol.hops(messages.source, messages.target)
+            return self._add_messages(
+                messages, after, _Cost(size * own, size * (weight - own), delay_s * delayed)
+            )
+
+        direct = leg(~is_relayed, (step.source, step.target), start, own=1, delayed=1)
+        handed_over = leg(is_relayed, (step.source, via), start, own=1, delayed=0)
+        return self._joined([direct, leg(is_relayed, (via, step.target), handed_over, own=0, delayed=1)])
+
+    def _add_messages(self, step: Step, start: IntArray, cost: _Cost) -> IntArray:
+        """Returns the node at each position that finishes with them."""
         builder, source, target, count = self.builder, step.source, step.target, len(step.source)
-        start = self.finished(step.after)
-        latest = self._finished[step,] = start.copy()
+        latest, size = start.copy(), cost.bytes
         if not count:
-            return
-        size = step.sizes(self.schedule.size)
+            return latest
         own_send, follows_send, exchanges, to_join = self._pairing(step)
         # In a sendrecv the recv-start takes a turn in the queue before the send, and the send-done none of its own.
         sends = builder.add(
@@ -99,6 +144,7 @@ class StepLowering:
             source,
             peer=target,
             bytes=size,
+            extra_bytes=cost.extra_bytes,
             partner=np.arange(builder.size + count, builder.size + 2 * count),
             turns_before=exchanges,
             turns_after=~exchanges,
@@ -106,6 +152,7 @@ class StepLowering:
         ends: dict[str, ArrayLike] = {
             "peer": source,
             "bytes": size,
+            "seconds": cost.delay_s,
             "partner": sends,
             "turns_before": ~follows_send,
         }
@@ -116,12 +163,13 @@ class StepLowering:
         if to_join is None:
             latest[source] = sends
             latest[target] = reduced
-            return
+            return latest
         latest[to_join] = builder.add(Kind.JOIN, to_join)
         # ParaGraph's mesh waits for its messages in the opposite order. That shows in a graph's post-order.
         order = slice(None, None, 1 if step.emptied is None else -1)
         builder.link(sends[order], latest[source[order]])
         builder.link(reduced[order], latest[target[order]])
+        return latest
 
     def _pairing(self, step: Step) -> _Pairing:
         """The steps of a ring all have the same."""

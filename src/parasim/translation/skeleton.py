@@ -173,6 +173,7 @@ class Skeleton:
             turns_before=turns[0].astype(np.int8),
             turns_after=turns[1].astype(np.int8),
             bytes=size,
+            extra_bytes=np.zeros(len(kind)),
             seconds=seconds,
             parameter=parameter,
             before=before,

@@ -118,7 +118,7 @@ class _Causes:
                         yield step._replace(peer=int(run.rank[row]))  # also by way of switches that reduce
                     row, delays_others = send, False
                     continue
-                if run.holds[row]:
+                if run.holds[row] or int(run.kind[row]) == Kind.JOIN:
                     yield from self._step(
                         row, run.activity(row), run.started[row], run.acted[row], delays_others
                     )

@@ -35,7 +35,8 @@ class Executions:
         self.send, self.arrived = self._messages()
         if self.has_network:
             self.acted = np.maximum(self.started + self._durations(system), self.arrived)
-            self.holds = (self.acted > self.started) & (self.kind != Kind.RECV)  # keeps other work waiting
+            takes_core = (self.kind != Kind.RECV) & (self.kind != Kind.JOIN)
+            self.holds = (self.acted > self.started) & takes_core  # keeps other work waiting
             self.departed = self.acted  # of a send: when its message set out
         else:
             self.acted, self.departed = self.finished, self.started
@@ -57,11 +58,14 @@ class Executions:
             return "input" if self.name(row)[1] == "infeed" else "compute"
         if int(self.kind[row]) == Kind.REDUCE:
             return "reduction"
+        if int(self.kind[row]) == Kind.JOIN:
+            return "launch"
         return "send overhead" if self.has_network else "message"
 
     def _durations(self, system: System) -> IntArray:
         overhead_s = system.end_point.message_overhead_s
         seconds = np.where(self.kind == Kind.SEND, overhead_s, self.program.seconds[self.node])
+        seconds[self.kind == Kind.RECV] = 0.0  # they are part of its message's flight
         return (seconds * self.trace.units_per_second).astype(np.int64)
 
     def _messages(self) -> tuple[IntArray, IntArray]:

@@ -38,7 +38,9 @@ def _idle_in_transfer_s(run: Executions) -> FloatArray:
     is_busy = run.holds if run.has_network else run.holds & (run.kind <= Kind.REDUCE)
     sending = own_work(run.holds & ~is_busy & (run.kind == Kind.SEND))  # the analytic engine's transmitter
     busy = own_work(is_busy)
-    units = _covered([busy, flights, sending], run.program.ranks) - _covered([busy], run.program.ranks)
+    launches = own_work((run.kind == Kind.JOIN) & (run.acted > run.started))
+    units = _covered([busy, flights, sending, launches], run.program.ranks)
+    units -= _covered([busy], run.program.ranks)
     return np.maximum(units[: run.ranks], 0) / run.trace.units_per_second
 
 

@@ -45,7 +45,9 @@ def new_sends(system: System, work: Work, resources: Resources) -> Sends:
         connection=np.int32,
         outbox=np.int32,
     )
-    size = np.where(is_relayed, flits * float(system.end_point.bytes_per_flit), work.program.bytes[nodes])
+    size = np.where(
+        is_relayed, flits * float(system.end_point.bytes_per_flit), work.program.wire_bytes(nodes)
+    )
     rows.bytes, rows.first_set, rows.target = size, first_set, np.where(is_relayed, -1, target)
     rows.outbox_time = np.where(first_set == ARRIVED, 0, size / resources.set_speed[first_set])
     rows.connection, rows.outbox = _numbered(stream, pair), _numbered(stream, first_set + 1)

@@ -96,7 +96,10 @@ def run_embedded(
 
 
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
-    flits = np.maximum(-(-program.bytes.astype(np.int64) // end_point.bytes_per_flit), 1)
+    def flits_of(size: FloatArray) -> IntArray:
+        return np.maximum(-(-size.astype(np.int64) // end_point.bytes_per_flit), 1)
+
+    flits = flits_of(program.bytes)
     (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
     if len(unequal := sends[flits[sends] != flits.take(program.partner[sends])]):
         send, receive = unequal[0], program.partner[unequal[0]]
@@ -112,6 +115,8 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
             f"but that rank has no part in the graph. {_GIVE_ALL_RANKS}"
         )
+    (wrapped,) = np.nonzero(program.extra_bytes)
+    flits[wrapped] = flits_of(program.wire_bytes(wrapped))
     return Traffic(program.rank, program.peer, flits)
 
 

@@ -10,7 +10,7 @@ from parasim.engines.runtime.send_order import MOST_PACKETS_IN_FLIGHT
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
-_FIRST_QUEUED, _SEND = int(Kind.DELAY), int(Kind.SEND)
+_FIRST_QUEUED, _SEND, _RECV = int(Kind.DELAY), int(Kind.SEND), int(Kind.RECV)
 
 
 class _Columns(NamedTuple):
@@ -67,6 +67,12 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
     return nodes, edges.users
 
 
+def message_delays(program: Program, end_point: EndPoint) -> IntArray:
+    """By RECV node, what a protocol adds to its message's latency. Empty if there is none."""
+    seconds = np.where(program.kind == Kind.RECV, program.seconds, 0.0)
+    return (seconds * end_point.units_per_second).astype(np.int64) if seconds.any() else np.empty(0, np.int64)
+
+
 @kernel
 def _fill_rows(
     nodes: Records,
@@ -87,7 +93,7 @@ def _fill_rows(
         node.acting_turn = columns.turns_before[number] + 1
         node.last_turn = (node.acting_turn + columns.turns_after[number]) * (kind >= _FIRST_QUEUED)
         seconds = overhead_s if overhead_s and kind == _SEND else columns.seconds[number]
-        node.duration = seconds * units_per_second  # rounds down, as SuperSim does
+        node.duration = 0 if kind == _RECV else seconds * units_per_second  # rounds down, as SuperSim does
 
 
 @kernel

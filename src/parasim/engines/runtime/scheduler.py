@@ -23,7 +23,7 @@ from parasim.engines.jit.compiling import (
 from parasim.engines.jit.draws import first_state, keyed_fraction
 from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime import resources, send_order
-from parasim.engines.runtime.nodes import new_nodes
+from parasim.engines.runtime.nodes import message_delays, new_nodes
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
@@ -42,6 +42,7 @@ class Runtime(NamedTuple):
     nodes: Records
     users: IntArray  # those of a node are users[node.first_user : next node's first_user]
     parameter: FloatArray
+    message_delays: IntArray
     ranks: Records
     events: Records  # a heap of nodes whose delay ends or whose message arrives
     signals: IntArray  # a stack of nodes that have one predecessor fewer to wait for
@@ -68,6 +69,7 @@ def new_runtime(
         nodes=nodes,
         users=users,
         parameter=np.ascontiguousarray(program.parameter),
+        message_delays=message_delays(program, end_point),
         ranks=ranks,
         events=heap.new_heap(capacity),
         signals=np.empty(len(program.after) + 2, np.int32),
@@ -126,7 +128,8 @@ def deliver(runtime: Runtime, send: int, time: int) -> None:
 def deliver_to(runtime: Runtime, receive: int, time: int) -> None:
     """For a kernel that has noted the send's partner, which spares it a read from memory."""
     if receive != NO_NODE:
-        heap.push(runtime.events, time + 1, receive)
+        delay = runtime.message_delays[unsigned(receive)] if len(runtime.message_delays) else 0
+        heap.push(runtime.events, time + delay + 1, receive)
 
 
 @inlined
@@ -264,6 +267,8 @@ def _finish(runtime: Runtime, rank: Records, number: int) -> None:
                 runtime.times[number].ready = runtime.times[number].started = now
             if node.kind >= _FIRST_QUEUED:
                 enqueue(runtime.nodes, rank, number)
+            elif node.duration:
+                heap.push(runtime.events, now + node.duration, number)
             elif node.kind == _LOOP_END and (node.tally + 1) % _PAUSE_ITERATIONS == 0:
                 heap.push(runtime.events, now, number)
             elif node.kind == _ACQUIRE:
