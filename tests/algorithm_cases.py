@@ -10,7 +10,7 @@ from parasim.collectives.registry import ALGORITHMS, choose
 
 MOST_RANKS = 70
 # `null` sends nothing on purpose, and `in-network` has no schedule.
-NAMES = [name for name in ALGORITHMS if name not in ("null", "in-network")]
+NAMES = [name for name in ALGORITHMS if name not in ("null", "in-network", "nccl")]
 
 
 def sizes(n):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import difflib
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import Any
@@ -13,7 +13,7 @@ from pydantic import PydanticUserError, TypeAdapter, ValidationError
 
 from parasim.collectives.checker import SpotChecks
 from parasim.collectives.schedule import Schedule
-from parasim.collectives.system_view import Look
+from parasim.collectives.system_view import Look, SystemView
 from parasim.errors import InputError, located, unknown, warn
 from parasim.graph.pair_sizes import PairSizes
 
@@ -31,6 +31,8 @@ class Algorithm:
     # Where options rule some opcodes out: those that remain, given the options.
     opcodes_with: Callable[..., tuple[str, ...]] | None = None
     code_digest: str | None = None  # of a user's own algorithm
+    # If it looks at the system: what it sees of a group's view. Groups that agree in that share their schedules.
+    layout_key: Callable[[SystemView], Hashable] | None = None
 
     @cached_property
     def parameters(self) -> dict[str, inspect.Parameter]:

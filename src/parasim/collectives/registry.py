@@ -17,6 +17,9 @@ from parasim.collectives.algorithms import (
     trees,
 )
 from parasim.collectives.algorithms.in_network import IN_NETWORK, in_network
+from parasim.collectives.libraries.nccl import algorithm as nccl
+from parasim.collectives.libraries.nccl.layout import layout_key
+from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.errors import InputError, located, unknown
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
@@ -48,6 +51,7 @@ ALGORITHMS = {
         Algorithm("mesh-scatter-allgather", ("broadcast", "reduce"), grids.mesh_scatter_allgather),
         Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
         Algorithm("multi-rail", multi_rail.OPCODES, multi_rail.multi_rail),
+        Algorithm(NCCL, nccl.OPCODES, nccl.nccl, layout_key=layout_key),
         Algorithm(IN_NETWORK, ("all-reduce",), in_network),
         Algorithm("null", ("all-reduce",), rings.null),
         Algorithm("centralized", ("barrier",), rings.centralized),

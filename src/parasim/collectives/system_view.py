@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
+from parasim.collectives.libraries.nccl.hardware import Hardware
 from parasim.errors import InputError
 
 
@@ -33,6 +34,7 @@ class SystemView:
     switch_names: tuple[str, ...]
     links: LinkView
     has_servers: bool = False  # if not, the ranks of one switch stand for a server
+    hardware: Hardware | None = None  # of a GPU cluster's nodes
 
     def __post_init__(self) -> None:
         for array in (self.position, self.server, self.domain, *self.links):
@@ -55,7 +57,9 @@ class SystemView:
 
     def digest(self) -> str:
         """Of all that it shows."""
-        digest = hashlib.sha256(ascii((len(self.position), self.switch_names, self.has_servers)).encode())
+        digest = hashlib.sha256(
+            ascii((len(self.position), self.switch_names, self.has_servers, self.hardware)).encode()
+        )
         for array in (self.position, self.server, self.domain, *self.links):
             digest.update(np.ascontiguousarray(array).data)
         return digest.hexdigest()

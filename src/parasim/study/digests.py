@@ -19,7 +19,12 @@ _IMPORT = re.compile(r"^ *from parasim([\w.]*) import (\([^)]*\)|.*)", re.MULTIL
 
 # The sources that decide each stage's output, as patterns under the package. All that they import counts too.
 GRAPH_SOURCES = ("study/config/workload_kinds/*.py", "workloads/**/*.py")
-RESULT_SOURCES = (*GRAPH_SOURCES, "study/run/jobs.py", "engines/**/*.py")  # an engine is imported by its name
+RESULT_SOURCES = (
+    *GRAPH_SOURCES,
+    "study/run/jobs.py",
+    "engines/**/*.py",  # an engine is imported by its name
+    "collectives/libraries/**/*.json",
+)
 TABLE_SOURCES = ("study/results/table.py",)
 SUMMARY_SOURCES = (*TABLE_SOURCES, "report/figures/summary.py")
 FIGURE_SOURCES = (

@@ -17,7 +17,8 @@ def view_of(system: System, seed: int) -> SystemView:
     domain = server if topology.domain_of_rank is None else topology.domain_of_rank
     links = LinkView(*(getattr(topology.links, column).view() for column in LinkView._fields))
     names, has_servers = tuple(topology.switch_names), topology.server_of_rank is not None
-    return SystemView(position, server[position], domain[position], names, links, has_servers)
+    hardware = system.cluster.as_nccl_finds_it() if system.cluster else None
+    return SystemView(position, server[position], domain[position], names, links, has_servers, hardware)
 
 
 def view_on_demand(system: System, seed: int) -> ViewSource:

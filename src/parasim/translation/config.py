@@ -6,18 +6,14 @@ import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cache
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from parasim.arrays import IntArray
 from parasim.collectives.algorithm import Choice
-from parasim.collectives.algorithms import multi_rail
 from parasim.collectives.algorithms.nodes import NEEDS_NODES
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, label_text, parse_label
+from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Look, Viewer, ViewSource
 from parasim.errors import InputError, located, unknown
@@ -25,7 +21,7 @@ from parasim.graph.ir import COLLECTIVE_OPCODES, Group
 from parasim.graph.pair_sizes import PairSizes
 from parasim.io.files import PathLike, read_json
 from parasim.translation.auto import Auto, Follower, is_auto, load_auto
-from parasim.translation.defaults import cluster_label, default_label
+from parasim.translation.defaults import default_label
 from parasim.translation.labels import render_translation
 
 # Text such as "sra-knomial radix=2", a user's function, or {"algorithm": either of those, option: value}.
@@ -40,7 +36,7 @@ class Translation:
     grid: Grid | None = None
     policies: Mapping[str, Auto] = field(default_factory=dict)  # by opcode
     system: str | None = None  # its name, by which a policy knows it
-    on_cluster: bool = False  # whose defaults look at where a group's members are
+    on_cluster: bool = False  # whose default is nccl
     view: ViewSource | None = None  # for algorithms that look at the system
     _defaults: dict[tuple[str, str], Choice] = field(default_factory=dict, init=False)
 
@@ -68,10 +64,6 @@ class Translation:
         """It chooses for the collectives of one graph, in their order."""
         follower = Follower(self.system, self.grid, look, stays_compact)
 
-        @cache
-        def members_by_domain(group: Group) -> IntArray:
-            return np.unique(look(np.array(group)).domain, return_counts=True)[1]
-
         def choose_next(
             opcode: str, group: Group, size: float, pair_sizes: PairSizes | None
         ) -> Choice | None:
@@ -81,9 +73,9 @@ class Translation:
             if not auto and (opcode in self.choices or not self.has_defaults):
                 return self.choices.get(opcode)
             grid = (auto and auto.grid) or self.grid
-            follows_nodes = self.on_cluster and opcode in multi_rail.OPCODES
-            label = cluster_label(opcode, size, members_by_domain(group)) if follows_nodes else None
-            label = label or default_label(opcode, group, size, grid, pair_sizes is not None)
+            label = (
+                NCCL if self.on_cluster else default_label(opcode, group, size, grid, pair_sizes is not None)
+            )
             return self._default(opcode, label, grid)
 
         return choose_next

@@ -1,8 +1,5 @@
 """The algorithm for a collective that the user's translation does not name."""
 
-import numpy as np
-
-from parasim.arrays import IntArray
 from parasim.collectives.grid import Grid
 from parasim.graph.ir import Group
 
@@ -12,27 +9,6 @@ _SHORT_ALL_TO_ALL_BLOCK_BYTES = 256
 _LEAST_RANKS_FOR_BRUCK = 8
 # Ours, where MPICH has 7: from three levels on, a tree's root sends more than a scatter and an all-gather do.
 _MOST_RANKS_FOR_LONG_TREE = 4
-# On a cluster, a ring or a chain pays its latency once a member. From these bytes a member, it is worth that.
-_LONG_RING_BLOCK_BYTES = 512 * 1024  # against `hierarchical`, which uses every NIC too
-_LONG_UNEVEN_RING_BLOCK_BYTES = 32 * 1024  # against an algorithm that knows no nodes
-_LONG_ROOTED_BLOCK_BYTES = 4 * 1024
-
-
-def cluster_label(opcode: str, size: float, members: IntArray) -> str | None:
-    """For a collective that `multi-rail` does, with so many `members` in each scale-up domain.
-
-    None leaves it to `default_label`.
-    """
-    block, shares_domains = size / members.sum(), members.max() > 1
-    if opcode in ("broadcast", "reduce", "gather", "scatter"):
-        return "multi-rail" if block >= _LONG_ROOTED_BLOCK_BYTES else "binomial-tree"
-    if len(members) == 1:
-        return "direct"
-    if np.ptp(members):
-        return "multi-rail" if block >= _LONG_UNEVEN_RING_BLOCK_BYTES else None
-    if block >= _LONG_RING_BLOCK_BYTES:
-        return "multi-rail" if shares_domains else "unidir-ring"
-    return "hierarchical" if shares_domains else None
 
 
 def default_label(

@@ -4,6 +4,8 @@ from collections import defaultdict
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 
+import numpy as np
+
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.algorithms.in_network import IN_NETWORK
 from parasim.collectives.schedule import Schedule
@@ -14,7 +16,7 @@ from parasim.graph.ir import Group, Instruction
 from parasim.graph.pair_sizes import PairSizes
 from parasim.translation.config import Translation
 from parasim.translation.program import check_node_count
-from parasim.translation.reduction import Reduction, reduction_of
+from parasim.translation.reduction import Reduction, SimpleReduction, reduction_of
 from parasim.translation.schedules import nodes_of_messages
 
 
@@ -50,6 +52,7 @@ class ExpansionPlanner:
         self._choose, self._for_export = translation.chooser(self._viewer, stays_compact), for_export
         self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._pieces: dict[Hashable, Piece] = {}
+        self._layouts: dict[Hashable, Hashable] = {}
         self._least_nodes = 0
 
     @property
@@ -69,7 +72,7 @@ class ExpansionPlanner:
                 choice = self._choose(instruction.opcode, group, instruction.bytes_out, pair_sizes)
                 if choice is None:
                     continue
-                self._names[instruction.opcode][choice.name] = None
+                name = choice.name
                 if choice.algorithm.name == IN_NETWORK and len(group) > 1 and not self._for_export:
                     expansion.in_network.append((choice, group))
                     self._least_nodes += 2 * len(group)
@@ -77,6 +80,8 @@ class ExpansionPlanner:
                     piece = self._piece(choice, instruction, group, reduction, pair_sizes)
                     expansion.groups_of.setdefault(piece, []).append(group)
                     self._least_nodes += piece.least_nodes
+                    name = piece.schedule.chosen or name
+                self._names[instruction.opcode][name] = None
                 check_node_count(other_nodes + self._least_nodes)
         return expansion
 
@@ -90,9 +95,22 @@ class ExpansionPlanner:
     ) -> Piece:
         opcode, size = instruction.opcode, instruction.bytes_out
         key = (choice, opcode, size, reduction, pair_sizes)
-        piece = self._pieces.get((key, len(group))) or self._pieces.get((key, group))
+        layout = self._layout(choice, group)
+        piece = self._pieces.get((key, len(group))) or self._pieces.get((key, layout))
         if piece is None:
             schedule = choice.schedule(opcode, group, size, self._viewer, pair_sizes)
+            if self._for_export:  # ParaGraph's graphs have only payload
+                schedule.protocol = None
+            reduction = SimpleReduction() if schedule.protocol else reduction
             piece = Piece(schedule, reduction, f"instruction {instruction.name!r}: {choice.name}")
-            self._pieces[key, group if schedule.uses_ranks else len(group)] = piece
+            self._pieces[key, layout if schedule.uses_ranks else len(group)] = piece
         return piece
+
+    def _layout(self, choice: Choice, group: Group) -> Hashable:
+        """What two groups must have in common to share a schedule that follows their ranks."""
+        if not (layout_key := choice.algorithm.layout_key) or len(group) == 1:
+            return group
+        if (layout_key, group) not in self._layouts:
+            with located(choice.name):
+                self._layouts[layout_key, group] = layout_key(self._viewer(np.array(group)))
+        return self._layouts[layout_key, group]

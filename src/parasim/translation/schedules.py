@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parasim.arrays import IntArray, occurrence, offsets
+from parasim.arrays import FloatArray, IntArray, occurrence, offsets
 from parasim.collectives.forms import Form, Shape
 from parasim.collectives.protocol import Protocol
 from parasim.collectives.schedule import Schedule
@@ -61,9 +61,14 @@ class _Pairing(NamedTuple):
 class _Cost(NamedTuple):
     """Of each message of a step, or one number for all."""
 
-    bytes: ArrayLike
-    extra_bytes: ArrayLike = 0.0
-    delay_s: ArrayLike = 0.0
+    bytes: FloatArray | float
+    extra_bytes: FloatArray | float = 0.0
+    delay_s: FloatArray | float = 0.0
+
+
+def _cost_under(protocol: Protocol, step: Step, size: FloatArray) -> _Cost:
+    weight, delay_s = protocol.hops(step.source, step.target)
+    return _Cost(size, size * (weight - 1), delay_s)
 
 
 class StepLowering:
@@ -101,42 +106,38 @@ class StepLowering:
         return joined
 
     def add_step(self, step: Step) -> None:
-        start, size, protocol = (
-            self.finished(step.after),
-            step.sizes(self.schedule.size),
-            self.schedule.protocol,
-        )
-        if not protocol:
-            self._finished[step,] = self._add_messages(step, start, _Cost(size))
+        start, size = self.finished(step.after), step.sizes(self.schedule.size)
+        if not (protocol := self.schedule.protocol):
+            end, _ = self._add_messages(step, start, _Cost(size))
         elif step.via is None:
-            weight, delay_s = protocol.hops(step.source, step.target)
-            self._finished[step,] = self._add_messages(step, start, _Cost(size, size * (weight - 1), delay_s))
+            end, _ = self._add_messages(step, start, _cost_under(protocol, step, size))
         else:
-            self._finished[step,] = self._add_relayed(step, step.via, start, protocol)
+            end = self._add_relayed(step, step.via, start, protocol)
+        self._finished[step,] = end
 
     def _add_relayed(self, step: Step, via: IntArray, start: IntArray, protocol: Protocol) -> IntArray:
         """A message counts as its source's payload alone, and pays the protocol's delay once."""
-        sizes, is_relayed = np.broadcast_to(step.sizes(self.schedule.size), via.shape), via != step.source
+        size, is_relayed = np.broadcast_to(step.sizes(self.schedule.size), via.shape), via != step.source
+        first = replace(step, target=np.where(is_relayed, via, step.target))
+        cost = _cost_under(protocol, first, size)
+        sent, arrivals = self._add_messages(first, start, cost._replace(delay_s=cost.delay_s * ~is_relayed))
+        onward, size = replace(step, source=via[is_relayed], target=step.target[is_relayed]), size[is_relayed]
+        cost = _cost_under(protocol, onward, size)
+        cost = cost._replace(bytes=0.0, extra_bytes=size + cost.extra_bytes)
+        passed_on, _ = self._add_messages(onward, start, cost, ready=arrivals[is_relayed])
+        return self._joined([sent, passed_on])
 
-        def leg(
-            which: np.ndarray, ends: tuple[IntArray, IntArray], after: IntArray, own: int, delayed: int
-        ) -> IntArray:
-            messages, size = replace(step, source=ends[0][which], target=ends[1][which]), sizes[which]
-            weight, delay_s = protocol.hops(messages.source, messages.target)
-            return self._add_messages(
-                messages, after, _Cost(size * own, size * (weight - own), delay_s * delayed)
-            )
+    def _add_messages(
+        self, step: Step, start: IntArray, cost: _Cost, ready: IntArray | None = None
+    ) -> tuple[IntArray, IntArray]:
+        """Returns the node at each position that finishes with them, and their receives.
 
-        direct = leg(~is_relayed, (step.source, step.target), start, own=1, delayed=1)
-        handed_over = leg(is_relayed, (step.source, via), start, own=1, delayed=0)
-        return self._joined([direct, leg(is_relayed, (via, step.target), handed_over, own=0, delayed=1)])
-
-    def _add_messages(self, step: Step, start: IntArray, cost: _Cost) -> IntArray:
-        """Returns the node at each position that finishes with them."""
+        `ready` has a node for each message, for which its send waits in place of `start`.
+        """
         builder, source, target, count = self.builder, step.source, step.target, len(step.source)
         latest, size = start.copy(), cost.bytes
         if not count:
-            return latest
+            return latest, start[:0]
         own_send, follows_send, exchanges, to_join = self._pairing(step)
         # In a sendrecv the recv-start takes a turn in the queue before the send, and the send-done none of its own.
         sends = builder.add(
@@ -157,19 +158,19 @@ class StepLowering:
             "turns_before": ~follows_send,
         }
         receives, reduced = self._receive(step, ends)
-        builder.link(start[source], sends)
+        builder.link(start[source] if ready is None else ready, sends)
         builder.link(np.where(follows_send, sends[own_send], start[target]), receives)
 
         if to_join is None:
             latest[source] = sends
             latest[target] = reduced
-            return latest
+            return latest, receives
         latest[to_join] = builder.add(Kind.JOIN, to_join)
         # ParaGraph's mesh waits for its messages in the opposite order. That shows in a graph's post-order.
         order = slice(None, None, 1 if step.emptied is None else -1)
         builder.link(sends[order], latest[source[order]])
         builder.link(reduced[order], latest[target[order]])
-        return latest
+        return latest, receives
 
     def _pairing(self, step: Step) -> _Pairing:
         """The steps of a ring all have the same."""

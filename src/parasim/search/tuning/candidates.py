@@ -8,6 +8,7 @@ from parasim.collectives.algorithms.in_network import IN_NETWORK
 from parasim.collectives.checking import fault_of, usable_schedule
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, parse_label
+from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Viewer
@@ -21,7 +22,7 @@ from parasim.translation.config import Translation
 _ANY_GRID = Grid((2, 2))
 _SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
 _UNUSABLE = ("null", IN_NETWORK, "mesh-sle-published", "mesh-ile-published")
-_BUILT_IN = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, *_UNUSABLE)]
+_BUILT_IN = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, *_UNUSABLE, NCCL)]
 
 
 def candidate_labels(opcode: str, keys: TunedCollective) -> list[str]:

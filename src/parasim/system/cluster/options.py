@@ -7,9 +7,12 @@ from typing import Annotated, Any, Self
 from pydantic import PlainSerializer, model_validator
 
 from parasim import limits
+from parasim.collectives.libraries.nccl.constants import Constants, fitted
+from parasim.collectives.libraries.nccl.generations import GENERATIONS, Generation
+from parasim.collectives.libraries.nccl.hardware import Hardware
 from parasim.errors import InputError
 from parasim.io.units import non_negative, parse_rate, parse_time
-from parasim.options import Count, Options, Time, number, one_of, read_by, whole
+from parasim.options import Count, Options, PositiveShare, Time, number, one_of, read_by, whole
 from parasim.system.cluster.fabrics import FABRICS, RAIL, Fabric
 from parasim.system.cluster.nodes import MESH, NODES, SWITCH, Node
 from parasim.system.placement import LINEAR
@@ -102,6 +105,16 @@ class Cluster(Options):
     """Between a GPU and the wire. A message through the fabric takes it twice."""
     switch_latency_s: Latency = 0.3e-6
     """Of each switch of the fabric, with a cable."""
+    nccl_launch_s: Latency | None = None
+    """From a call until NCCL's kernel sends. By default, this and the next four are those fitted for the GPU."""
+    nccl_hop_s: Latency | None = None
+    """Of one LL hop over NVLink. LL128 and Simple keep NCCL's ratios to it."""
+    nccl_nvlink_share: PositiveShare | None = None
+    """The share of `scale_up` that a kernel's own copies reach."""
+    nccl_nvls_share: PositiveShare | None = None
+    """The same where the switch reduces and multicasts."""
+    nccl_channel_rate: ScaleUpRate | None = None
+    """What one of NCCL's channels can copy."""
     placement: Annotated[str | list[Any], read_by(_placement, str | list[int])] = LINEAR
     """Where the ranks run: linear, random, random-nodes, a list of positions or a file."""
     cores: Count | None = None
@@ -126,6 +139,34 @@ class Cluster(Options):
             values["scale_up"] = preset.scale_up / (preset.gpus_per_node - 1) * (gpus - 1)
         given = {field.name: getattr(self, field.name) for field in fields(Node)}
         return replace(preset, **values | {name: each for name, each in given.items() if each is not None})
+
+    @property
+    def generation(self) -> Generation:
+        """A processor that NCCL does not know counts as the node's usual one."""
+        return GENERATIONS.get(self.hardware.processor.name) or GENERATIONS[NODES[self.node].processor.name]
+
+    @property
+    def nccl_constants(self) -> Constants:
+        """Those fitted for the generation, with the options in place."""
+        given = {name: getattr(self, f"nccl_{name}") for name in Constants._fields}
+        return fitted()[self.generation.name]._replace(
+            **{name: value for name, value in given.items() if value is not None}
+        )
+
+    def as_nccl_finds_it(self) -> Hardware:
+        node = self.hardware
+        servers = range(node.gpus_per_domain // node.gpus_per_node)
+        return Hardware(
+            self.generation,
+            self.nccl_constants,
+            node.gpus_per_domain,
+            nic_of_gpu=tuple(
+                each * node.rails + rail for each in servers for rail in node.rail_of_gpu.tolist()
+            ),
+            scale_up=node.scale_up,
+            nic=node.nic * node.nics_per_rail,
+            is_mesh=node.scale_up_topology == MESH,
+        )
 
     @property
     def scale_out(self) -> Fabric:

@@ -1,0 +1,1 @@
+"""Models of the libraries that real machines run, which choose their own algorithms and protocols."""

@@ -1,0 +1,144 @@
+"""What NCCL's protocols and kernels cost, as a weight and a delay for each message."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.collectives.forms import Form, Shape
+from parasim.collectives.libraries.nccl.layout import Layout
+from parasim.collectives.libraries.nccl.options import (
+    COLLNET,
+    LL,
+    LL128,
+    NVLS,
+    NVLS_TREE,
+    PAT,
+    RING,
+    SIMPLE,
+    TREE,
+    Method,
+)
+from parasim.collectives.libraries.nccl.paths import paths_of
+from parasim.collectives.libraries.nccl.tuning import (
+    ALL_REDUCE,
+    NVLINK_HOP_US,
+    NVLS_US,
+    ROOTED,
+    network_hop_us,
+)
+from parasim.collectives.protocol import Hop, Protocol
+from parasim.collectives.schedule import Schedule
+from parasim.collectives.steps import Step
+
+PAYLOAD = {LL: 4 / 8, LL128: 120 / 128, SIMPLE: 1.0}
+NIC_PAYLOAD = 0.975  # a packet of 4,096 bytes has about 100 of headers and gaps
+# NCCL's hops include the wires, which a cluster's links have too: these are their defaults, through one switch.
+_WIRE_INSIDE_S, _WIRE_ACROSS_S = 0.5e-6, 1.8e-6
+
+
+class _Load(NamedTuple):
+    """The most payload that any member sends."""
+
+    inside: float
+    across: float
+
+
+def protocol_of(schedule: Schedule, layout: Layout, opcode: str, method: Method) -> Protocol:
+    """For the schedule as `method` has written it."""
+    hardware, size, (algo, proto, channels) = layout.hardware, schedule.size, method
+    constants, load = hardware.constants, _load(schedule, layout)
+    inside, across = 1 / (PAYLOAD[proto] * constants.nvlink_share), 1 / (PAYLOAD[proto] * NIC_PAYLOAD)
+    if algo in (NVLS, NVLS_TREE):
+        inside = _through_nvswitch(layout, opcode, algo) / load.inside / constants.nvls_share
+    if _uses_sharp(layout, algo):  # each NIC sends its share once
+        across *= 1 / (min(layout.nics, channels) if algo == COLLNET else layout.nics) / load.across
+    # Thread blocks that cannot fill the links hold them for as long as they need.
+    kernels_s = _kernels_s_per_byte(layout, opcode, method)
+    if load.inside:
+        inside = max(inside, kernels_s * hardware.scale_up / load.inside)
+    else:
+        across = max(across, kernels_s * hardware.nic / load.across)
+    inside_s, across_s = _hops_s(layout, opcode, method)
+    has_own_block = algo in (RING, PAT) and opcode not in ROOTED
+    launch_s = constants.launch_s + has_own_block * copy_s(layout, size / layout.ranks, channels)
+    return Protocol(launch_s, inside_hop(inside, inside_s), across_hop(across, across_s), layout.node_of)
+
+
+def inside_hop(weight: float, seconds: float) -> Hop:
+    return Hop(weight, max(seconds - _WIRE_INSIDE_S, 0.0))
+
+
+def across_hop(weight: float, seconds: float) -> Hop:
+    return Hop(weight, max(seconds - _WIRE_ACROSS_S, 0.0))
+
+
+def nvlink_hop_s(layout: Layout, algo: str, proto: str) -> float:
+    return layout.hardware.constants.hop_s * NVLINK_HOP_US[algo][proto] / NVLINK_HOP_US[RING][LL]
+
+
+def copy_s(layout: Layout, size: float, channels: int) -> float:
+    """Of a block that a GPU only moves within its own memory, while its links are idle."""
+    return size / (channels * layout.hardware.constants.channel_rate)
+
+
+def _uses_sharp(layout: Layout, algo: str) -> bool:
+    return algo in (NVLS, COLLNET) and layout.nodes > 1
+
+
+def _load(schedule: Schedule, layout: Layout) -> _Load:
+    """As shares of the vector."""
+    sent = np.zeros(2 * layout.ranks)
+    for entry in schedule.entries:
+        if isinstance(entry, Step):
+            source, target, share = entry.source, entry.target, entry.part.amount(1.0)
+        elif isinstance(entry, Form):
+            ((line,), pattern, share, *_), *_ = entry.legs
+            if pattern.shape == Shape.EXCHANGE:
+                return _Load(share * (len(line) - 1), 0.0)
+            source, target, share = (
+                line[pattern.pairs.source],
+                line[pattern.pairs.target],
+                share * pattern.repeats,
+            )
+        leaves = layout.node_of[source] != layout.node_of[target]
+        sent += np.bincount(2 * source + leaves, np.broadcast_to(share, source.shape), len(sent))
+    return _Load(*sent.reshape(-1, 2).max(axis=0).tolist())
+
+
+def _through_nvswitch(layout: Layout, opcode: str, algo: str) -> float:
+    """The vectors on a head's link: all of its own for the heads to read, and its share of the result."""
+    return 1 + (opcode == ALL_REDUCE) / paths_of(layout, algo).count
+
+
+def _kernels_s_per_byte(layout: Layout, opcode: str, method: Method) -> float:
+    """Of the vector. Where NCCL's source states the most that a kernel reaches, that holds too."""
+    (algo, proto, channels), generation, column = method, layout.hardware.generation, layout.by_nodes
+    rate, paths = (
+        channels * layout.hardware.constants.channel_rate * PAYLOAD[proto],
+        paths_of(layout, algo).count,
+    )
+    passes = (1 + (opcode == ALL_REDUCE)) * (1 if opcode in ROOTED else 1 - 1 / layout.ranks)
+    cap = math.inf
+    if proto == LL and column:  # its buffers for the network are in the host's memory
+        cap = generation.ll_cap[column]
+    elif algo == TREE:
+        cap = paths * (generation.tree_ll128_cap if proto == LL128 else generation.tree_cap)[column]
+    elif algo == RING and proto == LL128:
+        cap = paths * generation.ring_ll128_cap
+    elif algo == NVLS_TREE:
+        cap = paths * generation.nvls_tree_cap[column]
+    return passes / min(rate, cap * 1e9)
+
+
+def _hops_s(layout: Layout, opcode: str, method: Method) -> tuple[float, float]:
+    """Inside a node and across."""
+    algo, proto, _ = method
+    across_s = 1e-6 * network_hop_us(layout, opcode, algo, proto)
+    if _uses_sharp(
+        layout, algo
+    ):  # one trip through the switches, for all hops of the tree that stands for it
+        across_s /= 2 * (layout.nodes - 1).bit_length()
+    if algo in (NVLS, NVLS_TREE):
+        return 1e-6 * NVLS_US / (2 if opcode == ALL_REDUCE else 1), across_s
+    return 0.0 if algo == PAT else nvlink_hop_s(layout, algo, proto), across_s

@@ -1,0 +1,18 @@
+"""What NCCL finds in a cluster's nodes."""
+
+from typing import NamedTuple
+
+from parasim.collectives.libraries.nccl.constants import Constants
+from parasim.collectives.libraries.nccl.generations import Generation
+
+
+class Hardware(NamedTuple):
+    """Rates are in bytes a second, each way."""
+
+    generation: Generation
+    constants: Constants
+    gpus_per_domain: int
+    nic_of_gpu: tuple[int, ...]  # by the GPU's place in its domain. The NICs of one GPU count as one
+    scale_up: float
+    nic: float
+    is_mesh: bool

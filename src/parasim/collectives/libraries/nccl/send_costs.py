@@ -1,0 +1,87 @@
+"""What a send costs: its channels, its protocol, and the rate that they allow."""
+
+import math
+from typing import NamedTuple
+
+from parasim.collectives.libraries.nccl.costs import (
+    NIC_PAYLOAD,
+    PAYLOAD,
+    across_hop,
+    copy_s,
+    inside_hop,
+    nvlink_hop_s,
+)
+from parasim.collectives.libraries.nccl.layout import Layout
+from parasim.collectives.libraries.nccl.options import LL, RING, SIMPLE
+from parasim.collectives.libraries.nccl.paths import default_channels, rated_nic
+from parasim.collectives.libraries.nccl.tuning import network_hop_us
+from parasim.collectives.protocol import Hop, Protocol
+
+_KIB, _MIB = 2**10, 2**20
+_CHANNEL_OVER_NIC = 14e9  # bytes a second, as NCCL counts a channel when it sizes a connection
+_HOPS = 2  # the receiver says that it is ready, and then the data comes
+
+
+class Send(NamedTuple):
+    """Between one pair, inside a node or across."""
+
+    hop: Hop
+    rate: float  # that its channels can copy
+    link_rate: float  # of the payload, with the link to itself
+
+
+def pool_of(layout: Layout, channels: int | None) -> int:
+    return _power_of_two_from(channels or default_channels(layout, RING))
+
+
+def send_inside(layout: Layout, size: float, pool: int) -> Send:
+    """Half of a thread block sends, and half receives."""
+    hardware, channels = layout.hardware, _channels(layout, size, pool)
+    proto = LL if size <= 16 * _KIB * channels else SIMPLE
+    hop = inside_hop(
+        1 / (PAYLOAD[proto] * hardware.constants.nvlink_share), _HOPS * nvlink_hop_s(layout, RING, proto)
+    )
+    return Send(hop, channels * hardware.constants.channel_rate / 2, hardware.scale_up / hop.weight)
+
+
+def send_across(layout: Layout, size: float, pool: int) -> Send:
+    hop = across_hop(1 / NIC_PAYLOAD, _HOPS * 1e-6 * network_hop_us(layout, "send", RING, SIMPLE))
+    return Send(hop, _channels(layout, size, pool) * _CHANNEL_OVER_NIC, layout.hardware.nic / hop.weight)
+
+
+def paced(send: Send, size: float, peers: int = 1) -> Hop:
+    """With the time by which the channels to so many peers lag behind the link, for `size` bytes to each."""
+    lag_s = max(size / send.rate - size * peers / send.link_rate, 0.0)
+    return send.hop._replace(delay_s=send.hop.delay_s + lag_s)
+
+
+def protocol_of_sends(layout: Layout, size: float, pool: int) -> Protocol:
+    """For a collective with blocks of this size."""
+    constants = layout.hardware.constants
+    inside, across = send_inside(layout, size, pool), send_across(layout, size, pool)
+    least_weight = layout.hardware.scale_up / (pool * constants.channel_rate / 2)
+    inside = inside._replace(hop=inside.hop._replace(weight=max(inside.hop.weight, least_weight)))
+    hops = paced(inside, size, layout.gpus - 1), paced(across, size, layout.ranks - layout.gpus)
+    return Protocol(constants.launch_s + copy_s(layout, size, pool), *hops, layout.node_of)
+
+
+def _channels(layout: Layout, size: float, pool: int) -> int:
+    most, largest_part = pool, 16 * _MIB
+    if layout.nodes > 1:
+        most, largest_part = (
+            min(pool, _power_of_two_from(rated_nic(layout) * 1e9 / _CHANNEL_OVER_NIC)),
+            128 * _KIB,
+        )
+        while most > 1 and most * math.ceil(layout.ranks / 8) > pool:
+            most //= 2
+    least = most
+    while least > 1 and least * layout.ranks > pool:
+        least //= 2
+    channels = max(min(least, math.ceil(size / (64 * _KIB))), 1)
+    while size / channels > largest_part and 2 * channels <= most:
+        channels *= 2
+    return channels
+
+
+def _power_of_two_from(count: float) -> int:
+    return 1 << (math.ceil(count) - 1).bit_length()
