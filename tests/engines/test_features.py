@@ -19,6 +19,7 @@ APPLICATION = load_system("ring-4").settings["workload"]["applications"][0]
 ASKED_BY = {
     Feature.TIMELINE: {"log": "log.csv"},
     Feature.IN_NETWORK: {"system": "singlerouter-4", "algorithm": "in-network"},
+    Feature.PROTOCOL: {"system": "dgx-h100"},
     Feature.PLACEMENT: {"overrides": {"placement": "random"}},
     Feature.CORES: {"overrides": {"cores": 2}},
     Feature.MESSAGE_OVERHEAD: {"overrides": {"message_overhead_s": 1e-6}},

@@ -6,16 +6,7 @@ from typing import Any
 
 from parasim.collectives import own
 from parasim.collectives.algorithm import Algorithm, Choice
-from parasim.collectives.algorithms import (
-    exchanges,
-    grids,
-    hierarchical,
-    knomial,
-    multi_rail,
-    rings,
-    sra,
-    trees,
-)
+from parasim.collectives.algorithms import exchanges, grids, hierarchical, knomial, rings, sra, trees
 from parasim.collectives.algorithms.in_network import IN_NETWORK, in_network
 from parasim.collectives.libraries.nccl import algorithm as nccl
 from parasim.collectives.libraries.nccl.layout import layout_key
@@ -50,7 +41,6 @@ ALGORITHMS = {
         Algorithm("torus-scatter-allgather", ("broadcast", "reduce"), grids.torus_scatter_allgather),
         Algorithm("mesh-scatter-allgather", ("broadcast", "reduce"), grids.mesh_scatter_allgather),
         Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
-        Algorithm("multi-rail", multi_rail.OPCODES, multi_rail.multi_rail),
         Algorithm(NCCL, nccl.OPCODES, nccl.nccl, layout_key=layout_key),
         Algorithm(IN_NETWORK, ("all-reduce",), in_network),
         Algorithm("null", ("all-reduce",), rings.null),

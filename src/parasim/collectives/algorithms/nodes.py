@@ -22,10 +22,6 @@ class Nodes:
             members.setdefault(node, []).append(position)
         self.members = list(members.values())
 
-    def by_place(self) -> list[IntArray]:
-        """Each node's members in the order of their NICs."""
-        return [np.array(node)[np.argsort(self.place_of[node])] for node in self.members]
-
 
 def _domains_and_places(schedule: Schedule) -> tuple[IntArray, IntArray]:
     """A place counts the members in the same domain."""
