@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 COMPOSITE = -1  # the processor id of a graph that stands for all ranks
+BARE = " bare"  # ends the name of a send that pays no library's protocol
 
 TIMED_OPCODES = frozenset({"delay", "infeed", "outfeed"})
 CONTROL_OPCODES = frozenset({"call", "conditional", "while"})

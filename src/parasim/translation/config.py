@@ -46,6 +46,13 @@ class Translation:
         policies = [digest for auto in self.policies.values() for digest in auto.digests(self.grid)]
         return [digest for choice in self.choices.values() for digest in choice.code_digests] + policies
 
+    @property
+    def send_library(self) -> Choice | None:
+        """The `nccl` that carries the graph's own sends: one that is named, or a cluster's if none other is."""
+        if not self.choices and not self.policies and self.on_cluster:
+            return choose(NCCL)
+        return next((each for each in self.choices.values() if each.algorithm.name == NCCL), None)
+
     def with_defaults(
         self, grid: Grid | None, system: str | None = None, on_cluster: bool = False
     ) -> Translation:

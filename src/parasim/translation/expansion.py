@@ -8,6 +8,7 @@ import numpy as np
 
 from parasim.collectives.algorithm import Choice
 from parasim.collectives.algorithms.in_network import IN_NETWORK
+from parasim.collectives.libraries.nccl.layout import hardware_of
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import Step
 from parasim.collectives.system_view import Viewer
@@ -15,7 +16,8 @@ from parasim.errors import located
 from parasim.graph.ir import Group, Instruction
 from parasim.graph.pair_sizes import PairSizes
 from parasim.translation.config import Translation
-from parasim.translation.program import check_node_count
+from parasim.translation.library_sends import LibrarySends, paying_origins
+from parasim.translation.program import Origin, check_node_count
 from parasim.translation.reduction import Reduction, SimpleReduction, reduction_of
 from parasim.translation.schedules import nodes_of_messages
 
@@ -50,6 +52,7 @@ class ExpansionPlanner:
     def __init__(self, translation: Translation, for_export: bool, stays_compact: bool) -> None:
         self._viewer = Viewer(translation.view)
         self._choose, self._for_export = translation.chooser(self._viewer, stays_compact), for_export
+        self._send_library = translation.send_library
         self._names: defaultdict[str, dict[str, None]] = defaultdict(dict)
         self._pieces: dict[Hashable, Piece] = {}
         self._layouts: dict[Hashable, Hashable] = {}
@@ -62,6 +65,13 @@ class ExpansionPlanner:
     @property
     def system_seen(self) -> str | None:
         return self._viewer.digest() if self._viewer.was_asked else None
+
+    def library_sends(self, origins: list[Origin]) -> LibrarySends | None:
+        if not self._send_library or self._for_export or not paying_origins(origins).any():
+            return None
+        with located(self._send_library.name):
+            hardware_of(self._viewer(np.zeros(1, np.int64)))
+        return LibrarySends(self._viewer, self._send_library.options.get("channels"))
 
     def plan(self, instruction: Instruction, groups: Sequence[Group], other_nodes: int) -> Expansion:
         """`other_nodes` are the program's nodes outside its collectives."""

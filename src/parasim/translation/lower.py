@@ -42,6 +42,7 @@ def make_plan(
         _add_composite(plan, graph, planner)
     else:
         _add_rank_graphs(plan, {graph.processor_id: graph}, planner)
+    plan.library_sends = planner.library_sends(plan.origins)
     plan.algorithms, plan.system_seen = planner.algorithms, planner.system_seen
     mistakes = map(first_mistake, [graph] if isinstance(graph, Graph) else graph.values())
     if mistake := next(filter(None, mistakes), None):

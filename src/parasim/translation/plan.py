@@ -24,6 +24,7 @@ from parasim.translation.claims import Claims
 from parasim.translation.compact import can_stay_compact, lower_compact, nodes_of_compact
 from parasim.translation.expansion import Expansion, Piece
 from parasim.translation.in_network import add_handovers
+from parasim.translation.library_sends import LibrarySends
 from parasim.translation.messages import Messages
 from parasim.translation.program import Origin, Program, ProgramBuilder, check_node_count
 from parasim.translation.schedules import lower_schedule, nodes_of_joins, nodes_of_messages
@@ -50,6 +51,7 @@ class Plan:
         self.exits: IntArray = np.empty(0, np.int32)
         self.collectives: list[tuple[Expansion, Callable[[], Site]]] = []
         self.messages = Messages()
+        self.library_sends: LibrarySends | None = None
         self.claims = Claims()
         self.origins: list[Origin] = []
         self.algorithms: dict[str, str] = {}
@@ -119,6 +121,8 @@ class Plan:
         program.origins, program.algorithms = self.origins, self.algorithms
         program.cores, program.system_seen = self.cores, self.system_seen
         self.messages.connect(program)
+        if self.library_sends:
+            self.library_sends.charge(program)
         self.claims.connect(program)
         attach(program, filling.activities)
         if any(origin.executions > 1 for origin in program.origins):

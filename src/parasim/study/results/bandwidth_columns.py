@@ -6,6 +6,7 @@ from typing import Any
 
 from parasim.collectives.algorithms.in_network import IN_NETWORK
 from parasim.collectives.bandwidth import bandwidths
+from parasim.collectives.libraries.nccl.options import COLLNET, NVLS, NVLS_TREE
 from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import InputError
@@ -39,7 +40,8 @@ def bandwidth_columns(graph: ir.Graph | RankGraphs, system: System, result: Resu
         with suppress(InputError):  # SuperSim runs systems that we do not model
             position = place(system.placement, graph.ranks, system.ranks, result.seed)
             groups = [position[list(group)] for group in collective.groups]
-            in_switches = IN_NETWORK in re.split(r"[\s,;]", result.algorithms.get(opcode, "").lower())
+            words = re.split(r"[\s,;=]", result.algorithms.get(opcode, "").lower())
+            in_switches = bool({IN_NETWORK, NVLS, NVLS_TREE, COLLNET}.intersection(words))
             bound = bandwidth_bound(system, opcode, groups, size, in_switches)
             columns |= {
                 "bound_s": bound.seconds,

@@ -10,7 +10,7 @@ from pydantic import PlainValidator, model_validator
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.graph.builder import Builder
-from parasim.graph.ir import Graph, Instruction
+from parasim.graph.ir import BARE, Graph, Instruction
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.options import Count, Flag, Index, Ranks, Size, path_text
 from parasim.workloads.generators import traffic_patterns
@@ -126,6 +126,6 @@ def _graph_of(rank: int, tagged: list[tuple[Transfer, int]]) -> Graph:
             wait, now_s = [build.instruction("wait", "delay", wait, seconds=start_s - now_s)], start_s
             instructions += wait
         instructions.append(
-            build.instruction(f"to_{target}", "send", wait, bytes_in=size, tag=tag, groups=((target,),))
+            build.instruction(f"to_{target}{BARE}", "send", wait, bytes_in=size, tag=tag, groups=((target,),))
         )
     return Graph("transfers", build.subroutine("main", instructions), rank)

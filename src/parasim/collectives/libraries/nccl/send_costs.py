@@ -55,6 +55,14 @@ def paced(send: Send, size: float, peers: int = 1) -> Hop:
     return send.hop._replace(delay_s=send.hop.delay_s + lag_s)
 
 
+def hop_of_lone_send(layout: Layout, size: float, is_inside: bool, channels: int | None) -> Hop:
+    """Its delay includes the launch."""
+    weight, delay_s = paced(
+        (send_inside if is_inside else send_across)(layout, size, pool_of(layout, channels)), size
+    )
+    return Hop(weight, delay_s + layout.hardware.constants.launch_s)
+
+
 def protocol_of_sends(layout: Layout, size: float, pool: int) -> Protocol:
     """For a collective with blocks of this size."""
     constants = layout.hardware.constants

@@ -4,21 +4,16 @@ The checker and the engines know only messages between two members. So where a s
 member exchanges its data with the one that owns the result, and `costs` weighs that down to what the links carry.
 """
 
-import math
-
 import numpy as np
 
-from parasim import limits
 from parasim.arrays import IntArray
 from parasim.collectives.forms import Way
+from parasim.collectives.libraries.nccl.chunks import rounds_of
 from parasim.collectives.libraries.nccl.layout import Layout
-from parasim.collectives.libraries.nccl.options import LL, LL128, NVLS, NVLS_TREE, SIMPLE, TREE, Method
+from parasim.collectives.libraries.nccl.options import NVLS, NVLS_TREE, Method
 from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
 from parasim.collectives.libraries.nccl.rings import ring_orders
 from parasim.collectives.schedule import Schedule
-
-_KIB = 1024
-_CHUNK_BYTES = {LL: 32 * _KIB, LL128: 576_000, SIMPLE: 512 * _KIB}
 
 
 def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
@@ -42,8 +37,7 @@ def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     top_above = np.take_along_axis(child[:, layout.firsts], above, axis=1)
     parent[:, layout.firsts] = np.where(above < 0, -1, top_above)
     edges = (ends[parent >= 0].reshape(len(top), -1) for ends in (child, parent))
-    chunk_bytes = _chunk_bytes(layout, schedule.size / method.channels, method) * (paths if is_star else 1)
-    schedule.pipeline(*edges, _chunks(schedule.size / method.channels, chunk_bytes), "both")
+    schedule.pipeline(*edges, rounds_of(layout, schedule.size, method), "both")
 
 
 def double_tree(nodes: int) -> IntArray:
@@ -68,26 +62,4 @@ def chains(schedule: Schedule, layout: Layout, method: Method) -> None:
         orders, (orders.argmin(axis=1)[:, np.newaxis] + outwards) % schedule.n, axis=1
     )
     way: Way = "down" if is_broadcast else "up"
-    chunks = _chunks(schedule.size / method.channels, _CHUNK_BYTES[method.proto])
-    schedule.pipeline(from_root[:, 1:], from_root[:, :-1], chunks, way)
-
-
-def _chunks(channel_bytes: float, chunk_bytes: float) -> int:
-    """At least two, since a kernel starts to pass data on before it has all."""
-    return min(max(math.ceil(channel_bytes / chunk_bytes), 2), limits.MAX_CHUNKS)
-
-
-def _chunk_bytes(layout: Layout, channel_bytes: float, method: Method) -> float:
-    """As NCCL's enqueue.cc shrinks them for a short pipeline."""
-    chunk: float = _CHUNK_BYTES[method.proto]
-    if method.algo == TREE and method.proto == LL128:
-        steps = (layout.nodes.bit_length() + layout.gpus / 10) / layout.gpus
-        for least_chunks, least_kib in ((64 * steps, 128), (16 * steps, 32)):
-            while channel_bytes / chunk < least_chunks and chunk > least_kib * _KIB:
-                chunk /= 2
-    elif method.algo in (NVLS, NVLS_TREE):
-        heads = paths_of(layout, method.algo).count
-        chunk = _KIB * (64 if layout.nodes >= 4 else 128)
-        for least_chunks, kib in ((64, 64), (8, 32), (2, 16)) if method.algo == NVLS else ((4, 64), (1, 32)):
-            chunk = kib * _KIB if channel_bytes < least_chunks * heads * chunk else chunk
-    return chunk
+    schedule.pipeline(from_root[:, 1:], from_root[:, :-1], rounds_of(layout, schedule.size, method), way)
