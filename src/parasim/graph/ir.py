@@ -5,6 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
+
+from parasim.graph.facts import StepFacts
 
 COMPOSITE = -1  # the processor id of a graph that stands for all ranks
 BARE = " bare"  # ends the name of a send that pays no library's protocol
@@ -30,6 +33,17 @@ COSTS = ("ops", "bytes_in", "bytes_out", "transcendentals", "seconds")
 _STATED_CORES = re.compile(r" cores=([1-9][0-9]{0,5})$")
 
 Group = tuple[int, ...]
+
+
+class SharedGroups(tuple[Group, ...]):
+    """Groups that many instructions have. They are hashed once, so a look-up does not cost a pass over the ranks."""
+
+    @cached_property
+    def _hash(self) -> int:
+        return super().__hash__()
+
+    def __hash__(self) -> int:
+        return self._hash
 
 
 @dataclass(slots=True)
@@ -116,6 +130,7 @@ class Graph:
     name: str
     entry: Subroutine
     processor_id: int = COMPOSITE
+    facts: StepFacts | None = field(default=None, compare=False)
 
     @property
     def is_composite(self) -> bool:

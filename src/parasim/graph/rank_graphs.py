@@ -1,11 +1,13 @@
 """A program given as one graph a rank."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from tqdm import tqdm
 
 from parasim.errors import InputError, located, unknown, warn
+from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.validate import validate
@@ -16,10 +18,27 @@ from parasim.io.rank_patterns import rank_files, rank_path
 _PACKED_OPCODE = "rank-graph-v1"
 
 
-class RankGraphs(Mapping[int, Graph]):
-    """The graph of each rank, by rank. Each is made when asked for, as all together can be very large."""
+class RankClass(NamedTuple):
+    """Ranks that run the same instructions. `graph` is composite, with the groups that these ranks are in."""
 
-    def __init__(self, rank_ids: Iterable[int], graph_of: Callable[[int], Graph]) -> None:
+    ranks: range
+    graph: Graph
+
+
+class RankGraphs(Mapping[int, Graph]):
+    """The graph of each rank, by rank. Each is made when asked for, as all together can be very large.
+
+    `classes`, if there are any, say the same as the ranks' graphs, once for each class.
+    """
+
+    def __init__(
+        self,
+        rank_ids: Iterable[int],
+        graph_of: Callable[[int], Graph],
+        classes: Sequence[RankClass] = (),
+        facts: StepFacts | None = None,
+    ) -> None:
+        self.classes, self.facts = classes, facts
         self._rank_ids = dict.fromkeys(sorted(rank_ids))
         self._graph_of = graph_of
 
