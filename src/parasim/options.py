@@ -63,6 +63,7 @@ class Flag:
     metavar: str
     name: str | None = None  # unless it is the option's, with hyphens
     repeatable: bool = False  # then the option is given a tuple of texts
+    is_also_switch: bool = False  # without a value it means true, and with `no-` in front false
 
 
 def read_by(read: Callable[[Any], Any], written_as: Any = float | str) -> BeforeValidator:

@@ -1,11 +1,12 @@
 """Flags from models of options. Each hands on None unless it is given, so that the model's default holds."""
 
 from collections.abc import Callable
+from itertools import pairwise
 from typing import Any, TypeVar
 
 import click
 
-from parasim.errors import located
+from parasim.errors import InputError, located
 from parasim.options import Options, flag_mark
 from parasim.workloads.importers.chakra.options import TraceOptions
 from parasim.workloads.importers.hlo.options import ImportOptions
@@ -18,7 +19,7 @@ def flag_of(model: type[Options], name: str, *spelling: str, **settings: Any) ->
     field = model.model_fields[name]
     flag = flag_mark(field.rebuild_annotation())
     long = flag.name or f"--{name.replace('_', '-')}"
-    is_switch = field.annotation is bool
+    is_switch = field.annotation in (bool, bool | None)
 
     def read(_context: click.Context, parameter: click.Parameter, text: Any) -> Any:
         with located(parameter.opts[0]):
@@ -26,14 +27,39 @@ def flag_of(model: type[Options], name: str, *spelling: str, **settings: Any) ->
 
     wording = (field.description or "") + " Repeatable." * flag.repeatable
     if not (field.is_required() or field.default_factory or field.default is None):
-        wording += f" Default: {str(field.default).lower() if is_switch else field.default}."
+        wording += (
+            f" Default: {str(field.default).lower() if isinstance(field.default, bool) else field.default}."
+        )
     derived: dict[str, Any] = {"required": True} if field.is_required() else {"default": None}
     derived |= {"callback": read, "help": wording}
     if not is_switch:
         derived |= {"type": str, "metavar": flag.metavar, "multiple": flag.repeatable}
-    return click.option(
+    option = click.option(
         *(spelling or [f"{long}/--no-{long[2:]}" if is_switch else long]), name, **derived | settings
     )
+    if not flag.is_also_switch:
+        return option
+    # For the help alone: `with_switch_values` replaces it.
+    negation = click.option(f"--no-{long[2:]}", is_flag=True, expose_value=False, help=f"As {long}=false.")
+    return lambda command: option(negation(command))
+
+
+def with_switch_values(model: type[Options], words: list[str]) -> list[str]:
+    """The words of a command, with a value for each flag that may have one and is used as a switch."""
+    words = list(words)
+    for name, field in model.model_fields.items():
+        if not flag_mark(field.rebuild_annotation()).is_also_switch:
+            continue
+        long = name.replace("_", "-")
+        for index, (word, following) in enumerate(pairwise([*words, ""])):
+            if word == f"--no-{long}":
+                words[index] = f"--{long}=false"
+            elif word == f"--{long}":
+                try:
+                    model.read(name, following)
+                except InputError:
+                    words[index] = f"--{long}=true"
+    return words
 
 
 def import_options(command: Command) -> Command:

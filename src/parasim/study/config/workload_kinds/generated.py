@@ -33,7 +33,8 @@ class _Generated(Workload):
 
     def default_name(self, *left_out: str) -> str:
         subject = self.generator.subject or "kind"
-        return self.describe(str(getattr(self, subject)), subject, *left_out)
+        implied = [name for name, value in self.generator.implied if getattr(self, name) == value]
+        return self.describe(str(getattr(self, subject)), subject, *implied, *left_out)
 
     def _with_stand_ins(self) -> Generator:
         return self._generator(ranks=1, size=0.0 if self.takes_size else None, processor=None)
