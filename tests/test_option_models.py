@@ -100,6 +100,14 @@ CASES = [
                "overlap": NO, "element_bytes": FOUR}),
     ("train", {"model": "transformer", "ranks": 2, **TINY, **DATA_SET, "epochs": TWO,
                "sharding": Or("contiguous", "Contiguous")}),
+    ("train", {"model": "transformer", "ranks": 8, **TINY, "processor": "H100", "head_dim": FOUR, "gated": YES,
+               "tied": YES, "causal": NO, "tensor_parallel": 2, "sequence_parallel": YES, "tensor_overlap": YES,
+               "context_parallel": TWO, "zero": Or(1, "1"), "recompute": Or("selective", "Selective"),
+               "precision": Or("fp8", "FP8"), "global_batch": FOUR}),
+    ("train", {"model": "transformer", "ranks": 8, **TINY, "experts": FOUR, "top_k": TWO, "shared_experts": TWO,
+               "expert_feed_forward": FOUR, "dense_layers": 1, "expert_parallel": TWO, "expert_tensor_parallel": 1,
+               "expert_skew": Or(1.5, "1.5"), "tensor_parallel": 2, "pipeline_parallel": 2, "microbatches": 2,
+               "virtual_stages": TWO, "scatter_gather": YES, "fused_attention": NO, "gradient_bytes": TWO}),
     ("train", {"model": "resnet50", "ranks": 1, "image": 32, "classes": 2}),
     ("file", {"path": "step.hlo", "processor": Or("A100", "a-100"), "ranks": FOUR, "reduction_traffic": TWO,
               "trip_counts": Or({"w": 3}, {"%w": "3"}, "w=3"), "op_seconds": Or({"x": 2e-6}, "x=2us"),
@@ -156,7 +164,7 @@ def from_command_line(kind, options, cli):
         field = model.model_fields[name]
         mark = flag_mark(field.rebuild_annotation())
         flag = mark.name or f"--{name.replace('_', '-')}"
-        if field.annotation is bool and value in (*YES, *NO):
+        if field.annotation in SWITCHES and value in (*YES, *NO):
             words.append(flag if value in YES else f"--no-{flag[2:]}")
         elif isinstance(value, dict):
             words += [f"{flag}={key}={text(each)}" for key, each in value.items()]
@@ -182,6 +190,7 @@ def from_study(kind, options, cli=None):
 
 
 ROUTES = (from_python, from_command_line, from_study)
+SWITCHES = (bool, bool | None)
 BAD = "1 wombat"
 
 
@@ -203,7 +212,8 @@ def test_each_spelling_gives_one_graph_from_python_the_command_line_and_a_study(
 def test_no_option_is_ignored(kind, options):
     plain = spelt(options, 0)
     expected = from_python(kind, plain)
-    for name in plain.keys() - {"path", "dimensions"}:  # write_trace cannot write an involved_dim
+    # write_trace cannot write an involved_dim, and gradient_bytes sets only the memory.
+    for name in plain.keys() - {"path", "dimensions", "gradient_bytes"}:
         with contextlib.suppress(InputError):
             assert from_python(kind, plain | {name: None}) != expected, name
 
@@ -213,7 +223,7 @@ def test_all_three_refuse_a_bad_value_and_say_which(kind, cli):
     case_of = {name: options for each, options in CASES if each == kind for name in options}
     for name, field in MODELS[kind].model_fields.items():
         for route in ROUTES:
-            is_switch = field.annotation is bool and route is from_command_line
+            is_switch = field.annotation in SWITCHES and route is from_command_line
             with pytest.raises(InputError, match="does not take a value" if is_switch else "wombat"):
                 route(kind, spelt(case_of[name], 0) | {name: BAD}, cli)
 

@@ -109,6 +109,15 @@ def prepare(
     _check_graph(graph)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
+    if (
+        graph.facts
+        and target.cluster
+        and graph.facts.processor != (own := target.cluster.hardware.processor.name)
+    ):
+        warn(
+            f"the graph's computation was timed for {graph.facts.processor}, but the cluster has {own}: "
+            f"build it with processor={own!r}"
+        )
     chosen = chosen_translation(algorithm, translation, target.grid)
     chosen = chosen.with_defaults(target.grid, target.name, bool(target.cluster))
     chosen = chosen.seeing(view_on_demand(target, seed))

@@ -107,20 +107,42 @@ def train(
     feed_forward: int | str | None = None,
     sequence: int | str | None = None,
     vocabulary: int | str | None = None,
+    head_dim: int | str | None = None,
+    gated: bool | None = None,
+    tied: bool | None = None,
+    causal: bool | None = None,
+    fused_attention: bool | None = None,
+    experts: int | str | None = None,
+    top_k: int | str | None = None,
+    expert_feed_forward: int | str | None = None,
+    shared_experts: int | str | None = None,
+    dense_layers: int | str | None = None,
     image: int | str | None = None,
     classes: int | str | None = None,
     batch: int | str = 1,
-    microbatches: int | str = 1,
+    microbatches: int | str | None = None,
+    global_batch: int | str | None = None,
     tensor_parallel: int | str = 1,
+    sequence_parallel: bool = False,
+    tensor_overlap: bool = False,
+    context_parallel: int | str = 1,
+    expert_parallel: int | str = 1,
+    expert_tensor_parallel: int | str | None = None,
+    expert_skew: float | str = 1.0,
     pipeline_parallel: int | str = 1,
-    shards: int | str = 1,
+    virtual_stages: int | str = 1,
+    scatter_gather: bool = False,
+    zero: int | str | None = None,
+    shards: int | str | None = None,
     schedule: str = '1f1b',
-    recompute: bool = False,
+    recompute: bool | str = False,
     overlap: bool = True,
     fusion_threshold: float | str = 134217728,
     fusion_cycle_s: float | str = 0.001,
-    element_bytes: float | str = 2.0,
-    efficiency: float | str = 1.0,
+    precision: str | None = None,
+    element_bytes: float | str | None = None,
+    gradient_bytes: float | str = 4.0,
+    efficiency: float | str | None = None,
     steps: int | str | None = None,
     samples: int | str | None = None,
     file_count: int | str | None = None,
@@ -132,7 +154,7 @@ def train(
 
     The ranks make as many data-parallel replicas as they can. docs/training.md describes the options.
 
-    - `model`: One of gpt2-small, gpt2-medium, gpt2-large, gpt2-xl, megatron-8.3b, gpt3-175b, llama2-7b, llama2-70b, llama3-8b, resnet50, or transformer. In Python also what `parasim.workloads.model` gives.
+    - `model`: One of gpt2-small, gpt2-medium, gpt2-large, gpt2-xl, megatron-8.3b, gpt3-175b, llama2-7b, llama2-70b, llama3-8b, llama3-70b, llama3-405b, mixtral-8x7b, mixtral-8x22b, qwen3-235b, deepseek-v3, resnet50, transformer, or the path of a Hugging Face config.json. In Python also what `parasim.workloads.model` gives.
     - `ranks`: Of all replicas together.
     - `processor`: TPUv2, TPUv3, V100, A100, A100-40GB, A100-80GB, H100, H200, B200, GB200, MI300X, TPUv4, TPUv5e, TPUv5p, TPUv6e, or TFLOPS,GIB_PER_S.
     - `layers`: A Transformer's blocks.
@@ -142,20 +164,42 @@ def train(
     - `feed_forward`: The width of its feed-forward network.
     - `sequence`: Its tokens in a sample.
     - `vocabulary`: The size of its vocabulary.
+    - `head_dim`: The width of an attention head, if not hidden / heads.
+    - `gated`: Its feed-forward networks have a gate. A gated transformer of your own is like Llama.
+    - `tied`: Its head has the embedding's weights.
+    - `causal`: A token attends only to those before it.
+    - `fused_attention`: Attention is one kernel that keeps its scores out of memory. Default: true.
+    - `experts`: The experts of a block.
+    - `top_k`: Those that a token goes to.
+    - `expert_feed_forward`: The width of an expert, if not feed_forward.
+    - `shared_experts`: Further experts that every token goes to.
+    - `dense_layers`: The first blocks, which have no experts.
     - `image`: The side of ResNet's images, in pixels.
     - `classes`: ResNet's classes.
     - `batch`: Samples in one microbatch of one replica.
-    - `microbatches`: Microbatches in a step.
+    - `microbatches`: Microbatches in a step. Default: 1, or what global_batch needs.
+    - `global_batch`: Samples in a step, over all replicas.
     - `tensor_parallel`: Ranks that share each layer.
+    - `sequence_parallel`: Those ranks also split the tokens between a block's branches.
+    - `tensor_overlap`: Their collectives run beside the matrix products.
+    - `context_parallel`: Ranks that share each sequence.
+    - `expert_parallel`: Ranks that a block's experts are dealt out to.
+    - `expert_tensor_parallel`: Ranks that share each expert. Default: as much of tensor_parallel as the ranks allow.
+    - `expert_skew`: The tokens that the busiest rank's experts get, over the mean.
     - `pipeline_parallel`: Stages of the pipeline.
-    - `shards`: Replicas that share one copy of the weights, or all.
+    - `virtual_stages`: Chunks of the model in each stage, which 1F1B interleaves.
+    - `scatter_gather`: Tensor-parallel ranks each send a part to the next stage, which gathers them.
+    - `zero`: Replicas shard the optimizer's state (1), also the gradients (2), also the weights (3).
+    - `shards`: Replicas that share one copy of the weights, or all. Default: 1, or all with zero 3.
     - `schedule`: The pipeline's order.
-    - `recompute`: Run each block's forward pass again for its backward pass.
+    - `recompute`: Run each block's forward pass again for its backward pass: all of it, or (selective) its cheap parts.
     - `overlap`: Exchange weights and gradients beside the computation.
     - `fusion_threshold`: Most bytes to fuse; 0 fuses nothing.
     - `fusion_cycle_s`: The time between looks for ready gradients.
-    - `element_bytes`: Bytes of a weight, a gradient or an activation.
-    - `efficiency`: The share of its peak rates that the processor reaches.
+    - `precision`: Of the blocks' matrix products. Default: 16 bits.
+    - `element_bytes`: Bytes of a weight, a gradient or an activation. Default: 2.
+    - `gradient_bytes`: Bytes of memory in which a gradient accumulates.
+    - `efficiency`: The share of its peak rates that the processor reaches. Default: by its kernels if known, or else 1.
     - `steps`: Steps to run. Default: 1, or all of the data set's.
     - `samples`: Samples in the data set.
     - `file_count`: Equal files that hold them.

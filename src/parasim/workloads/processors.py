@@ -8,7 +8,11 @@ from pydantic import PlainSerializer, PlainValidator
 
 from parasim.errors import InputError, located, unknown
 from parasim.io.units import non_negative, parse_rate, parse_read_rate, rate_in, whole_number
-from parasim.options import Count, Flag, GbitPerS, GibPerS, Options, Positive
+from parasim.options import Count, Flag, GbitPerS, GibPerS, Options, Positive, one_of
+
+# The GPUs whose kernels were measured, each with the built-in processors of its generation.
+_MEASURED = {"A100": ("A100-40GB", "A100-80GB"), "H100": ("H100", "H200"), "B200": ("B200", "GB200")}
+_GENERATION_OF = {name: measured for measured, names in _MEASURED.items() for name in names}
 
 
 @dataclass(frozen=True)
@@ -23,6 +27,7 @@ class Processor:
     teratranscendentals_per_s: float | None = None  # as many as `tflops` unless given
     memory_gb: float | None = None
     fp8_tflops: float | None = None  # without it, FP8 is no faster than 16 bits
+    kernels_like: str | None = None  # the GPU whose shares of the peak rates it reaches in a training step
 
     def __post_init__(self) -> None:
         for rate, unit, read in (
@@ -38,6 +43,8 @@ class Processor:
             is_default = value is None and rate in optional
             if not is_default and not non_negative(what, value):
                 raise InputError(f"{what} must be more than 0")
+        if self.kernels_like not in (None, *_MEASURED):
+            raise unknown(f"kernels_like of the processor {self.name!r}:", self.kernels_like, _MEASURED)
         whole_number(f"links of the processor {self.name!r}", self.links)
 
     def seconds(self, flops: float = 0, transcendentals: float = 0, bytes_accessed: float = 0) -> float:
@@ -64,18 +71,28 @@ _DATA_SHEETS = {
     "TPUv5p": (459, None, 95, 2760, 90, 1),
     "TPUv6e": (918, 918, 32, 1600, 90, 1),
 }
+UNMEASURED = _DATA_SHEETS.keys() - _GENERATION_OF.keys()
 
 # First the figures of the ParaGraph paper's experiments (ICPP 2022). The peak rates are for 16-bit numbers.
 PROCESSORS = {
     processor.name: processor
     for processor in (
-        Processor("TPUv2", tflops=23, memory_gib_per_s=350, link_gbit_per_s=496, links=1),
-        Processor("TPUv3", tflops=61.5, memory_gib_per_s=450, link_gbit_per_s=656, links=1),
-        Processor("V100", tflops=125, memory_gib_per_s=900, link_gbit_per_s=200, links=6),
-        Processor("A100", tflops=312, memory_gib_per_s=2039, link_gbit_per_s=200, links=12),
+        Processor("TPUv2", tflops=23, memory_gib_per_s=350, link_gbit_per_s=496, links=1, memory_gb=8),
+        Processor("TPUv3", tflops=61.5, memory_gib_per_s=450, link_gbit_per_s=656, links=1, memory_gb=16),
+        Processor("V100", tflops=125, memory_gib_per_s=900, link_gbit_per_s=200, links=6, memory_gb=32),
+        Processor("A100", tflops=312, memory_gib_per_s=2039, link_gbit_per_s=200, links=12, memory_gb=80),
     )
 } | {
-    name: Processor(name, tflops, memory * 1e9 / 2**30, link * 8, links, memory_gb=size, fp8_tflops=fp8)
+    name: Processor(
+        name,
+        tflops,
+        memory * 1e9 / 2**30,
+        link * 8,
+        links,
+        memory_gb=size,
+        fp8_tflops=fp8,
+        kernels_like=_GENERATION_OF.get(name, "H100"),
+    )
     for name, (tflops, fp8, size, memory, link, links) in _DATA_SHEETS.items()
 }
 
@@ -92,6 +109,8 @@ class OwnProcessor(Options):
     teratranscendentals_per_s: Positive | None = None
     memory_gb: Positive | None = None
     fp8_tflops: Positive | None = None
+    kernels_like: Annotated[str, one_of(*_MEASURED)] | None = None
+    """In a training step it reaches the shares of its peak rates that this GPU's kernels reach."""
 
 
 def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:

@@ -16,6 +16,12 @@ from parasim.workloads import model, train
         ("llama2-7b", 6_738_415_616),
         ("llama2-70b", 68_976_648_192),
         ("llama3-8b", 8_030_261_248),
+        ("llama3-70b", 70_553_706_496),
+        ("llama3-405b", 405_853_388_800),
+        ("Mixtral 8x7B", 46_702_792_704),
+        ("mixtral-8x22b", 140_620_634_112),
+        ("Qwen3-235B-A22B", 235_093_634_560),
+        ("DeepSeek-V3", 671_026_404_352),  # without multi-token prediction and the router's untrained biases
     ],
 )
 def test_parameter_counts(name, parameters):
@@ -44,6 +50,19 @@ def test_a_step_has_the_flops_of_megatrons_formula(recompute, passes, ways):
     )
     blocks = 24 * passes * batch * sequence * layers * hidden**2 * (1 + sequence / (6 * hidden))
     assert ways * summarize(graph)["flops"] == pytest.approx(blocks + 6 * batch * sequence * hidden * words)
+
+
+@pytest.mark.parametrize(
+    ("name", "processor", "is_causal"),
+    [("llama3-8b", "A100", False), ("llama3-8b", "H100", True), ("llama3-70b", "A100", True)],
+)
+def test_attention_is_causal_but_for_the_first_models_on_the_first_processors(name, processor, is_causal):
+    flops = {
+        causal: train(name, 1, processor, layers=1, causal=causal).facts.flops
+        for causal in (None, False, True)
+    }
+    assert flops[None] == flops[is_causal]
+    assert flops[False] - flops[True] == 3 * 2 * 8192**2 * model(name).hidden
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from parasim.workloads.training.layout import Among
+from parasim.graph.pair_sizes import PairSizes
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,6 +23,9 @@ class Compute:
     def part(self, share: float) -> Compute:
         return Compute(self.first, self.last, self.seconds * share, self.flops * share, self.bytes * share)
 
+    def slowed(self, factor: float) -> Compute:
+        return Compute(self.first, self.last, self.seconds * factor, self.flops, self.bytes)
+
 
 @dataclass(frozen=True, slots=True)
 class Read:
@@ -34,9 +37,19 @@ class Read:
 class Communicate:
     name: str
     opcode: str
-    among: Among
+    axis: str
     bytes: float
     reduction_s: float = 0.0
+    pair_sizes: PairSizes | None = None
+    tag: int = 0
+
+
+@dataclass(frozen=True, slots=True)
+class Alongside:
+    """The computation and the actions start together, and the rank goes on when both are over."""
+
+    compute: Compute
+    actions: list[Action]
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,11 +73,18 @@ class Repeat:
     actions: list[Action]
 
 
-Action = Compute | Read | Communicate | Beside | Await | Repeat
+Action = Compute | Read | Communicate | Alongside | Beside | Await | Repeat
 
 
 def repeated(name: str, count: int, actions: list[Action]) -> list[Action]:
     return [Repeat(name, count, actions)] if count > 1 else actions * count
+
+
+def overlaps(actions: list[Action]) -> bool:
+    return any(
+        overlaps(action.actions) if isinstance(action, Repeat) else isinstance(action, Alongside | Beside)
+        for action in actions
+    )
 
 
 def merged(actions: Iterable[Action]) -> list[Action]:

@@ -37,10 +37,14 @@ def schedule(replicas: int, options: TrainingOptions) -> Rounds:
     return Rounds(1, (*_folded(first), Rounds(epochs - 1, _folded(later)), *_folded(later[:rest])))
 
 
+def step_count(steps: Reads | Rounds) -> int:
+    return steps.times * sum(map(step_count, steps.steps)) if isinstance(steps, Rounds) else 1
+
+
 def _epochs(replicas: int, options: TrainingOptions) -> tuple[IntArray, IntArray]:
     """The reads [step, replica] of the first epoch, and of later ones, which start with a file in the cache."""
     assert options.samples and options.file_count
-    samples, files, taken = options.samples, options.file_count, options.batch * options.microbatches
+    samples, files, taken = options.samples, options.file_count, options.batch * (options.microbatches or 1)
     steps = samples // (replicas * taken)
     if files > samples:
         raise InputError(f"{samples:,} samples cannot fill {files:,} files")

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
-from parasim.workloads.training.actions import Action, Beside, Compute
+from parasim.workloads.training.actions import Action, Alongside, Beside, Compute
 
 
 class Gradient(NamedTuple):
@@ -12,6 +12,7 @@ class Gradient(NamedTuple):
 
     layer: str
     bytes: float
+    is_expert: bool = False
 
 
 Exchange = Callable[[list[Gradient]], list[Action]]
@@ -39,9 +40,10 @@ def in_cycles(backward: Iterable[Action | Gradient], cycle_s: float, exchange: E
             due = due if ready else now + (-now % cycle_s if cycle_s else 0.0)
             ready.append(event)
             continue
-        seconds = event.seconds if isinstance(event, Compute) else 0.0
+        work = event.compute if isinstance(event, Alongside) else event
+        seconds = work.seconds if isinstance(work, Compute) else 0.0
         if ready and isinstance(event, Compute) and now + seconds > due:
-            share = (due - now) / seconds
+            share = max(due - now, 0) / seconds
             if share > 0:
                 yield event.part(share)
             yield Beside(exchange(ready))

@@ -1,39 +1,31 @@
 """From a model and its options to graphs."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import cache, partial
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 from pydantic import Field, PlainValidator, model_validator
 
 from parasim import limits
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.graph import ir
 from parasim.graph.builder import Builder
-from parasim.graph.ir import Graph, Group
-from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.ir import Graph, SharedGroups
+from parasim.graph.rank_graphs import RankClass, RankGraphs
 from parasim.graph.stream import Stream
 from parasim.graph.validate import validate
 from parasim.options import Ranks
 from parasim.workloads.generators.base import Generator
-from parasim.workloads.generators.single_collective import reduction_subroutine
-from parasim.workloads.processors import PROCESSORS, AnyProcessor, Processor
+from parasim.workloads.processors import PROCESSORS, UNMEASURED, AnyProcessor
 from parasim.workloads.training import data_set, models
-from parasim.workloads.training.actions import (
-    Action,
-    Await,
-    Beside,
-    Communicate,
-    Compute,
-    Read,
-    Repeat,
-    repeated,
-)
+from parasim.workloads.training.actions import Action, Read, overlaps, repeated
 from parasim.workloads.training.data_set import Reads, Rounds
 from parasim.workloads.training.layers import Model
-from parasim.workloads.training.layout import Among, Layout
-from parasim.workloads.training.options import TrainingOptions
+from parasim.workloads.training.options import FP8, TrainingOptions
 from parasim.workloads.training.stage import Stage
+from parasim.workloads.training.step import Step, split_of
+from parasim.workloads.training.writing import GroupsOf, write
 
 
 def _model(given: Any) -> str | Model:
@@ -48,10 +40,11 @@ class Training(TrainingOptions, models.ModelSizes, Generator):
 
     positional = ("model", "ranks", "processor")
     subject = "model"
+    implied = (("microbatches", 1), ("shards", 1), ("element_bytes", 2), ("efficiency", 1))
 
     model: Annotated[Any, PlainValidator(_model, json_schema_input_type=str)] = Field(
-        description=f"One of {', '.join(models.PRESETS)}, or {models.ANY_TRANSFORMER}. "
-        "In Python also what `parasim.workloads.model` gives."
+        description=f"One of {', '.join(models.PRESETS)}, {models.ANY_TRANSFORMER}, or the path of a Hugging Face "
+        "config.json. In Python also what `parasim.workloads.model` gives."
     )
     ranks: Ranks
     """Of all replicas together."""
@@ -61,20 +54,26 @@ class Training(TrainingOptions, models.ModelSizes, Generator):
 
     @model_validator(mode="after")
     def _can_be_split(self) -> Self:
-        self._sized_model().split(self.tensor_parallel)
+        model = self.sized_model()
+        model.split(split_of(self, expert_tensor=1))
+        if (self.expert_tensor_parallel or 1) > 1 and not getattr(model, "experts", 0):
+            raise InputError(f"expert_tensor_parallel needs experts, and {model.name} has none")
         return self
 
-    def graph(self) -> Graph | RankGraphs:
-        run = _Run(self._sized_model(), self.ranks, self.processor, self)
-        if run.is_uniform:
-            graph = run.graph(ir.COMPOSITE)
-            validate(graph)
-            return graph
-        for rank in range(0, run.layout.ranks, run.layout.stage_ranks):
-            validate(run.graph(rank))
-        return RankGraphs(range(run.layout.ranks), run.graph)
+    def step(self) -> Step:
+        """Its FLOPs, tokens and memory, without a graph."""
+        return Step(self.sized_model(), self.ranks, self.processor, self)
 
-    def _sized_model(self) -> Model:
+    def graph(self) -> Graph | RankGraphs:
+        step = self.step()
+        graph = graph_of(step)
+        _warn_of(step)
+        return graph
+
+    def files(self) -> list[Path]:
+        return [Path(self.model)] if models.is_config(self.model) else []
+
+    def sized_model(self) -> Model:
         if not isinstance(self.model, Model):
             return models.model(self.model, **self.sizes())
         if sizes := ", ".join(self.sizes()):
@@ -82,41 +81,74 @@ class Training(TrainingOptions, models.ModelSizes, Generator):
         return self.model
 
 
+def graph_of(step: Step) -> Graph | RankGraphs:
+    run, mesh = _Run(step), step.mesh
+    facts = step.facts(data_set.step_count(run.schedule))
+    classes = [run.class_of(stage) for stage in range(mesh.stages)]
+    for each in classes:
+        validate(each.graph)
+    if run.reads_alike and mesh.stages == 1:
+        classes[0].graph.facts = facts
+        return classes[0].graph
+    return RankGraphs(range(mesh.ranks), run.rank_graph, classes if run.reads_alike else (), facts)
+
+
+def _warn_of(step: Step) -> None:
+    processor = step.processor
+    if not step.fits:
+        parts = ", ".join(f"{name} {size / 1e9:,.1f}" for name, size in step.memory._asdict().items())
+        warn(
+            f"this plan does not fit: the fullest rank needs {step.memory.total / 1e9:,.1f} GB of memory "
+            f"({parts}), and {processor.name} has {processor.memory_gb:g} GB"
+        )
+    if step.options.precision == FP8 and not processor.fp8_tflops:
+        warn(f"{processor.name} has no FP8, so its products run at the rate of 16 bits")
+    if processor.name in UNMEASURED and step.options.efficiency is None:
+        warn(
+            f"no kernels of {processor.name} were measured, so they reach the shares of its peak rates that "
+            f"{processor.kernels_like}'s reach. Give `efficiency` to set the share yourself"
+        )
+
+
 class _Run:
-    def __init__(self, model: Model, ranks: int, processor: Processor, options: TrainingOptions) -> None:
-        self.name, self.options = f"train_{model.name}", options
-        self.layout = layout = Layout.of(ranks, options)
-        self.step_of_stage = [
-            Stage(each, model, layout, processor, options).step() for each in range(layout.stages)
-        ]
-        self.schedule = data_set.schedule(layout.replicas, options)
+    def __init__(self, step: Step) -> None:
+        self.step, self.mesh, self.options = step, step.mesh, step.options
+        self.step_of_stage = [Stage(index, step).actions() for index in range(self.mesh.stages)]
+        self.schedule = data_set.schedule(
+            self.mesh.replicas, self.options.model_copy(update={"microbatches": step.microbatches})
+        )
         written = list(_written_steps(self.schedule))
-        self.is_uniform = layout.stages == 1 and all(len(set(reads)) == 1 for reads in written)
+        self.reads_alike = all(len(set(reads)) == 1 for reads in written)
+        is_once_a_stage = self.reads_alike and (self.mesh.stages == 1 or not step.is_written_out)
         instructions = len(written) * sum(map(len, self.step_of_stage))
         limits.check_limit(
             "instructions",
-            instructions * (1 if self.is_uniform else layout.stage_ranks),
+            instructions * (1 if is_once_a_stage else self.mesh.stage_ranks),
             limits.MAX_INSTRUCTIONS,
         )
+        self.cores = 2 if any(map(overlaps, self.step_of_stage)) else 1
 
-    def graph(self, rank: int) -> Graph:
-        groups = self.layout.groups if rank == ir.COMPOSITE else partial(self._own_group, rank)
+    def class_of(self, stage: int) -> RankClass:
+        ranks, groups = self.mesh.ranks_of(stage), partial(self.mesh.groups, stage=stage)
+        return RankClass(ranks, self._graph(ranks[0], ir.COMPOSITE, lambda *key: SharedGroups(groups(*key))))
+
+    def rank_graph(self, rank: int) -> Graph:
+        return self._graph(rank, rank, lambda axis, _: (self.mesh.group(axis, rank),))
+
+    def _graph(self, rank: int, processor_id: int, groups: GroupsOf) -> Graph:
         main = Stream(Builder())
-        _write(self._actions(self.schedule, max(rank, 0)), main, cache(groups))
-        graph = Graph(self.name, main.subroutine("main"), rank)
-        graph.cores = 2 if self.options.overlap and self.layout.replicas > 1 else 1
+        write(self._actions(self.schedule, rank), main, cache(groups))
+        graph = Graph(f"train_{self.step.model.name}", main.subroutine("main"), processor_id)
+        graph.cores = self.cores
         return graph
-
-    def _own_group(self, rank: int, among: Among) -> tuple[Group]:
-        return (self.layout.group(among, rank),)
 
     def _actions(self, steps: Reads | Rounds, rank: int) -> list[Action]:
         """All ranks have the same loops, so that their collectives meet."""
         if isinstance(steps, Rounds):
             actions = [action for inner in steps.steps for action in self._actions(inner, rank)]
             return repeated("steps", steps.times, actions)
-        stage, place = divmod(rank, self.layout.stage_ranks)
-        step, files = self.step_of_stage[stage], steps[place // self.layout.tensor]
+        stage = rank // self.mesh.stage_ranks
+        step, files = self.step_of_stage[stage], steps[self.mesh.replica_of(rank)]
         if stage or not files:
             return step
         assert self.options.file_size is not None and self.options.read_rate
@@ -130,31 +162,3 @@ def _written_steps(steps: Reads | Rounds) -> Iterator[Reads]:
     elif steps.times:
         for inner in steps.steps:
             yield from _written_steps(inner)
-
-
-def _write(actions: list[Action], main: Stream, groups: Callable[[Among], tuple[Group, ...]]) -> None:
-    side = Stream(main.build, main.instructions)
-    for action in actions:
-        match action:
-            case Compute():
-                main.add(
-                    action.name, "delay", seconds=action.seconds, ops=action.flops, bytes_out=action.bytes
-                )
-            case Read():
-                main.add("read files", "infeed", seconds=action.seconds, bytes_in=action.bytes)
-            case Communicate(name, opcode, among, size, reduction_s):
-                inside = (
-                    (reduction_subroutine(main.build, reduction_s),) if opcode in ir.REDUCING_OPCODES else ()
-                )
-                sized = {"bytes_in" if opcode == "send" else "bytes_out": size}
-                main.add(name, opcode, groups=groups(among), subroutines=inside, **sized)
-            case Beside():
-                side.join(main)
-                _write(action.actions, side, groups)
-            case Await():
-                main.join(side)
-                side.tail = []
-            case Repeat():
-                body = Stream(main.build)
-                _write(action.actions, body, groups)
-                main.add_loop(action.name, action.count, body, Stream(main.build))

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from parasim.errors import InputError
-from parasim.workloads.training.layers import Layer, Model, Op
+from parasim.workloads.training.layers import Layer, Model, Op, Split
 
 _GROUPS = ((64, 3), (128, 4), (256, 6), (512, 3))  # the inner width and the count of their blocks
 _EXPANSION = 4
@@ -17,13 +17,15 @@ class ResNet50(Model):
     image: int = 224
     classes: int = 1000
 
-    def split(self, tensor_parallel: int) -> list[Layer]:
-        if tensor_parallel > 1:
-            raise InputError(f"tensor_parallel splits a Transformer's layers, and not those of {self.name}")
+    def split(self, split: Split) -> list[Layer]:
+        for field, plain in Split._field_defaults.items():
+            if getattr(split, field) != plain:
+                option = field if "_" in field else f"{field}_parallel"
+                raise InputError(f"{option} splits a Transformer's layers, and not those of {self.name}")
         channels, convolved, side = 64, _halved(self.image), _halved(_halved(self.image))
         pool = Op("pool", moved=channels * (convolved**2 + side**2))
         stem = (*_convolution(3, channels, 7, self.image, convolved), pool)
-        layers = [Layer("stem", stem, channels * side**2)]
+        layers = [Layer("stem", stem, channels * side**2, is_block=False)]
         for group, (width, blocks) in enumerate(_GROUPS):
             for block in range(blocks):
                 new_side = _halved(side) if group and not block else side
@@ -33,7 +35,9 @@ class ResNet50(Model):
         classifier = Op("fc", 2 * matrix, channels + self.classes, (matrix, self.classes))
         return [
             *layers,
-            Layer("head", (Op("pool", moved=channels * (side**2 + 1)), classifier), self.classes),
+            Layer(
+                "head", (Op("pool", moved=channels * (side**2 + 1)), classifier), self.classes, is_block=False
+            ),
         ]
 
 
@@ -57,6 +61,6 @@ def _convolution(channels: int, filters: int, kernel: int, side: int, new_side: 
     """With its batch normalisation, in which the activation is taken to be fused."""
     weights, output = channels * filters * kernel**2, filters * new_side**2
     return (
-        Op("conv", 2 * weights * new_side**2, channels * side**2 + output, (weights,)),
-        Op("norm", moved=2 * output, weights=(filters, filters)),
+        Op("conv", 2 * weights * new_side**2, channels * side**2 + output, (weights,), kept=output),
+        Op("norm", moved=2 * output, weights=(filters, filters), rebuilt=output),
     )

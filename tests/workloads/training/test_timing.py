@@ -1,0 +1,59 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+import parasim
+from parasim.graph.summary import summarize
+from parasim.workloads import train
+from parasim.workloads.processors import PROCESSORS
+from parasim.workloads.training.generations import GENERATIONS, StepFit
+from parasim.workloads.training.layers import Attention, Product
+from parasim.workloads.training.timing import Kernels
+
+
+def share_of_peak(processor="H100", **options):
+    graph = train("llama3-8b", 1, processor, layers=4, vocabulary=1000, microbatches=50, **options)
+    return graph.facts.flops / summarize(graph)["compute_s"] / 989e12
+
+
+def test_kernels_are_near_the_measured_ones(test_data):
+    for gpu, table in pd.read_csv(test_data / "measured/kernels.csv").groupby("gpu"):
+        processor, errors = PROCESSORS[gpu], []
+        alone = GENERATIONS[processor.kernels_like]._replace(steps=StepFit(sustained=1, gap_s=0))
+        for row in table.itertuples():
+            kernels = Kernels(processor, 2, row.precision == "fp8", 1, alone)
+            if row.kernel == "gemm":
+                product = Product(row.m, row.k, row.n)
+                seconds = kernels.cast_s(product, row.k) + kernels.product_s(product)
+            else:
+                seconds = kernels.attention_s(
+                    Attention(row.batch * row.heads * row.seq_len, row.seq_len), row.flops
+                )
+            errors.append(abs(seconds * 1e6 / row.time_us - 1))
+        assert np.median(errors) < 0.075 and max(errors) < 0.45, gpu
+
+
+def test_the_share_of_the_peak_follows_from_the_shapes():
+    assert 2 * share_of_peak(sequence=64) < share_of_peak() < 0.7
+    assert share_of_peak(fused_attention=False) < 0.7 * share_of_peak()
+    assert 1.15 < share_of_peak(precision="fp8") / share_of_peak() < 1.6
+
+
+def test_efficiency_replaces_the_kernels():
+    plain = {"name": "own", "tflops": 989, "memory_gib_per_s": "3350 GB/s"}
+    assert share_of_peak(efficiency=0.5) == pytest.approx(share_of_peak(plain, causal=True) / 2)
+    assert share_of_peak() == pytest.approx(share_of_peak(plain | {"kernels_like": "h100"}))
+
+
+@pytest.mark.parametrize(
+    ("processor", "options", "cause"),
+    [("MI300X", {}, "no kernels of MI300X"), ("A100-80GB", {"precision": "fp8"}, "has no FP8")],
+)
+def test_what_the_processor_lacks_is_warned_of(processor, options, cause):
+    with pytest.warns(parasim.ParaSimWarning, match=cause):
+        train("gpt2", 1, processor, **options)
+
+
+def test_a_graph_for_another_processor_is_warned_of():
+    with pytest.warns(parasim.ParaSimWarning, match="timed for A100, but the cluster has H100"):
+        parasim.simulate(train("gpt2", 2, layers=1), "dgx-h100", engine="flow")
