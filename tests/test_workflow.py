@@ -58,6 +58,7 @@ def job_counts(output):
     return {rule: int(count) for rule, count in re.findall(r"^(\w+) +(\d+)$", output, re.MULTILINE)}
 
 
+@pytest.mark.slow
 def test_a_study_runs_and_then_only_what_is_new_or_missing(tmp_path, installed):
     from_wheel = partial(run, source=installed)
     folder = tmp_path / "my études"

@@ -38,7 +38,7 @@ def test_only_absolute_paths_are_shortened(text, short):
 
 def test_pages_and_figures_tell_files_of_one_name_apart_without_their_paths(top, table_of):
     systems = [f"{top}/{name}/net.json" for name in ("slow", "fast")]
-    times = {"finish_mean_s": [2.0, 1.0], "finish_max_s": 2.0}
+    times = {"finish_mean_s": [2.0, 1.0], "finish_max_s": 2.0, "algorithms_used": "all-reduce: bidir-ring"}
     table = table_of({"system": systems, "engine": "flit", "warnings": f"{systems[0]}: odd", **times})
     rows = table.to_dict("records")
     series, folder = Path("series.json"), Path("results/mine")

@@ -45,6 +45,7 @@ def folder(tmp_path_factory):
     for row in rows:
         time = row["bytes"] * row["ranks"] * row.get("radix", 5) * row["seed"]
         row |= {"finish_mean_s": time, "finish_max_s": 2 * time, "sweeps": "", "engine": "flit"}
+        row["algorithms_used"] = f"all-reduce: {row['algorithm']}"
     (folder / "rows.json").write_text(json.dumps(rows))
     aggregate([folder / "rows.json"], folder / "results.csv")
     return folder

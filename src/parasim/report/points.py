@@ -144,9 +144,8 @@ def _is_judged_by_last_rank(runs: pd.DataFrame) -> pd.Series:
     decides, so that all its runs are judged alike.
     """
     collectives, workloads = runs["collective"], runs["workload"]
-    is_sized_collective = runs["bytes"].notna() & (
-        runs["algorithms_used"] != ""
-    )  # bare transfers have a size too
+    # Bare transfers have a size too.
+    is_sized_collective = runs["bytes"].notna() & (runs["algorithms_used"] != "")
     is_benchmark = workloads.isin(workloads[is_sized_collective | (collectives != "")])
     return ~is_benchmark | workloads.isin(workloads[collectives.isin(_ROOTED)])
 
