@@ -23,6 +23,13 @@ def test_inspect_takes_an_edge_list_for_a_system_when_told(cli, tmp_path):
     assert (summary["ranks"], summary["bisection_bytes_per_s"]) == (4, 2e9)
 
 
+@pytest.mark.parametrize("name", ["ring.txt", "ring.csv"])
+def test_an_edge_list_that_is_taken_for_a_workload_points_to_the_flag(cli, tmp_path, name):
+    (tmp_path / name).write_text("a,b,8Gb/s\n")
+    assert "add --system" in cli("inspect", tmp_path / name, status=2).output
+    assert "add --system" in cli("render", tmp_path / name, tmp_path / "ring.svg", status=2).output
+
+
 def test_a_system_refuses_the_flags_of_a_workload(cli):
     assert "--processor is for a workload" in cli("inspect", "ring-4", "--processor", "A100", status=2).output
 

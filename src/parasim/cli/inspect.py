@@ -7,7 +7,7 @@ import click
 
 from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
-from parasim.cli.system_source import system_flag, system_in
+from parasim.cli.system_source import read_as_workload, system_flag, system_in
 from parasim.graph.summary import summarize
 from parasim.io.units import format_rate, format_size, format_time
 from parasim.system.summary import summarize as summarize_system
@@ -31,7 +31,8 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
     if system := system_in(source, overrides, is_system, options):
         (print_json if as_json else _print_system)(summarize_system(system))
         return
-    workload, details = load_with_details(source, **options)
+    with read_as_workload(source):
+        workload, details = load_with_details(source, **options)
     summary = summarize(workload)
     if as_json:
         print_json(summary | details)

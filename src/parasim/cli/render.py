@@ -2,7 +2,7 @@
 
 import click
 
-from parasim.cli.system_source import system_flag, system_in
+from parasim.cli.system_source import read_as_workload, system_flag, system_in
 from parasim.errors import InputError, warn
 from parasim.graph import picture
 from parasim.graph.ir import Graph
@@ -30,7 +30,8 @@ def command(
         return
     if is_rank_pattern(source):
         raise InputError(f"{source}: a picture shows one graph; name the file of one rank")
-    graph = load(source)
+    with read_as_workload(source):
+        graph = load(source)
     if not isinstance(graph, Graph):
         graph = graph[min(graph)]
         warn(

@@ -1,6 +1,8 @@
 """For commands whose SOURCE is a workload or a system."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
 
 import click
 from click.core import ParameterSource
@@ -15,6 +17,17 @@ system_flag = click.option(
 )
 
 
+@contextmanager
+def read_as_workload(source: str) -> Iterator[None]:
+    """Profiles and HLO dumps share their extensions with edge lists."""
+    try:
+        yield
+    except InputError as error:
+        if Path(source).suffix.lower() in (".csv", ".tsv", ".txt") and Path(source).is_file():
+            raise InputError(f"{error}\nIf the file is the edge list of a system, add --system") from None
+        raise
+
+
 def system_in(
     source: str, overrides: Sequence[str], is_system: bool, of_workloads: Collection[str]
 ) -> System | None:
@@ -22,7 +35,7 @@ def system_in(
     if not is_system and not looks_like_system(source):
         if overrides:
             raise click.UsageError(
-                f"Got unexpected extra argument ({overrides[0]}). Only a system takes overrides"
+                f"Got unexpected extra argument ({overrides[0]}). Only a system takes overrides: see --system"
             )
         return None
     context = click.get_current_context()
