@@ -21,6 +21,7 @@ LINK_BYTES_PER_S = 128 / 1561e-12
         ("ring-16c1b2", "all-to-all", 8 * 8 / 16 / 2, "cut around 8 ranks"),
         ("mesh-8x2c1b4", "all-to-all", 8 * 8 / 16 / 2, "cut around 8 ranks"),
         ("fattree-4c8t4", "all-to-all", 8 * 24 / 32 / 2, "links of a router"),
+        ("dgx-h100 nodes=4", "all-to-all", 8 * 24 / 32 * LINK_BYTES_PER_S / 400e9, "links of a server"),
     ],
 )
 def test_closed_forms(system, opcode, vectors, cause):

@@ -93,9 +93,11 @@ def _splits(topology: Topology) -> list[_Split]:
         )
         return _Split(name, part[topology.switches :], outward.astype(np.float64), inward.astype(np.float64))
 
-    splits = [around("interfaces", np.arange(topology.nodes)), around("links of a router", home)]
+    # Of splits that give the same bound, the first names it.
+    splits = [around("interfaces", np.arange(topology.nodes))]
     if not topology.is_single_homed:
         splits.append(around("links of a server", _joined_by_fastest_links(topology)))
+    splits.append(around("links of a router", home))
     for side in _sides(topology):
         capacity = np.array([cut_bytes_per_s(links, side[home], part) for part in (0, 1)])
         splits.append(
