@@ -28,6 +28,10 @@ studies:
     systems: [torus-c2b4] # a family: it takes its grid from the rank count
     ranks: [8, 32]
     algorithms: [bidir-ring, torus-sle, torus-ile]
+    # Without `plots`, the figure shows the time against size. Each entry draws one figure: see docs/reports.md.
+    # plots:
+    #   - {x: bytes, y: busbw_gb_per_s, series: algorithm, panels: ranks}
+    #   - {kind: heatmap, x: bytes, series: algorithm, baseline: bidir-ring, where: {ranks: 32}}
 
   # The table that nccl-tests would print, and how near each collective comes to the system's bound.
   collectives:
