@@ -45,7 +45,23 @@ def test_a_lead_within_the_spread_names_no_winner_and_no_crossover(table_of):
     findings = find(table_of(curves(a=[10, 11], b=[11, 10]) + curves(2, a=[12, 13], b=[13, 12])))
     assert [(each.winner, each.crossover) for each in told(findings)] == [(None, "")]
     assert [each.cells[0] for each in findings.rankings[0].standings] == ["0 of 2, 2 tied"] * 2
-    assert findings.headline.startswith("No algorithm wins, as the fastest differ by no more than the spread")
+    assert findings.headline.startswith("No algorithm wins, as they differ by no more than the spread")
+
+
+@pytest.mark.parametrize(
+    ("times", "headline"),
+    [
+        ({"a": [1], "b": [1.0000002]}, "No algorithm wins, as they differ by no more than 0.1%."),
+        ({"a": [1], "b": [1], "c": [3]}, "a and b tie for the fastest algorithm, while c takes 3× as long."),
+        (
+            {"a": [1, 1, 2], "b": [1, 1, 2], "c": [4, 2, 1.5]},
+            "a and b tie for the fastest algorithm in 2 of 3 comparisons, while c takes up to 4× as long.",
+        ),
+        ({"a": [1, 1], "b": [1, 2]}, "a is the fastest algorithm in 1 of 2 comparisons (tied in 1 more)."),
+    ],
+)
+def test_the_headline_tells_who_ties_and_who_falls_behind(table_of, times, headline):
+    assert find(table_of(curves(**times))).headline == headline
 
 
 def test_rivals_that_failed_or_did_not_run_are_named(table_of):
@@ -123,6 +139,24 @@ def test_a_series_has_the_name_of_what_ran(results_of, output):
         names = {series for _, series, _, _ in output.plotted} - {"default algorithms"}
         assert names
         assert all(name.endswith(" (in place of chain)") for name in names)
+
+
+@pytest.mark.parametrize(
+    ("entry", "rival"), [("nccl", "nccl"), ("default", "nccl"), ("nccl nvls=false",) * 2]
+)
+def test_nccl_is_one_rival_and_one_series_whatever_it_picks(results_of, output, entry, rival):
+    table = results_of(
+        systems="dgx-h100 nodes=2", engine="rate", algorithms=[entry, "direct"], sizes=[1e3, 1e9]
+    )
+    assert table["algorithms_used"].nunique() == 3
+    assert {each.name: len(each.slowdowns) for each in find(table).rankings[0].standings} == {
+        rival: 2,
+        "direct": 2,
+    }
+    plots.draw(table, output)
+    assert [series.removesuffix(" algorithms") for _, series, _, _ in output.plotted] == [entry] * 2 + [
+        "direct"
+    ] * 2
 
 
 def test_findings_and_figures_judge_a_training_step_by_its_last_rank(table_of, output):

@@ -46,7 +46,7 @@ def test_pages_and_figures_tell_files_of_one_name_apart_without_their_paths(top,
     aggregate([series], folder / "results.csv")
     draw_figures(None, "A title", folder / "results.csv")
     Record("mine", "A title", "sweep", f"systems: {systems}").with_run([series]).write(folder)
-    page = write_page(folder).read_text()
+    page = write_page(folder).path.read_text()
     index = write_index(folder.parent, {"other": "other"}, {"other": f"cannot read {systems[0]}"}).read_text()
     plotted = (folder / "figures.csv").read_text()
 

@@ -14,7 +14,6 @@ from parasim.cli import report
 from parasim.errors import InputError
 from parasim.io.resources import packaged
 from parasim.report.figures.output import draw_figures
-from parasim.report.page.findings import headline_lines
 from parasim.report.page.study_page import write_page
 from parasim.study.config.model import Settings
 from parasim.study.results.record import Record, settings_text
@@ -137,7 +136,7 @@ def test_the_index_links_to_the_page(tab, page):
 
 
 def test_a_study_whose_runs_all_failed_has_a_page(tab, tmp_path):
-    tab.open(write_page(study_of(tmp_path, [next(runs()) | {"error": "stuck"}])))
+    tab.open(write_page(study_of(tmp_path, [next(runs()) | {"error": "stuck"}])).path)
     assert tab.texts(".headline, #problems li") == ["No point of this study finished.", "Failed: stuck"]
     assert not tab.complaints
 
@@ -163,9 +162,9 @@ def test_a_folder_of_the_first_release_gets_its_page(test_data, tmp_path):
     assert (folder / "figures.csv").read_text() == (
         test_data / "released/results/kept/figures.csv"
     ).read_text()
-    assert "<b>recursive-doubling</b> takes" in write_page(folder).read_text()
+    assert "<b>recursive-doubling</b> takes" in write_page(folder).path.read_text()
     assert "The finish time by message size, algorithm and system." in (folder / "report.html").read_text()
-    assert [line.split()[0] for line in headline_lines(folder)] == ["halving-doubling", "torus-2x2c2b4"]
+    assert [line.split()[0] for line in write_page(folder).findings] == ["halving-doubling", "torus-2x2c2b4"]
 
 
 def test_the_settings_on_a_page_are_a_config_of_the_same_study(tmp_path):

@@ -192,7 +192,7 @@ def test_a_plot_of_a_result_that_no_point_has_costs_no_other_figure(folder):
     assert remarks == ["figure1 is empty: no point has bound_s"]
     assert all((folder / file).exists() for file in find_figure_set(None, 2).files)
     Record("s", "A title", "sweep", plots=entries).write(folder)
-    assert "Finish time against message size, by algorithm and ranks." in write_page(folder).read_text()
+    assert "Finish time against message size, by algorithm and ranks." in write_page(folder).path.read_text()
 
 
 def test_every_column_of_a_run_is_known_to_plots(results_of):

@@ -2,9 +2,11 @@
 
 import pytest
 
+from parasim.report.figures import plots
 from parasim.report.page.details import stretches
 from parasim.report.page.findings import find
 from parasim.report.points import points_of
+from parasim.study.config.plots import Plot
 
 KINDS = [
     ("system", ["nets/a.json", "nets/b.csv", "c"], "a is the fastest system"),
@@ -32,7 +34,7 @@ def test_each_kind_of_rival_wins_by_the_same_rules(lines, column, rivals, claim)
     assert lines(**by_last_rank)[0].startswith(f"{claim}, with 20% less")
 
     noisy = {column: rivals * 2, "seed": [1, 1, 1, 2, 2, 2], "finish_mean_s": [1, 2, 3, 2, 2, 3]}
-    assert "the spread over seeds" in lines(**noisy)[0]
+    assert " tie for the fastest " in lines(**noisy)[0]
 
     partial = {column: [*rivals, *rivals[:2]], "bytes": [1, 1, 1, 2, 2], "finish_mean_s": [1, 2, 3, 9, 1]}
     assert lines(**partial) == [f"{claim} in the one comparison where all ran."]
@@ -47,7 +49,7 @@ def test_a_system_does_not_win_by_a_wrong_algorithm(table_of):
         {"system": list("abc"), "finish_mean_s": [1, 2, 3], "warnings": ["is not a correct", "", ""]}
     )
     (ranking,) = find(points_of(table)).rankings
-    assert not ranking.has_winner
+    assert not ranking.tells_apart
     assert next(stretches(ranking.settings)).cautions == ("a gives a wrong result.",)
 
 
@@ -64,6 +66,11 @@ def test_a_family_is_one_rival_and_meets_others_at_equal_rank_counts(results_of)
     assert list(stretches(systems.settings))[-1].cautions == ("For chain, bidir-ring ran.",)
 
 
+def test_a_system_of_another_rank_count_is_not_said_to_lose(lines):
+    (line,) = lines(system=list("abc"), ranks=[8, 8, 4], finish_mean_s=[2, 4, 1])
+    assert line == "a is the fastest system, with 50% less time than b (among systems with as many ranks)."
+
+
 def test_a_system_wins_under_its_name(results_of):
     systems = [
         {"name": "small.net", "system": "ring-4"},
@@ -75,6 +82,21 @@ def test_a_system_wins_under_its_name(results_of):
         "wide (ring-4c1b2)",
         "wide (ring-4c1b4)",
     }
+
+
+def test_figures_and_findings_call_a_file_by_one_name(table_of, output):
+    table = table_of({"system": ["nets/a.json", "x/b.csv", "y/b.csv"], "finish_mean_s": [1, 2, 3]})
+    output.plots = [
+        Plot(x="system"),
+        Plot(x="system", baseline="nets/a.json", where={"system": ["a", "y/b.csv"]}),
+    ]
+    plots.draw(table, output)
+    (axes,) = output.figures["1"].axes
+    assert {"a", "x/b.csv", "y/b.csv"} <= {
+        text.get_text() for text in axes.get_xticklabels() + axes.get_yticklabels()
+    }
+    assert [row[2:] for row in output.plotted[3:]] == [("nets/a.json", 1), ("y/b.csv", 3)]
+    assert [each.name for each in find(points_of(table)).rankings[0].standings] == ["a", "x/b.csv", "y/b.csv"]
 
 
 def test_files_of_one_name_keep_their_folders(lines):

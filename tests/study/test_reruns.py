@@ -144,7 +144,7 @@ def test_a_released_folder_is_doubted_only_if_it_lost_a_row(folder, test_data):
     shutil.copytree(test_data / "released/results", "results")
     kept = Path("results/kept")
     assert doubts_about(kept) == doubts_about(Path("results/tune")) == []
-    assert write_page(kept).exists()
+    assert write_page(kept).path.exists()
     replace_content(kept / TABLE.name, DAMAGES["a line lost"]((kept / TABLE.name).read_bytes()))
     assert len(doubts_about(kept)) == 1
 

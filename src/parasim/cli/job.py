@@ -137,7 +137,6 @@ def plot(
 ) -> None:
     from parasim.report.figures.figure_sets import find_figure_set
     from parasim.report.figures.output import draw_figures
-    from parasim.report.page.findings import headline_lines
     from parasim.report.page.study_page import write_page
     from parasim.study.results.record import Record
     from parasim.study.results.seals import sealing
@@ -147,5 +146,4 @@ def plot(
     with sealing([findings, *(folder / file for file in files)], recipe, [results, spread, *series]):
         remarks = draw_figures(figures, title, results, plots)
         Record(name, title, figures, settings, remarks, plots=plots).with_run(series).write(folder)
-        write_page(folder)
-        write_file(findings, "\n".join([*headline_lines(folder), *remarks]))
+        write_file(findings, "\n".join([*write_page(folder).findings, *remarks]))

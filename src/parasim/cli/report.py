@@ -16,10 +16,10 @@ _RESULTS, _TABLE = Path(layout.INDEX).parent, Path(layout.TABLE).name
 @click.command()
 @click.argument("studies", nargs=-1, type=click.Path(path_type=Path), metavar="[STUDY]...")
 def command(studies: tuple[Path, ...]) -> None:
-    """Write report.html from the files that a study has left. It simulates nothing.
+    """Write report.html from the files that a study has left. It simulates and draws nothing.
 
     STUDY is a name under results/, a study's folder, or a folder of studies, which also gets an index.
-    The default is results/.
+    The default is results/. To draw figures again, run the study: its points are stored.
     """
     for given in studies or [_RESULTS]:
         folder = given.parent if given.name == _TABLE else given
@@ -37,4 +37,4 @@ def _report(folder: Path) -> None:
     doubts = doubts_about(folder)
     for doubt in doubts:
         warn(f"{folder}: {doubt}")
-    click.echo(write_page(folder, doubts))
+    click.echo(write_page(folder, doubts).path)

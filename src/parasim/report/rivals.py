@@ -9,6 +9,7 @@ import pandas as pd
 
 from parasim.report.points import options_of
 from parasim.report.selection import name_of, value_name
+from parasim.study.plots.rows import short_name
 
 # The columns that hold rivals, and what a sentence calls one.
 RIVALS = {
@@ -37,7 +38,6 @@ _OF_THE_WORK = re.compile(
     r"|head_dim|gated|tied|causal|top_k|expert_feed_forward|shared_experts|dense_layers|expert_skew"
     r"|image|classes|experts|global_batch|steps|samples|epochs|\w+_size|\w+_occurrences)="
 )
-_FILE = re.compile(r"^(?:[^=]*/)?([^/=]+)\.[a-z]+\d?$")
 _AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column
 _SETS_SAMPLES = re.compile(r"\b(batch|microbatches|(tensor|pipeline|context)_parallel)=")
 
@@ -117,7 +117,7 @@ def _system_names(systems: pd.DataFrame) -> dict[str, str]:
         for row in systems[["system_family", *options]].to_dict("records")
     ]
     is_named = entries != families
-    names = entries.where(is_named, entries.str.replace(_FILE, r"\1", regex=True))
+    names = entries.where(is_named, entries.map(short_name, na_action="ignore"))
     for longer in (
         entries.mask(is_named, [f"{a} ({b})" for a, b in zip(entries, details, strict=True)]),
         systems["system"],

@@ -3,6 +3,7 @@
 import re
 
 from parasim.collectives.labels import AUTO, split_label
+from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
 
 # How the collectives word their warnings. Stored tables hold them, so a wording is never taken out.
@@ -25,7 +26,12 @@ def what_ran(asked: str, algorithms_used: str) -> str:
     A translation config keeps its name, as `algorithms_used` lacks its options.
     """
     used = [name for part in algorithms_used.split("; ") for name in part.partition(": ")[2].split(", ")]
-    has_run = re.search(rf"[:,] {re.escape(asked)}(?:[,;] |$)", algorithms_used)
+    # A row adds what NCCL picked for its size, but NCCL is one rival whatever it picks.
+    used = [NCCL if split_label(name)[0] == NCCL else name for name in used]
+    if split_label(asked)[0] == NCCL:
+        has_run = NCCL in used
+    else:
+        has_run = bool(re.search(rf"[:,] {re.escape(asked)}(?:[,;] |$)", algorithms_used))
     if has_run or not algorithms_used or is_config_file(asked):
         return asked
     return " + ".join(dict.fromkeys(used))

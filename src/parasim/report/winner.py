@@ -13,7 +13,7 @@ from parasim.report.rivals import SETTING
 # What rival algorithms share, beside the size. The rank count follows from these.
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")
 Setting = tuple[Any, ...]
-_ROUNDING = 1e-9  # times that differ by a smaller share are the same
+_TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
 _RESULT = ("time_s", "least_s", "most_s", "seeds", "is_correct", "is_checked", "algorithm_ran", "engine")
 _Row: Any = namedtuple("_Row", (*SETTING, "bytes", *_RESULT))  # type: ignore[misc]
 
@@ -25,7 +25,12 @@ class Timing(NamedTuple):
     is_checked: bool = True
 
     def is_level_with(self, fastest: "Timing") -> bool:
-        return self.mean_s - fastest.mean_s <= max(self.spread_s, fastest.spread_s, _ROUNDING * self.mean_s)
+        return self.is_close_to(fastest) or self.mean_s - fastest.mean_s <= max(
+            self.spread_s, fastest.spread_s
+        )
+
+    def is_close_to(self, fastest: "Timing") -> bool:
+        return self.mean_s - fastest.mean_s <= _TIE_SHARE * self.mean_s
 
 
 @dataclass
@@ -54,13 +59,9 @@ class Contest:
 
     @cached_property
     def best(self) -> list[str]:
-        """The fastest, then those that differ from it by no more than the spread over seeds."""
+        """The fastest, then those that tie with it."""
         timings, order = self.correct, self.order
         return [name for name in order if timings[name].is_level_with(timings[order[0]])]
-
-    @property
-    def has_spread(self) -> bool:
-        return any(self.correct[name].spread_s for name in self.best)
 
     @property
     def time_s(self) -> float:
@@ -78,6 +79,17 @@ class Contest:
     def saved_share(self) -> float:
         """The leader's margin, as a share of the runner-up's time."""
         return 1 - self.time_s / self.correct[self.order[1]].mean_s
+
+
+def why_tied(contests: list[Contest]) -> str:
+    """What keeps the fastest of these contests level, as the end of a sentence about them."""
+    are_close = {
+        each.correct[name].is_close_to(each.correct[each.best[0]])
+        for each in contests
+        for name in each.best[1:]
+    }
+    margins = {True: f"{_TIE_SHARE:.1%}", False: "the spread over seeds"}
+    return f"differ by no more than {' or '.join(margins[each] for each in sorted(are_close))}"
 
 
 def contests_of(points: list[Any], failed: list[Any], column: str) -> dict[Setting, list[Contest]]:

@@ -42,9 +42,13 @@ def default_plot(points: list[Row], options: Options) -> Plot:
         short = [column for column in panels if count(column) <= _MOST_DASHES]
         if short and count(*series) <= _MOST_COLOURS:
             series.append(min(short, key=count))
-    return Plot(
-        x=x, series=series, panels=[*apart, *(each for each in reversed(panels) if each not in series)]
-    )
+    panels.sort(key=lambda column: -_place(column, options))  # an entry's name stays before its options
+    return Plot(x=x, series=series, panels=[*apart, *(each for each in panels if each not in series)])
+
+
+def _place(column: str, options: Options) -> int:
+    owner = options.get(column, column)
+    return _ORDER.index(owner if owner in _ORDER else "processor")
 
 
 def _x_and_lists(points: list[Row], options: Options) -> tuple[str, list[str], list[Row]]:
@@ -62,14 +66,8 @@ def _x_and_lists(points: list[Row], options: Options) -> tuple[str, list[str], l
     left_out = {x, "bytes", "system_label"} if by_entry else {x, "bytes", "system"}
     if not grows:
         left_out.add("ranks")
-
-    def place(column: str) -> int:
-        owner = options.get(column, column)
-        return _ORDER.index(owner) if owner in _ORDER else _ORDER.index("processor")
-
-    lists = [
-        each for each in sorted(lists, key=place) if each not in left_out and len(values_of(rows, each)) > 1
-    ]
+    lists = [each for each in lists if each not in left_out and len(values_of(rows, each)) > 1]
+    lists.sort(key=lambda column: _place(column, options))
     if x is None:
         numeric = [column for column in lists if are_numbers(values_of(rows, column))]
         longest = max(numeric, key=lambda column: len(values_of(rows, column)), default=None)

@@ -10,25 +10,42 @@ from parasim.report.figures.drawing import figure_of
 from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.points import options_of, points_of, range_over_seeds
 from parasim.study.config.plots import Plot
-from parasim.study.plots.rows import Row, selected
+from parasim.study.plots.rows import Row, selected, short_name
 
 
 def draw(table: pd.DataFrame, output: FigureFolder) -> None:
     points = points_of(table)
-    options = options_of(points)
+    options, files = options_of(points), _short_file_names(points)
     for number, plot in enumerate(output.plots or [default_plot(_rows(points), options)], start=1):
         try:
-            chart = chart_of(plot, _rows_for(plot, table, points), options)
+            rows = _rows_for(plot, table, points)
+            chart = chart_of(plot, rows, options)
         except InputError as error:  # the results decide it, and one plot must not cost the others
             output.remarks.append(f"figure{number} is empty: {error}")
             output.save(str(number), blank_figure(f"Nothing to draw: {error}."))
             continue
         _record(chart, str(number), output)
+        if files:  # figures.csv keeps their paths, as results.csv does
+            chart = chart_of(plot, [_renamed(row, files) for row in rows], options)
         output.remarks += [f"figure{number}: {remark}" for remark in chart.remarks]
         if cut := chart.shown()[2]:
             output.remarks.append(f"figure{number}: {cut}. `plots` can choose others")
         with mpl.rc_context({"font.size": 8, "lines.markersize": 4}):
             output.save(str(number), figure_of(chart, plot.title or output.title))
+
+
+def _short_file_names(points: pd.DataFrame) -> dict[str, str]:
+    """By path, for the files that have no `name` and would not then share one with another entry."""
+    entries = points["system_name"].drop_duplicates()
+    short = entries.mask(entries.isin(points["system_family"]), entries.map(short_name))
+    is_renamed = (short != entries) & ~short.duplicated(keep=False)
+    return dict(zip(entries[is_renamed], short[is_renamed], strict=True))
+
+
+def _renamed(row: Row, names: dict[str, str]) -> Row:
+    path = row["system_name"]
+    name = names.get(path, path)
+    return row | {"system_name": name, "system_title": row["system_title"].replace(path, name, 1)}
 
 
 def _rows_for(plot: Plot, runs: pd.DataFrame, points: pd.DataFrame) -> list[Row]:

@@ -11,7 +11,7 @@ from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, listed, percent
 from parasim.report.rivals import SETTING, setting_name
 from parasim.report.selection import varying
-from parasim.report.winner import Contest
+from parasim.report.winner import Contest, why_tied
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
 
 
@@ -72,9 +72,7 @@ def _outcome(run: list[Contest]) -> str:
     if len(first.order) == 1:
         return f"only {first.best[0]} {'is correct' if first.wrong else 'ran'}"
     if not first.leader:
-        has_spread = any(each.has_spread for each in run)
-        how = "differ by no more than the spread over seeds" if has_spread else "take the same time"
-        return f"no winner: {listed(first.best)} {how}"
+        return f"no winner: {listed(first.best)} {why_tied(run)}"
     rival = first.order[1] if len({each.order[1] for each in run}) == 1 else "the next"
     seeds = " (one seed)" * any(each.correct[name].seeds == 1 for each in run for name in each.order[:2])
     saved = between((each.saved_share for each in run), percent)

@@ -1,20 +1,17 @@
 """What a study found: a ranking for each list of rivals that varies, and a sentence on each."""
 
-from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, listed, percent
-from parasim.report.page.stored import read_study
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
 from parasim.report.selection import varying
-from parasim.report.winner import Contest, contests_of, rows_of
+from parasim.report.winner import Contest, contests_of, rows_of, why_tied
 
 
 @dataclass
@@ -22,18 +19,22 @@ class Standing:
     """A rival's record over the comparisons in which all ran."""
 
     name: str
-    wins: list[Contest]
-    ties: int  # the comparisons in which it is one of several that are the fastest
-    slowdowns: list[float]  # its time over the fastest's, in each comparison
+    wins: list[Contest] = field(default_factory=list)
+    ties: list[Contest] = field(default_factory=list)  # in which it is one of several that are the fastest
+    slowdowns: list[float] = field(default_factory=list)  # its time over the fastest's, in each comparison
+
+    @property
+    def merit(self) -> tuple[int, int]:
+        return len(self.wins) + len(self.ties), len(self.wins)
 
     @property
     def cells(self) -> list[str]:
         sizes = sorted({contest.size for contest in self.wins if contest.size is not None})
         return [
-            f"{len(self.wins):,} of {len(self.slowdowns):,}" + f", {self.ties:,} tied" * bool(self.ties),
+            f"{len(self.wins):,} of {len(self.slowdowns):,}" + f", {len(self.ties):,} tied" * bool(self.ties),
             ", ".join(map(format_size, sizes)) if len(sizes) < 4 else between(sizes, format_size),
             between((contest.saved_share for contest in self.wins), percent),
-            f"{max(self.slowdowns):.3g}×",
+            _factor(max(self.slowdowns)),
         ]
 
 
@@ -61,63 +62,79 @@ class Ranking:
 
     @cached_property
     def standings(self) -> list[Standing]:
-        wins, slowdowns = defaultdict(list), defaultdict(list)
+        """Those that are most often the fastest, alone or not, come first."""
+        standings: dict[str, Standing] = {}
         for contest in self.complete:
-            wins[contest.winner].append(contest)
             for name, timing in contest.correct.items():
-                slowdowns[name].append(timing.mean_s / contest.time_s if contest.time_s else 1)
-        ties = Counter(name for contest in wins[None] for name in contest.best)
-        standings = [Standing(name, wins[name], ties[name], each) for name, each in slowdowns.items()]
-        return sorted(standings, key=lambda each: (-len(each.wins), -each.ties, max(each.slowdowns)))
+                standing = standings.setdefault(name, Standing(name))
+                standing.slowdowns.append(timing.mean_s / contest.time_s if contest.time_s else 1)
+                if name in contest.best:
+                    (standing.wins if contest.winner else standing.ties).append(contest)
+        return sorted(standings.values(), key=lambda each: (each.merit, -max(each.slowdowns)), reverse=True)
 
     @property
-    def has_winner(self) -> bool:
-        return bool(self.standings and self.standings[0].wins)
+    def tells_apart(self) -> bool:
+        return any(len(contest.best) < len(contest.correct) for contest in self.complete)
 
     @property
     def claim(self) -> str:
         """A sentence without its full stop."""
-        is_partial = any(contest.absent and contest.correct for contest in self.contests)
-        if not self.complete:
-            cause = (
-                "no setting has a result of them all"
-                if is_partial
-                else "fewer than two give a correct result"
+        if not self.tells_apart:
+            return f"No {self.noun} wins, as {self._why_none_wins()}"
+        top = self.standings[0]
+        first = [each for each in self.standings if each.merit == top.merit]
+        names, are_several = listed([each.name for each in first]), len(first) > 1
+        if top.wins:
+            claim = f"{names} {'are each' if are_several else 'is'} the fastest {self.noun}"
+            claim += self._how_often(top.wins) or (
+                f", with {percent(top.wins[0].saved_share)} less time than {top.wins[0].order[1]}"
             )
-            return f"no {self.noun} wins, as {cause}"
-        if not self.has_winner:
-            has_spread = any(contest.has_spread for contest in self.complete)
-            how = "differ by no more than the spread over seeds" if has_spread else "take the same time"
-            return f"no {self.noun} wins, as the fastest {how}"
-        wins, total = self.standings[0].wins, len(self.complete)
-        first = [each for each in self.standings if len(each.wins) == len(wins)]
-        claim = f"{listed([each.name for each in first])} {'are each' if first[1:] else 'is'} the fastest {self.noun}"
-        if total > 1 or is_partial:
-            everywhere = {1: "the one comparison", 2: "both comparisons"}.get(
-                total, f"all {total:,} comparisons"
-            )
-            share = everywhere if len(wins) == total else f"{len(wins):,} of {total:,} comparisons"
-            claim += f" in {share}{' where all ran' * is_partial}"
+            claim += f" (tied in {len(top.ties):,} more)" * bool(top.ties)
         else:
-            claim += f", with {percent(wins[0].saved_share)} less time than {wins[0].order[1]}"
-        if not all(contest.correct[each.name].is_checked for each in first for contest in each.wins):
+            last = max(self.standings, key=lambda each: max(each.slowdowns))
+            claim = f"{names} {'tie' if are_several else 'ties'} for the fastest {self.noun}"
+            claim += f"{self._how_often(top.ties)}, while {last.name} takes "
+            claim += f"{'up to ' * (len(self.complete) > 1)}{_factor(max(last.slowdowns))} as long"
+        if not all(
+            contest.correct[each.name].is_checked for each in first for contest in each.wins + each.ties
+        ):
             claim += " (not checked for correctness)"
         return f"{claim} ({self.caveat})" if self.caveat else claim
+
+    @property
+    def _is_partial(self) -> bool:
+        return any(contest.absent and contest.correct for contest in self.contests)
+
+    def _why_none_wins(self) -> str:
+        if self.complete:
+            return f"they {why_tied(self.complete)}"
+        if self._is_partial:
+            return "no setting has a result of them all"
+        return "fewer than two give a correct result"
+
+    def _how_often(self, contests: list[Contest]) -> str:
+        """Empty if the study makes just one comparison."""
+        total = len(self.complete)
+        if total == 1 and not self._is_partial:
+            return ""
+        everywhere = {1: "the one comparison", 2: "both comparisons"}.get(total, f"all {total:,} comparisons")
+        share = everywhere if len(contests) == total else f"{len(contests):,} of {total:,} comparisons"
+        return f" in {share}{' where all ran' * self._is_partial}"
 
 
 @dataclass(frozen=True)
 class Findings:
-    rankings: list[Ranking]  # those with a winner first. Without rivals, that of algorithms holds the times
+    rankings: list[Ranking]  # those that tell rivals apart first. Without rivals, one holds the times
     points: pd.DataFrame
 
     @property
     def lines(self) -> list[str]:
-        return [_sentence(each.claim) for each in self.rankings if each.contests] or [self._times()]
+        return [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()]
 
     @property
     def headline(self) -> str:
-        claims = [each.claim for each in self.rankings if each.has_winner]
-        return _sentence(", and ".join(claims[:2])) if claims else self.lines[0]
+        claims = [each.claim for each in self.rankings if each.tells_apart]
+        return f"{', and '.join(claims[:2])}." if claims else self.lines[0]
 
     def _times(self) -> str:
         if self.points.empty:
@@ -131,31 +148,32 @@ class Findings:
         return f"{point['workload']} takes {times} ({setting}){wrong}."
 
 
-def headline_lines(folder: Path) -> list[str]:
-    """The main findings of the study in `folder`: a line of plain text for each ranking, so five at most."""
-    record, _, points = read_study(folder)
-    return [" ".join(line.split()) for line in find(points, record.failures).lines]
-
-
 def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Findings:
     points, failed = with_rivals(points, failures)
     differing = varying(pd.concat([points[list(SETTING)], failed[list(SETTING)]]), SETTING)
     rows, failed_rows = rows_of(points), rows_of(failed)
 
     def ranking(column: str) -> Ranking:
-        is_uneven = column == "variant" and may_differ_in_samples(points[column].unique())
         return Ranking(
             RIVALS[column],
             list(contests_of(rows, failed_rows, column).values()),
             [name for name in differing if name != column] or ["work"],
-            "by the time of a step, whatever its samples" * is_uneven,
+            _caveat(points, column),
         )
 
     rankings = [each for column in RIVALS if column in differing and (each := ranking(column)).contests]
-    rankings.sort(key=lambda each: not each.has_winner)
+    rankings.sort(key=lambda each: not each.tells_apart)
     return Findings(rankings or [ranking("algorithm_asked")], points)
 
 
-def _sentence(claim: str) -> str:
-    """A name keeps its case."""
-    return f"No{claim[2:]}." if claim.startswith("no ") and " wins, as " in claim else f"{claim}."
+def _caveat(points: pd.DataFrame, column: str) -> str:
+    if column == "variant" and may_differ_in_samples(points[column].unique()):
+        return "by the time of a step, whatever its samples"
+    if column == "system_name" and points.groupby(column)["ranks"].agg(frozenset).nunique() > 1:
+        return "among systems with as many ranks"
+    return ""
+
+
+def _factor(ratio: float) -> str:
+    """With the digits that tell it from 1."""
+    return f"{ratio:.{4 if ratio < 1.01 else 3}g}×"

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -20,10 +20,10 @@ from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
 from parasim.report.page.markup import write_html
 from parasim.report.page.stored import read_study
-from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import varying
 from parasim.report.what_ran import is_wrong
 from parasim.study import layout
+from parasim.study.results.columns import POINT_COLUMNS
 
 _MOST_ROWS = 100_000
 _MOST_DETAILS = 2000  # rows of a table that is written out as HTML
@@ -34,7 +34,12 @@ _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's
 
 
-def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
+class Page(NamedTuple):
+    path: Path
+    findings: list[str]  # a line of plain text for each ranking
+
+
+def write_page(folder: Path, doubts: Sequence[str] = ()) -> Page:
     record, table, points = read_study(folder)
     warnings = Counter(line for text in table.get("warnings", []) for line in text.splitlines())
     figure_set = find_figure_set(record.figures, len(record.plots))
@@ -45,7 +50,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
     pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
     spread = folder / f"{Path(layout.SUMMARY).name}.png"
     findings = find(points, record.failures)
-    return write_html(
+    path = write_html(
         folder / layout.PAGE,
         "report.html.j2",
         record=record,
@@ -71,6 +76,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Path:
         columns=_columns(table.head(_MOST_ROWS)),
         most_rows=_MOST_ROWS,
     )
+    return Page(path, [" ".join(line.split()) for line in findings.lines])
 
 
 def _picture(path: Path) -> dict[str, Any]:

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
@@ -16,6 +17,12 @@ from parasim.study.results.columns import POINT_COLUMNS, unit_of
 
 Row = dict[str, Any]  # an empty cell is None, or "" in a column of text that every row has
 Options = Mapping[str, str]  # from an option's column to the column of its list
+_FILE = re.compile(r"^(?:[^=]*/)?([^/=]+)\.[a-z]+\d?$")
+
+
+def short_name(system: str) -> str:
+    """A file's name without folder and extension. A label stays as it is."""
+    return _FILE.sub(r"\1", system)
 
 
 def groups(rows: Iterable[Row], columns: Sequence[str]) -> dict[tuple[Any, ...], list[Row]]:
@@ -118,11 +125,13 @@ def no_such_value(rows: list[Row], column: str, value: Value) -> InputError:
 
 def _readings(column: str) -> list[Callable[[Row], Any]]:
     """The ways to read a row's value, the most exact first."""
-    if column == "system":
+    if column in ("system", "system_name"):
         names = ["system_name", "system", "system_family"]
     else:
         names = [{"system_label": "system", "algorithm": "algorithm_asked"}.get(column, column)]
     readings: list[Callable[[Row], Any]] = [lambda row, name=name: row.get(name) for name in names]  # type: ignore[misc]
+    if column in ("system", "system_name"):
+        readings.append(lambda row: short_name(row["system_family"]))
     if column in ("workload", "algorithm"):
         readings.append(lambda row: _entry_of(row, column))
     if column in ("processor", "engine_asked"):
