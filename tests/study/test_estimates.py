@@ -27,6 +27,12 @@ def test_the_work_of_a_looped_ring_is_its_closed_form(series_of):
     assert Work.of(Bench(series.setup).program(8000)).sent_bytes == 5 * 2 * (4 - 1) * 8000
 
 
+@pytest.mark.parametrize("engine", ["flow", "rate"])
+def test_the_guess_at_a_ring_is_near_the_program_that_the_engine_gets(series_of, engine):
+    (series,) = series_of(systems="ring-64", algorithms="bidir-ring", engine=engine)
+    assert 0.9 < Work.guess(series.setup).nodes / len(Bench(series.setup).program(8000)) < 10
+
+
 def test_sizes_between_the_ends_cost_what_their_own_programs_would(series_of):
     (series,) = series_of(sizes=["1MB", "300MB", "1GB"], seeds=[1, 2])
     bench = Bench(series.setup)

@@ -31,7 +31,7 @@ def batches(points: Sequence[Point], cores: int | None) -> list[Batch]:
     job_s = _job_s(sum(map(guessed_s, points)), cores)
 
     def share_of_job(same_program: list[Point]) -> float:
-        nodes = Work.guess(same_program[0].setup.workload.ranks).nodes
+        nodes = Work.guess(same_program[0].setup).nodes
         of_disk = max(1 / _MOST_PROGRAMS, nodes / _MOST_NODES)
         return min(max(sum(map(guessed_s, same_program)) / job_s, of_disk), 1)
 

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim import limits
-from parasim.engines import AUTO, ENGINES
+from parasim.engines import AUTO, ENGINES, takes_compact
 from parasim.engines.engine import Rates
-from parasim.study.plan.points import Point
+from parasim.study.plan.points import Point, Setup
 from parasim.study.plan.rendering import system_of
 from parasim.study.run.stages import Bench
 from parasim.system.loading import load_system
@@ -21,6 +21,7 @@ _IDLE_MB = 200  # Python with its libraries and a kernel
 _TRANSLATION_S_A_NODE = 6e-7
 _TRANSLATION_BYTES_A_NODE = 200
 _RING_NODES_A_PAIR = 12  # a ring in both directions: a send, a receive and a reduction in each step
+_COMPACT_NODES_A_RANK = 100  # a hierarchical all-reduce has about 60
 _POINT_S = 0.01  # for setting up the engine, and for the point's files
 _USUAL_FLIT_BYTES = 128
 _UNKNOWN_WORKLOAD = (20, 1e7)  # one without a size counts as so many all-reduces of so many bytes
@@ -39,9 +40,11 @@ class Work(NamedTuple):
         return cls(len(program), float(executions.sum()), float(executions[is_send] @ program.bytes[is_send]))
 
     @classmethod
-    def guess(cls, ranks: int) -> "Work":
-        """Before there is a program: an all-reduce on a ring, which has the most steps."""
-        nodes = min(_RING_NODES_A_PAIR * ranks**2, limits.MAX_PROGRAM_NODES)
+    def guess(cls, setup: Setup) -> "Work":
+        """Before there is a program: one all-reduce. Where steps are written out, a ring has the most."""
+        ranks = setup.workload.ranks
+        a_rank = _COMPACT_NODES_A_RANK if takes_compact(setup.engine) else _RING_NODES_A_PAIR * ranks
+        nodes = min(a_rank * ranks, limits.MAX_PROGRAM_NODES)
         return cls(nodes, nodes, sent_bytes=0)
 
 
@@ -60,7 +63,7 @@ def guessed_s(point: Point) -> float:
     workload = point.setup.workload
     loops, size = _UNKNOWN_WORKLOAD if point.size is None else (workload.options.get("loops", 1), point.size)
     rates, flits = _usual_rates(point.setup.engine), 2 * workload.ranks * size / _USUAL_FLIT_BYTES
-    return _POINT_S + loops * (Work.guess(workload.ranks).nodes * rates.execution_s + flits * rates.flit_s)
+    return _POINT_S + loops * (Work.guess(point.setup).nodes * rates.execution_s + flits * rates.flit_s)
 
 
 @cache
@@ -101,7 +104,7 @@ class Estimator:
         setup = bench.setup
         system = system_of(setup.system)
         sizes = sorted({point.size for point in points}, key=lambda size: size or 0)
-        probed = sizes if setup.engine == "auto" else list(dict.fromkeys([sizes[0], sizes[-1]]))
+        probed = sizes if setup.engine == AUTO else list(dict.fromkeys([sizes[0], sizes[-1]]))
         probes = [self._probe(size, bench, system) for size in probed]
         translations = [translation_cost(work) for work, _ in probes]
         simulations = [simulation_cost(work, system, engine) for work, engine in probes]
@@ -115,7 +118,7 @@ class Estimator:
     def _probe(self, size: float | None, bench: Bench, system: System) -> tuple[Work, str]:
         """The work at a size, and the engine that will do it."""
         setup = bench.setup
-        is_auto = setup.engine == "auto"
+        is_auto = setup.engine == AUTO
         key = (setup.program_key, size, setup.engine, is_auto and setup.key)
         if key not in self._known:
             from parasim.engines.auto import choose_engine

@@ -24,8 +24,8 @@ def minutes(cost: Cost, attempt: int) -> int:
 
 
 def translate_cost(order: Order) -> Cost:
-    programs = {(point.setup.program_key, point.size): point.setup.workload.ranks for point in order.points}
-    return in_turn(translation_cost(Work.guess(ranks)) for ranks in programs.values())
+    programs = {(point.setup.program_key, point.size): point.setup for point in order.points}
+    return in_turn(translation_cost(Work.guess(setup)) for setup in programs.values())
 
 
 def simulate_cost(order: Order) -> Cost:
@@ -35,6 +35,5 @@ def simulate_cost(order: Order) -> Cost:
     except (OSError, ValueError):
         found = {}
     return in_turn(
-        Cost(*found.get(point.run_key) or translation_cost(Work.guess(point.setup.workload.ranks)))
-        for point in order.points
+        Cost(*found.get(point.run_key) or translation_cost(Work.guess(point.setup))) for point in order.points
     )
