@@ -1,6 +1,7 @@
 """Which jobs a study gets, and what they print."""
 
 import json
+import signal
 from collections import Counter
 from pathlib import Path
 
@@ -13,10 +14,11 @@ from parasim.study.plan.batches import batches
 from parasim.study.plan.estimates import guessed_s
 from parasim.study.results import outcomes
 from parasim.study.results.store import PointStore
-from parasim.study.run import kernels, stages
+from parasim.study.run import kernels, snakemake_glue, stages
 from parasim.study.run.dag import Plan
 from parasim.study.run.orders import Order
 from parasim.study.run.progress import Progress
+from parasim.study.run.workflow_run import Run
 
 
 def points_of(planned):
@@ -104,6 +106,19 @@ def test_an_order_survives_its_file_and_damage_to_that_shows(series_of):
     path.write_text(path.read_text().replace("2000", "3000"))
     with pytest.raises(parasim.errors.ParaSimError, match="damaged"):
         Order.read(order.name)
+
+
+def test_ctrl_c_is_not_told_as_a_failure(capsys):
+    scheduler = snakemake_glue.Scheduler(workflow=None)
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        scheduler.watch_for_ctrl_c()
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(signal.SIGINT)
+    finally:
+        signal.signal(signal.SIGINT, before)
+    Run(Plan({}, scheduler), scheduler).explain_failure([])
+    assert capsys.readouterr().err.startswith("Stopped by Ctrl-C")
 
 
 def test_the_time_left_goes_by_work_and_leaves_out_compiling(series_of):

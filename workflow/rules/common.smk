@@ -62,6 +62,7 @@ onstart:
     RUN.lock_folder()
     RUN.remove_leftovers()
     drop_default_rate_limit(workflow)
+    SCHEDULER.watch_for_ctrl_c()
     RUN.show_progress()
 
 

@@ -3,6 +3,7 @@
 import atexit
 import gc
 import logging
+import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
@@ -63,6 +64,7 @@ class Scheduler:
 
     def __init__(self, workflow: Any) -> None:
         self._workflow = workflow
+        self.was_interrupted = False
 
     @property
     def cores(self) -> int | None:
@@ -91,6 +93,17 @@ class Scheduler:
             {subject, "all"} & {each.name.lower() for each in self._workflow.output_settings.quiet or ()}
         )
 
+    def watch_for_ctrl_c(self) -> None:
+        """It ends the jobs too, and Snakemake would tell only that they failed."""
+
+        def note(number: int, frame: Any) -> None:
+            self.was_interrupted = True
+            signal.default_int_handler(number, frame)
+
+        if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+            with suppress(ValueError):  # a program may run the workflow in a thread
+                signal.signal(signal.SIGINT, note)
+
     def quieten(self, when_idle: Callable[[], None]) -> None:
         """Keep all but warnings and errors off the screen, unless the user asks for more. The log file has it all."""
         from snakemake.common import NOTHING_TO_BE_DONE_MSG
@@ -104,7 +117,7 @@ class Scheduler:
             output = self._workflow.output_settings
             if not self.runs_jobs or output.verbose or output.printshellcmds or output.debug_dag:
                 return True
-            if record.levelno >= logging.WARNING and (line := _in_short(record)):
+            if record.levelno >= logging.WARNING and not self.was_interrupted and (line := _in_short(record)):
                 _say_once(line)
             return False
 

@@ -76,6 +76,9 @@ class Run:
             say(f"Warning: the study {study} was left out: {cause}")
 
     def explain_failure(self, logs: list[str]) -> None:
+        if self._scheduler.was_interrupted:
+            say("Stopped by Ctrl-C. The finished points are stored, and the same command goes on from there.")
+            return
         if missing := self._missing_examples(*self._plan.tables):
             say(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}")
         if not any(Path(layout.FAILURES.format(study=study)).exists() for study in self._plan.tables):
