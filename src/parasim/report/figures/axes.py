@@ -48,12 +48,6 @@ def size_axis(axes: Axes, sizes: Iterable[float]) -> None:
     axes.set_xlabel("Message size")
 
 
-def ranks_axis(axes: Axes, ranks: Iterable[float]) -> None:
-    ticks = _log_ticks(axes, ranks)
-    axes.set_xticks(ticks, [f"{count:,.0f}" for count in ticks])
-    axes.set_xlabel("Ranks")
-
-
 def time_axis(
     axes: Axes, seconds: Iterable[float], from_zero: bool = False, what: str = "Mean finish time"
 ) -> None:

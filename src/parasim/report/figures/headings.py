@@ -1,5 +1,6 @@
 """What axes and captions call a column."""
 
+from parasim.report.page.markup import listed
 from parasim.study.config.plots import Plot
 from parasim.study.results.columns import MEASURES
 
@@ -17,4 +18,4 @@ def heading_of(column: str) -> str:
 def caption_of(plot: Plot) -> str:
     x, *others = (heading_of(column).lower() if column in _HEADINGS else column for column in plot.roles)
     ratio = ", as a multiple of the baseline's," * bool(plot.baseline_values)
-    return f"{heading_of(plot.y)}{ratio} against {x}{', by ' * bool(others)}{' and '.join(others)}."
+    return f"{heading_of(plot.y)}{ratio} against {x}{', by ' * bool(others)}{listed(others, len(others))}."

@@ -83,7 +83,7 @@ class Ranking:
             return f"No {self.noun} wins, as {self._why_none_wins()}"
         top = self.standings[0]
         first = [each for each in self.standings if each.merit == top.merit]
-        names, are_several = listed([each.name for each in first]), len(first) > 1
+        names, are_several = listed([each.name for each in first], most=3), len(first) > 1
         if top.wins:
             claim = f"{names} {'are each' if are_several else 'is'} the fastest {self.noun}"
             claim += self._how_often(top.wins) or (
