@@ -280,6 +280,7 @@ def test_options_that_say_the_same_give_the_same_graph(old, new):
             {"pipeline_parallel": 4, "virtual_stages": 3, "microbatches": 4},
             r"\(12\) is more than the 8 blocks",
         ),
+        (5000, {"layers": 5000, "pipeline_parallel": 5000, "microbatches": 5000}, "limit"),
         (4, {"zero": 1, "shards": 2}, "disagree"),
         (4, {"zero": 3, "shards": 1}, "disagree"),
         (4, {"precision": "fp8", "element_bytes": 1}, "disagree"),

@@ -29,6 +29,14 @@ class Stage:
     def _runs(self) -> list[Run]:
         step, count = self.step, self.step.microbatches
         if not step.is_written_out:
+            # A microbatch for each stage stays outside the loop, with a receive, work and a send each way.
+            filling = self.mesh.stages * len(self.chunks) * min(count, self.mesh.stages)
+            limits.check_limit(
+                "instructions",
+                6 * filling * (not step.schedule.is_gpipe),
+                limits.MAX_INSTRUCTIONS,
+                at_least=True,
+            )
             return step.schedule.in_loops(self.index)
         if self.mesh.stages == 1:
             forward, backward = Event(COMPUTE, True, 0), Event(COMPUTE, False, 0)
