@@ -29,6 +29,7 @@ MAX_UNROLLED_OPS = 2_000_000  # of an HLO module, in the loops that are followed
 MAX_PROGRAM_NODES = 120_000_000  # over all ranks, after translation; about 200 bytes each
 MAX_MESSAGES = MAX_PROGRAM_NODES // 2  # of one collective
 MAX_PAIR_SIZES = 2**24  # of an all-to-all with a size for each pair: 4,096 members
+MAX_ROUTED_FLOWS = 2**28  # of an exchange that is hashed or adaptive, so routed pair by pair: 16,384 members
 MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
 MAX_FLITS = 200_000_000_000  # in one run of the flit engine: some hours
 MAX_MESSAGE_FLITS = 2**32  # the flit engine cannot be interrupted while it spreads a message over the ports

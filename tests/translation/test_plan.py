@@ -2,7 +2,6 @@
 
 import random
 from collections import Counter
-from dataclasses import replace
 from graphlib import TopologicalSorter
 from itertools import permutations
 
@@ -13,10 +12,12 @@ import parasim
 from parasim import InputError, engines, limits
 from parasim.arrays import offsets
 from parasim.collectives.forms import Shape
+from parasim.engines.engine import Engine
 from parasim.graph.individualise import individualise
 from parasim.system.loading import load_system
 from parasim.translation.config import translation_of_label
 from parasim.translation.lower import make_plan
+from parasim.translation.plan import FEW_MESSAGES
 from parasim.translation.program import Kind, Program
 from parasim.workloads import allreduce, collective
 
@@ -174,9 +175,9 @@ def test_each_engine_gets_the_program_that_its_record_asks_for(monkeypatch):
     with pytest.raises(InputError, match="flit engine cannot run a compact program"):
         engines.run_program(plan.compact(), system, "flit")
 
-    able = replace(engines.ENGINES["rate"], takes_compact=True)
-    monkeypatch.setitem(engines.ENGINES, "rate", able)
-    monkeypatch.setattr(type(able), "run", lambda self, program, *_: len(program.activities.shape))
+    monkeypatch.setattr(Engine, "run", lambda self, program, *_: len(program.activities.shape))
+    assert engines.run_program(plan, system, "rate") == 0
+    monkeypatch.setitem(FEW_MESSAGES, Shape.RING, 47)
     assert engines.run_program(plan, system, "rate") == 4
     assert parasim.simulate(graph, "ring-4", "bidir-ring", engine="rate") == 4
     assert not len(engines.program_for(plan, "auto").activities.shape)

@@ -41,7 +41,7 @@ _RANKS = click.IntRange(1, limits.MAX_RANKS)
 @click.option(
     "--algorithm", "algorithms", multiple=True, metavar="LABEL", help="Of several, the fastest counts."
 )
-@click.option("--engine", default="flow", help="One of flow, flit, auto.")
+@click.option("--engine", default="flow", help="One of flow, flit, rate, auto.")
 @click.option("--collective", metavar="NAME", help="Take only this one; it also names that of an older log.")
 @click.option("--ranks", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
 @click.option("--ranks-per-node", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
@@ -92,8 +92,8 @@ def _check(logs: tuple[str, ...], options: dict[str, Any]) -> None:
         is_given = bool(options[name]) or isinstance(options[name], float)
         if is_given and not any(options[other] for other in others):
             raise InputError(f"{flags[name]} needs {' or '.join(flags[other] for other in others)}")
-    if engine_name(options["engine"]) not in ("flow", "flit", "auto"):
-        raise InputError(f"compare runs on the engines flow, flit and auto, not on {options['engine']}")
+    if engine_name(options["engine"]) not in ("flow", "flit", "rate", "auto"):
+        raise InputError(f"compare runs on the engines flow, flit, rate and auto, not on {options['engine']}")
     if target := options["calibrate"]:
         if Path(target).suffix.lower() != ".json" or Path(target).resolve() in [
             Path(log).resolve() for log in logs

@@ -54,6 +54,7 @@ class Leg(NamedTuple):
     share: float  # of the vector, in a message
     own: float = 1.0  # how much of that is the sender's own payload. It relays the rest
     to_relays: IntArray = np.empty(0, np.int64)  # the pairs that only hand a message to its relay
+    channels: int = 1  # the connections over which each pair deals its messages. ECMP hashes each
 
 
 @dataclass(frozen=True, eq=False)

@@ -47,7 +47,7 @@ def program_for(plan: Plan, engine: str) -> Program:
     """For a caller that runs it several times, stores it, or wants the plan's memory back before the run."""
     if engine_name(engine) == AUTO and any(map(takes_compact, ENGINES)) and not plan.can_expand():
         return plan.compact()
-    return plan.compact() if takes_compact(engine) else plan.expand()
+    return plan.compact(only_if_large=True) if takes_compact(engine) else plan.expand()
 
 
 def run_program(

@@ -34,6 +34,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
+from parasim.collectives.forms import Shape
 
 if TYPE_CHECKING:
     from parasim.translation.program import Program
@@ -52,6 +53,10 @@ class Activities(NamedTuple):
     )  # of one message that is reduced. In an exchange all are, or it is 0
     members: IntArray = np.empty(0, np.int64)  # how many
     pairs: IntArray = np.empty(0, np.int64)  # how many are listed
+    lanes: IntArray = np.empty(0, np.int32)  # the forms of its schedule that run side by side, with itself
+    lane: IntArray = np.empty(0, np.int32)  # which of them it is
+    channels: IntArray = np.empty(0, np.int32)  # the connections over which each pair deals its messages
+    is_library: np.ndarray = np.empty(0, bool)  # whether it has a protocol
     # By member: its SEND node, which gives its rank.
     send: IntArray = np.empty(0, np.int32)
     # By pair. Its ends are the graph's ranks, before placement. Two pairs may have the same ends.
@@ -74,6 +79,22 @@ class Activities(NamedTuple):
             source=ranks[:, self.source].ravel(),
             target=ranks[:, self.target].ravel(),
         )
+
+
+def activity_of(program: Program, node: int) -> int:
+    """Of a SEND or a RECV. Negative if it is in none."""
+    partner = program.partner[node]
+    return -1 - int(min(program.parameter[node], program.parameter[partner])) if partner >= 0 else -1
+
+
+def other_end(program: Program, node: int) -> str:
+    """Of a SEND or a RECV, in words."""
+    if program.peer[node] >= 0:
+        return f"rank {program.peer[node]}"
+    if (number := activity_of(program, node)) < 0:
+        return "the switches"
+    table = program.activities
+    return f"the {Shape(table.shape[number]).name.lower()} of {table.members[number]:,} ranks"
 
 
 def attach(program: Program, tables: Sequence[Activities]) -> None:

@@ -1,12 +1,14 @@
 """Lowering a schedule so that each line of a compact form becomes an activity. Its steps are lowered as ever."""
 
+from collections import defaultdict
+
 import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.forms import Form, Leg, Shape
 from parasim.collectives.protocol import Hop
 from parasim.collectives.schedule import Schedule
-from parasim.collectives.steps import Step
+from parasim.collectives.steps import Entry, Step
 from parasim.translation.activities import Activities
 from parasim.translation.program import Kind, Program
 from parasim.translation.reduction import Reduction, SimpleReduction
@@ -21,14 +23,22 @@ def can_stay_compact(schedule: Schedule, reduction: Reduction) -> bool:
 def lower_compact(schedule: Schedule, reduction: Reduction) -> Program:
     """The piece of program for one group, with positions for ranks."""
     lowering = _CompactLowering(schedule, reduction)
-    tables = []
+    stage_of: dict[Entry, int] = {}  # the most entries that lie before it, one behind the other
+    side_by_side: defaultdict[int, list[Activities]] = defaultdict(list)
     for entry in schedule.entries:
+        stage_of[entry] = max((stage_of[earlier] + 1 for earlier in entry.after), default=0)
         if isinstance(entry, Step):
             lowering.add_step(entry)
         elif isinstance(entry, Form):
-            tables += lowering.add_form(entry)
+            side_by_side[stage_of[entry]] += lowering.add_form(entry)
     piece = lowering.piece(schedule.entries)
-    piece.activities = Activities.joined(tables)
+    piece.activities = Activities.joined(
+        [
+            table._replace(lane=table.lane + lane, lanes=table.lanes * len(tables))
+            for tables in side_by_side.values()
+            for lane, table in enumerate(tables)
+        ]
+    )
     return piece
 
 
@@ -93,6 +103,10 @@ class _CompactLowering(StepLowering):
             reduction_s=np.full(lines, reduction_s if pattern.reduced.any() else 0.0),
             members=np.full(lines, length),
             pairs=np.full(lines, len(pattern.pairs.source)),
+            lanes=np.ones(lines, np.int32),
+            lane=np.zeros(lines, np.int32),
+            channels=np.full(lines, leg.channels),
+            is_library=np.full(lines, protocol is not None),
             send=sends,
             source=source.ravel(),
             target=target.ravel(),

@@ -18,6 +18,7 @@ import numpy as np
 from parasim import limits
 from parasim.arrays import IntArray
 from parasim.collectives.algorithms.in_network import SEGMENTS
+from parasim.collectives.forms import Shape
 from parasim.errors import InputError, located
 from parasim.translation.activities import Activities, attach
 from parasim.translation.claims import Claims
@@ -29,6 +30,8 @@ from parasim.translation.messages import Messages
 from parasim.translation.program import Origin, Program, ProgramBuilder, check_node_count
 from parasim.translation.schedules import lower_schedule, nodes_of_joins, nodes_of_messages
 
+# Some seconds on the rate engine at the most. A pipeline gets more, as its filling is the hardest to foresee.
+FEW_MESSAGES = {Shape.RING: 50_000, Shape.EXCHANGE: 50_000, Shape.PIPELINE: 1_000_000}
 _WAY_OUT = "The rate engine takes rings, pipelines and exchanges without writing out their messages: use `engine: rate`"
 
 
@@ -74,10 +77,31 @@ class Plan:
             raise InputError(f"{error}. {_WAY_OUT}") from None
         return self._program(kept=set())
 
-    def compact(self) -> Program:
+    def compact(self, only_if_large: bool = False) -> Program:
+        """`only_if_large` writes out a few messages all the same, since an activity only approximates them.
+
+        A library's forms always stay: its small buffers do make all members wait for the slowest.
+        """
         kept = self._compact_pieces()
+        if only_if_large and self._are_few(plain := {piece for piece in kept if not piece.schedule.protocol}):
+            kept = kept - plain if self._fits(kept - plain) else kept
         self._check_size(kept)
         return self._program(kept)
+
+    def _are_few(self, pieces: set[Piece]) -> bool:
+        """Whether their forms stand for few messages, in all executions."""
+        share = {
+            piece: sum(form.messages / FEW_MESSAGES[form.pattern.shape] for form in piece.schedule.forms)
+            for piece in pieces
+        }
+        total = 0.0
+        for expansion, site in self.collectives:
+            for piece in expansion.groups_of.keys() & pieces:
+                groups = expansion.groups_of[piece]
+                total += share[piece] * len(groups) * self.origins[site().origin[groups[0][0]]].executions
+                if total > 1:
+                    return False
+        return True
 
     def _copies(self) -> Counter[Piece]:
         copies: Counter[Piece] = Counter()

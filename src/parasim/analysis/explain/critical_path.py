@@ -10,6 +10,7 @@ import numpy as np
 from parasim.analysis.explain.executions import Executions
 from parasim.arrays import offsets
 from parasim.errors import ParaSimError
+from parasim.translation.activities import activity_of
 from parasim.translation.program import Kind
 
 
@@ -19,7 +20,7 @@ class Step(NamedTuple):
     instruction: str
     opcode: str
     activity: str
-    rank: int  # for a message's flight, the sender
+    rank: int  # for a message's flight, the sender. For a compact form's transfer, the last member to arrive
     peer: int  # or -1
     start_s: float
     end_s: float
@@ -114,7 +115,8 @@ class _Causes:
             elif moment is _Moment.ACTED:
                 if int(run.kind[row]) == Kind.RECV and run.started[row] < run.arrived[row] == run.acted[row]:
                     send = run.awaited_send[row]
-                    for step in self._step(send, "message", run.acted[send], run.arrived[row], False):
+                    what = "message" if activity_of(run.program, run.node[row]) < 0 else "transfer"
+                    for step in self._step(send, what, run.acted[send], run.arrived[row], False):
                         yield step._replace(peer=int(run.rank[row]))  # also by way of switches that reduce
                     row, delays_others = send, False
                     continue

@@ -4,6 +4,7 @@ import numpy as np
 
 from parasim.arrays import IntArray, occurrence
 from parasim.engines.result import Result
+from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.system.system import System
 from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind
@@ -55,7 +56,14 @@ class Executions:
     def activity(self, row: int) -> str:
         """What the execution's own work is."""
         if int(self.kind[row]) == Kind.DELAY:
-            return "input" if self.name(row)[1] == "infeed" else "compute"
+            opcode = self.name(row)[1]
+            return (
+                "input"
+                if opcode == "infeed"
+                else "send overhead"
+                if opcode in COLLECTIVE_OPCODES
+                else "compute"
+            )
         if int(self.kind[row]) == Kind.REDUCE:
             return "reduction"
         if int(self.kind[row]) == Kind.JOIN:
@@ -81,11 +89,13 @@ class Executions:
         return send, arrived
 
     def _awaited_sends(self) -> IntArray:
-        """For each receive, its send; but where switches reduce, that of the group's last member."""
-        (receives,) = np.nonzero(np.isin(self.node, self.program.partner[handovers(self.program)]))
+        """For each receive, its send. Where switches reduce, and in an activity, it is that of the last member."""
+        program = self.program
+        meetings = np.append(handovers(program), program.activities.send)
+        (receives,) = np.nonzero(np.isin(self.node, program.partner[meetings]))
         sends = self.send[receives]
-        collective = self.program.parameter[self.node[sends]].astype(np.int64)
-        meeting = occurrence(self.node[receives]) * (len(self.program) + 1) + collective
+        collective = program.parameter[self.node[sends]].astype(np.int64)  # an activity's is negative
+        meeting = occurrence(self.node[receives]) * 2 * (len(program) + 1) + collective
         order = np.lexsort([self.departed[sends], meeting])
         awaited = self.send.copy()
         awaited[receives] = sends[order[meeting[order].searchsorted(meeting, "right") - 1]]

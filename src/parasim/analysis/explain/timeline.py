@@ -14,6 +14,7 @@ from parasim.arrays import IntArray
 from parasim.errors import warn
 from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.io.files import PathLike, replacing
+from parasim.translation.activities import other_end
 from parasim.translation.program import Kind
 
 MAX_SLICES = 300_000
@@ -108,12 +109,11 @@ class _Timeline:
             yield _Slice(track, name, start, end, {"args": {"opcode": opcode}}, int(run.origin[row]))
         elif run.holds[row] and (run.has_network or kind <= Kind.REDUCE):
             activity = run.activity(row)
-            title = name if kind == Kind.DELAY else f"{name}: {activity}"
+            title = name if activity in ("compute", "input") else f"{name}: {activity}"
             yield _Slice("compute", title, start, end, {"args": {"opcode": opcode, "activity": activity}})
         if kind not in (Kind.SEND, Kind.RECV):
             return
-        peer, size = int(run.program.peer[run.node[row]]), float(run.program.bytes[run.node[row]])
-        other = f"rank {peer}" if peer >= 0 else "the switches"
+        other, size = other_end(run.program, run.node[row]), float(run.program.bytes[run.node[row]])
         fields: _Event = {"args": {"instruction": name, "bytes": size}}
         if kind == Kind.SEND:
             receive, departed = self._receive[row], self._ns(run.departed[row])
@@ -189,12 +189,13 @@ def _naming(what: str, owner: _Event, name: str, place: int) -> Iterator[_Event]
 
 
 def _rank_at_end(step: Step) -> int:
-    return step.peer if step.activity == "message" else step.rank
+    return step.peer if step.activity in ("message", "transfer") else step.rank
 
 
 def _slice_of_step(step: Step) -> _Slice:
     is_message = step.activity == "message"
     place = f"from rank {step.rank} to {step.peer}" if is_message else f"on rank {step.rank}"
+    place = f"once rank {step.rank} is there" if step.activity == "transfer" else place
     start_ns, end_ns = (round(time * 1e9) for time in (step.start_s, step.end_s))
     name = f"{step.instruction}: {step.activity} {place}"
     return _Slice("critical path", name, start_ns, end_ns, {"args": step._asdict()})

@@ -7,5 +7,6 @@ ENGINE = Engine(
     name="rate",
     module=f"{__name__}.run",
     features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS},
+    takes_compact=True,
     rates=lambda system, flits: Rates(execution_s=1e-6),
 )

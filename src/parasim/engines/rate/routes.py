@@ -12,10 +12,13 @@ from parasim.arrays import FloatArray, IntArray
 from parasim.engines.fabric.routing import next_set
 from parasim.engines.fabric.tables import NO_RANK, Routes
 from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
-from parasim.engines.jit.draws import keyed_fraction
+from parasim.engines.jit.draws import first_state, keyed_fraction
+from parasim.engines.rate.resources import Resources
 from parasim.engines.rate.weights import Weights, add_weight
 from parasim.system.routing.candidates import ARRIVED
+from parasim.system.routing.selection import ADAPTIVE, ECMP, Selection
 
+_HASH_STREAM = 2
 _END = -1  # as a branch's next fork
 _ROUNDING = 1e-6  # less than this share of a message or of a capacity counts as none
 
@@ -23,9 +26,12 @@ _ROUNDING = 1e-6  # less than this share of a message or of a capacity counts as
 class Routing(NamedTuple):
     table: Routes
     router_of_rank: IntArray
+    ranks_route: bool
+    first_injection_set: int
     first_ejection_set: int
     set_start: IntArray
     hops: Records
+    selection: Records
     # The ways of the latest message. A fork is a station after so many hops, and a branch is a hop from a fork.
     # A `share` is of the whole message, and a branch's `part` is of what reaches its fork.
     forks: Records
@@ -34,13 +40,16 @@ class Routing(NamedTuple):
     sprayed: FloatArray  # by resource: its share of the message, while `add_adapted` is at work
 
 
-def new_routing(
-    table: Routes, router_of_rank: IntArray, first_ejection_set: int, set_start: IntArray, hops: Records
-) -> Routing:
+def new_routing(resources: Resources, chosen: Selection, seed: int) -> Routing:
+    fabric, hops, table = resources.fabric, resources.hops, resources.fabric.routes
+    selection = records(1, hashes=np.bool_, adapts=np.bool_, queue_pairs=np.int64, salt=np.int64)
+    selection.hashes, selection.adapts = chosen.rule == ECMP, chosen.rule == ADAPTIVE
+    selection.queue_pairs, selection.salt = chosen.queue_pairs, first_state(seed, _HASH_STREAM)
     room = 4 * len(hops)  # paths of different lengths may share a hop
     onward = {"share": np.float64, "capacity": np.float64, "free": np.float64}
     return Routing(
-        *(table, router_of_rank, first_ejection_set, set_start, hops),
+        *(table, fabric.router_of_rank, fabric.ranks_route, fabric.first_injection_set),
+        *(fabric.first_ejection_set, resources.set_start, hops, selection),
         forks=records(room, station=np.int64, latency=np.int64, **onward),
         branches=records(
             room, fork=np.int64, next_fork=np.int64, resource=np.int64, part=np.float64, **onward
@@ -48,6 +57,55 @@ def new_routing(
         fork_of_station=np.zeros(len(table.rows), np.int64),
         sprayed=np.zeros(hops.resource.max() + 1),
     )
+
+
+@inlined
+def pair_number(ranks: int, source: int, target: int) -> int:
+    """What ECMP hashes. `sends` numbers its messages likewise."""
+    return source * (ranks + 1) + target + 1
+
+
+@inlined
+def first_set_of(routing: Routing, source: int, target: int) -> int:
+    if routing.ranks_route:
+        return next_set(routing.table, wide(routing.router_of_rank[source]), routing.router_of_rank[target])
+    return routing.first_injection_set + source
+
+
+@inlined
+def hops_of(routing: Routing, options: int) -> slice:
+    return slice(routing.set_start[unsigned(options)], routing.set_start[unsigned(options + 1)])
+
+
+@inlined
+def flows_of(routing: Routing, target: int) -> int:
+    """Into how many a message is cut."""
+    return routing.selection[0].queue_pairs if _is_hashed(routing, target) else 1
+
+
+@inlined
+def _is_hashed(routing: Routing, target: int) -> bool:
+    return routing.selection[0].hashes and target >= 0  # switches that reduce deal out their data evenly
+
+
+@inlined
+def add_flow(
+    routing: Routing,
+    weights: Weights,
+    first_set: int,
+    target: int,
+    pair: int,
+    flow: int,
+    amount: float,
+    loads: Records,
+) -> int:
+    """By the system's rule. `flow` numbers those of the pair, and `loads` are the solver's resources."""
+    if _is_hashed(routing, target):
+        key = int(keyed_fraction(routing.selection[0].salt, pair, flow) * 2.0**53)
+        return add_hashed(routing, weights, first_set, target, key, amount)
+    if routing.selection[0].adapts:
+        return add_adapted(routing, weights, first_set, target, amount, loads)
+    return add_sprayed(routing, weights, first_set, target, amount)
 
 
 @compiled
@@ -63,7 +121,7 @@ def add_hashed(
         hop = routing.hops[unsigned(first)]
         add_weight(weights, wide(hop.resource), amount)
         latency += _time_over(hop, target)
-        options = ARRIVED if _is_last(hop, target) else _set_at(routing, wide(hop.station), target)
+        options = ARRIVED if _is_last(hop, target) else set_at(routing, wide(hop.station), target)
     return latency
 
 
@@ -140,10 +198,8 @@ def _explore(routing: Routing, first_set: int, target: int) -> tuple[int, int]:
             first_further = fork_count
         fork = forks[unsigned(number)]
         fork.capacity = fork.free = 0.0
-        options = _set_at(routing, fork.station, target) if number else first_set
-        for hop in routing.hops[
-            routing.set_start[unsigned(options)] : routing.set_start[unsigned(options + 1)]
-        ]:
+        options = set_at(routing, fork.station, target) if number else first_set
+        for hop in routing.hops[hops_of(routing, options)]:
             if branch_count + 1 == len(forks):
                 raise OutOfRoom
             branch, arrival = routing.branches[unsigned(branch_count)], fork.latency + _time_over(hop, target)
@@ -171,7 +227,7 @@ def _add_branches(weights: Weights, branches: Records, amount: float) -> None:
 
 
 @inlined
-def _set_at(routing: Routing, station: int, target: int) -> int:
+def set_at(routing: Routing, station: int, target: int) -> int:
     options = next_set(routing.table, station, routing.router_of_rank[unsigned(target)])
     return routing.first_ejection_set + target if options == ARRIVED else options
 

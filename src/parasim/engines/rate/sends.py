@@ -20,14 +20,16 @@ from parasim.translation.program import Kind, Program
 
 
 class Sends(NamedTuple):
-    row_of_node: IntArray
+    row_of_node: IntArray  # or, for a member of a form, -1 - the form's number
     rows: Records
     last_message: IntArray  # by connection: 1 more than its slot, or 0 if none is under way
     free_from: IntArray  # by outbox
 
 
 def new_sends(system: System, work: Work, resources: Resources) -> Sends:
-    (nodes,) = np.nonzero(work.program.kind == Kind.SEND)
+    is_send = work.program.kind == Kind.SEND
+    is_member = is_send & (work.program.parameter < 0)
+    (nodes,) = np.nonzero(is_send & ~is_member)
     source, target, flits = (column[nodes].astype(np.int64) for column in work.traffic)
     is_relayed = work.program.peer[nodes] < 0  # to or from switches that reduce, in segments of whole flits
     first_set = resources.first_sets(source, target)
@@ -55,7 +57,7 @@ def new_sends(system: System, work: Work, resources: Resources) -> Sends:
     rows.flow = pair
     rows.flow[is_plain] += (system.ranks + 1) ** 2 * occurrence(pair[is_plain])
     row_of_node = np.zeros(len(work.program), np.int32)
-    row_of_node[nodes] = np.arange(len(nodes))
+    row_of_node[nodes], row_of_node[is_member] = np.arange(len(nodes)), work.program.parameter[is_member]
     return Sends(row_of_node, rows, np.zeros(len(nodes), np.int32), np.zeros(len(nodes), np.int64))
 
 

@@ -22,6 +22,7 @@ from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.system.hardware import EndPoint
 from parasim.system.placement import place
 from parasim.system.system import System
+from parasim.translation.activities import other_end
 from parasim.translation.program import Kind, Program
 
 _ROOMS = (1, 8, 64, 512)
@@ -167,9 +168,7 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
         (waiting,) = np.nonzero(is_receive & (tally < 0))
         waiting = waiting[np.lexsort([program.rank[waiting], program.partner[waiting] >= 0])]
         lines = [
-            f"  rank {program.rank[node]} waits for "
-            + (f"rank {program.peer[node]}" if program.peer[node] >= 0 else "the switches")
-            + f" in {program.describe(node)}"
+            f"  rank {program.rank[node]} waits for {other_end(program, node)} in {program.describe(node)}"
             + (": no send matches it" if program.partner[node] < 0 else "")
             for node in waiting[:_WAITS_SHOWN]
         ]

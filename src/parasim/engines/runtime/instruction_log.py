@@ -13,13 +13,18 @@ from parasim.engines.result import Trace
 from parasim.graph.ir import COMMUNICATION_OPCODES
 from parasim.io.files import PathLike, replacing, spreadsheet_safe
 from parasim.io.rank_patterns import is_rank_pattern, rank_path
+from parasim.translation.activities import activity_of
 from parasim.translation.program import Kind
 
 COLUMNS = ("processor_id", "instruction_name", "opcode", "ready", "started", "finished", "clock", "wall")
 
 _BOOKKEEPING = (Kind.JOIN, Kind.MERGE, Kind.LOOP_END, Kind.BRANCH, Kind.ACQUIRE, Kind.RELEASE)
 # The name's ending and the opcode of the steps that translation puts inside a communication.
-_STEPS = {Kind.SEND: ("_send_to_{}", "send-start"), Kind.RECV: ("_recv_from_{}", "recv-done")}
+_STEPS = {
+    Kind.SEND: ("_send_to_{}", "send-start"),
+    Kind.RECV: ("_recv_from_{}", "recv-done"),
+    Kind.DELAY: ("_send_overhead", "delay"),
+}
 _REDUCTION = ("_reduction", "delay")
 _ROWS_A_CHUNK = 65_536
 
@@ -73,7 +78,7 @@ def _write_csv(path: PathLike, lines: Iterable[list[object]]) -> None:
 def _rows(trace: Trace, executions: IntArray) -> Iterator[_Row]:
     """Those of one rank. An instruction with work inside starts with the first of it, and sums its clocks."""
     running: dict[int, _Running] = {}  # by origin
-    for kind, number, peer, ready, started, finished in _in_seconds(trace, executions):
+    for node, kind, number, peer, ready, started, finished in _in_seconds(trace, executions):
         name, opcode, *_ = origin = trace.program.origins[number]
         parent, clock = running.get(origin.parent), finished - started
         if kind == Kind.ENTER:
@@ -86,7 +91,8 @@ def _rows(trace: Trace, executions: IntArray) -> Iterator[_Row]:
             ready, started, clock = inside.ready, min(inside.started, finished), inside.clock
         elif number in running:
             ending, opcode = _STEPS.get(kind, _REDUCTION)
-            name, parent = name + ending.format(peer if peer >= 0 else "switch"), running[number]
+            other = peer if peer >= 0 else "switch" if activity_of(trace.program, node) < 0 else "group"
+            name, parent = name + ending.format(other), running[number]
         if parent:
             parent.started = min(parent.started, started)
             parent.clock += clock
@@ -101,4 +107,4 @@ def _in_seconds(trace: Trace, executions: IntArray) -> Iterator[tuple]:
         times = (
             column[chunk] / trace.units_per_second for column in (trace.ready, trace.started, trace.finished)
         )
-        yield from zip(*(column.tolist() for column in (*about, *times)), strict=True)
+        yield from zip(*(column.tolist() for column in (trace.node[chunk], *about, *times)), strict=True)
