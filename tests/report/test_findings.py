@@ -153,6 +153,7 @@ def test_nccl_is_one_rival_and_one_series_whatever_it_picks(results_of, output, 
         rival: 2,
         "direct": 2,
     }
+    assert find(table).headline.endswith("(only nccl pays for a library's protocol).")
     plots.draw(table, output)
     assert [series.removesuffix(" algorithms") for _, series, _, _ in output.plotted] == [entry] * 2 + [
         "direct"

@@ -71,6 +71,14 @@ def test_a_system_of_another_rank_count_is_not_said_to_lose(lines):
     assert line == "a is the fastest system, with 50% less time than b (among systems with as many ranks)."
 
 
+def test_a_cluster_is_one_rival_at_all_its_node_counts(results_of):
+    cluster = {"node": "dgx-h100", "gpus_per_node": 2, "nodes": [2, 4], "nic": ["10Gb/s", "400Gb/s"]}
+    table = results_of(systems=cluster, algorithms="direct", engine="rate")
+    assert find(points_of(table)).lines == [
+        "dgx-h100 gpus_per_node=2 (nic=400Gb/s) is the fastest system in both comparisons."
+    ]
+
+
 def test_a_system_wins_under_its_name(results_of):
     systems = [
         {"name": "small.net", "system": "ring-4"},

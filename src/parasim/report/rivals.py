@@ -107,11 +107,8 @@ def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str,
 
 def _system_names(systems: pd.DataFrame) -> dict[str, str]:
     """The shortest name that tells each from the others of its rank count. A family keeps its name over counts."""
-    entries, families, options = (
-        systems["system_name"],
-        systems["system_family"],
-        _options_of(systems, "system"),
-    )
+    entries, families = systems["system_name"], systems["system_family"]
+    options = [column for column in _options_of(systems, "system") if column != "nodes"]  # that is its size
     details = [
         name_of(row, options) or row["system_family"]
         for row in systems[["system_family", *options]].to_dict("records")

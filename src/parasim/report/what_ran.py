@@ -20,6 +20,10 @@ def is_unchecked(warnings: str) -> bool:
     return _UNCHECKED in warnings
 
 
+def is_nccl(label: str) -> bool:
+    return split_label(label)[0] == NCCL
+
+
 def what_ran(asked: str, algorithms_used: str) -> str:
     """The entry of `algorithms` if it ran, else the algorithms that did.
 
@@ -27,8 +31,8 @@ def what_ran(asked: str, algorithms_used: str) -> str:
     """
     used = [name for part in algorithms_used.split("; ") for name in part.partition(": ")[2].split(", ")]
     # A row adds what NCCL picked for its size, but NCCL is one rival whatever it picks.
-    used = [NCCL if split_label(name)[0] == NCCL else name for name in used]
-    if split_label(asked)[0] == NCCL:
+    used = [NCCL if is_nccl(name) else name for name in used]
+    if is_nccl(asked):
         has_run = NCCL in used
     else:
         has_run = bool(re.search(rf"[:,] {re.escape(asked)}(?:[,;] |$)", algorithms_used))

@@ -11,6 +11,7 @@ from parasim.io.units import format_size, format_time
 from parasim.report.page.markup import between, listed, percent
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
 from parasim.report.selection import varying
+from parasim.report.what_ran import is_nccl
 from parasim.report.winner import Contest, contests_of, rows_of, why_tied
 
 
@@ -89,17 +90,20 @@ class Ranking:
             claim += self._how_often(top.wins) or (
                 f", with {percent(top.wins[0].saved_share)} less time than {top.wins[0].order[1]}"
             )
-            claim += f" (tied in {len(top.ties):,} more)" * bool(top.ties)
         else:
             last = max(self.standings, key=lambda each: max(each.slowdowns))
             claim = f"{names} {'tie' if are_several else 'ties'} for the fastest {self.noun}"
             claim += f"{self._how_often(top.ties)}, while {last.name} takes "
             claim += f"{'up to ' * (len(self.complete) > 1)}{_factor(max(last.slowdowns))} as long"
-        if not all(
+        is_checked = all(
             contest.correct[each.name].is_checked for each in first for contest in each.wins + each.ties
-        ):
-            claim += " (not checked for correctness)"
-        return f"{claim} ({self.caveat})" if self.caveat else claim
+        )
+        notes = [
+            f"tied in {len(top.ties):,} more" * bool(top.wins and top.ties),
+            "not checked for correctness" * (not is_checked),
+            self.caveat,
+        ]
+        return f"{claim} ({'; '.join(filter(None, notes))})" if any(notes) else claim
 
     @property
     def _is_partial(self) -> bool:
@@ -169,6 +173,8 @@ def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Fi
 def _caveat(points: pd.DataFrame, column: str) -> str:
     if column == "variant" and may_differ_in_samples(points[column].unique()):
         return "by the time of a step, whatever its samples"
+    if column == "algorithm_asked" and points["algorithm_ran"].map(is_nccl).nunique() > 1:
+        return "only nccl pays for a library's protocol"
     if column == "system_name" and points.groupby(column)["ranks"].agg(frozenset).nunique() > 1:
         return "among systems with as many ranks"
     return ""
