@@ -27,7 +27,7 @@ def round_bytes(layout: Layout, size: float, method: Method) -> float:
             while part / chunk < least_chunks and chunk > least_kib * _KIB:
                 chunk /= 2
     elif method.algo in (NVLS, NVLS_TREE):
-        heads = paths_of(layout, method.algo).count
+        heads = paths_of(layout, method.algo).number
         chunk = _KIB * (64 if layout.nodes >= 4 else 128)
         for least_chunks, kib in ((64, 64), (8, 32), (2, 16)) if method.algo == NVLS else ((4, 64), (1, 32)):
             chunk = kib * _KIB if part < least_chunks * heads * chunk else chunk

@@ -108,7 +108,7 @@ def _load(schedule: Schedule, layout: Layout) -> _Load:
 
 def _through_nvswitch(layout: Layout, opcode: str, algo: str) -> float:
     """The vectors on a head's link: all of its own for the heads to read, and its share of the result."""
-    return 1 + (opcode == ALL_REDUCE) / paths_of(layout, algo).count
+    return 1 + (opcode == ALL_REDUCE) / paths_of(layout, algo).number
 
 
 def _kernels_s_per_byte(layout: Layout, opcode: str, method: Method) -> float:
@@ -116,7 +116,7 @@ def _kernels_s_per_byte(layout: Layout, opcode: str, method: Method) -> float:
     (algo, proto, channels), generation, column = method, layout.hardware.generation, layout.by_nodes
     rate, paths = (
         channels * layout.hardware.constants.channel_rate * PAYLOAD[proto],
-        paths_of(layout, algo).count,
+        paths_of(layout, algo).number,
     )
     passes = (1 + (opcode == ALL_REDUCE)) * (1 if opcode in ROOTED else 1 - 1 / layout.ranks)
     cap = math.inf

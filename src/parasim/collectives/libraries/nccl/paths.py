@@ -15,7 +15,7 @@ _OVERFILL = 8 / 7  # a ring may leave one of its eight hops in a node to the NIC
 
 
 class Paths(NamedTuple):
-    count: int
+    number: int
     inside: float
     across: float
 
@@ -48,7 +48,7 @@ def default_channels(layout: Layout, algo: str) -> int:
     if algo in (NVLS, NVLS_TREE):
         return generation.nvls_channels[layout.by_nodes]
     rings = paths_of(layout, RING)
-    channels = 2 * rings.count
+    channels = 2 * rings.number
     doubles = not generation.pairs_share_pcie and layout.nodes > 1 and rings.inside > 45 and channels < 16
     return min(channels * (1 + doubles), MOST_CHANNELS)
 

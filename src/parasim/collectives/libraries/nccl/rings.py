@@ -48,7 +48,7 @@ def _relays(layout: Layout, pxn: bool) -> bool:
     if layout.nodes == 1 or layout.hardware.is_mesh:
         return False
     paths = paths_of(layout, RING)
-    has_room = paths.count * paths.across <= generation.rate_inside  # for one more hop over NVLink
+    has_room = paths.number * paths.across <= generation.rate_inside  # for one more hop over NVLink
     return generation.pairs_share_pcie or (pxn and has_room)
 
 

@@ -18,7 +18,7 @@ from parasim.collectives.schedule import Schedule
 
 def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     """In a node, the members form a chain below the one beside the NIC, or with NVLS a star."""
-    is_star, paths = method.algo in (NVLS, NVLS_TREE), paths_of(layout, method.algo).count
+    is_star, paths = method.algo in (NVLS, NVLS_TREE), paths_of(layout, method.algo).number
     if layout.nodes > 1:
         tops = layout.place_at_nic
     else:
@@ -36,8 +36,8 @@ def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     above = double_tree(layout.nodes)[tree]
     top_above = np.take_along_axis(child[:, layout.firsts], above, axis=1)
     parent[:, layout.firsts] = np.where(above < 0, -1, top_above)
-    edges = (ends[parent >= 0].reshape(len(top), -1) for ends in (child, parent))
-    schedule.pipeline(*edges, rounds_of(layout, schedule.size, method), "both")
+    child, parent = (ends[parent >= 0].reshape(len(top), -1) for ends in (child, parent))
+    schedule.pipeline(child, parent, rounds_of(layout, schedule.size, method), "both")
 
 
 def double_tree(nodes: int) -> IntArray:

@@ -83,7 +83,7 @@ def _obstacle(layout: Layout, opcode: str, algo: str, options: Options) -> str |
         "it needs the NVSwitch of an H100 or later": uses_nvls and not reduces_in_switch,
         "it needs several nodes": algo in (NVLS_TREE, COLLNET) and is_one_node,
         "it needs two GPUs with NICs of their own on each node": uses_nvls
-        and paths_of(layout, algo).count < 2,
+        and paths_of(layout, algo).number < 2,
         f"its {opcode} is for one node": algo == NVLS and not is_one_node and opcode != ALL_REDUCE,
         "across nodes it needs sharp=true": algo in (NVLS, COLLNET) and not is_one_node and not options.sharp,
         "it needs one GPU a node": algo == PAT and layout.gpus > 1,
