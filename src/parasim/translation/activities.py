@@ -22,7 +22,8 @@ PIPELINE  Each pair carries `repeats` chunks, one behind the other. A chunk wait
 EXCHANGE  Each member sends one message to every other, and none waits. Its pairs are not listed.
 
 Under a library's protocol, a pair's messages take `weight` times `bytes` of each link, and `delay_s` more than its
-path's latency. A ring then has one more pair for each member that relays a message. An exchange has its weight in
+path's latency. A ring then has one more pair for each member that relays a message, and rings that move in step
+are one activity, with their pairs end to end. An exchange has its weight in
 `bytes`, and its delay in the `seconds` of its RECV nodes, which the run time adds.
 """
 
@@ -62,7 +63,7 @@ class Activities(NamedTuple):
     # By pair. Its ends are the graph's ranks, before placement. Two pairs may have the same ends.
     source: IntArray = np.empty(0, np.int32)
     target: IntArray = np.empty(0, np.int32)
-    tree: IntArray = np.empty(0, np.int32)  # from 0 within a pipeline, and 0 in a ring
+    tree: IntArray = np.empty(0, np.int32)  # from 0 within a pipeline, or among rings that move in step
     reduces: np.ndarray = np.empty(0, bool)  # whether the target reduces what it receives
     weight: FloatArray = np.empty(0)
     delay_s: FloatArray = np.empty(0)

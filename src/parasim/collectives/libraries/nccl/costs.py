@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.collectives.forms import Form, Shape
+from parasim.collectives.libraries.nccl.chunks import round_bytes
 from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.collectives.libraries.nccl.options import (
     COLLNET,
@@ -60,8 +61,7 @@ def protocol_of(schedule: Schedule, layout: Layout, opcode: str, method: Method)
     else:
         across = max(across, kernels_s * hardware.nic / load.across)
     inside_s, across_s = _hops_s(layout, opcode, method)
-    has_own_block = algo in (RING, PAT) and opcode not in ROOTED
-    launch_s = constants.launch_s + has_own_block * copy_s(layout, size / layout.ranks, channels)
+    launch_s = constants.launch_s + copy_s(layout, _copied_alone(layout, opcode, size, method), channels)
     return Protocol(launch_s, inside_hop(inside, inside_s), across_hop(across, across_s), layout.node_of)
 
 
@@ -80,6 +80,13 @@ def nvlink_hop_s(layout: Layout, algo: str, proto: str) -> float:
 def copy_s(layout: Layout, size: float, channels: int) -> float:
     """Of a block that a GPU only moves within its own memory, while its links are idle."""
     return size / (channels * layout.hardware.constants.channel_rate)
+
+
+def _copied_alone(layout: Layout, opcode: str, size: float, method: Method) -> float:
+    """The bytes that no transfer hides: a ring's last block, or NVLS's first round in and last round out."""
+    if method.algo in (NVLS, NVLS_TREE):
+        return 2 * min(method.channels * round_bytes(layout, size, method), size / 2)
+    return size / layout.ranks if method.algo in (RING, PAT) and opcode not in ROOTED else 0.0
 
 
 def _uses_sharp(layout: Layout, algo: str) -> bool:

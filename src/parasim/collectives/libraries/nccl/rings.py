@@ -1,12 +1,13 @@
-"""NCCL's rings. The channels on one path move as one ring, with their parts side by side."""
+"""NCCL's rings. The channels on one path carry their parts side by side, as one ring."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
 from parasim.arrays import IntArray, offsets
-from parasim.collectives.forms import Leg, Pairs, Ring
+from parasim.collectives.forms import Form, Leg, Pairs, Pattern, Ring, Shape
 from parasim.collectives.libraries.nccl.layout import Layout, zigzag
 from parasim.collectives.libraries.nccl.options import RING
 from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
@@ -14,18 +15,20 @@ from parasim.collectives.parts import span
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After, Entry, Step, entries_of
 
+_REDUCES_BY_PHASE = {"all-reduce": (True, False), "reduce-scatter": (True,), "all-gather": (False,)}
+
 
 def rings(schedule: Schedule, layout: Layout, opcode: str, channels: int, pxn: bool) -> None:
     relays = _relays(layout, pxn)
-    orders, n = ring_orders(layout, turn_round=not relays), schedule.n
-    bounds = offsets(channels_by_path(channels, len(orders)))
-    for order, start, stop in zip(orders, bounds, bounds[1:], strict=False):
-        via = _exits(layout, order) if relays else np.arange(n)
+    orders = ring_orders(layout, turn_round=not relays)[:channels]
+    via = _exits(layout, orders) if relays else orders
+    counts, members = channels_by_path(channels, len(orders)), schedule.positions[np.newaxis]
+    for count in np.unique(counts):
+        alike = counts == count
+        lanes = _Lanes(offsets(counts)[:-1][alike], int(count), channels)
         after: After = None
-        for reduce in {"all-reduce": (True, False), "reduce-scatter": (True,)}.get(opcode, (False,)):
-            first_block = (np.roll(order, 1) if reduce else order) * channels
-            part = span(first_block + start, first_block + stop, n * channels)
-            after = schedule.add(_RelayedRing(entries_of(after), order[np.newaxis], part, n - 1, reduce, via))
+        for reduce in _REDUCES_BY_PHASE[opcode]:
+            after = schedule.add(_Rings(entries_of(after), members, orders[alike], via[alike], lanes, reduce))
 
 
 def ring_orders(layout: Layout, turn_round: bool) -> IntArray:
@@ -52,34 +55,63 @@ def _relays(layout: Layout, pxn: bool) -> bool:
     return generation.pairs_share_pcie or (pxn and has_room)
 
 
-def _exits(layout: Layout, order: IntArray) -> IntArray:
-    """For each place of the ring, the place that hands its messages to the network."""
-    via, first, last = np.arange(layout.ranks), layout.firsts, layout.firsts + layout.counts - 1
-    via[last] = np.where(layout.nic_of[order[first]] == layout.nic_of[order[last]], last, first)
+def _exits(layout: Layout, orders: IntArray) -> IntArray:
+    """For each entry of `orders`, the member that hands its messages to the network."""
+    via, ends = orders.copy(), layout.firsts + layout.counts - 1
+    first, last = orders[:, layout.firsts], orders[:, ends]
+    via[:, ends] = np.where(layout.nic_of[first] == layout.nic_of[last], last, first)
     return via
 
 
-@dataclass(frozen=True, eq=False)
-class _RelayedRing(Ring):
-    """It has one line."""
+class _Lanes(NamedTuple):
+    """Each block is cut into `of` lanes, one a channel. A ring has `width` of them, from its `first` on."""
 
-    via: IntArray  # by place
+    first: IntArray
+    width: int
+    of: int
+
+
+@dataclass(frozen=True, eq=False)
+class _Rings(Form):
+    """Rings through all members, which move in step: thread blocks start together and share each link evenly.
+
+    So they are one activity, whose pairs are those of one ring after another.
+    """
+
+    orders: IntArray
+    via: IntArray
+    lanes: _Lanes
+    reduce: bool
 
     @cached_property
+    def pattern(self) -> Pattern:
+        count, n = self.orders.shape
+        stops = np.stack([self.orders, self.via, np.roll(self.orders, -1, axis=1)], axis=-1)
+        # A member sends to its relay, if it has one, and that to the next.
+        exists = np.stack([self.via != self.orders, np.ones(self.orders.shape, bool)], axis=-1)
+        source, target = stops[..., :2][exists], stops[..., 1:][exists]
+        pairs = Pairs(source, target, np.nonzero(exists)[0], np.zeros(len(source), bool))
+        sent = np.full(n, count * (n - 1))
+        return Pattern(
+            Shape.RING, n - 1, (n - 1) * len(source) // (count * n), pairs, sent, sent * self.reduce
+        )
+
+    @property
+    def shares(self) -> np.ndarray:
+        return np.array(self.lanes.width / (self.lanes.of * self.members.size))
+
+    @property
     def legs(self) -> list[Leg]:
-        places = np.arange(len(self.via))
-        (relayed,) = np.nonzero(self.via != places)
-        source = np.insert(places, relayed + 1, self.via[relayed])
-        pairs = Pairs(source, np.roll(source, -1), np.zeros_like(source), np.zeros(len(source), bool))
-        pattern = self.pattern._replace(pairs=pairs, depth=self.turns * len(source) // len(places))
-        return [
-            Leg(self.members, pattern, float(np.max(self.shares)), 1.0, relayed + np.arange(len(relayed)))
-        ]
+        relayed = np.flatnonzero(self.via != self.orders)
+        to_relays = relayed + np.arange(len(relayed))
+        return [Leg(self.members, self.pattern, float(self.shares), 1.0, to_relays, self.lanes.width)]
 
     def written_out(self, after: tuple[Entry, ...]) -> list[Step]:
-        steps = []
-        via = self.members[0, self.via] if len(self.legs[0].to_relays) else None
-        for step in super().written_out(()):
-            steps.append(replace(step, after=after, via=via))
-            after = (steps[-1],)
+        n, steps = self.members.size, []
+        for order, via, first in zip(self.orders, self.via, self.lanes.first, strict=True):
+            start = (np.roll(order, 1) if self.reduce else order) * self.lanes.of + first
+            part, waits = span(start, start + self.lanes.width, n * self.lanes.of), after
+            for step in Ring((), order[np.newaxis], part, n - 1, self.reduce).written_out(()):
+                steps.append(replace(step, after=waits, via=via if (via != order).any() else None))
+                waits = (steps[-1],)
         return steps

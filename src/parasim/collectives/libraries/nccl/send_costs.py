@@ -1,4 +1,7 @@
-"""What a send costs: its channels, its protocol, and the rate that they allow."""
+"""What a send costs: its channels, its protocol, and the rate that they allow.
+
+It takes two hops: the receiver says that it is ready, and then the data comes.
+"""
 
 import math
 from typing import NamedTuple
@@ -19,7 +22,6 @@ from parasim.collectives.protocol import Hop, Protocol
 
 _KIB, _MIB = 2**10, 2**20
 _CHANNEL_OVER_NIC = 14e9  # bytes a second, as NCCL counts a channel when it sizes a connection
-_HOPS = 2  # the receiver says that it is ready, and then the data comes
 
 
 class Send(NamedTuple):
@@ -28,6 +30,7 @@ class Send(NamedTuple):
     hop: Hop
     rate: float  # that its channels can copy
     link_rate: float  # of the payload, with the link to itself
+    chunks: float  # the bytes of one on each channel. The receiver copies the last when all has arrived
 
 
 def pool_of(layout: Layout, channels: int | None) -> int:
@@ -39,20 +42,27 @@ def send_inside(layout: Layout, size: float, pool: int) -> Send:
     hardware, channels = layout.hardware, _channels(layout, size, pool)
     proto = LL if size <= 16 * _KIB * channels else SIMPLE
     hop = inside_hop(
-        1 / (PAYLOAD[proto] * hardware.constants.nvlink_share), _HOPS * nvlink_hop_s(layout, RING, proto)
+        1 / (PAYLOAD[proto] * hardware.constants.nvlink_share),
+        nvlink_hop_s(layout, RING, LL) + nvlink_hop_s(layout, RING, proto),
     )
-    return Send(hop, channels * hardware.constants.channel_rate / 2, hardware.scale_up / hop.weight)
+    return Send(
+        hop,
+        channels * hardware.constants.channel_rate / 2,
+        hardware.scale_up / hop.weight,
+        channels * 512 * _KIB * (proto == SIMPLE),
+    )
 
 
 def send_across(layout: Layout, size: float, pool: int) -> Send:
-    hop = across_hop(1 / NIC_PAYLOAD, _HOPS * 1e-6 * network_hop_us(layout, "send", RING, SIMPLE))
-    return Send(hop, _channels(layout, size, pool) * _CHANNEL_OVER_NIC, layout.hardware.nic / hop.weight)
+    hop = across_hop(1 / NIC_PAYLOAD, 2e-6 * network_hop_us(layout, "send", RING, SIMPLE))
+    channels = _channels(layout, size, pool)
+    return Send(hop, channels * _CHANNEL_OVER_NIC, layout.hardware.nic / hop.weight, channels * 128 * _KIB)
 
 
 def paced(send: Send, size: float, peers: int = 1) -> Hop:
     """With the time by which the channels to so many peers lag behind the link, for `size` bytes to each."""
     lag_s = max(size / send.rate - size * peers / send.link_rate, 0.0)
-    return send.hop._replace(delay_s=send.hop.delay_s + lag_s)
+    return send.hop._replace(delay_s=send.hop.delay_s + lag_s + min(size, send.chunks) / send.rate)
 
 
 def hop_of_lone_send(layout: Layout, size: float, is_inside: bool, channels: int | None) -> Hop:

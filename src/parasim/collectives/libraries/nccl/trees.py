@@ -4,15 +4,18 @@ The checker and the engines know only messages between two members. So where a s
 member exchanges its data with the one that owns the result, and `costs` weighs that down to what the links carry.
 """
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.collectives.forms import Way
+from parasim.collectives.forms import Leg, Pipeline, Tree, Way
 from parasim.collectives.libraries.nccl.chunks import rounds_of
 from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.collectives.libraries.nccl.options import NVLS, NVLS_TREE, Method
 from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
 from parasim.collectives.libraries.nccl.rings import ring_orders
+from parasim.collectives.parts import WHOLE
 from parasim.collectives.schedule import Schedule
 
 
@@ -29,7 +32,8 @@ def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     else:
         top, tree = channel % len(tops), channel // paths % 2
     kinds, counts = np.unique(2 * top + tree * (layout.nodes > 1), return_counts=True)
-    top, tree = np.divmod(np.repeat(kinds, counts // np.gcd.reduce(counts)), 2)
+    width = int(np.gcd.reduce(counts))
+    top, tree = np.divmod(np.repeat(kinds, counts // width), 2)
 
     child = layout.tours(tops)[top]
     parent = child[:, np.repeat(layout.firsts, layout.counts)] if is_star else np.roll(child, 1, axis=1)
@@ -37,7 +41,7 @@ def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     top_above = np.take_along_axis(child[:, layout.firsts], above, axis=1)
     parent[:, layout.firsts] = np.where(above < 0, -1, top_above)
     child, parent = (ends[parent >= 0].reshape(len(top), -1) for ends in (child, parent))
-    schedule.pipeline(child, parent, rounds_of(layout, schedule.size, method), "both")
+    _add_pipeline(schedule, child, parent, rounds_of(layout, schedule.size, method), "both", width)
 
 
 def double_tree(nodes: int) -> IntArray:
@@ -55,11 +59,30 @@ def double_tree(nodes: int) -> IntArray:
 def chains(schedule: Schedule, layout: Layout, method: Method) -> None:
     orders = ring_orders(layout, turn_round=True)
     counts = channels_by_path(method.channels, len(orders))
-    orders = np.repeat(orders[: len(counts)], counts // np.gcd.reduce(counts), axis=0)
+    width = int(np.gcd.reduce(counts))
+    orders = np.repeat(orders[: len(counts)], counts // width, axis=0)
     is_broadcast = schedule.opcode == "broadcast"
     outwards = np.arange(schedule.n) * (1 if is_broadcast else -1)
     from_root = np.take_along_axis(
         orders, (orders.argmin(axis=1)[:, np.newaxis] + outwards) % schedule.n, axis=1
     )
     way: Way = "down" if is_broadcast else "up"
-    schedule.pipeline(from_root[:, 1:], from_root[:, :-1], rounds_of(layout, schedule.size, method), way)
+    _add_pipeline(
+        schedule, from_root[:, 1:], from_root[:, :-1], rounds_of(layout, schedule.size, method), way, width
+    )
+
+
+def _add_pipeline(
+    schedule: Schedule, child: IntArray, parent: IntArray, rounds: int, way: Way, width: int
+) -> None:
+    edges = tuple(map(Tree.of_edges, child, parent))
+    schedule.add(_Channels((), schedule.positions[np.newaxis], edges, WHOLE, rounds, way, width))
+
+
+@dataclass(frozen=True, eq=False)
+class _Channels(Pipeline):
+    width: int  # the channels on each tree, which have connections of their own
+
+    @property
+    def legs(self) -> list[Leg]:
+        return [leg._replace(channels=self.width) for leg in super().legs]
