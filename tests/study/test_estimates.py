@@ -29,7 +29,7 @@ def test_the_work_of_a_looped_ring_is_its_closed_form(series_of):
 
 @pytest.mark.parametrize("engine", ["flow", "rate"])
 def test_the_guess_at_a_ring_is_near_the_program_that_the_engine_gets(series_of, engine):
-    (series,) = series_of(systems="ring-64", algorithms="bidir-ring", engine=engine)
+    (series,) = series_of(systems="ring-128", algorithms="bidir-ring", engine=engine)
     assert 0.9 < Work.guess(series.setup).nodes / len(Bench(series.setup).program(8000)) < 10
 
 
