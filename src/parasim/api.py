@@ -6,7 +6,15 @@ from typing import Any
 
 from parasim.collectives.labels import label_text
 from parasim.collectives.system_view import SystemView, view_source
-from parasim.engines import check_fits, default_engine, engine_name, program_for, run_program, takes_compact
+from parasim.engines import (
+    check_fits,
+    default_engine,
+    engine_name,
+    program_for,
+    run_program,
+    takes_classes,
+    takes_compact,
+)
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError, warn
@@ -19,6 +27,7 @@ from parasim.io.units import parse_time
 from parasim.system.loading import SystemSource, load_system
 from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
+from parasim.translation.classes import ClassPlan, classes_of
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
 from parasim.translation.lower import make_plan
@@ -104,7 +113,7 @@ def prepare(
     overrides: Mapping[str, Any] | None,
     seed: int = 1,
     engine: str | None = None,
-) -> tuple[System, Translation, Program]:
+) -> tuple[System, Translation, ClassPlan | Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     _check_graph(graph)
     target = load_system(system, overrides, graph.ranks)
@@ -142,9 +151,15 @@ def real_time_limit(time_limit_s: float | str | None) -> float | None:
     return None if time_limit_s is None else parse_time(time_limit_s, "time_limit_s") or None
 
 
-def lower_for_system(graph: Graph | RankGraphs, translation: Translation, name: str, engine: str) -> Program:
+def lower_for_system(
+    graph: Graph | RankGraphs, translation: Translation, name: str, engine: str
+) -> ClassPlan | Program:
     """The program as the engine takes it, with a warning if the translation called `name` had no say in it."""
-    program = program_for(make_plan(graph, translation, stays_compact=takes_compact(engine)), engine)
+    program: ClassPlan | Program
+    if takes_classes(engine) and (classes := classes_of(graph, translation)):
+        program = ClassPlan(classes, translation, takes_compact(engine))
+    else:
+        program = program_for(make_plan(graph, translation, stays_compact=takes_compact(engine)), engine)
     chosen = translation.choices.keys() | translation.policies.keys()
     if chosen and program.algorithms and not chosen & program.algorithms.keys():
         used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())

@@ -15,7 +15,6 @@ from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
 from parasim.io.rank_list import parse_ranks
 from parasim.io.units import format_time
-from parasim.translation.program import Program
 
 _ROWS_SHOWN = 8
 _FOR_A_STUDY_TOO = ("log", "time_limit_s")
@@ -93,7 +92,7 @@ def _of_source(
         settings["seed"],
         settings["engine"],
     )
-    _check_ranks(ranks, program)
+    _check_ranks(ranks, program.ranks)
     time_limit_s = real_time_limit(settings["time_limit_s"])
     explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s)
     details = ", ".join(
@@ -123,7 +122,7 @@ def _of_study(
     )
     bench = Bench(point.setup)
     program = bench.program(point.size, point.seed)
-    _check_ranks(ranks, program)
+    _check_ranks(ranks, program.ranks)
     given = settings["time_limit_s"]
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
     explanation = explain(program, bench.system, point.setup.engine, point.seed, time_limit_s)
@@ -142,9 +141,9 @@ def _refuse_settings(settings: dict[str, Any]) -> None:
             )
 
 
-def _check_ranks(ranks: list[int] | None, program: Program) -> None:
-    if ranks is not None and not (ranks and max(ranks) < program.ranks):
-        raise InputError(f"--timeline-ranks: name some of the ranks 0 to {program.ranks - 1}")
+def _check_ranks(ranks: list[int] | None, count: int) -> None:
+    if ranks is not None and not (ranks and max(ranks) < count):
+        raise InputError(f"--timeline-ranks: name some of the ranks 0 to {count - 1}")
 
 
 def _as_json(explanation: Explanation) -> dict[str, Any]:

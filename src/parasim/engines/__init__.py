@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from parasim.graph.rank_graphs import RankGraphs
     from parasim.io.files import PathLike
     from parasim.system.system import System
+    from parasim.translation.classes import ClassPlan
     from parasim.translation.plan import Plan
     from parasim.translation.program import Program
 
@@ -43,6 +44,11 @@ def takes_compact(engine: str) -> bool:
     return name != AUTO and ENGINES[name].takes_compact
 
 
+def takes_classes(engine: str) -> bool:
+    name = engine_name(engine)
+    return name != AUTO and ENGINES[name].class_module is not None
+
+
 def program_for(plan: Plan, engine: str) -> Program:
     """For a caller that runs it several times, stores it, or wants the plan's memory back before the run."""
     if engine_name(engine) == AUTO and any(map(takes_compact, ENGINES)) and not plan.can_expand():
@@ -50,8 +56,17 @@ def program_for(plan: Plan, engine: str) -> Program:
     return plan.compact(only_if_large=True) if takes_compact(engine) else plan.expand()
 
 
+def with_every_rank(program: ClassPlan | Plan | Program, engine: str) -> Program:
+    from parasim.translation.classes import ClassPlan
+    from parasim.translation.plan import Plan
+
+    if isinstance(program, ClassPlan):
+        program = program.whole()
+    return program_for(program, engine) if isinstance(program, Plan) else program
+
+
 def run_program(
-    program: Plan | Program,
+    program: ClassPlan | Plan | Program,
     system: System,
     engine: str | None = None,
     seed: int = 1,
@@ -65,14 +80,19 @@ def run_program(
     from parasim.engines.auto import choose_engine
     from parasim.engines.needs import check_engine, needs_of
     from parasim.system.view import looks_as_seen
-    from parasim.translation.plan import Plan
+    from parasim.translation.classes import ClassPlan
 
     name = default_engine(system) if engine is None else engine_name(engine)
     check_fits(program.ranks, system)
-    if isinstance(program, Plan):
-        program = program_for(program, name)
     if not looks_as_seen(system, seed, program.system_seen):
         raise InputError(f"the program was translated for another system or placement than {system.name} has")
+    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
+    if isinstance(program, ClassPlan):
+        merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None
+        if merging and merging.can_merge(program, system, trace):
+            result: Result = merging.run(program, system.with_cores(program.cores), options)
+            return result
+    program = with_every_rank(program, name)
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
@@ -84,7 +104,6 @@ def run_program(
             f"the graph overlaps its work on {program.cores} cores a rank, but the {chosen.name} engine has one, "
             "on which computations and reductions wait for each other. For the overlap, use the flow engine"
         )
-    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
     return chosen.run(program, system, options)
 
 

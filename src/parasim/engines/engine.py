@@ -46,6 +46,8 @@ class Engine:
     ignores: frozenset[Feature] = field(default_factory=frozenset)
     has_network: bool = True  # without one there are no links, and only a conditional draws at random
     takes_compact: bool = False  # a program with activities, in place of the messages that they stand for
+    # If it can run one of the ranks that behave alike, the module with `can_merge` and `run` for a ClassPlan.
+    class_module: str | None = None
     compiled_by: str | None = None  # the engine whose run compiles its kernels, if that is not itself
 
     def run(self, program: Program, system: System, options: RunOptions) -> Result:

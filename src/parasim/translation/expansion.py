@@ -73,6 +73,12 @@ class ExpansionPlanner:
             hardware_of(self._viewer(np.zeros(1, np.int64)))
         return LibrarySends(self._viewer, self._send_library.options.get("channels"))
 
+    def key_of(self, instruction: Instruction) -> Hashable:
+        """What two collectives on the same groups must have in common to share an expansion."""
+        with located(f"instruction {instruction.name!r}"):
+            reduction, pair_sizes = reduction_of(instruction, self._for_export), PairSizes.of(instruction)
+        return instruction.opcode, instruction.bytes_out, reduction, pair_sizes
+
     def plan(self, instruction: Instruction, groups: Sequence[Group], other_nodes: int) -> Expansion:
         """`other_nodes` are the program's nodes outside its collectives."""
         expansion = Expansion(instruction)

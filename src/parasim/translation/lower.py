@@ -10,7 +10,9 @@ from parasim.arrays import IntArray
 from parasim.errors import InputError, warn
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.pair_sizes import PairSizes
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.resources import resource_names
+from parasim.translation.classes import ClassPlan, classes_of
 from parasim.translation.config import Translation
 from parasim.translation.expansion import ExpansionPlanner
 from parasim.translation.mistakes import first_mistake
@@ -34,6 +36,8 @@ def make_plan(
 
     Unless the plan `stays_compact`, a policy passes over an algorithm with too many messages to write out.
     """
+    if isinstance(graph, RankGraphs) and not for_export and (classes := classes_of(graph, translation)):
+        return ClassPlan(classes, translation, stays_compact).whole()
     planner = ExpansionPlanner(translation, for_export, stays_compact)
     plan = Plan(for_export)
     if not isinstance(graph, Graph):

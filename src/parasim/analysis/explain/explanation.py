@@ -14,9 +14,10 @@ from parasim.analysis.explain.links import LinkLoad, link_loads, position_names
 from parasim.analysis.explain.time_split import time_split
 from parasim.analysis.explain.timeline import write_timeline
 from parasim.arrays import FloatArray
-from parasim.engines import run_program
+from parasim.engines import default_engine, run_program, with_every_rank
 from parasim.engines.result import Result
 from parasim.system.system import System
+from parasim.translation.classes import ClassPlan
 from parasim.translation.program import Program
 
 _PATH_COLUMNS = ("instruction", "opcode", "activity", "steps", "total_s", "share", "delaying_others_s")
@@ -33,12 +34,13 @@ class Explanation:
 
 
 def explain(
-    program: Program,
+    program: ClassPlan | Program,
     system: System,
     engine: str | None = None,
     seed: int = 1,
     time_limit_s: float | None = None,
 ) -> Explanation:
+    program = with_every_rank(program, engine or default_engine(system))
     limits.check_limit(
         "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
     )

@@ -8,5 +8,6 @@ ENGINE = Engine(
     module=f"{__name__}.run",
     features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS},
     takes_compact=True,
+    class_module=f"{__name__}.classes.run",
     rates=lambda system, flits: Rates(execution_s=1e-6),
 )

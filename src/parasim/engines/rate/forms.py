@@ -34,7 +34,7 @@ def member_is_ready(
     form.ready += 1
     if form.ready == form.members:
         form.ready, form.started = 0, now
-        _weigh(forms, spraying, network, number)
+        weigh(forms, spraying, network, number)
         solver.start(network.solver, network.weights, form.work, -1 - number)
 
 
@@ -52,13 +52,12 @@ def end(forms: Forms, runtime: Runtime, number: int, now: int) -> None:
 
 
 @compiled
-def _weigh(forms: Forms, spraying: exchanges.Spraying, network: Network, number: int) -> None:
+def weigh(forms: Forms, spraying: exchanges.Spraying, network: Network, number: int) -> None:
     """Put the form's weights into `network.weights`, and see that it has its times."""
     form, common = forms.rows[number], forms.common[0]
     like = forms.rows[form.like]
     if like.is_routed:
-        for kept in forms.kept[like.first_kept : like.first_kept + like.kept]:
-            add_weight(network.weights, kept.resource, kept.weight)
+        add_kept(forms, like, network.weights)
         if form.is_timed:
             return
     elif form.kind == EXCHANGE:
@@ -81,6 +80,12 @@ def _weigh(forms: Forms, spraying: exchanges.Spraying, network: Network, number:
         chains.time_ring(forms, form)
     else:
         chains.time_pipeline(forms, form)
+
+
+@inlined
+def add_kept(forms: Forms, form: Records, weights: Weights) -> None:
+    for kept in forms.kept[form.first_kept : form.first_kept + form.kept]:
+        add_weight(weights, kept.resource, kept.weight)
 
 
 @inlined

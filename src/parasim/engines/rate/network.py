@@ -11,7 +11,7 @@ from parasim.engines.rate import forms, routes, solver
 from parasim.engines.rate.exchanges import Spraying, new_spraying
 from parasim.engines.rate.form_table import EXCHANGE, Forms, new_forms
 from parasim.engines.rate.resources import resources_of
-from parasim.engines.rate.sends import Sends, new_sends
+from parasim.engines.rate.sends import OWN_ROUTE, Sends, new_sends
 from parasim.engines.rate.weights import new_weights
 from parasim.engines.runtime.scheduler import Runtime, deliver, next_time, run_instant
 from parasim.engines.runtime.switches import Work
@@ -132,6 +132,12 @@ def _start_flows(state: State, slot: int) -> None:
     """Make an activity of the message, or one for each of its queue pairs."""
     message, (shares, routing, weights) = state.messages[unsigned(slot)], state.network
     send, loads = _send_of(state, message), shares.sharing.resources
+    if send.like != OWN_ROUTE:
+        like = state.forms.rows[unsigned(send.like)]
+        forms.add_kept(state.forms, like, weights)
+        message.flows, message.latency = 1, int(like.latency)
+        solver.start(shares, weights, send.bytes, slot)
+        return
     first_set, target = wide(send.first_set), wide(send.target)
     message.flows, message.latency = routes.flows_of(routing, target), 0
     for flow in range(wide(message.flows)):

@@ -25,11 +25,11 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
 
     program = with_overheads(program, system.end_point.message_overhead_s)
     result = run_embedded("rate", new_network, program, system, options)
-    _warn_of_waiting(program, latest[0].lost_units() / system.end_point.units_per_second, result)
+    warn_of_waiting(program, latest[0].lost_units() / system.end_point.units_per_second, result)
     return result
 
 
-def _warn_of_waiting(program: Program, lost_s: FloatArray, result: Result) -> None:
+def warn_of_waiting(program: Program, lost_s: FloatArray, result: Result) -> None:
     """`lost_s` is by form. Those that run side by side lose the same time."""
     if not lost_s.any():
         return

@@ -18,6 +18,8 @@ from parasim.system.routing.candidates import ARRIVED
 from parasim.system.system import System
 from parasim.translation.program import Kind, Program
 
+OWN_ROUTE = -1
+
 
 class Sends(NamedTuple):
     row_of_node: IntArray  # or, for a member of a form, -1 - the form's number
@@ -46,7 +48,9 @@ def new_sends(system: System, work: Work, resources: Resources) -> Sends:
         target=np.int32,
         connection=np.int32,
         outbox=np.int32,
+        like=np.int32,  # if it stands for many messages, the row of the forms that has their weights and latency
     )
+    rows.like = OWN_ROUTE
     size = np.where(
         is_relayed, flits * float(system.end_point.bytes_per_flit), work.program.wire_bytes(nodes)
     )

@@ -7,13 +7,14 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim import limits
-from parasim.engines import AUTO, ENGINES, takes_compact
+from parasim.engines import AUTO, ENGINES, takes_compact, with_every_rank
 from parasim.engines.engine import Rates
 from parasim.study.plan.points import Point, Setup
 from parasim.study.plan.rendering import system_of
 from parasim.study.run.stages import Bench
 from parasim.system.loading import load_system
 from parasim.system.system import System
+from parasim.translation.classes import ClassPlan
 from parasim.translation.program import Kind, Program
 
 _JOB_START_S = 1.0
@@ -22,6 +23,7 @@ _TRANSLATION_S_A_NODE = 6e-7
 _TRANSLATION_BYTES_A_NODE = 200
 _RING_NODES_A_PAIR = 12  # a ring in both directions: a send, a receive and a reduction in each step
 _COMPACT_NODES_A_RANK = 100  # a hierarchical all-reduce has about 60. Small rings have more, but cost little
+_NODES_AN_INSTRUCTION = 4  # in a training step
 _POINT_S = 0.01  # for setting up the engine, and for the point's files
 _USUAL_FLIT_BYTES = 128
 _UNKNOWN_WORKLOAD = (20, 1e7)  # one without a size counts as so many all-reduces of so many bytes
@@ -35,7 +37,12 @@ class Work(NamedTuple):
     sent_bytes: float
 
     @classmethod
-    def of(cls, program: Program) -> "Work":
+    def of(cls, program: ClassPlan | Program) -> "Work":
+        """Of classes, as if one rank could stand for each."""
+        if isinstance(program, ClassPlan):
+            executions = sum(origin.executions for origin in program.origins)
+            nodes = len(program.catalogue) + _NODES_AN_INSTRUCTION * len(program.origins)
+            return cls(nodes, nodes + _NODES_AN_INSTRUCTION * executions, sent_bytes=0)
         executions, is_send = program.executions(), program.kind == Kind.SEND
         return cls(len(program), float(executions.sum()), float(executions[is_send] @ program.bytes[is_send]))
 
@@ -124,7 +131,10 @@ class Estimator:
             from parasim.engines.auto import choose_engine
 
             program = bench.program(size)
-            probe = Work.of(program), choose_engine(program, system) if is_auto else setup.engine
+            probe = (
+                Work.of(program),
+                choose_engine(with_every_rank(program, AUTO), system) if is_auto else setup.engine,
+            )
             if program.system_seen is not None:
                 return probe
             self._known[key] = probe

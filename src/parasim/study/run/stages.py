@@ -24,6 +24,7 @@ from parasim.study.plan.points import Point, Setup, WorkloadRecipe
 from parasim.study.results import seals
 from parasim.system.system import System
 from parasim.system.view import looks_as_seen, view_of
+from parasim.translation.classes import ClassPlan
 from parasim.translation.config import Translation
 from parasim.translation.export import export
 from parasim.translation.program import Kind, Program
@@ -102,7 +103,7 @@ class Bench:
         self.reads: Reads = {}  # of users' algorithms, which no key can know before they run
         self._setup_warnings: list[str] = []
         # The seeds of a size share its program, and its result too if no seed can change that.
-        self._latest: dict[float | None, tuple[Program, list[str]]] = {}
+        self._latest: dict[float | None, tuple[ClassPlan | Program, list[str]]] = {}
         self._of_any_seed: dict[float | None, tuple[Result, list[str]]] = {}
         if after and after.setup.system == setup.system and "system" in vars(after):
             self.system, self._setup_warnings = after.system, after._setup_warnings
@@ -129,16 +130,18 @@ class Bench:
     def facts(self, size: float | None) -> dict[str, Any]:
         return facts_of(self.setup.workload, size, self._files.graphs)
 
-    def program(self, size: float | None, seed: int = 1) -> Program:
+    def program(self, size: float | None, seed: int = 1) -> ClassPlan | Program:
         """Its file serves all setups with the same `program_key`."""
 
-        def make() -> Program:
+        def make() -> ClassPlan | Program:
             return lower_for_system(
                 self.graph(size), self.translation_for(seed), self.setup.translation.source, self.setup.engine
             )
 
-        def save(program: Program, path: Path) -> None:
-            if program.system_seen is None:  # a file may serve other seeds and systems
+        def save(program: ClassPlan | Program, path: Path) -> None:
+            if (
+                isinstance(program, Program) and program.system_seen is None
+            ):  # a file may serve other seeds and systems
                 program.save(path)
 
         with collected_reads(self.reads):
@@ -171,7 +174,7 @@ class Bench:
                 supersim=self.setup.supersim,
             )
         messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
-        if not _draws_at_random(program, result.engine):
+        if isinstance(program, Program) and not _draws_at_random(program, result.engine):
             self._of_any_seed = {point.size: (result, messages)}
         return result, messages
 

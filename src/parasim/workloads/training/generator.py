@@ -90,7 +90,9 @@ def graph_of(step: Step) -> Graph | RankGraphs:
     if run.reads_alike and mesh.stages == 1:
         classes[0].graph.facts = facts
         return classes[0].graph
-    return RankGraphs(range(mesh.ranks), run.rank_graph, classes if run.reads_alike else (), facts)
+    # The order of a program's nodes settles ties, and the first release's results follow from a graph a rank.
+    has_classes = run.reads_alike and not step.is_written_out
+    return RankGraphs(range(mesh.ranks), run.rank_graph, classes if has_classes else (), facts)
 
 
 def _warn_of(step: Step) -> None:

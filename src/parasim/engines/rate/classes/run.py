@@ -1,0 +1,70 @@
+"""Choosing how far to merge ranks.
+
+Ranks that the colouring cannot tell apart give the same numbers as a run of all. Two guesses merge more of them. Each
+is checked, and dropped if it does not hold:
+
+- Links between switches are no bottleneck, so it does not matter which of them a rank uses. The run has them all the
+  same, and those that do hold an activity back become *tight*: they count in the next colouring.
+- Differences in latency do not matter. A run with the longest delays of all copies is compared with one with the
+  shortest.
+"""
+
+import numpy as np
+
+from parasim.engines.engine import RunOptions
+from parasim.engines.features import Feature
+from parasim.engines.needs import needs_of
+from parasim.engines.rate import run as whole
+from parasim.engines.rate.classes.colouring import Colouring
+from parasim.engines.rate.classes.reduced import Reduced
+from parasim.engines.rate.classes.survey import Survey
+from parasim.engines.result import Result
+from parasim.system.system import System
+from parasim.translation.classes import ClassPlan
+
+TOLERANCE = 0.002  # of a rank's time, between the runs with the longest and the shortest delays
+FEW_NODES = 100_000  # a run of so many takes no guesses
+
+# A run that needs any other, such as a path for each flow, has every rank.
+_FEATURES = frozenset(
+    {
+        *(Feature.PLACEMENT, Feature.CORES, Feature.PROTOCOL, Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK),
+        *(Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS),
+    }
+)
+
+
+def can_merge(plan: ClassPlan, system: System, trace: bool) -> bool:
+    needs = needs_of(plan.catalogue, system, trace).keys()
+    return Feature.PROGRAM_ORDER in needs and needs <= _FEATURES and bool(plan.catalogue.bytes.any())
+
+
+def run(plan: ClassPlan, system: System, options: RunOptions) -> Result:
+    survey = Survey(plan, system, options.seed)
+    colouring, capacity = Colouring(survey), survey.resources.capacity
+    with_delays = plan.nodes <= FEW_NODES
+    is_tight = survey.is_at_rank | with_delays
+    while True:
+        reduced = Reduced(plan, survey, colouring.likeness(is_tight, with_delays), is_tight)
+        if not len(bottlenecks := reduced.loose_bottlenecks(has_run=False)):
+            longest = reduced.delays(np.maximum)
+            result = reduced.run(system, options, longest)
+            bottlenecks = reduced.loose_bottlenecks(has_run=True)
+        if len(bottlenecks):
+            is_tight = is_tight | np.isin(capacity, capacity[bottlenecks])  # as a rule, their whole tier
+            continue
+        lost_units, shortest = reduced.network.lost_units(), reduced.delays(np.minimum)
+        if (
+            with_delays
+            or (longest - shortest).max() < 1
+            or _is_close(result, reduced.run(system, options, shortest))
+        ):
+            break
+        with_delays = True
+    lost_s = lost_units[: len(reduced.program.activities.shape)] / system.end_point.units_per_second
+    whole.warn_of_waiting(reduced.program, lost_s, result)
+    return result
+
+
+def _is_close(result: Result, other: Result) -> bool:
+    return bool(np.allclose(other.finish_s, result.finish_s, rtol=TOLERANCE, atol=0))
