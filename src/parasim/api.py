@@ -18,6 +18,7 @@ from parasim.engines import (
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError, warn
+from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -97,6 +98,7 @@ def simulate(
         time_limit_s=real_time_limit(time_limit_s),
         graphs=lambda: export(graph, chosen, every_rank=True),
         supersim=supersim,
+        facts=graph.facts,
     )
     if log is not None:
         if result.trace is None:
@@ -118,18 +120,8 @@ def prepare(
     _check_graph(graph)
     target = load_system(system, overrides, graph.ranks)
     check_fits(graph.ranks, target)
-    if (
-        graph.facts
-        and target.cluster
-        and graph.facts.processor != (own := target.cluster.hardware.processor.name)
-    ):
-        warn(
-            f"the graph's computation was timed for {graph.facts.processor}, but the cluster has {own}: "
-            f"build it with processor={own!r}"
-        )
-    chosen = chosen_translation(algorithm, translation, target.grid)
-    chosen = chosen.with_defaults(target.grid, target.name, bool(target.cluster))
-    chosen = chosen.seeing(view_on_demand(target, seed))
+    warn_of_other_processor(graph.facts, target)
+    chosen = translation_for(target, algorithm, translation, seed)
     program = lower_for_system(
         graph,
         chosen,
@@ -137,6 +129,22 @@ def prepare(
         engine or default_engine(target),
     )
     return target, chosen, program
+
+
+def translation_for(
+    system: System, algorithm: Label | None, translation: Mapping[str, Any] | PathLike | None, seed: int
+) -> Translation:
+    chosen = chosen_translation(algorithm, translation, system.grid)
+    chosen = chosen.with_defaults(system.grid, system.name, bool(system.cluster))
+    return chosen.seeing(view_on_demand(system, seed))
+
+
+def warn_of_other_processor(facts: StepFacts | None, system: System) -> None:
+    if facts and system.cluster and facts.processor != (own := system.cluster.hardware.processor.name):
+        warn(
+            f"the graph's computation was timed for {facts.processor}, but the cluster has {own}: "
+            f"build it with processor={own!r}"
+        )
 
 
 def check_log(log: PathLike | None) -> None:

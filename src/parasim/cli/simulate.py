@@ -13,11 +13,12 @@ from parasim.cli.flags import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import TIME
 from parasim.engines import ENGINE_NAMES
-from parasim.engines.result import CollectiveTime, Result
+from parasim.engines.result import STEP_FIELDS, CollectiveTime, Result
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.io.units import format_size, format_time
+from parasim.study.results.columns import STEP_PARTS
 from parasim.system.supersim.overrides import parse_override
 from parasim.workloads.loading import load
 
@@ -103,7 +104,19 @@ def result_as_json(result: Result) -> dict[str, Any]:
     arrays = ("finish_s", "compute_s", "input_s", "exposed_communication_s", "bytes_sent", "position")
     by_rank = {name: getattr(result, name) for name in arrays}
     times = None if result.collectives is None else [each._asdict() for each in result.collectives]
-    return {**_about(result), "algorithms": result.algorithms, **statistics, **by_rank, "collectives": times}
+    step = {
+        name: getattr(result, name)
+        for name in (*STEP_FIELDS, "step_split", "step_split_rank")
+        if result.step_s
+    }
+    return {
+        **_about(result),
+        "algorithms": result.algorithms,
+        **step,
+        **statistics,
+        **by_rank,
+        "collectives": times,
+    }
 
 
 def print_result(result: Result, as_json: bool) -> None:
@@ -124,8 +137,32 @@ def print_result(result: Result, as_json: bool) -> None:
             "sent": f"{format_size(result.bytes_sent.mean())} a rank on average",
         }
     )
+    _print_step(result)
     if result.collectives:
         _print_collectives(result.collectives)
+
+
+def _print_step(result: Result) -> None:
+    if result.step_s is None or result.memory_bytes is None:
+        return
+    click.echo()
+    print_fields(
+        {
+            "step": format_time(result.step_s),
+            "tokens a second": f"{result.tokens_per_s:,.0f}",
+            "MFU": f"{result.mfu:.1%}",
+            "memory": f"{result.memory_bytes / 1e9:,.1f} GB on the fullest rank"
+            + ", which does not fit" * (not result.fits),
+        }
+    )
+    if result.step_split:
+        rows = [
+            (STEP_PARTS[part], format_time(seconds), f"{seconds / result.step_s:.1%}")
+            for part, seconds in result.step_split.items()
+            if seconds
+        ]
+        click.echo()
+        print_table([(f"The step of rank {result.step_split_rank}", "time", "share"), *rows])
 
 
 def _print_collectives(collectives: list[CollectiveTime]) -> None:

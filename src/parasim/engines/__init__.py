@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from collections.abc import Callable
 
     from parasim.engines.result import Result
+    from parasim.graph.facts import StepFacts
     from parasim.graph.rank_graphs import RankGraphs
     from parasim.io.files import PathLike
     from parasim.system.system import System
@@ -76,9 +77,12 @@ def run_program(
     time_limit_s: float | None = None,
     graphs: Callable[[], RankGraphs] | None = None,
     supersim: PathLike | None = None,
+    facts: StepFacts | None = None,
 ) -> Result:
+    """With the `facts` of a training step, the result tells of that step too."""
     from parasim.engines.auto import choose_engine
     from parasim.engines.needs import check_engine, needs_of
+    from parasim.engines.training_step import with_step
     from parasim.system.view import looks_as_seen
     from parasim.translation.classes import ClassPlan
 
@@ -86,12 +90,15 @@ def run_program(
     check_fits(program.ranks, system)
     if not looks_as_seen(system, seed, program.system_seen):
         raise InputError(f"the program was translated for another system or placement than {system.name} has")
-    options = RunOptions(whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim)
+    if facts and facts.ranks != program.ranks:  # a tool has changed the graph's ranks
+        facts = None
+    options = RunOptions(
+        whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim, bool(facts)
+    )
     if isinstance(program, ClassPlan):
         merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None
         if merging and merging.can_merge(program, system, trace):
-            result: Result = merging.run(program, system.with_cores(program.cores), options)
-            return result
+            return with_step(merging.run(program, system.with_cores(program.cores), options), facts)
     program = with_every_rank(program, name)
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
@@ -104,7 +111,7 @@ def run_program(
             f"the graph overlaps its work on {program.cores} cores a rank, but the {chosen.name} engine has one, "
             "on which computations and reductions wait for each other. For the overlap, use the flow engine"
         )
-    return chosen.run(program, system, options)
+    return with_step(chosen.run(program, system, options), facts)
 
 
 def check_fits(ranks: int, system: System) -> None:

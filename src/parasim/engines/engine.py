@@ -26,6 +26,7 @@ class RunOptions:
     # For the supersim engine: the program as a graph a rank, and the binary if the user named one.
     graphs: Callable[[], RankGraphs] | None = None
     supersim: PathLike | None = None
+    times_waits: bool = False  # fill in `Result.waits`, if the engine can
 
 
 class Rates(NamedTuple):

@@ -1,12 +1,17 @@
 """What a simulation gives."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
 from parasim.translation.program import Program
+
+if TYPE_CHECKING:
+    from parasim.engines.runtime.waits import Waits
+
+STEP_FIELDS = ("step_s", "tokens_per_s", "mfu", "memory_bytes", "fits")
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,6 +58,15 @@ class Result:
     link_bytes: FloatArray | None = field(default=None, repr=False)  # by link of the system's table
     trace: Trace | None = field(default=None, repr=False)
     collectives: list[CollectiveTime] | None = field(default=None, repr=False)  # None: the engine cannot tell
+    waits: "Waits | None" = field(default=None, repr=False)
+    # Of a training step, and None for any other workload. docs/training.md defines them.
+    step_s: float | None = None
+    tokens_per_s: float | None = None
+    mfu: float | None = None
+    memory_bytes: float | None = None
+    fits: bool | None = None
+    step_split: dict[str, float] | None = None  # parts that add up to `step_s`. None: the engine cannot tell
+    step_split_rank: int | None = None  # whose time that is
 
     @property
     def exposed_communication_s(self) -> FloatArray:

@@ -3,12 +3,14 @@
 import gc
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 from google.protobuf.message import DecodeError
 
 from parasim.errors import InputError, located
 from parasim.graph import paragraph_pb2 as pb
+from parasim.graph.facts import facts_in, name_with
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.text_parser import parse_graph
 from parasim.graph.text_printer import format_graph
@@ -24,11 +26,13 @@ def read_graph(path: PathLike, check: Callable[[Graph], None] = validate) -> Gra
         graph = _decode(content) if isinstance(content, bytes) else parse_graph(content)
         if not graph.entry.instructions:
             raise InputError("not a ParaGraph graph: it has no entry_subroutine with instructions")
+        graph.name, graph.facts = facts_in(graph.name)
         check(graph)
     return graph
 
 
 def write_graph(graph: Graph, path: PathLike) -> None:
+    graph = replace(graph, name=name_with(graph.name, graph.facts))
     write_file(path, _encode(graph) if is_binary(path) else format_graph(graph))
 
 

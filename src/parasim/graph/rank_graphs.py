@@ -1,6 +1,7 @@
 """A program given as one graph a rank."""
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
@@ -45,7 +46,8 @@ class RankGraphs(Mapping[int, Graph]):
     @classmethod
     def of(cls, graphs: Iterable[Graph]) -> "RankGraphs":
         by_rank = {graph.processor_id: graph for graph in graphs}
-        return cls(by_rank, by_rank.__getitem__)
+        facts = {graph.facts for graph in by_rank.values()}
+        return cls(by_rank, by_rank.__getitem__, facts=facts.pop() if len(facts) == 1 else None)
 
     @property
     def ranks(self) -> int:
@@ -84,7 +86,8 @@ class RankGraphs(Mapping[int, Graph]):
     def __getitem__(self, rank: int) -> Graph:
         if rank not in self._rank_ids:
             raise KeyError(rank)
-        return self._graph_of(rank)
+        graph = self._graph_of(rank)
+        return replace(graph, facts=self.facts) if self.facts else graph
 
     def __iter__(self) -> Iterator[int]:
         return iter(self._rank_ids)
@@ -117,7 +120,9 @@ def write_packed(graphs: RankGraphs, path: PathLike) -> None:
         Instruction(graph.name, _PACKED_OPCODE, rank + 1, subroutines=(graph.entry,))
         for rank, graph in graphs.items()
     ]
-    write_graph(Graph("a graph a rank", Subroutine("ranks", holders[-1].id, holders)), path)
+    write_graph(
+        Graph("a graph a rank", Subroutine("ranks", holders[-1].id, holders), facts=graphs.facts), path
+    )
 
 
 def read_graph_or_packed(path: PathLike) -> Graph | RankGraphs:
@@ -128,7 +133,9 @@ def read_graph_or_packed(path: PathLike) -> Graph | RankGraphs:
 def _unpacked(graph: Graph) -> RankGraphs | None:
     holders = graph.entry.instructions
     if all(each.opcode == _PACKED_OPCODE and len(each.subroutines) == 1 and each.id > 0 for each in holders):
-        return RankGraphs.of(Graph(each.name, each.subroutines[0], each.id - 1) for each in holders)
+        return RankGraphs.of(
+            Graph(each.name, each.subroutines[0], each.id - 1, graph.facts) for each in holders
+        )
     return None
 
 

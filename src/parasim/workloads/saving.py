@@ -38,4 +38,4 @@ def _by_rank(workload: Graph | RankGraphs) -> RankGraphs:
         return workload
     if not workload.is_composite:
         return RankGraphs.of([workload])
-    return RankGraphs(range(workload.ranks), lambda rank: individualise(workload, rank))
+    return RankGraphs(range(workload.ranks), lambda rank: individualise(workload, rank), facts=workload.facts)

@@ -18,6 +18,7 @@ from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, new_runtime
 from parasim.engines.runtime.scrambling import warn_of_scrambling
 from parasim.engines.runtime.switches import Work, with_switches
 from parasim.engines.runtime.traffic import Traffic
+from parasim.engines.runtime.waits import Waits
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.system.hardware import EndPoint
 from parasim.system.placement import place
@@ -61,7 +62,9 @@ def run_embedded(
     queues = int(system.topology.ports_of_rank.max()) * system.router.vcs
     for room in _ROOMS:
         try:
-            runtime = new_runtime(work.program, end_point, options.seed, trace_rows * room, room, queues)
+            runtime = new_runtime(
+                work.program, end_point, options.seed, trace_rows * room, room, queues, options.times_waits
+            )
             runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
             network = new_network(work, room)
             run_to_end(network.advance, runtime, total, options, deadline)
@@ -93,6 +96,11 @@ def run_embedded(
         collectives=collective_times(program, runtime.nodes, end_point.units_per_second),
         link_bytes=network.link_bytes(),
         trace=_trace(program, runtime, end_point) if options.trace else None,
+        waits=Waits(
+            program, runtime.waits.total[: len(program)], end_point.units_per_second, np.arange(program.ranks)
+        )
+        if options.times_waits
+        else None,
     )
 
 

@@ -22,7 +22,7 @@ from parasim.engines.jit.compiling import (
 )
 from parasim.engines.jit.draws import first_state, keyed_fraction
 from parasim.engines.jit.machine import prefetch
-from parasim.engines.runtime import resources, send_order
+from parasim.engines.runtime import resources, send_order, waits
 from parasim.engines.runtime.nodes import message_delays, new_nodes
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
@@ -52,10 +52,17 @@ class Runtime(NamedTuple):
     state: Records
     times: Records  # of each node's current execution, when tracing
     trace: Records
+    waits: Records  # by node, on request
 
 
 def new_runtime(
-    program: Program, end_point: EndPoint, seed: int, trace_rows: int, room: int, interface_queues: int = 1
+    program: Program,
+    end_point: EndPoint,
+    seed: int,
+    trace_rows: int,
+    room: int,
+    interface_queues: int = 1,
+    times_waits: bool = False,
 ) -> Runtime:
     """`room` scales the pools whose need is not known beforehand."""
     nodes, users = new_nodes(program, end_point)
@@ -79,6 +86,7 @@ def new_runtime(
         state=state,
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
+        waits=waits.new_waits(len(program) * times_waits),
     )
     _start_ranks(runtime.events, program.entries.astype(np.int64))
     return runtime
@@ -192,6 +200,8 @@ def _handle_event(runtime: Runtime, rank: Records, number: int) -> int:
         if len(runtime.trace):
             _record(runtime, number, ARRIVAL, now)
         node.tally += 1
+        if len(runtime.waits):
+            waits.note_arrival(runtime.waits[number], node.tally == 0, now)
         return number if node.tally == 0 else NO_NODE
     if node.kind >= _FIRST_QUEUED:
         _take_cores(rank, node, -1, now)
@@ -220,6 +230,8 @@ def _start_next(runtime: Runtime, rank: Records) -> int:
     elif node.kind == _RECV:
         node.tally -= 1
         if node.tally < 0:
+            if len(runtime.waits):
+                runtime.waits[number].since = now
             return NO_NODE
     return number
 
@@ -245,6 +257,8 @@ def _post(runtime: Runtime, send: int) -> None:
     runtime.nodes[unsigned(send)].tally += 1
     prefetch(runtime.nodes, wide(runtime.nodes[unsigned(send)].partner))  # for `end_instant`
     state.sends += 1
+    if len(runtime.waits) and runtime.nodes[send].partner != NO_NODE:
+        waits.note_departure(runtime.waits[runtime.nodes[send].partner], state.now)
 
 
 @inlined
@@ -307,8 +321,12 @@ def signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> 
     elif node.kind == _ENTER:
         node.tally -= state.now
         node.entries += 1
+        if len(runtime.waits):
+            runtime.waits[number].total -= waits.idle_so_far(rank, state.now)
     elif node.kind == _EXIT:
         node.tally += state.now
+        if len(runtime.waits):
+            runtime.waits[number].total += waits.idle_so_far(rank, state.now)
     while end > first:
         end -= 1
         runtime.signals[unsigned(pending)] = runtime.users[unsigned(end)]

@@ -17,8 +17,19 @@ POINT_COLUMNS = (
 TEXT_COLUMNS = (
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
     *("engine_asked", "sweeps", "workload_name", "system_name", "options"),
-    *("algorithms_used", "warnings", "collective", "bound_by", "trace"),
+    *("algorithms_used", "warnings", "collective", "bound_by", "trace", "fits", "plan_used"),
 )
+# The parts of a training step, which add up to `step_s`.
+STEP_PARTS = {
+    "step_compute_s": "Computation",
+    "step_input_s": "Wait for input",
+    "bubble_s": "Pipeline bubble",
+    "exposed_tensor_s": "Tensor communication",
+    "exposed_context_s": "Context communication",
+    "exposed_expert_s": "Expert communication",
+    "exposed_pipeline_s": "Pipeline communication",
+    "exposed_data_s": "Data communication",
+}
 # What an axis calls each number that a run gives. The end of a column's name tells its unit.
 MEASURES = {
     "time_s": "Finish time",  # by which a point is judged. `points_of` adds it
@@ -41,6 +52,11 @@ MEASURES = {
     "traced_compute_s": "Traced compute time",
     "traced_communication_s": "Traced communication time",
     "roofline_compute_s": "Roofline compute time",
+    "step_s": "Step time",
+    "tokens_per_s": "Tokens",
+    "mfu": "Model FLOPs utilisation",
+    "memory_bytes": "Memory of the fullest rank",
+    **STEP_PARTS,
 }
 # The table's own names, then those that `points_of` and plots add. No option's column takes one of them.
 TAKEN = frozenset(
@@ -66,6 +82,8 @@ def unit_of(column: str) -> str:
     """As the end of the name tells it: `s`, `bytes`, `share`, a rate such as `gb_per_s`, or nothing."""
     if column.endswith(("face_size", "edge_size", "corner_size", "allreduce_size")):
         return "bytes"
+    if column == "mfu":
+        return "share"
     found = re.search(r"(?:^|_)((?:gb_|gib_|gbit_)?per_s|s|bytes|share)$", column)
     return found[1] if found else ""
 

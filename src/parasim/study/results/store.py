@@ -74,4 +74,18 @@ def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
             f"{opcode}: {name}" for opcode, name in sorted(result.algorithms.items())
         ),
         "warnings": "\n".join(warnings),
+        **_of_step(result),
+    }
+
+
+def _of_step(result: Result) -> dict[str, Any]:
+    if result.step_s is None:
+        return {}
+    return {
+        "step_s": result.step_s,
+        "tokens_per_s": result.tokens_per_s,
+        "mfu": result.mfu,
+        "memory_bytes": result.memory_bytes,
+        "fits": "true" if result.fits else "false",
+        **(result.step_split or {}),
     }

@@ -9,10 +9,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
-from parasim.api import lower_for_system
+from parasim.api import lower_for_system, warn_of_other_processor
 from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import collected_warnings, warn
+from parasim.graph.facts import StepFacts, facts_in, name_with
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -34,6 +35,7 @@ if TYPE_CHECKING:
     from parasim.study.config.workload_kinds import Workload
 
 Made = TypeVar("Made")
+_STEP = "step"
 
 
 def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
@@ -62,13 +64,14 @@ def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) ->
 
 
 def facts_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> dict[str, Any]:
-    """The columns of results.csv that come from the workload alone."""
+    """The columns of results.csv that come from the workload alone, and under _STEP a training step's facts."""
 
     def find() -> dict[str, Any]:
         from parasim.study.config.workload_kinds import workload_of
 
         processor = Processor(**recipe.processor) if recipe.processor else None
-        return workload_of(recipe.options).facts(graph_of(recipe, size, folder), processor)
+        graph = graph_of(recipe, size, folder)
+        return workload_of(recipe.options).facts(graph, processor) | {_STEP: name_with("", graph.facts)}
 
     if size is not None:
         return {}
@@ -128,7 +131,11 @@ class Bench:
         return graph_of(self.setup.workload, size, self._files.graphs)
 
     def facts(self, size: float | None) -> dict[str, Any]:
-        return facts_of(self.setup.workload, size, self._files.graphs)
+        facts = facts_of(self.setup.workload, size, self._files.graphs)
+        return {column: value for column, value in facts.items() if column != _STEP}
+
+    def step_facts(self, size: float | None) -> StepFacts | None:
+        return facts_in(facts_of(self.setup.workload, size, self._files.graphs).get(_STEP, ""))[1]
 
     def program(self, size: float | None, seed: int = 1) -> ClassPlan | Program:
         """Its file serves all setups with the same `program_key`."""
@@ -162,6 +169,8 @@ class Bench:
                 self._latest[point.size] = self.program(point.size, point.seed), earlier_warnings
         program, earlier_warnings = self._latest[point.size]
         with collected_warnings([]) as run_warnings:
+            facts = self.step_facts(point.size)
+            warn_of_other_processor(facts, system)
             result = engines.run_program(
                 program,
                 system,
@@ -172,6 +181,7 @@ class Bench:
                     self.graph(point.size), self.translation_for(point.seed), every_rank=True
                 ),
                 supersim=self.setup.supersim,
+                facts=facts,
             )
         messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
         if isinstance(program, Program) and not _draws_at_random(program, result.engine):

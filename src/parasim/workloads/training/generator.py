@@ -23,6 +23,7 @@ from parasim.workloads.training.actions import Action, Read, overlaps, repeated
 from parasim.workloads.training.data_set import Reads, Rounds
 from parasim.workloads.training.layers import Model
 from parasim.workloads.training.options import FP8, TrainingOptions
+from parasim.workloads.training.passes import Passes
 from parasim.workloads.training.stage import Stage
 from parasim.workloads.training.step import Step, split_of
 from parasim.workloads.training.writing import GroupsOf, write
@@ -84,6 +85,8 @@ class Training(TrainingOptions, models.ModelSizes, Generator):
 def graph_of(step: Step) -> Graph | RankGraphs:
     run, mesh = _Run(step), step.mesh
     facts = step.facts(data_set.step_count(run.schedule))
+    first_s, last_s = (Passes(step).forward_s(step.chunks[index]) for index in (0, -1))
+    facts = facts._replace(pipeline=facts.pipeline._replace(first_forward_s=first_s, last_forward_s=last_s))
     classes = [run.class_of(stage) for stage in range(mesh.stages)]
     for each in classes:
         validate(each.graph)

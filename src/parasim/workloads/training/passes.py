@@ -35,6 +35,12 @@ class Passes:
     def forward(self, layer: Layer, verb: str = "forward") -> list[Action]:
         return [each for part in layer.parts for each in self._part(f"{verb} {layer.name}", part, True)]
 
+    def forward_s(self, layers: list[Layer]) -> float:
+        """Of computation alone."""
+        actions = (each for layer in layers for each in self.forward(layer))
+        own = (each.compute if isinstance(each, Alongside) else each for each in actions)
+        return sum(each.seconds for each in own if isinstance(each, Compute))
+
     def backward(self, layer: Layer) -> Iterator[Action | Gradient]:
         """With the points at which those gradients are ready that other ranks have copies of."""
         recompute = self.step.options.recompute if layer.is_block else False

@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from parasim.errors import InputError
-from parasim.graph.facts import Memory, StepFacts
+from parasim.graph.facts import Memory, Pipeline, StepFacts
 from parasim.workloads.processors import Processor
 from parasim.workloads.training.dividing import nearest_multiples
 from parasim.workloads.training.generations import GENERATIONS, Generation
@@ -98,7 +98,18 @@ class Step:
 
     def facts(self, steps: int = 1) -> StepFacts:
         peak = self.mesh.ranks * self.timing.peak_flops_per_s
-        return StepFacts(self.processor.name, steps, self.tokens, self.flops, peak, self.memory, self.fits)
+        pipeline = Pipeline(self.mesh.stages, self.schedule.chunks, self.microbatches)
+        return StepFacts(
+            self.processor.name,
+            steps,
+            self.tokens,
+            self.flops,
+            peak,
+            self.memory,
+            self.fits,
+            self.mesh.ranks,
+            pipeline,
+        )
 
     def chunks_of(self, stage: int) -> list[list[Layer]]:
         return self.chunks[stage :: self.mesh.stages]

@@ -76,6 +76,7 @@ class Reduced:
             finish_s=result.finish_s[self._number_of_rank],
             compute_s=result.compute_s[self._number_of_rank],
             input_s=result.input_s[self._number_of_rank],
+            waits=result.waits and result.waits._replace(stand_in=self._number_of_rank),
             bytes_sent=self._survey.bytes_sent(),
             link_bytes=self._survey.link_bytes(),
             position=self._survey.position,
