@@ -11,11 +11,13 @@ from parasim import limits
 from parasim.analysis.explain.critical_path import Step, by_instruction, critical_path
 from parasim.analysis.explain.executions import Executions
 from parasim.analysis.explain.links import LinkLoad, link_loads, position_names
+from parasim.analysis.explain.pipeline import Pass, draw_pipeline, passes_of
 from parasim.analysis.explain.time_split import time_split
 from parasim.analysis.explain.timeline import write_timeline
 from parasim.arrays import FloatArray
 from parasim.engines import default_engine, run_program, with_every_rank
 from parasim.engines.result import Result
+from parasim.graph.facts import StepFacts
 from parasim.system.system import System
 from parasim.translation.classes import ClassPlan
 from parasim.translation.program import Program
@@ -31,6 +33,7 @@ class Explanation:
     split: dict[str, FloatArray]
     path: list[Step]
     links: list[LinkLoad]
+    passes: list[Pass]
 
 
 def explain(
@@ -39,6 +42,7 @@ def explain(
     engine: str | None = None,
     seed: int = 1,
     time_limit_s: float | None = None,
+    facts: StepFacts | None = None,
 ) -> Explanation:
     program = with_every_rank(program, engine or default_engine(system))
     limits.check_limit(
@@ -47,7 +51,13 @@ def explain(
     result = run_program(program, system, engine, seed, progress=True, trace=True, time_limit_s=time_limit_s)
     run = Executions(result, system)
     return Explanation(
-        system, result, run, time_split(result, run), critical_path(run), link_loads(result, system)
+        system,
+        result,
+        run,
+        time_split(result, run),
+        critical_path(run),
+        link_loads(result, system),
+        passes_of(run, facts),
     )
 
 
@@ -62,16 +72,23 @@ def write_files(
 
     names = ("timeline.json", "ranks.csv", "critical_path.csv", "links.csv", "links.png")
     timeline, ranks, path, links, picture = files = [folder / name for name in names]
-    shown = write_timeline(explanation.executions, explanation.path, timeline, timeline_ranks)
+    shown = write_timeline(
+        explanation.executions, explanation.path, timeline, timeline_ranks, explanation.passes
+    )
     result = explanation.result
     numbers = np.arange(len(result.finish_s))
     position = numbers if result.position is None else result.position
     write_csv(pd.DataFrame({"rank": numbers, "position": position, **explanation.split}), ranks)
     write_csv(pd.DataFrame(by_instruction(explanation.path), columns=_PATH_COLUMNS), path)
+    pipeline = folder / "pipeline.png"
+    pipeline.unlink(missing_ok=True)
+    if explanation.passes:
+        draw_pipeline(explanation.passes, result.finish_s.max(), title, pipeline)
+        files.append(pipeline)
     if not explanation.links:
         links.unlink(missing_ok=True)  # those of an earlier run would pass for this one's
         picture.unlink(missing_ok=True)
-        return [timeline, ranks, path], shown
+        return [file for file in files if file not in (links, picture)], shown
     write_csv(pd.DataFrame(explanation.links), links)
     draw_link_map(
         explanation.links, explanation.system, position_names(result, explanation.system), title, picture

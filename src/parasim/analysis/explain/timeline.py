@@ -4,12 +4,14 @@ import heapq
 import json
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, groupby
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from parasim.analysis.explain.critical_path import Step
 from parasim.analysis.explain.executions import NONE, Executions
+from parasim.analysis.explain.pipeline import Pass
 from parasim.arrays import IntArray
 from parasim.errors import warn
 from parasim.graph.ir import COLLECTIVE_OPCODES
@@ -32,7 +34,11 @@ class _Slice(NamedTuple):
 
 
 def write_timeline(
-    run: Executions, path: list[Step], file: PathLike, ranks: Sequence[int] | None = None
+    run: Executions,
+    path: list[Step],
+    file: PathLike,
+    ranks: Sequence[int] | None = None,
+    passes: Sequence[Pass] = (),
 ) -> dict[str, Any]:
     """Returns which ranks it shows, and when it ends if it had to be cut short."""
     timeline = _Timeline(run)
@@ -49,7 +55,8 @@ def write_timeline(
     encode = json.JSONEncoder(separators=(",", ":")).encode
     with replacing(file) as scratch, scratch.open("w", encoding="utf-8") as out:
         out.write('{"displayTimeUnit": "ns", "traceEvents": [')
-        for index, event in enumerate(timeline.events(rows, shown, path)):
+        events = chain(timeline.pipeline(passes[:MAX_SLICES]), timeline.events(rows, shown, path))
+        for index, event in enumerate(events):
             out.write(("," if index else "") + "\n" + encode(event))
         out.write("\n]}\n")
     return {"ranks": shown, "until_s": until_s}
@@ -89,6 +96,25 @@ class _Timeline:
             return rows, None
         until_s = float(np.partition(all_starts_s, MAX_SLICES)[MAX_SLICES])
         return rows[starts_s < until_s], until_s
+
+    def pipeline(self, passes: Sequence[Pass]) -> Iterator[_Event]:
+        """A row for each stage. Perfetto colours a slice by its name less the digits."""
+        process = self.run.program.ranks + 2
+        if passes:
+            yield from _naming("process", {"pid": process}, "pipeline", 0)
+        for stage, own in groupby(passes, lambda each: each.stage):
+            self._threads += 1
+            owner = {"pid": process, "tid": process + self._threads}
+            yield from _naming("thread", owner, f"stage {stage}", self._threads)
+            for each in own:
+                start_ns, end_ns = round(each.start_s * 1e9), round(each.end_s * 1e9)
+                name = f"{'F' if each.is_forward else 'B'}{each.microbatch}"
+                fields = {
+                    "ts": start_ns / 1000,
+                    "dur": (end_ns - start_ns) / 1000,
+                    "args": {"chunk": each.chunk},
+                }
+                yield {"ph": "X", "name": name, "cat": "pipeline", **owner, **fields}
 
     def events(self, rows: IntArray, ranks: list[int], path: list[Step]) -> Iterator[_Event]:
         yield from self._process(1, "critical path", map(_slice_of_step, path))
