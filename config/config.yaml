@@ -60,6 +60,19 @@ studies:
     plots:
       - {x: system, y: finish_max_s, series: routing, panels: [workload, oversubscription]}
 
+  # Where a training step's time goes as the same batch is spread over more GPUs. docs/training.md tells what it finds.
+  training:
+    title: Training a dense model and one with experts on H100 GPUs
+    workloads: # `plan: best` in place of the plan's options searches them: see docs/plans.md
+      - {kind: train, name: Llama 3 8B, model: llama3-8b, global_batch: 128, tensor_parallel: 2, sequence_parallel: true, zero: 1}
+      - {kind: train, name: Mixtral 8x7B, model: mixtral-8x7b, global_batch: 128, expert_parallel: 8, pipeline_parallel: 4, zero: 1}
+    systems: [dgx-h100]
+    ranks: [32, 64, 128]
+    plots:
+      - {x: ranks, y: step_split, panels: workload}
+      - {x: ranks, y: tokens_per_s, series: workload}
+      - {x: ranks, y: mfu, series: workload}
+
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1

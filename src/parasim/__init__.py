@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from parasim import collectives, workloads
     from parasim.api import simulate, translate, view_system
     from parasim.engines.result import Result
+    from parasim.search.plans.planning import plan
     from parasim.system.cluster.options import Cluster
     from parasim.workloads.loading import load
 
@@ -24,6 +25,7 @@ __all__ = [
     "Result",
     "collectives",
     "load",
+    "plan",
     "simulate",
     "translate",
     "view_system",
@@ -35,6 +37,7 @@ _HOME_OF = {
     "Cluster": "system.cluster.options",
     "Result": "engines.result",
     "load": "workloads.loading",
+    "plan": "search.plans.planning",
     "simulate": "api",
     "translate": "api",
     "view_system": "api",

@@ -1,6 +1,6 @@
 """Translating and simulating: the functions of the public interface."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -129,6 +129,20 @@ def prepare(
         engine or default_engine(target),
     )
     return target, chosen, program
+
+
+def simulator_of(
+    system: System, algorithm: Label | None, engine: str, seed: int
+) -> Callable[[Graph | RankGraphs], Result]:
+    """`simulate` for many graphs on one system."""
+
+    def run(graph: Graph | RankGraphs) -> Result:
+        warn_of_other_processor(graph.facts, system)
+        chosen = translation_for(system, algorithm, None, seed)
+        program = lower_for_system(graph, chosen, label_text(algorithm) if algorithm else "", engine)
+        return run_program(program, system, engine, seed, facts=graph.facts)
+
+    return run
 
 
 def translation_for(

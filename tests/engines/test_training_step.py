@@ -3,10 +3,8 @@
 import json
 
 import pytest
-from click.testing import CliRunner
 
 import parasim
-from parasim.cli import main
 from parasim.workloads.saving import save
 
 RATE = 1e9
@@ -32,18 +30,19 @@ def parts_of(result):
 
 @pytest.mark.parametrize("chunks", [1, 2])
 def test_the_bubble_of_a_pipeline_on_a_fast_network(chunks):
-    graph = step(4, pipeline_parallel=4, virtual_stages=chunks, microbatches=8)
-    result = run(graph, 1e14, None)
+    graph = step(4, pipeline_parallel=4, virtual_stages=chunks, microbatches=8, batch=32)
+    result = run(graph, 1e14)
     assert parts_of(result) == {"bubble_s", "exposed_pipeline_s"}
-    assert result.step_split["bubble_s"] / result.step_s == pytest.approx(3 / (chunks * 8 + 3), rel=0.1)
+    assert result.step_split["bubble_s"] / result.step_s == pytest.approx(3 / (chunks * 8 + 3), rel=0.05)
     assert result.step_split_rank == 0
 
 
 def test_a_message_on_its_way_is_no_bubble():
-    result = run(step(2, pipeline_parallel=2), algorithm=None)
+    result = run(graph := step(2, pipeline_parallel=2))
+    passes_s = 3 * graph.facts.pipeline.last_forward_s
     flight_s = result.step_split["exposed_pipeline_s"]
-    assert flight_s == pytest.approx(STATE_BYTES / RATE, rel=0.1)
-    assert result.step_split["bubble_s"] == pytest.approx(flight_s + result.compute_s[1], rel=0.1)
+    assert flight_s == pytest.approx(STATE_BYTES / RATE, rel=0.01)
+    assert result.step_split["bubble_s"] == pytest.approx(flight_s + passes_s, rel=0.05)
 
 
 @pytest.mark.parametrize("steps", [1, 3])
@@ -93,13 +92,13 @@ def test_damaged_facts_are_refused(tmp_path):
         parasim.load(path)
 
 
-def test_the_command_tells_of_the_step(tmp_path):
+def test_the_command_tells_of_the_step(tmp_path, cli):
     save(graph := step(2, tensor_parallel=2), path := tmp_path / "a.pb")
     command = ["simulate", str(path), "--system", "dgx-h100"]
     printed, result = (
-        json.loads(CliRunner().invoke(main, [*command, "--json"]).stdout),
+        json.loads(cli(*command, "--json").stdout),
         parasim.simulate(graph, "dgx-h100"),
     )
     assert (printed["step_s"], printed["step_split"]) == (result.step_s, result.step_split)
     assert printed["memory_bytes"] == graph.facts.memory.total
-    assert "Tensor communication" in CliRunner().invoke(main, command).stdout
+    assert "Tensor communication" in cli(*command).stdout

@@ -9,6 +9,7 @@ from click.core import ParameterSource
 from parasim.analysis.explain.critical_path import by_instruction
 from parasim.analysis.explain.explanation import Explanation, explain, write_files
 from parasim.api import check_log, prepare, real_time_limit
+from parasim.cli.job import best_plan
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.simulate import read_workload, result_as_json, simulation_options
 from parasim.engines.runtime.instruction_log import write_log
@@ -94,7 +95,7 @@ def _of_source(
     )
     _check_ranks(ranks, program.ranks)
     time_limit_s = real_time_limit(settings["time_limit_s"])
-    explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s)
+    explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s, graph.facts)
     details = ", ".join(
         dict.fromkeys([*program.algorithms.values(), *arguments[1:], explanation.result.engine])
     )
@@ -120,12 +121,14 @@ def _of_study(
     point = (
         study_point.selected_point(study, selectors) if row is None else study_point.point_in_row(study, row)
     )
-    bench = Bench(point.setup)
+    bench = Bench(point.setup, search=best_plan)
     program = bench.program(point.size, point.seed)
     _check_ranks(ranks, program.ranks)
     given = settings["time_limit_s"]
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
-    explanation = explain(program, bench.system, point.setup.engine, point.seed, time_limit_s)
+    explanation = explain(
+        program, bench.system, point.setup.engine, point.seed, time_limit_s, bench.step_facts(point.size)
+    )
     study_point.check_against_table(study, point, explanation.result.finish_s.max())
     return str(point), explanation
 

@@ -30,6 +30,12 @@ def _supervised(retries_left: int) -> Guard:
     return guard
 
 
+def best_plan(*arguments: Any) -> dict[str, Any]:
+    from parasim.search.plans import search
+
+    return search.best_plan(*arguments)
+
+
 @command.command("build-graphs")
 @click.option("--retries-left", default=0)
 @click.argument("order")
@@ -38,7 +44,7 @@ def build_graphs(retries_left: int, order: str) -> None:
     from parasim.study.run import jobs
     from parasim.study.run.orders import Order
 
-    jobs.build_graphs(Order.read(order), guard)
+    jobs.build_graphs(Order.read(order), guard, best_plan)
 
 
 @command.command()
@@ -64,7 +70,7 @@ def simulate(retries_left: int, order: str, output: Path) -> None:
     from parasim.study.run import jobs
     from parasim.study.run.orders import Order
 
-    jobs.simulate(Order.read(order), output, guard)
+    jobs.simulate(Order.read(order), output, guard, best_plan)
 
 
 @command.command("fetch-example")

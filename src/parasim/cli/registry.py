@@ -14,6 +14,7 @@ COMMANDS: dict[str, str] = {
     "convert": "Write a graph in another format.",
     "translate": "Expand collectives into messages, and write a graph a rank.",
     "simulate": "Simulate a workload on a system.",
+    "plan": "Find the parallel plan with the shortest training step.",
     "explain": "Show why: timeline, link loads, split of time and critical path.",
     "compare": "Set a cluster's benchmarks against simulation, and calibrate.",
     "check": "Prove that a collective algorithm is correct.",

@@ -36,10 +36,10 @@ _OF_THE_WORK = re.compile(
     "(model|path|opcode|profile|recipe|ranks|groups?|dimensions|grid|loops|iterations|trip_counts|op_seconds"
     "|branch_probabilities|delay_s|compute|compute_s|layers|hidden|heads|kv_heads|feed_forward|sequence|vocabulary"
     r"|head_dim|gated|tied|causal|top_k|expert_feed_forward|shared_experts|dense_layers|expert_skew"
-    r"|image|classes|experts|global_batch|steps|samples|epochs|\w+_size|\w+_occurrences)="
+    r"|image|classes|experts|steps|samples|epochs|\w+_size|\w+_occurrences)="
 )
 _AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column
-_SETS_SAMPLES = re.compile(r"\b(batch|microbatches|(tensor|pipeline|context)_parallel)=")
+_SETS_SAMPLES = re.compile(r"\b(batch|global_batch|microbatches|(tensor|pipeline|context)_parallel)=")
 
 
 def with_rivals(
@@ -48,6 +48,7 @@ def with_rivals(
     """The points and the failed runs, with each column of SETTING.
 
     `workload` is split into the `work` and its `variant`: the options in which rivals for that work differ.
+    `tokens` are those of a training step, or 0, and `fits` is false only for a plan that is too large.
     """
     failed = [
         {"system_name": run.get("system_family"), "options": "", **run, "algorithm_asked": run["algorithm"]}
@@ -66,6 +67,8 @@ def with_rivals(
             system_name=table["system"].map(systems),
             processor=table["processor"].replace("", "no processor"),
             overrides=table["overrides"].replace("", "no overrides"),
+            tokens=(table["tokens_per_s"] * table["step_s"]).round().fillna(0) if "step_s" in table else 0,
+            fits=table["fits"] != "false" if "fits" in table else True,
         )
 
     return named(points), named(both[len(points) :])

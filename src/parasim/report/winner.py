@@ -14,7 +14,18 @@ from parasim.report.rivals import SETTING
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")
 Setting = tuple[Any, ...]
 _TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
-_RESULT = ("time_s", "least_s", "most_s", "seeds", "is_correct", "is_checked", "algorithm_ran", "engine")
+_RESULT = (
+    "time_s",
+    "least_s",
+    "most_s",
+    "seeds",
+    "is_correct",
+    "is_checked",
+    "algorithm_ran",
+    "engine",
+    "tokens",
+    "fits",
+)
 _Row: Any = namedtuple("_Row", (*SETTING, "bytes", *_RESULT))  # type: ignore[misc]
 
 
@@ -43,10 +54,15 @@ class Contest:
     points: dict[str, Any] = field(default_factory=dict)  # by the config's entry
     failed: set[str] = field(default_factory=set)  # the entries with a failed run
     absent: set[str] = field(default_factory=set)  # the rival entries with no result to compare
+    unfit: set[str] = field(default_factory=set)  # the entries that have lost, as their plan does not fit
+    tokens: float = 0  # if the rivals' steps differ in their tokens, each time is scaled to so many
 
     def add(self, entry: str, name: str, point: Any) -> None:
         timings = self.correct if point.is_correct else self.wrong
-        timing = Timing(point.time_s, point.most_s - point.least_s, point.seeds, point.is_checked)
+        scale = self.tokens / point.tokens if self.tokens else 1
+        timing = Timing(
+            scale * point.time_s, scale * (point.most_s - point.least_s), point.seeds, point.is_checked
+        )
         # Entries that ran the same algorithm are one contestant, unless their results say otherwise.
         if timings.setdefault(name, timing) != timing:
             timings[f"{name} (for {entry})"] = timing
@@ -104,13 +120,25 @@ def contests_of(points: list[Any], failed: list[Any], column: str) -> dict[Setti
     setting_of, scope_of, entry_of = attrgetter(*shared), attrgetter(*scope), attrgetter(column)
     settings: dict[Setting, dict[float | None, Contest]] = defaultdict(dict)
     rivals: dict[object, set[str]] = defaultdict(set)
+    alike = defaultdict(list)
     for point in points:
-        by_size, size, entry = settings[setting_of(point)], point.bytes, entry_of(point)
-        if size not in by_size:
-            by_size[size] = Contest(size)
-        by_size[size].add(entry, point.algorithm_ran if is_of_algorithms else entry, point)
+        alike[setting_of(point), point.bytes].append(point)
         if point.is_correct or not is_of_algorithms:
-            rivals[scope_of(point)].add(entry)
+            rivals[scope_of(point)].add(entry_of(point))
+    for (setting, size), own in alike.items():
+        tokens = {point.tokens for point in own}
+        contest = settings[setting][size] = Contest(
+            size, tokens=max(tokens) * (len(tokens) > 1 and all(tokens))
+        )
+        # Networks and algorithms can still be compared on a plan that fits with none of them.
+        needs_fit = column == "variant" or any(point.fits for point in own)
+        for point in own:
+            entry = entry_of(point)
+            if point.fits or not needs_fit:
+                contest.add(entry, point.algorithm_ran if is_of_algorithms else entry, point)
+            else:
+                contest.unfit.add(entry)
+                contest.points[entry] = point
     for point in failed:
         rivals[scope_of(point)].add(entry_of(point))
         if contest := settings.get(setting_of(point), {}).get(point.bytes):
@@ -121,7 +149,9 @@ def contests_of(points: list[Any], failed: list[Any], column: str) -> dict[Setti
             settled = (
                 {*contest.correct, *contest.wrong, *contest.points} if is_of_algorithms else contest.correct
             )
-            contest.absent = rivals[scope_of(next(iter(contest.points.values())))].difference(settled)
+            contest.absent = rivals[scope_of(next(iter(contest.points.values())))].difference(
+                settled, contest.unfit
+            )
     return {
         key: sorted(each.values(), key=lambda contest: contest.size or 0) for key, each in settings.items()
     }

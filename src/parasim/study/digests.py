@@ -25,6 +25,7 @@ RESULT_SOURCES = (
     "engines/**/*.py",  # an engine is imported by its name
     "collectives/libraries/**/*.json",
 )
+PLAN_SOURCES = (*RESULT_SOURCES, "search/plans/search.py")
 TABLE_SOURCES = ("study/results/table.py",)
 SUMMARY_SOURCES = (*TABLE_SOURCES, "report/figures/summary.py")
 FIGURE_SOURCES = (

@@ -1,17 +1,17 @@
 """What a figure shows: a plot's values by panel and series, with their names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from parasim import limits
 from parasim.errors import InputError
 from parasim.report.figures.headings import heading_of
 from parasim.report.selection import name_of, value_name
-from parasim.study.config.plots import Plot
+from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plots.arrangement import Arrangement, arrange
 from parasim.study.plots.rows import Options, Row, are_numbers, groups, telling_apart, values_of
-from parasim.study.results.columns import MEASURES
+from parasim.study.results.columns import MEASURES, STEP_PARTS
 
 Key = tuple[Any, ...]  # the values of the columns that make a panel or a series
 
@@ -37,6 +37,7 @@ class Chart:
     y_heading: str
     caption: list[str]  # what all points share, and what else a reader must know
     remarks: list[str]  # what it leaves out
+    is_stacked: bool = False  # then a mark reaches from `low` to `high`
 
     def x_name(self, value: Any) -> str:
         if self.plot.x in ("algorithm", "processor", "overrides") or value is None:
@@ -73,6 +74,8 @@ def words(columns: Sequence[str], key: Key) -> str:
 
 def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
     """Each of the `points` has `low` and `high`, the range of the plot's y over its seeds."""
+    if plot.y == STEP_SPLIT:
+        return _stacked(plot, points, options)
     arranged = arrange(plot, points, options)
     needed = [plot.y, plot.x] if plot.x in MEASURES else [plot.y]
     rows = [row for row in arranged.rows if all(row.get(column) is not None for column in needed)]
@@ -92,6 +95,27 @@ def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
     caption = _caption(plot, kind, arranged, rows)
     series = list(groups(rows, plot.series))
     return Chart(plot, kind, arranged.panels, panels, series, _y_heading(plot, rows), caption, remarks)
+
+
+def _stacked(plot: Plot, points: list[Row], options: Options) -> Chart:
+    """The bars of the step time, each cut into a series for each part."""
+    plot = plot.model_copy(update={"y": plot.y_column, "kind": "bar"})
+    points = [row if row.get("bubble_s") is not None else row | {plot.y: None} for row in points]
+    whole, arranged = chart_of(plot, points, options), arrange(plot, points, options)
+    rows = [row for row in arranged.rows if row[plot.y] is not None]
+    parts = {(name,): part for part, name in STEP_PARTS.items() if any(row[part] for row in rows)}
+    panels: dict[Key, Panel] = {}
+    for key, own in groups(rows, arranged.panels).items():
+        panels[key] = {series: [] for series in parts}
+        for row in own:
+            top = 0.0
+            for series, part in parts.items():
+                panels[key][series].append(
+                    Mark(row.get(plot.x), row[part], top, top := top + row[part], False)
+                )
+    caption = [each.replace("mean and range", "mean") for each in whole.caption]
+    by_part = plot.model_copy(update={"series": ["step_part"]})
+    return replace(whole, plot=by_part, panels=panels, series=list(parts), caption=caption, is_stacked=True)
 
 
 def _left_out(count: int, lack: str) -> list[str]:
@@ -149,6 +173,14 @@ def _caption(plot: Plot, kind: str, arranged: Arrangement, rows: list[Row]) -> l
         parts.append("the mean over ranks for a lone collective without a root, else the last rank")
     if wrong := values_of((row for row in rows if not row["is_correct"]), "algorithm"):
         parts.append(f"wrong results from {', '.join(wrong)}")
+    if unfit := [row for row in rows if row.get("fits") == "false"]:
+        named = dict.fromkeys(name_of(row, [*telling_apart(rows, [], arranged.lists)]) for row in unfit)
+        which = (
+            f"{len(unfit)} of the {len(rows)} points"
+            if len(named) > 2 or "" in named
+            else " and ".join(named)
+        )
+        parts.append(f"too large for the processor's memory: {which}")
     return list(filter(None, parts))
 
 

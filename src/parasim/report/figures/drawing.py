@@ -40,12 +40,13 @@ class _Drawing:
         is_wide = len(self._looks) > _MOST_SERIES_IN_A_COLUMN or cells > _MOST_CELLS_IN_A_COLUMN
         self._size = PanelSize.in_grid(self._grid, is_wide)
         # Bars lie down where their names could not stand side by side, or they would be too thin.
-        bar_inches = self._size.width / len(self._places.names) / len(self._looks)
+        abreast = 1 if chart.is_stacked else len(self._looks)
+        bar_inches = self._size.width / len(self._places.names) / abreast
         self._lying = chart.kind == "bar" and (
             bar_inches < _THINNEST_BAR_INCHES or not self._places.fits_upright(self._size.width)
         )
         if self._lying:
-            group_inches = _LYING_BAR_INCHES * (len(self._looks) + 0.8)
+            group_inches = _LYING_BAR_INCHES * (abreast + 0.8)
             self._size = self._size.beside_names(self._grid, self._places, group_inches)
         if chart.kind == "heatmap":
             self._size = self._size.beside_names(
@@ -85,7 +86,9 @@ class _Drawing:
         }
         x, y = x_scales(chart, self._panels), y_scales(chart, self._panels, beside)
         for key, axes in panels.items():
-            if chart.kind == "bar":
+            if chart.is_stacked:
+                handles |= marks.stacks(axes, self._panels[key], x[key], self._lying)
+            elif chart.kind == "bar":
                 handles |= marks.bars(axes, self._panels[key], x[key], self._looks, self._lying)
             else:
                 handles |= marks.lines(

@@ -1,13 +1,14 @@
 """What axes and captions call a column."""
 
 from parasim.report.page.markup import listed
-from parasim.study.config.plots import Plot
+from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.results.columns import MEASURES
 
 _HEADINGS = MEASURES | {
     name: name.capitalize() for name in ("ranks", "workload", "system", "algorithm", "processor", "seed")
 }
 _HEADINGS |= {"bytes": "Message size", "engine_asked": "Engine", "system_label": "System", "sweeps": "Sweep"}
+_HEADINGS[STEP_SPLIT] = "The parts of a step"
 
 
 def heading_of(column: str) -> str:

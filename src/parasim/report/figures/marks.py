@@ -11,9 +11,13 @@ from matplotlib.cm import ScalarMappable
 from parasim.report.figures.axes import COLOURS, LETTER_INCHES, colour, dashes, look, marker
 from parasim.report.figures.chart import Key, Panel
 from parasim.report.figures.scales import Categories, Quantity, Scale
+from parasim.study.results.columns import STEP_PARTS
 
 Look = dict[str, Any]
 _HATCHES = ("", "////", "....", "xxxx")
+_PART_COLOURS = dict(
+    zip(STEP_PARTS.values(), (COLOURS[0], COLOURS[6], "#BBBBBB", *COLOURS[1:6]), strict=True)
+)
 _MOST_MARKERS = 25  # on a line
 
 
@@ -74,6 +78,18 @@ def bars(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], lying: b
         lows, highs = [mark.low for mark in marks], [mark.high for mark in marks]
         if lows != highs:
             (axes.hlines if lying else axes.vlines)(centres, lows, highs, color="black", lw=0.8)
+    return handles
+
+
+def stacks(axes: Axes, panel: Panel, x: Scale, lying: bool) -> dict[Key, Artist]:
+    """A part of a step has the same colour in every figure."""
+    handles: dict[Key, Artist] = {}
+    for key, marks in panel.items():
+        centres, lengths, starts = zip(
+            *((x.position(mark.x), mark.y, mark.low) for mark in marks), strict=True
+        )
+        style = {"fc": _PART_COLOURS[key[0]], "ec": "white", "lw": 0.3}
+        handles[key] = (axes.barh if lying else axes.bar)(centres, lengths, 0.65, starts, **style)[0]
     return handles
 
 

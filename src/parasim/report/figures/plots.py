@@ -60,9 +60,11 @@ def _rows_for(plot: Plot, runs: pd.DataFrame, points: pd.DataFrame) -> list[Row]
             return []
         points = points_of(runs).assign(seed=seeds[0])  # so that `where` holds for the mean too
     if not plot.shows_seeds:
-        return _rows(points.assign(**range_over_seeds(runs, points, plot.y)))
+        return _rows(points.assign(**range_over_seeds(runs, points, plot.y_column)))
     alone = [(own, points_of(own).assign(seed=seed)) for seed, own in runs.groupby("seed", sort=False)]
-    return [row for own, each in alone for row in _rows(each.assign(**range_over_seeds(own, each, plot.y)))]
+    return [
+        row for own, each in alone for row in _rows(each.assign(**range_over_seeds(own, each, plot.y_column)))
+    ]
 
 
 def _rows(points: pd.DataFrame) -> list[Row]:

@@ -68,9 +68,9 @@ def _what_neighbours_share(contest: Contest) -> tuple[set[str], str | None, str 
 def _outcome(run: list[Contest]) -> str:
     first = run[0]
     if not first.best:
-        return "no correct result"
+        return "none fits in memory" if first.unfit else "no correct result"
     if len(first.order) == 1:
-        return f"only {first.best[0]} {'is correct' if first.wrong else 'ran'}"
+        return f"only {first.best[0]} {'is correct' if first.wrong else 'fits' if first.unfit else 'ran'}"
     if not first.leader:
         return f"no winner: {listed(first.best)} {why_tied(run)}"
     rival = first.order[1] if len({each.order[1] for each in run}) == 1 else "the next"
@@ -95,6 +95,10 @@ def _cautions(contest: Contest) -> Iterator[str]:
         yield f"Too large to check for correctness: {listed(unchecked)}."
     if len(engines := {point.engine for point in contest.points.values()}) > 1:
         yield f"They ran on different engines: {listed(sorted(engines))}."
+    if contest.unfit:
+        yield f"Too large for the processor's memory: {listed(sorted(contest.unfit))}."
+    if contest.tokens:
+        yield f"Their steps differ in size, so each time is that for {contest.tokens:,.0f} tokens."
     if contest.failed:
         yield f"{listed(sorted(contest.failed))} failed here."
     if absent := sorted(contest.absent.difference(contest.failed, contest.wrong)):

@@ -55,7 +55,7 @@ class Ranking:
     def contests(self) -> list[Contest]:
         """Those with a rival, whether or not it ran."""
         every = (contest for contests in self.by_setting for contest in contests)
-        return [each for each in every if len({*each.correct, *each.wrong, *each.absent}) > 1]
+        return [each for each in every if len({*each.correct, *each.wrong, *each.absent, *each.unfit}) > 1]
 
     @cached_property
     def complete(self) -> list[Contest]:
@@ -80,6 +80,9 @@ class Ranking:
     @property
     def claim(self) -> str:
         """A sentence without its full stop."""
+        fitting = {name for contest in self.contests for name in contest.correct}
+        if len(fitting) == 1 and all(each.unfit and not each.absent for each in self.contests):
+            return f"{min(fitting)} is the only {self.noun} that fits in memory"
         if not self.tells_apart:
             return f"No {self.noun} wins, as {self._why_none_wins()}"
         top = self.standings[0]
@@ -114,6 +117,10 @@ class Ranking:
             return f"they {why_tied(self.complete)}"
         if self._is_partial:
             return "no setting has a result of them all"
+        if any(contest.unfit for contest in self.contests):
+            return (
+                f"{'at most one' if any(each.correct for each in self.contests) else 'none'} fits in memory"
+            )
         return "fewer than two give a correct result"
 
     def _how_often(self, contests: list[Contest]) -> str:
@@ -171,6 +178,12 @@ def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Fi
 
 
 def _caveat(points: pd.DataFrame, column: str) -> str:
+    if column == "variant" and points["tokens"].any():
+        differ = points[points["tokens"] > 0].groupby(["work", "ranks"])["tokens"].nunique().max() > 1
+        caveats = ["by tokens a second"] * bool(differ) + ["among those that fit"] * (
+            not points["fits"].all()
+        )
+        return ", ".join(caveats)
     if column == "variant" and may_differ_in_samples(points[column].unique()):
         return "by the time of a step, whatever its samples"
     if column == "algorithm_asked" and points["algorithm_ran"].map(is_nccl).nunique() > 1:

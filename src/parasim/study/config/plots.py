@@ -11,6 +11,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 from parasim.errors import InputError, unknown
 from parasim.study.config.sections import Section, one_or_many
 
+STEP_SPLIT = "step_split"
 _KINDS = ("line", "bar", "scatter", "heatmap")
 # The config's own keys will do for their columns.
 _COLUMNS_OF_KEYS = {"size": "bytes", "sizes": "bytes", "engine": "engine_asked", "sweep": "sweeps"} | {
@@ -36,7 +37,8 @@ class Plot(Section):
     x: _Column
     """The column along the horizontal axis."""
     y: _Column = "time_s"
-    """The number that is shown. By default, the finish time by which a point is judged."""
+    """The number that is shown. By default, the finish time by which a point is judged. `step_split` stacks
+    the parts of a training step."""
     series: _Columns = []
     """The columns that tell lines or bars apart. In a heat map, its rows."""
     panels: _Columns = []
@@ -57,6 +59,26 @@ class Plot(Section):
         if repeated := [column for column in self.roles if self.roles.count(column) > 1]:
             raise InputError(f"{repeated[0]} is given twice among x, series and panels")
         return self
+
+    @model_validator(mode="after")
+    def _can_be_stacked(self) -> Self:
+        others = {
+            "series": self.series,
+            "baseline": self.baseline_values,
+            "kind": self.kind not in (None, "bar"),
+            "log": self.log,
+        }
+        if self.y == STEP_SPLIT and (given := [key for key, value in others.items() if value]):
+            raise InputError(
+                f"{STEP_SPLIT} is drawn as bars whose colours are the parts of a step, so it takes no `{given[0]}`. "
+                "Tell points apart by x and panels"
+            )
+        return self
+
+    @property
+    def y_column(self) -> str:
+        """That of the whole bar, if it is stacked."""
+        return "step_s" if self.y == STEP_SPLIT else self.y
 
     @property
     def roles(self) -> list[str]:

@@ -14,7 +14,7 @@ _SHORTEST_JOB_S = 2.5
 _CLUSTER_JOB_S = 180
 # A batch's programs lie on disk together.
 _MOST_PROGRAMS, _MOST_NODES = 200, 1e8
-_GENERATED_GRAPH_S, _OTHER_GRAPH_S = 0.005, 0.5
+_GENERATED_GRAPH_S, _OTHER_GRAPH_S, _SEARCHED_GRAPH_S = 0.005, 0.5, 20
 
 Item = TypeVar("Item")
 
@@ -47,6 +47,8 @@ def graph_batches(points: Sequence[Point], cores: int | None) -> list[list[Point
     """The points, each of which stands for its graph, dealt out to `build_graphs` jobs."""
 
     def seconds(point: Point) -> float:
+        if point.setup.workload.own_key:
+            return _SEARCHED_GRAPH_S
         return _OTHER_GRAPH_S if point.size is None else _GENERATED_GRAPH_S
 
     job_s = _job_s(sum(map(seconds, points)), cores)

@@ -41,7 +41,7 @@ class OptionColumns:
     ) -> dict[str, Any]:
         """An entry that has an option without sweeping it gives its one value."""
         values = {
-            "workload": workload.model_dump(mode="json", exclude_none=True),
+            "workload": {key: value for key, value in workload.written().items() if value is not None},
             "system": _cluster_options(cluster) if cluster else {},
             "algorithm": _algorithm_options(algorithm),
             "overrides": overrides,

@@ -14,7 +14,7 @@ from parasim.errors import InputError, collected_warnings, located, warn
 from parasim.study.config.model import Study, Sweep
 from parasim.study.config.systems import NamedSystem, family_count, takes_ranks
 from parasim.study.config.workload_kinds import Workload
-from parasim.study.digests import RESULT_SOURCES, digest, file_digest, source_digest
+from parasim.study.digests import PLAN_SOURCES, RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.plan import rendering
 from parasim.study.plan.option_columns import OptionColumns
 from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
@@ -110,6 +110,10 @@ class Planner:
             with located(system.label):
                 translation = self._translation(algorithm, system.grid, bool(system.cluster))
             recipe = self._workload(workload, system.ranks, processor or system.processor)
+            if recipe.options.get("plan"):
+                runs_on = (system.recipe.key, system.recipe.source, translation.key, engine)
+                key = digest(recipe.key, *runs_on, source_digest(PLAN_SOURCES))
+                recipe = replace(recipe, key=key, own_key=recipe.key)
             setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
             setup = replace(setup, time_limit_s=sweep.time_limit_s)
             if engine == "supersim":
@@ -126,7 +130,7 @@ class Planner:
         return replace(setup, supersim=binary, supersim_digest=str(self._fingerprints[binary]))
 
     def _workload(self, workload: Workload, ranks: int, processor: Processor | None) -> WorkloadRecipe:
-        options = workload.model_dump(mode="json", exclude={"name"})
+        options = workload.written()
         if (written := json.dumps(options)) not in self._fingerprints:
             self._fingerprints[written] = stages.files_key(workload)
         rates = asdict(processor) if processor and workload.takes_processor else None
@@ -222,7 +226,10 @@ def _warn_of_namesakes(setups: Iterable[Setup]) -> None:
     for setup in setups:
         setting = [setup.columns.get(column) for column in POINT_COLUMNS if column != "algorithm"]
         first = first_of.setdefault(repr(setting), setup)
-        if (first.workload.key, first.system.key) != (setup.workload.key, setup.system.key):
+        if (
+            len({(each.workload.own_key or each.workload.key, each.system.key) for each in (first, setup)})
+            > 1
+        ):
             warn(
                 f"{first} and {setup} are compared as rivals, but their workloads or processors share only a name. "
                 "Give each a `name` of its own"

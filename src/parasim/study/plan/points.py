@@ -15,6 +15,8 @@ class WorkloadRecipe:
     ranks: int
     processor: dict[str, Any] | None
     key: str
+    # With `plan: best`, `key` also covers what the search runs on, and this is the key without that.
+    own_key: str | None = None
 
 
 @dataclass(frozen=True)

@@ -4,14 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 
 from parasim import limits
 from parasim.errors import InputError, located, unknown
-from parasim.study.config.plots import Plot
+from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plan.points import Setup
 from parasim.study.plots.arrangement import arrange
 from parasim.study.plots.rows import Options, Row, are_numbers, groups, having, no_such_value, values_of
 from parasim.study.results.columns import MEASURES, POINT_COLUMNS
 
 _PLANNED = (*POINT_COLUMNS, "seed", "sweeps", "system_label", "system_family", "system_name", "workload_name")
-_TEXT_RESULTS = ("algorithms_used", "collective", "trace")
+_TEXT_RESULTS = ("algorithms_used", "collective", "trace", "fits", "plan_used")
 Runs = Mapping[
     tuple[float | None, int], Iterable[str]
 ]  # from a size and a seed to the sweeps that ask for it
@@ -34,15 +34,15 @@ def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], opt
 
 def _check_columns(plot: Plot, rows: list[Row], options: Options) -> None:
     allowed = [*_PLANNED, *options, *MEASURES, *_TEXT_RESULTS]
-    for column in (*plot.roles, plot.y, *plot.where, *plot.baseline_values):
+    for column in (*plot.roles, plot.y_column, *plot.where, *plot.baseline_values):
         if column not in allowed:
-            raise unknown("column", column, allowed)
+            raise unknown("column", column, [*allowed, *[STEP_SPLIT] * (column == plot.y)])
 
     def holds_numbers(column: str) -> bool:
         values = [value for value in values_of(rows, column) if value is not None]
         return column in MEASURES or (bool(values) and are_numbers(values))
 
-    if not holds_numbers(plot.y):
+    if not holds_numbers(plot.y_column):
         raise InputError(
             f"y must be a number, and {plot.y} is none. Give {plot.y} as `series`. "
             f"Allowed: {', '.join(filter(holds_numbers, allowed))}"

@@ -53,7 +53,7 @@ MEASURES = {
     "traced_communication_s": "Traced communication time",
     "roofline_compute_s": "Roofline compute time",
     "step_s": "Step time",
-    "tokens_per_s": "Tokens",
+    "tokens_per_s": "Tokens a second",
     "mfu": "Model FLOPs utilisation",
     "memory_bytes": "Memory of the fullest rank",
     **STEP_PARTS,
@@ -73,7 +73,7 @@ TAKEN = frozenset(
         ),
         *("least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
         *("algorithm_asked", "algorithm_ran", "system_title", "system_label", "workload_label"),
-        *("low", "high", "lacks", "baseline", "is_baseline"),
+        *("low", "high", "lacks", "baseline", "is_baseline", "step_part", "step_split"),
     )
 )
 

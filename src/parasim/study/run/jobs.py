@@ -16,10 +16,10 @@ from parasim.study.plan.points import Point, Setup, WorkloadRecipe
 from parasim.study.plan.rendering import rendered_name
 from parasim.study.results import outcomes
 from parasim.study.results.store import PointStore
-from parasim.study.run import kernels, stages
+from parasim.study.run import kernels
 from parasim.study.run.guard import Guard
 from parasim.study.run.orders import Order
-from parasim.study.run.stages import Bench, StageFiles
+from parasim.study.run.stages import Bench, PlanSearch, StageFiles
 
 
 def graphs_folder(recipe: WorkloadRecipe) -> Path:
@@ -38,13 +38,14 @@ def stage_files(setup: Setup, programs: Path | str | None = None) -> StageFiles:
     )
 
 
-def build_graphs(order: Order, guard: Guard | None = None) -> None:
+def build_graphs(order: Order, guard: Guard | None = None, search: PlanSearch | None = None) -> None:
     guard = guard or Guard()
+    kernels.ensure_cache()  # the search for a plan simulates
     for number, point in enumerate(order.points):
-        recipe = point.setup.workload
+        bench = Bench(point.setup, StageFiles(graphs_folder(point.setup.workload)), search=search)
         with _left_to_simulate(guard), guard.step(number):
-            stages.graph_of(recipe, point.size, graphs_folder(recipe))
-            stages.facts_of(recipe, point.size, graphs_folder(recipe))
+            bench.graph(point.size)
+            bench.facts(point.size)
 
 
 def translate(order: Order, folder: Path, guard: Guard | None = None, estimate: bool = False) -> None:
@@ -74,12 +75,12 @@ def translate(order: Order, folder: Path, guard: Guard | None = None, estimate: 
         write_file(folder / layout.COSTS, json.dumps(costs))
 
 
-def simulate(order: Order, log: Path, guard: Guard | None = None) -> None:
+def simulate(order: Order, log: Path, guard: Guard | None = None, search: PlanSearch | None = None) -> None:
     """Store each point, and add its outcome to `log`. A worker that follows a killed one goes on from there."""
     store, guard = PointStore(), guard or Guard()
     kernels.ensure_cache()
     done = outcomes.read(log)
-    runs = ((bench, point) for bench, points in _benches(order, order.programs) for point in points)
+    runs = ((bench, point) for bench, points in _benches(order, order.programs, search) for point in points)
     for number, (bench, point) in enumerate(runs):
         if point.run_key not in done:
             cause = None
@@ -93,12 +94,14 @@ def simulate(order: Order, log: Path, guard: Guard | None = None) -> None:
             outcomes.add(log, point, cause)
 
 
-def _benches(order: Order, programs: Path | str | None) -> Iterator[tuple[Bench, list[Point]]]:
+def _benches(
+    order: Order, programs: Path | str | None, search: PlanSearch | None = None
+) -> Iterator[tuple[Bench, list[Point]]]:
     """One at a time, so that a job holds one system and one program, however many points it has."""
     bench = None
     for series in order.series:
         check_unchanged("ParaSim's code", series.setup.code, source_digest(RESULT_SOURCES))
-        bench = Bench(series.setup, stage_files(series.setup, programs), after=bench)
+        bench = Bench(series.setup, stage_files(series.setup, programs), after=bench, search=search)
         yield bench, series.points
 
 

@@ -12,7 +12,7 @@ from parasim import engines
 from parasim.api import lower_for_system, warn_of_other_processor
 from parasim.engines import ENGINES
 from parasim.engines.result import Result
-from parasim.errors import collected_warnings, warn
+from parasim.errors import ParaSimError, collected_warnings, warn
 from parasim.graph.facts import StepFacts, facts_in, name_with
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
@@ -35,7 +35,11 @@ if TYPE_CHECKING:
     from parasim.study.config.workload_kinds import Workload
 
 Made = TypeVar("Made")
+# From the options of `train` that are given, a system and a way to simulate on it, to the options of the best plan.
+# The search lies in a layer above this one, so the command that starts a job hands it down.
+PlanSearch = Callable[[dict[str, Any], System, Callable[[Graph | RankGraphs], Result]], dict[str, Any]]
 _STEP = "step"
+_SEED_OF_SEARCH = 1
 
 
 def workload_key(options: dict[str, Any], ranks: int, processor: dict[str, Any] | None, files: object) -> str:
@@ -47,13 +51,20 @@ def files_key(workload: "Workload") -> str:
     return digest([path.name for path in workload.files()], workload.fingerprint())
 
 
+def _key_of(recipe: WorkloadRecipe) -> str:
+    from parasim.study.config.workload_kinds import workload_of
+
+    return workload_key(
+        recipe.options, recipe.ranks, recipe.processor, files_key(workload_of(recipe.options))
+    )
+
+
 def graph_of(recipe: WorkloadRecipe, size: float | None, folder: Path | None) -> Graph | RankGraphs:
     def build() -> Graph | RankGraphs:
         from parasim.study.config.workload_kinds import workload_of
 
         workload = workload_of(recipe.options)
-        key = workload_key(recipe.options, recipe.ranks, recipe.processor, files_key(workload))
-        check_unchanged(workload.label(), recipe.key, key)
+        check_unchanged(workload.label(), recipe.key, _key_of(recipe))
         return workload.build(recipe.ranks, size, Processor(**recipe.processor) if recipe.processor else None)
 
     def save(graph: Graph | RankGraphs, path: Path) -> None:
@@ -99,9 +110,15 @@ class StageFiles:
 class Bench:
     """Takes the points of one setup through the stages."""
 
-    def __init__(self, setup: Setup, files: StageFiles | None = None, after: "Bench | None" = None) -> None:
+    def __init__(
+        self,
+        setup: Setup,
+        files: StageFiles | None = None,
+        after: "Bench | None" = None,
+        search: PlanSearch | None = None,
+    ) -> None:
         """It takes over the system of the bench that it comes `after`, if that is the same."""
-        self.setup = setup
+        self.setup, self._search = setup, search
         self._files = files or StageFiles()
         self.reads: Reads = {}  # of users' algorithms, which no key can know before they run
         self._setup_warnings: list[str] = []
@@ -127,15 +144,60 @@ class Bench:
         """With the system for algorithms to look at, as this seed places the ranks."""
         return self.translation.seeing(lambda: view_of(self.system, seed))
 
+    @cached_property
+    def plan(self) -> dict[str, Any]:
+        """The options that the search chose, if the workload has `plan: best`."""
+        if not self.setup.workload.own_key:
+            return {}
+        path = _file_of(None, self._files.graphs, ".plan.json")
+        with collected_warnings([]), collected_reads(self.reads):  # the plan's own run warns again
+            return _kept(
+                path, self._best_plan, lambda plan, path: write_file(path, json.dumps(plan)), read_json
+            )
+
+    @cached_property
+    def workload(self) -> WorkloadRecipe:
+        """With its plan chosen."""
+        recipe = self.setup.workload
+        if not self.plan:
+            return recipe
+        options = recipe.options | self.plan | {"plan": None}
+        return WorkloadRecipe(
+            options, recipe.ranks, recipe.processor, _key_of(replace(recipe, options=options))
+        )
+
+    def _best_plan(self) -> dict[str, Any]:
+        setup, recipe = self.setup, self.setup.workload
+        if not self._search:
+            raise ParaSimError("its plan is searched when the study runs")
+        check_unchanged(setup.columns["workload"], recipe.own_key or "", _key_of(recipe))
+
+        def simulate(graph: Graph | RankGraphs) -> Result:
+            program = lower_for_system(graph, self.translation_for(_SEED_OF_SEARCH), "", setup.engine)
+            return engines.run_program(
+                program,
+                self.system,
+                setup.engine,
+                _SEED_OF_SEARCH,
+                time_limit_s=setup.time_limit_s,
+                facts=graph.facts,
+            )
+
+        given = {name: value for name, value in recipe.options.items() if name not in ("kind", "plan")}
+        given |= {"ranks": recipe.ranks, "processor": recipe.processor and Processor(**recipe.processor)}
+        return self._search(given, self.system, simulate)
+
     def graph(self, size: float | None) -> Graph | RankGraphs:
-        return graph_of(self.setup.workload, size, self._files.graphs)
+        return graph_of(self.workload, size, self._files.graphs)
 
     def facts(self, size: float | None) -> dict[str, Any]:
-        facts = facts_of(self.setup.workload, size, self._files.graphs)
+        facts = facts_of(self.workload, size, self._files.graphs)
+        if self.plan:
+            facts["plan_used"] = " ".join(f"{name}={value}" for name, value in self.plan.items())
         return {column: value for column, value in facts.items() if column != _STEP}
 
     def step_facts(self, size: float | None) -> StepFacts | None:
-        return facts_in(facts_of(self.setup.workload, size, self._files.graphs).get(_STEP, ""))[1]
+        return facts_in(facts_of(self.workload, size, self._files.graphs).get(_STEP, ""))[1]
 
     def program(self, size: float | None, seed: int = 1) -> ClassPlan | Program:
         """Its file serves all setups with the same `program_key`."""

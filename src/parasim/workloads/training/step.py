@@ -52,7 +52,7 @@ class Step:
         self.schedule = Schedule(mesh.stages, chunks, self.microbatches, is_gpipe)
 
         # What the first release could build keeps its graphs: all pairs of tokens, and no loop across stages.
-        is_first_kind = model.causal is None and processor.kernels_like is None
+        self.is_first_kind = is_first_kind = model.causal is None and processor.kernels_like is None
         self.is_written_out = is_first_kind and chunks == 1 and options.zero_stage not in (1, 2)
         if isinstance(model, Transformer) and model.causal is None:
             model = replace(model, causal=not is_first_kind)
@@ -146,8 +146,8 @@ class Step:
     def _activations(self, stage: int) -> float:
         """Those that wait for their backward pass, and those of the one block that is being recomputed."""
         chunks, recompute = self.chunks_of(stage), self.options.recompute
-        of_chunk = [sum(_held(layer, recompute) for layer in chunk) for chunk in chunks]
-        remade = max(_held(layer, False) - _held(layer, recompute) for chunk in chunks for layer in chunk)
+        of_chunk = [sum(held(layer, recompute) for layer in chunk) for chunk in chunks]
+        remade = max(held(layer, False) - held(layer, recompute) for chunk in chunks for layer in chunk)
         return self.schedule.most_held(stage, of_chunk) + remade
 
     def _cut(self, layers: list[Layer], count: int) -> list[list[Layer]]:
@@ -173,7 +173,7 @@ def split_of(options: TrainingOptions, expert_tensor: int) -> Split:
     )
 
 
-def _held(layer: Layer, recompute: bool | str) -> float:
+def held(layer: Layer, recompute: bool | str) -> float:
     """The elements that one sample's forward pass leaves for the backward pass."""
     if not recompute or not layer.is_block:
         return sum(op.kept + op.rebuilt for op in layer.ops)

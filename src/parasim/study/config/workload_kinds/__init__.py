@@ -9,8 +9,9 @@ from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.study.config.combinations import Combinations
 from parasim.study.config.workload_kinds.base import Workload
 from parasim.study.config.workload_kinds.chakra import Chakra
-from parasim.study.config.workload_kinds.generated import kind_of
+from parasim.study.config.workload_kinds.generated import Generated, kind_of
 from parasim.study.config.workload_kinds.graph_file import GraphFile
+from parasim.study.config.workload_kinds.training import Trained
 from parasim.workloads.importers.chakra import is_trace
 from parasim.workloads.registry import GENERATORS, generator
 
@@ -18,7 +19,9 @@ from parasim.workloads.registry import GENERATORS, generator
 CHECKED_AT_ONCE = 100
 
 KINDS: dict[str, type[Workload]] = {
-    **{name: kind_of(name, generator(name)) for name in GENERATORS},
+    **{
+        name: kind_of(name, generator(name), Trained if name == "train" else Generated) for name in GENERATORS
+    },
     "chakra": Chakra,
     "file": GraphFile,
 }

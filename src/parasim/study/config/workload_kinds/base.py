@@ -49,6 +49,10 @@ class Workload(Options):
         """The ranks that it has by itself, if any. They size a cluster where the study gives no `ranks`."""
         return None
 
+    def written(self) -> dict[str, Any]:
+        """The options as plain values, from which `workload_of` makes it again."""
+        return self.model_dump(mode="json", exclude={"name"})
+
     def label(self) -> str:
         return self.name or self.default_name()
 

@@ -12,7 +12,7 @@ from parasim.workloads.generators.base import Generator
 from parasim.workloads.processors import Processor
 
 
-class _Generated(Workload):
+class Generated(Workload):
     generator: ClassVar[type[Generator]]
 
     @model_validator(mode="after")
@@ -55,9 +55,9 @@ class _Generated(Workload):
         )
 
 
-def kind_of(name: str, generator: type[Generator]) -> type[Workload]:
+def kind_of(name: str, generator: type[Generator], base: type[Generated]) -> type[Workload]:
     keys = {"kind": Literal[name], **keys_of(generator, "ranks", "size", "processor")}
-    kind = create_model(generator.__name__, __base__=_Generated, __doc__=generator.__doc__, **keys)
+    kind = create_model(generator.__name__, __base__=base, __doc__=generator.__doc__, **keys)
     kind.generator = generator
     kind.takes_processor = "processor" in generator.model_fields
     return kind

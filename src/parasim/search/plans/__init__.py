@@ -1,0 +1,1 @@
+"""The search for the parallel plan with the shortest training step."""
