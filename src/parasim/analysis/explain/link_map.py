@@ -91,8 +91,8 @@ def _draw_map(
 
 def draw_nodes(axes: Axes, topology: Topology, places: Places, rank_names: list[str]) -> None:
     rows = topology.tiers if topology.switch_places is None else {}
-    fit_their_rows = all(len(switches) <= _MOST_NAMED_IN_A_ROW for switches in rows.values())
-    are_named = topology.switches <= _MOST_NAMED_ROUTERS and fit_their_rows
+    widest_row = np.unique(places.routers[:, 1].round(9), return_counts=True)[1].max(initial=0)
+    are_named = topology.switches <= _MOST_NAMED_ROUTERS and widest_row <= _MOST_NAMED_IN_A_ROW
     if topology.switches:
         _draw_routers(axes, places.routers, topology.switch_names, are_named)
     if not are_named:
