@@ -11,11 +11,11 @@ ENGINES = ("flit", "flow", "rate", "analytic")
 
 
 def explained(graph, system="ring-4c1", engine="flit", algorithm=None, **overrides):
-    target, _, program = prepare(graph, system, algorithm, None, overrides)
+    target, _, program = prepare(graph, system, algorithm, None, overrides, engine=engine)
     return explain(program, target, engine)
 
 
-def random_run(seed, engine):
+def random_run(seed, engine, algorithm=None):
     """Delays, input, messages, collectives, loops and conditionals that overlap and compete for cores."""
     draw, build = random.Random(seed), Builder()
 
@@ -44,4 +44,4 @@ def random_run(seed, engine):
 
     graph = graph_of(build, [*instructions(2), *instruction("all-reduce", [], 0)])
     overrides = {"cores": draw.randint(1, 3), "message_overhead_s": draw.choice([0, 0, 3e-8])}
-    return explained(graph, engine=engine, **({} if engine == "analytic" else overrides))
+    return explained(graph, engine=engine, algorithm=algorithm, **({} if engine == "analytic" else overrides))

@@ -1,6 +1,7 @@
 """The rate engine's distance from the flow engine, and its CPU time.
 
 Usage: python scripts/benchmarks/rate_engine.py against-flow [CSV]   the CSV gets a row for each run
+       python scripts/benchmarks/rate_engine.py forms                compact forms against their messages
        python scripts/benchmarks/rate_engine.py cost
 """
 
@@ -15,8 +16,10 @@ import networkx as nx
 import pandas as pd
 
 import parasim
-from parasim.engines import compile_kernels
+from parasim.engines import compile_kernels, run_program
 from parasim.system.loading import load_system
+from parasim.translation.config import translation_of_label
+from parasim.translation.lower import make_plan
 from parasim.workloads import collective
 
 CONFIGS = Path(__file__).parents[2] / "supersim_configs"
@@ -40,6 +43,11 @@ COLLECTIVES = {
     "gather": ("direct",),
 }
 SIZES = (1e8, 1e9)
+FORMS = [
+    *(("all-reduce", each) for each in ("unidir-ring", "bidir-ring", "double-binary-tree chunks=64")),
+    *(("broadcast", "chain chunks=64"), ("all-to-all", "direct")),
+]
+FORM_SYSTEMS = ("fattree-8c8t2", "torus-8x4c2b4", "hyperx-8x4c2b2", "dragonfly-9x4c2", "dgx-h100 nodes=8")
 COSTS = [
     ("all-reduce", "halving-doubling", "fattree-8x16c8", "spray"),
     ("all-reduce", "halving-doubling", "fattree-16x32c16", "spray"),
@@ -83,6 +91,20 @@ def against_flow(path: str | None = None) -> None:
         print(summary.round(2).to_string(), end="\n\n")
 
 
+def forms() -> None:
+    """Of the last rank's time, in per cent of that with the messages written out, from 1 MB to 1 GB."""
+    for (opcode, algorithm), label in itertools.product(FORMS, FORM_SYSTEMS):
+        system, per_cent = load_system(label, {"send_order": "program"}), []
+        for size in (1e6, 1e7, 1e8, 1e9):
+            translation = translation_of_label({"algorithm": algorithm}, None)
+            plan = make_plan(collective(opcode, [range(system.ranks)], size), translation)
+            compact, expanded = (
+                run_program(each, system, "rate") for each in (plan.compact(), plan.expand())
+            )
+            per_cent.append(f"{100 * (compact.finish_s.max() / expanded.finish_s.max() - 1):+6.1f}")
+        print(f"{algorithm:30} {label:18}", *per_cent, flush=True)
+
+
 def cost() -> None:
     """Of 1 GB, from making the graph to the result. The memory is the most so far."""
     compile_kernels("rate")
@@ -101,4 +123,4 @@ def cost() -> None:
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", parasim.ParaSimWarning)
-    {"against-flow": against_flow, "cost": cost}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    {"against-flow": against_flow, "forms": forms, "cost": cost}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]

@@ -68,20 +68,27 @@ def time_pipeline(forms: Forms, form: Records) -> None:
     for member in members:
         forms.ranks[member.rank].latest = 0.0
     first = end = form.first_pair
-    fill = 0.0
+    fill = on_core = 0.0
     while first < form.first_pair + form.pairs:
         while end < form.first_pair + form.pairs and pairs.tree[end] == pairs.tree[first]:
             end += 1
-        fill, first = max(fill, _fill_tree(forms, form, first, end)), end
-    form.head_start, pace = form.alone + fill, form.alone / form.repeats
+        tree_fill, tree_on_core = _fill_tree(forms, form, first, end)
+        fill, on_core, first = max(fill, tree_fill), max(on_core, tree_on_core), end
+    following = (form.repeats - 1) * max(form.alone / form.repeats, on_core)
+    form.head_start = fill + following
     for member in members:
-        member.lag = max(forms.ranks[member.rank].latest - pace - forms.common[0].overhead, 0.0)
+        latest = forms.ranks[member.rank].latest
+        member.lag = max(latest + following - form.alone - forms.common[0].overhead, 0.0)
 
 
 @inlined
-def _fill_tree(forms: Forms, form: Records, first: int, end: int) -> float:
-    """Note when the first chunk reaches each member, and return the latest. A parent serves its children in turn."""
-    pairs, ranks, overhead, fill = forms.pairs, forms.ranks, forms.common[0].overhead, 0.0
+def _fill_tree(forms: Forms, form: Records, first: int, end: int) -> tuple[float, float]:
+    """Note when the first chunk reaches each member. Returns the latest, and the most that a chunk takes of a core.
+
+    A parent serves its children in turn.
+    """
+    pairs, ranks, overhead = forms.pairs, forms.ranks, forms.common[0].overhead
+    fill = most_on_core = 0.0
     for pair in range(first, end):
         for rank in (pairs.source[pair], pairs.target[pair]):
             ranks[rank].arrival, ranks[rank].fan_in, ranks[rank].fan_out = 0.0, 0, 0
@@ -89,18 +96,16 @@ def _fill_tree(forms: Forms, form: Records, first: int, end: int) -> float:
         ranks[pairs.target[pair]].fan_in += pairs.reduces[pair]
         ranks[pairs.source[pair]].fan_out += not pairs.reduces[pair]
     for pair in range(first, end):
-        hop, source, target = (
-            forms.hops[pair - form.first_pair],
-            ranks[pairs.source[pair]],
-            ranks[pairs.target[pair]],
-        )
+        source, target = ranks[pairs.source[pair]], ranks[pairs.target[pair]]
         if pairs.reduces[pair]:
-            time = min(target.fan_in * hop.alone, hop.shared) + overhead + target.fan_in * form.reduction
+            fan, on_core = target.fan_in, overhead + target.fan_in * form.reduction
         else:
-            time = min(source.fan_out * hop.alone, hop.shared) + source.fan_out * overhead
-        target.arrival = max(target.arrival, source.arrival + time + hop.latency)
+            fan, on_core = source.fan_out, source.fan_out * overhead
+        hop, most_on_core = forms.hops[pair - form.first_pair], max(most_on_core, on_core)
+        time = min(fan * hop.alone, hop.shared) + hop.latency + on_core
+        target.arrival = max(target.arrival, source.arrival + time)
         target.latest, fill = max(target.latest, target.arrival), max(fill, target.arrival)
-    return fill
+    return fill, most_on_core
 
 
 @compiled

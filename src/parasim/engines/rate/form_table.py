@@ -116,7 +116,7 @@ def _rows(activities: Activities, units_per_second: float) -> Records:
         kind=np.int8,  # its shape
         is_library=np.bool_,
         is_routed=np.bool_,
-        is_timed=np.bool_,
+        is_prepared=np.bool_,
     )
     for name in (*copied, "bytes", "is_library"):
         rows[name] = getattr(activities, name)

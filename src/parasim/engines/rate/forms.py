@@ -25,20 +25,18 @@ class Network(NamedTuple):
 
 
 @inlined
-def member_is_ready(
-    forms: Forms, spraying: exchanges.Spraying, network: Network, number: int, now: int
-) -> None:
-    form = forms.rows[unsigned(number)]
+def is_last_member(form: Records, now: int) -> bool:
+    """One more member is ready."""
     if not form.ready:
         form.first_ready = now
     form.ready += 1
-    if form.ready == form.members:
-        form.ready, form.started = 0, now
-        weigh(forms, spraying, network, number)
-        solver.start(network.solver, network.weights, form.work, -1 - number)
+    if form.ready < form.members:
+        return False
+    form.ready, form.started = 0, now
+    return True
 
 
-@compiled
+@inlined
 def end(forms: Forms, runtime: Runtime, number: int, now: int) -> None:
     """The last byte has left. Forms that leave the same ranks take turns, and each sends while the others' fly."""
     form = forms.rows[unsigned(number)]
@@ -53,23 +51,22 @@ def end(forms: Forms, runtime: Runtime, number: int, now: int) -> None:
 
 @compiled
 def weigh(forms: Forms, spraying: exchanges.Spraying, network: Network, number: int) -> None:
-    """Put the form's weights into `network.weights`, and see that it has its times."""
-    form, common = forms.rows[number], forms.common[0]
-    like = forms.rows[form.like]
+    """Put the form's weights into `network.weights`, and work out its times."""
+    form = forms.rows[number]
+    like, adapts = forms.rows[form.like], forms.common[0].adapts
     if like.is_routed:
         add_kept(forms, like, network.weights)
-        if form.is_timed:
-            return
     elif form.kind == EXCHANGE:
         _route_exchange(forms, spraying, network, like)
     else:
         _route_pairs(forms, network, form)
-    if not like.is_routed and not common.adapts:
+    if not like.is_routed and not adapts:
         _keep(forms, like, network.weights)
 
     # A member of an exchange sends its messages in turn, so the solver's rate is that of a member and not of a pair.
     form.work = form.bytes * (form.members - 1 if form.kind == EXCHANGE else form.repeats)
-    form.alone, form.is_timed = form.work * _time_per_byte(network, network.weights, network.weights), True
+    form.alone = form.work * _time_per_byte(network, network.weights, network.weights)
+    form.is_prepared = not adapts
     if form.kind == EXCHANGE:
         form.latency, form.backlog = like.latency, like.backlog
         form.head_start = (
@@ -173,7 +170,7 @@ def _route_exchange(forms: Forms, spraying: exchanges.Spraying, network: Network
     form.backlog = max(sending + behind - busiest, 0.0)
 
 
-@inlined
+@compiled
 def _route(
     network: Network,
     weights: Weights,

@@ -89,9 +89,21 @@ def _advance(state: State, runtime: Runtime) -> bool:
                 _end_flow(state, runtime, owner, now)
         if next_time(runtime) == now:
             for send in runtime.outbox[: run_instant(runtime)]:
-                _submit(state, runtime, wide(send), now)
+                row = wide(state.sends.row_of_node[unsigned(send)])
+                if row >= 0:
+                    _submit(state, runtime, wide(send), now)
+                    continue
+                # Each caller is optimised with all that it calls, so a function for this would take seconds to compile.
+                form = state.forms.rows[-1 - row]
+                if not forms.is_last_member(form, now):
+                    continue
+                if form.is_prepared:
+                    forms.add_kept(state.forms, state.forms.rows[form.like], state.network.weights)
+                else:
+                    forms.weigh(state.forms, state.spraying, state.network, -1 - row)
+                solver.start(state.network.solver, state.network.weights, form.work, row)
         while heap.first_time(state.held) == now:
-            _start_flows(state, heap.pop(state.held))
+            _release(state, heap.pop(state.held))
         solver.share(state.network.solver, now)
     return False
 
@@ -104,11 +116,8 @@ def _send_of(state: State, message: Records) -> Records:
 @inlined
 def _submit(state: State, runtime: Runtime, node: int, now: int) -> None:
     """Put the node's message into its outbox and its connection."""
-    sends, row = state.sends, wide(state.sends.row_of_node[unsigned(node)])
-    if row < 0:
-        forms.member_is_ready(state.forms, state.spraying, state.network, -1 - row, now)
-        return
-    send = sends.rows[unsigned(row)]
+    sends = state.sends
+    send = sends.rows[unsigned(sends.row_of_node[unsigned(node)])]
     if send.first_set < 0:  # it crosses no link
         deliver(runtime, node, now - 1 if send.target < 0 else now)
         return
@@ -124,26 +133,32 @@ def _submit(state: State, runtime: Runtime, node: int, now: int) -> None:
     elif message.earliest_start > now:
         heap.push(state.held, message.earliest_start, slot)
     else:
-        _start_flows(state, slot)
+        _release(state, slot)
+
+
+@inlined
+def _release(state: State, slot: int) -> None:
+    message = state.messages[unsigned(slot)]
+    send = _send_of(state, message)
+    if send.like == OWN_ROUTE:
+        _start_flows(state.network, send, message, slot)
+        return
+    like = state.forms.rows[unsigned(send.like)]
+    forms.add_kept(state.forms, like, state.network.weights)
+    message.flows, message.latency = 1, int(like.latency)
+    solver.start(state.network.solver, state.network.weights, send.bytes, slot)
 
 
 @compiled
-def _start_flows(state: State, slot: int) -> None:
+def _start_flows(network: forms.Network, send: Records, message: Records, slot: int) -> None:
     """Make an activity of the message, or one for each of its queue pairs."""
-    message, (shares, routing, weights) = state.messages[unsigned(slot)], state.network
-    send, loads = _send_of(state, message), shares.sharing.resources
-    if send.like != OWN_ROUTE:
-        like = state.forms.rows[unsigned(send.like)]
-        forms.add_kept(state.forms, like, weights)
-        message.flows, message.latency = 1, int(like.latency)
-        solver.start(shares, weights, send.bytes, slot)
-        return
+    routing, weights, loads = network.routing, network.weights, network.solver.sharing.resources
     first_set, target = wide(send.first_set), wide(send.target)
     message.flows, message.latency = routes.flows_of(routing, target), 0
     for flow in range(wide(message.flows)):
         latency = routes.add_flow(routing, weights, first_set, target, send.flow, flow, 1.0, loads)
         message.latency = max(message.latency, latency)
-        solver.start(shares, weights, send.bytes / message.flows, slot)
+        solver.start(network.solver, weights, send.bytes / message.flows, slot)
 
 
 @inlined
