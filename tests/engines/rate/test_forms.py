@@ -157,6 +157,7 @@ def test_reductions_and_overheads_take_their_time_on_the_core_and_on_the_chain(
     assert_alike(*both(graph, system, algorithm), rel=0.04, overhead_s=overhead_s)
 
 
+@pytest.mark.filterwarnings("ignore:rotate is not a correct")
 @pytest.mark.parametrize("turns", [2, 5, 6, 7, 20])
 @pytest.mark.parametrize("size", [0, 1e4, 1e7])
 def test_a_ring_of_any_number_of_turns_on_unequal_hops(turns, size):
