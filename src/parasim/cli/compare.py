@@ -9,6 +9,7 @@ import click
 from parasim import limits
 from parasim.analysis.compare.readers import read_runs
 from parasim.analysis.compare.runs import Hints, Run, opcode_named
+from parasim.cli.compare_training import compare_tables, is_table_of_runs
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import GB_PER_S, TIME
 from parasim.collectives.bandwidth import GIGABYTE
@@ -53,7 +54,13 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
 
     A LOG is the output of nccl-tests (printed or JSON), rccl-tests or an OSU benchmark, or a SuperBench summary.
     With neither --system nor --calibrate, this prints what the logs hold.
+
+    A LOG may also be a CSV table of measured training runs, whose steps are then simulated.
     """
+    if any(map(is_table_of_runs, logs)):
+        _check_only_output_is_given(options)
+        compare_tables(logs, options["output"], as_json)
+        return
     _check(logs, options)
     opcode = opcode_named(options["collective"]) if options["collective"] is not None else None
     hints = Hints(opcode, options["ranks"], options["ranks_per_node"], options["in_place"])
@@ -79,6 +86,20 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
         write_file(options["calibrate"], json.dumps(comparison.system.settings, indent=2) + "\n")
     if options["output"]:
         _write(comparison, Path(options["output"]))
+
+
+def _check_only_output_is_given(options: dict[str, Any]) -> None:
+    source = click.get_current_context().get_parameter_source
+    given = [
+        each.opts[0]
+        for each in command.params
+        if each.name in options.keys() - {"output"}
+        and source(each.name) != click.core.ParameterSource.DEFAULT
+    ]
+    if given:
+        raise InputError(
+            f"{given[0]} is for logs of collectives. A table of training runs has its own clusters"
+        )
 
 
 def _check(logs: tuple[str, ...], options: dict[str, Any]) -> None:

@@ -1,0 +1,63 @@
+"""The figure of training runs: simulated against measured, and the error of each run."""
+
+from pathlib import Path
+
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
+
+from parasim.report.figures.axes import colour, marker, wrapped
+from parasim.report.figures.output import FigureFolder, house_style
+
+_BAND = 0.2
+_MOST_SERIES = 12
+
+
+def draw(table: pd.DataFrame, folder: Path) -> None:
+    """Write figure1.png and figure1.pdf."""
+    with house_style():
+        FigureFolder(folder, "").save("1", figure_of(table))
+
+
+def figure_of(table: pd.DataFrame) -> Figure:
+    runs = table.dropna(subset="simulated_s")
+    series = "family" if runs["family"].all() and runs["family"].nunique() <= _MOST_SERIES else "gpu"
+    has_memory = bool(runs["memory_error"].notna().any())
+    figure = Figure(figsize=(3.9 * (2 + has_memory), 4.7))
+    times, errors, *memory = figure.subplots(1, 2 + has_memory)
+    for index, (name, own) in enumerate(runs.groupby(series)):
+        look = {"color": colour(index), "marker": marker(index), "linestyle": "", "markersize": 4.5}
+        times.plot([], [], label=wrapped(str(name).replace("$", r"\$"), 24, lines=2), **look)
+        for is_doubtful, rows in own.groupby("doubtful"):
+            style = look | {"markerfacecolor": "none" if is_doubtful else colour(index)}
+            times.plot(rows["measured_s"], rows["simulated_s"], **style)
+            errors.plot(rows["gpus"], rows["error"], **style)
+            for axes in memory:
+                axes.plot(rows["measured_memory_gb"], rows["simulated_memory_gb"], **style)
+    _against_measured(times, runs[["measured_s", "simulated_s"]], "step time (s)")
+    for axes in memory:
+        _against_measured(axes, runs[["measured_memory_gb", "simulated_memory_gb"]].dropna(), "memory (GB)")
+    errors.axhline(0, color="black", linewidth=0.6, zorder=1.8)
+    errors.axhspan(-_BAND, _BAND, color="0.92", zorder=-1)
+    errors.set_xscale("log", base=2)
+    errors.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
+    errors.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    errors.set(xlabel="GPUs", ylabel="Error of the step time")
+    hollow = "; hollow marks are doubtful runs" * bool(runs["doubtful"].any())
+    figure.suptitle(f"Training steps, simulated and measured. Grey is ±{_BAND:.0%}{hollow}")
+    figure.legend(loc="outside lower center", ncols=4 + 2 * has_memory)
+    return figure
+
+
+def _against_measured(axes: Axes, values: pd.DataFrame, quantity: str) -> None:
+    low, high = values.min().min() / 1.5, values.max().max() * 1.5
+    ends = pd.Series([low, high])
+    axes.plot(ends, ends, color="black", linewidth=0.6, zorder=1.8)
+    axes.fill_between(ends, ends * (1 - _BAND), ends * (1 + _BAND), color="0.92", zorder=-1)
+    axes.set(xscale="log", yscale="log", xlim=(low, high), ylim=(low, high))
+    axes.set(xlabel=f"Measured {quantity}", ylabel=f"Simulated {quantity}")
+    for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5) if high / low < 300 else (1,)))
+        axis.set_major_formatter(StrMethodFormatter("{x:g}"))
+        axis.set_minor_formatter(NullFormatter())
