@@ -20,7 +20,7 @@ from parasim.workloads.training.layers import Attention, Product
 from parasim.workloads.training.timing import Kernels
 
 _START = np.array(KernelFit(3e-6, 0.7, 2e5, 0.7, 1000, 2e4, 0.6, 4))
-_ALONE = StepFit(sustained=1, gap_s=0)
+_ALONE = StepFit(sustained=1, sustained_fp8=1, gap_s=0)
 
 
 def seconds(fit: KernelFit, processor: Processor, row: Any) -> float:

@@ -18,7 +18,7 @@ _DIGITS = 20
 _IMPORT = re.compile(r"^ *from parasim([\w.]*) import (\([^)]*\)|.*)", re.MULTILINE)
 
 # The sources that decide each stage's output, as patterns under the package. All that they import counts too.
-GRAPH_SOURCES = ("study/config/workload_kinds/*.py", "workloads/**/*.py")
+GRAPH_SOURCES = ("study/config/workload_kinds/*.py", "workloads/**/*.py", "workloads/**/*.json")
 RESULT_SOURCES = (
     *GRAPH_SOURCES,
     "study/run/jobs.py",

@@ -237,6 +237,16 @@ def test_recomputation_keeps_less_and_remakes_one_block(recompute, kept):
     assert step(2, SIZES, **plan).memory_of(0).activations == S * H * (5 * L / 2 * kept + 34 - kept)
 
 
+def test_products_in_fp8_keep_their_inputs_in_one_byte():
+    plain, fp8 = (step(1, precision=each).memory.activations for each in ("bf16", "fp8"))
+    assert plain - fp8 == L * S * (2 * H + F)
+
+
+def test_a_routed_token_keeps_its_input_and_the_experts_inner_vectors():
+    one, two = (step(1, EXPERTS, top_k=each).memory.activations for each in (1, 2))
+    assert two - one == 2 * L * S * (H + 3 * F)
+
+
 def test_a_plan_that_does_not_fit_is_warned_of():
     with pytest.warns(
         parasim.ParaSimWarning, match=r"weights 141\.1, gradients 282\.2, optimizer 846\.6.* has 80 GB"

@@ -7,7 +7,9 @@ from parasim.graph.summary import summarize
 from parasim.workloads import train
 from parasim.workloads.processors import PROCESSORS
 from parasim.workloads.training.generations import GENERATIONS, StepFit
+from parasim.workloads.training.generator import Training, graph_of
 from parasim.workloads.training.layers import Attention, Product
+from parasim.workloads.training.step import Step
 from parasim.workloads.training.timing import Kernels
 
 
@@ -19,7 +21,9 @@ def share_of_peak(processor="H100", **options):
 def test_kernels_are_near_the_measured_ones(test_data):
     for gpu, table in pd.read_csv(test_data / "measured/kernels.csv").groupby("gpu"):
         processor, errors = PROCESSORS[gpu], []
-        alone = GENERATIONS[processor.kernels_like]._replace(steps=StepFit(sustained=1, gap_s=0))
+        alone = GENERATIONS[processor.kernels_like]._replace(
+            steps=StepFit(sustained=1, sustained_fp8=1, gap_s=0)
+        )
         for row in table.itertuples():
             kernels = Kernels(processor, 2, row.precision == "fp8", 1, alone)
             if row.kernel == "gemm":
@@ -57,3 +61,20 @@ def test_what_the_processor_lacks_is_warned_of(processor, options, cause):
 def test_a_graph_for_another_processor_is_warned_of():
     with pytest.warns(parasim.ParaSimWarning, match="timed for A100, but the cluster has H100"):
         parasim.simulate(train("gpt2", 2, layers=1), "dgx-h100", engine="flow")
+
+
+@pytest.mark.parametrize(
+    ("options", "transfers"),
+    [({"zero": 0}, 2), ({"zero": 1}, 2), ({"zero": 3}, 3 * 2), ({"zero": 3, "overlap": False}, 0)],
+)
+def test_traffic_in_the_background_slows_the_computation(options, transfers):
+    """All of it but that of the first layer of a pass, which has nothing to run beside."""
+    sizes = {"layers": 40, "hidden": 256, "heads": 4, "sequence": 64, "vocabulary": 8}
+    training = Training(model="transformer", ranks=4, processor="H100", microbatches=2, **sizes, **options)
+    model, compute_s = training.sized_model(), []
+    for contention in (0, 5):
+        generation = GENERATIONS["H100"]._replace(steps=StepFit(contention=contention))
+        graph = graph_of(Step(model, 4, training.processor, training, generation))
+        compute_s.append(parasim.simulate(graph, "singlerouter", engine="flow").compute_s[0])
+    sent = transfers * 2 * model.parameters * 3 / 4
+    assert compute_s[1] - compute_s[0] == pytest.approx(5 * sent / 3350e9, rel=0.02)

@@ -17,7 +17,7 @@ from parasim.workloads.training.layers import Layer
 from parasim.workloads.training.parallel.mesh import Mesh
 from parasim.workloads.training.parallel.pipeline import chunks_of
 from parasim.workloads.training.passes import Passes
-from parasim.workloads.training.step import DATA_AXES, STATE_BYTES, Step, held
+from parasim.workloads.training.step import DATA_AXES, STATE_BYTES, Step
 
 _ONE_MICROBATCH = {"pipeline_parallel": 1, "virtual_stages": 1, "global_batch": None, "microbatches": None}
 
@@ -43,7 +43,7 @@ class Layers:
         self._kinds = list({id(layer.parts): layer for layer in layers}.values())
         places = {id(layer.parts): place for place, layer in enumerate(self._kinds)}
         self._kind = np.array([places[id(layer.parts)] for layer in layers])
-        self._held = cache(lambda recompute: self._by_layer(lambda layer: held(layer, recompute)))
+        self._held = cache(lambda recompute: self._by_layer(lambda layer: self._step.held(layer, recompute)))
         self._passes = cache(self._passes_s)
 
     def least_s(self, plan: Candidate, seconds: Seconds) -> float:

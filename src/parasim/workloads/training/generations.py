@@ -1,6 +1,10 @@
 """The constants of each generation of GPUs. `timing.Kernels` shows how they are used."""
 
+import json
+from pathlib import Path
 from typing import NamedTuple
+
+STEP_FIT_FILE, VERSION = Path(__file__).with_name("step_fit.json"), 1
 
 
 class KernelFit(NamedTuple):
@@ -19,17 +23,15 @@ class KernelFit(NamedTuple):
 
 
 class StepFit(NamedTuple):
-    """What single kernels do not show. These alone may be fitted to whole steps."""
+    """What single kernels do not show. The defaults are estimates; scripts/fit_steps.py fits the first five."""
 
-    sustained: float = (
-        0.95  # the share of a lone kernel's arithmetic rate that holds under a step's power draw
-    )
+    sustained: float = 0.95  # the share of a lone kernel's arithmetic rate that holds throughout a step
+    sustained_fp8: float = 0.95  # the same for products in FP8
     memory_share: float = 0.7  # of the memory's bandwidth, in kernels without matrix products
+    attention_backward: float = 2.8  # its time over the forward pass's: five products for two, and slower
+    contention: float = 3.0  # bytes of memory traffic that computation loses to a byte sent in the background
     gap_s: float = 5e-6  # between two kernels
-    attention_backward: float = (
-        2.8  # its time over the forward pass's: five products for two, at a lower rate
-    )
-    overlap_slowdown: float = 1.1  # of a kernel that shares the GPU with a collective
+    overlap_slowdown: float = 1.05  # of a kernel that is cut into pieces, to overlap its own collective
 
 
 class Generation(NamedTuple):
@@ -37,8 +39,11 @@ class Generation(NamedTuple):
     steps: StepFit
 
 
-GENERATIONS = {
-    "A100": Generation(KernelFit(3.49e-6, 0.782, 6.7e5, 0.736, 949, 2.33e4), StepFit()),
-    "H100": Generation(KernelFit(3.55e-6, 0.756, 0, 0.705, 1590, 3150, 0.648, 4.54), StepFit()),
-    "B200": Generation(KernelFit(3.1e-6, 0.662, 7.75e4, 0.769, 2230, 6.63e4, 0.52, 5.09), StepFit()),
+_KERNEL_FITS = {
+    "A100": KernelFit(3.49e-6, 0.782, 6.7e5, 0.736, 949, 2.33e4),
+    "H100": KernelFit(3.55e-6, 0.756, 0, 0.705, 1590, 3150, 0.648, 4.54),
+    "B200": KernelFit(3.1e-6, 0.662, 7.75e4, 0.769, 2230, 6.63e4, 0.52, 5.09),
 }
+_STEP_FITS = json.loads(STEP_FIT_FILE.read_text(encoding="utf-8"))["generations"]
+
+GENERATIONS = {name: Generation(fit, StepFit(**_STEP_FITS[name])) for name, fit in _KERNEL_FITS.items()}

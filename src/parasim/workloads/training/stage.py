@@ -2,6 +2,7 @@
 
 from parasim import limits
 from parasim.workloads.training.actions import Action, Await, Communicate, merged, repeated
+from parasim.workloads.training.contention import with_contention
 from parasim.workloads.training.parallel.data import DataParallel
 from parasim.workloads.training.parallel.mesh import ENDS, NEXT, PREVIOUS, SHARDS, TENSOR
 from parasim.workloads.training.parallel.pipeline import COMPUTE, RECEIVE, SEND, Event, Run
@@ -55,7 +56,7 @@ class Stage:
 
     def _pass(self, event: Event) -> list[Action]:
         through = self.data.forward if event.is_forward else self.data.backward
-        return through(self.chunks[event.chunk], event.is_outer)
+        return with_contention(through(self.chunks[event.chunk], event.is_outer), self.step)
 
     def _message(self, event: Event) -> list[Action]:
         is_next = (event.action == SEND) == event.is_forward

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import cached_property
+from itertools import pairwise
 from typing import NamedTuple
 
 from parasim.errors import InputError
@@ -146,9 +147,23 @@ class Step:
     def _activations(self, stage: int) -> float:
         """Those that wait for their backward pass, and those of the one block that is being recomputed."""
         chunks, recompute = self.chunks_of(stage), self.options.recompute
-        of_chunk = [sum(held(layer, recompute) for layer in chunk) for chunk in chunks]
-        remade = max(held(layer, False) - held(layer, recompute) for chunk in chunks for layer in chunk)
+        of_chunk = [sum(self.held(layer, recompute) for layer in chunk) for chunk in chunks]
+        remade = max(
+            self.held(layer, False) - self.held(layer, recompute) for chunk in chunks for layer in chunk
+        )
         return self.schedule.most_held(stage, of_chunk) + remade
+
+    def held(self, layer: Layer, recompute: bool | str) -> float:
+        """The elements that one sample's forward pass leaves for the backward pass."""
+        if recompute and layer.is_block and recompute != SELECTIVE:
+            return layer.output
+        ops = layer.ops
+        kept = sum(op.kept for op in ops)
+        if recompute and layer.is_block:
+            return kept
+        # A product in FP8 keeps its input as it was cast, in one byte.
+        cast = sum(op.rebuilt for op, user in pairwise(ops) if op.rebuilt and self.timing.is_fp8(user))
+        return kept + sum(op.rebuilt for op in ops) - cast * (1 - 1 / self.element_bytes)
 
     def _cut(self, layers: list[Layer], count: int) -> list[list[Layer]]:
         blocks = len(layers) - 2
@@ -171,13 +186,6 @@ def split_of(options: TrainingOptions, expert_tensor: int) -> Split:
         options.tensor_overlap,
         options.expert_skew,
     )
-
-
-def held(layer: Layer, recompute: bool | str) -> float:
-    """The elements that one sample's forward pass leaves for the backward pass."""
-    if not recompute or not layer.is_block:
-        return sum(op.kept + op.rebuilt for op in layer.ops)
-    return sum(op.kept for op in layer.ops) if recompute == SELECTIVE else layer.output
 
 
 def _microbatches(options: TrainingOptions, replicas: int) -> int:

@@ -46,8 +46,15 @@ class Roofline:
     def reduction_s(self, elements: float, size: float) -> float:
         return self.processor.seconds(elements, bytes_accessed=_REDUCTION_TRAFFIC * size) / self.efficiency
 
+    def contention_s(self, sent: float) -> float:
+        """What computation loses to a collective that sends so many bytes in the background."""
+        return 0.0
+
+    def is_fp8(self, op: Op) -> bool:
+        return isinstance(op.shape, Product) and self._is_fp8(op.shape)
+
     def _seconds(self, op: Op, batch: int, is_forward: bool, flops: float, size: float) -> float:
-        if isinstance(op.shape, Product) and self._is_fp8(op.shape):
+        if self.is_fp8(op):
             flops *= self.processor.tflops * 1e12 / self.peak_flops_per_s
         return self.processor.seconds(flops, bytes_accessed=size) / self.efficiency
 
@@ -72,17 +79,20 @@ class Kernels(Roofline):
         """A GPU's collectives add while they copy."""
         return 0.0
 
+    def contention_s(self, sent: float) -> float:
+        return self.processor.seconds(bytes_accessed=sent * self.generation.steps.contention)
+
     def product_s(self, product: Product) -> float:
-        fit, (rows, inputs, outputs, count, _) = self.generation.kernels, product
+        (fit, steps), (rows, inputs, outputs, count, _) = self.generation, product
         if self._is_fp8(product):
-            rate, element_bytes = self.peak_flops_per_s * (fit.fp8_share or fit.product_share), 1.0
+            rate = self.peak_flops_per_s * (fit.fp8_share or fit.product_share) * steps.sustained_fp8
+            element_bytes = 1.0
         else:
-            rate, element_bytes = self.processor.tflops * 1e12 * fit.product_share, self.element_bytes
+            rate = self.processor.tflops * 1e12 * fit.product_share * steps.sustained
+            element_bytes = self.element_bytes
         flops = 2 * inputs * (count * rows * outputs + fit.idle_outputs)
         size = count * (rows * inputs + inputs * outputs + rows * outputs) * element_bytes
-        return self._launch_s + max(
-            flops / (rate * self.generation.steps.sustained), self.processor.seconds(bytes_accessed=size)
-        )
+        return self._launch_s + max(flops / rate, self.processor.seconds(bytes_accessed=size))
 
     def cast_s(self, product: Product, width: float) -> float:
         """To turn so many columns of the product's rows into FP8, if it runs in that."""

@@ -181,7 +181,8 @@ class _Share:
             _in_16_bits(linear(tokens, self.hidden, model.experts)),
             sort,
             *expert.dispatched(network, routed, self.hidden, split),
-            sort._replace(name="weighted sum", kept=routed * self.hidden),
+            # The router's weights scale the experts' activations, as in Megatron-Core, so the sum keeps nothing.
+            sort._replace(name="weighted sum"),
         )
         shared = self.feed_forward(model.shared_experts * width) if model.shared_experts else ()
         return *tensor.on_own_tokens(parts, self.state, split), *shared
