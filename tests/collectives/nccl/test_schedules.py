@@ -1,6 +1,8 @@
 """The checker proves what `nccl` writes, on every kind of node and group."""
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import parasim
 from parasim.collectives import check
@@ -42,6 +44,19 @@ def test_every_schedule_is_right(name):
                 check(f"nccl {options}", opcode, group, "300kB", view=view)
             except InputError as error:
                 assert "NCCL refuses" in str(error)
+
+
+@settings(max_examples=25)
+@given(
+    system=st.sampled_from(["dgx-a100 nics_per_node=3", "dgx-h100", "dgx-b200 nics_per_node=16", "mi300x"]),
+    group=st.lists(st.integers(0, 23), min_size=2, max_size=14, unique=True),
+    opcode=st.sampled_from(OPCODES),
+    size=st.sampled_from([0, 1, 10**5, 10**7]),
+)
+def test_any_group_is_proved_and_runs(system, group, opcode, size):
+    check("nccl", opcode, group, size, view=parasim.view_system(f"{system} nodes=3"))
+    result = parasim.simulate(parasim.workloads.collective(opcode, [group], size), f"{system} nodes=3")
+    assert result.finish_s[group].min() > 0
 
 
 def test_a_domain_of_72():

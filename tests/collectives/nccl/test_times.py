@@ -47,7 +47,8 @@ def bytes_from(result, system, source, target):
 )
 def test_a_ring_pays_its_launch_its_hops_and_its_flags(engine, proto, payload, hop_s):
     result = run("all-gather", 4, 4e6, algorithm=f"nccl algo=ring proto={proto}", engine=engine)
-    assert result.finish_s.max() == pytest.approx(5e-6 + 3 * (hop_s + 1e6 / payload / 0.8 / NVLINK), rel=0.01)
+    hops_s, own_block_s = 3 * (hop_s + 1e6 / payload / 0.8 / NVLINK), 2e6 / 3350e9
+    assert result.finish_s.max() == pytest.approx(5e-6 + hops_s + own_block_s, rel=0.002)
     assert result.bytes_sent.tolist() == [3e6] * 4
     assert not result.compute_s.any()
 
@@ -62,7 +63,7 @@ def test_the_result_names_a_choice_that_reads_back():
 
 def test_few_channels_cannot_fill_nvlink():
     took = seconds("all-gather", 8, 8e9, algorithm="nccl channels=2", nccl_channel_rate="40 GB/s")
-    assert took == pytest.approx(8e9 / 80e9, rel=0.01)
+    assert took == pytest.approx(7e9 / 80e9, rel=0.01)
 
 
 @pytest.mark.parametrize("system", ["dgx-h100", "dgx-h100 fabric=rail-only", "dgx-b200", "mi300x"])
@@ -73,7 +74,7 @@ def test_a_long_ring_has_the_rate_of_eight_nics(system):
 
 def test_rings_use_all_links_of_a_mesh():
     took = seconds("all-gather", 8, 8e9, "mi300x", "nccl channels=28")
-    assert 7e9 / took == pytest.approx(448e9 * 0.8, rel=0.01)
+    assert took == pytest.approx(7e9 / (448e9 * 0.8) + 2e9 / 5300e9, rel=0.005)
 
 
 def test_nvls_puts_the_vector_and_an_eighth_on_each_link():
@@ -106,6 +107,22 @@ def test_pxn_keeps_messages_on_their_rails(system, opcode):
     assert rate.bytes_sent == pytest.approx(flow.bytes_sent)
     assert rate.bytes_sent.max() == pytest.approx(2.3e6)
     assert bytes_from(run(opcode, 24, 2.4e6, system, "nccl pxn=false"), system, "leaf", "spine").any()
+
+
+@pytest.mark.parametrize("label", ["nccl", "nccl algo=ring"])
+def test_rate_and_flow_agree_on_a_long_all_reduce(label):
+    rate, flow = (seconds("all-reduce", 16, 4e8, "dgx-h100", label, engine) for engine in ("rate", "flow"))
+    assert rate == pytest.approx(flow, rel=0.07)
+
+
+def test_a_clusters_file_sets_the_constants(tmp_path):
+    (path := tmp_path / "ours.yaml").write_text("node: dgx-a100\nnccl_launch_s: 1 ms\n")
+    graph, fitted = (
+        collective("all-reduce", ranks=8, size=1e3),
+        parasim.Cluster(node="dgx-a100").nccl_constants,
+    )
+    ours, usual = (parasim.simulate(graph, system).finish_s.max() for system in (path, "dgx-a100"))
+    assert ours - usual == pytest.approx(1e-3 - fitted.launch_s)
 
 
 def test_a_graphs_own_sends_pay_only_under_nccl():

@@ -165,6 +165,7 @@ class Cluster(Options):
             ),
             scale_up=node.scale_up,
             nic=node.nic * node.nics_per_rail,
+            memory=node.processor.memory_gib_per_s * 2**30,
             is_mesh=node.scale_up_topology == MESH,
         )
 

@@ -36,6 +36,7 @@ PAYLOAD = {LL: 4 / 8, LL128: 120 / 128, SIMPLE: 1.0}
 NIC_PAYLOAD = 0.975  # a packet of 4,096 bytes has about 100 of headers and gaps
 # NCCL's hops include the wires, which a cluster's links have too: these are their defaults, through one switch.
 _WIRE_INSIDE_S, _WIRE_ACROSS_S = 0.5e-6, 1.8e-6
+_RING_STEPS_A_CHUNK = 4  # of 512 KiB, with Simple
 
 
 class _Load(NamedTuple):
@@ -61,7 +62,7 @@ def protocol_of(schedule: Schedule, layout: Layout, opcode: str, method: Method)
     else:
         across = max(across, kernels_s * hardware.nic / load.across)
     inside_s, across_s = _hops_s(layout, opcode, method)
-    launch_s = constants.launch_s + copy_s(layout, _copied_alone(layout, opcode, size, method), channels)
+    launch_s = constants.launch_s + _unhidden_s(layout, opcode, size, method)
     return Protocol(launch_s, inside_hop(inside, inside_s), across_hop(across, across_s), layout.node_of)
 
 
@@ -77,16 +78,17 @@ def nvlink_hop_s(layout: Layout, algo: str, proto: str) -> float:
     return layout.hardware.constants.hop_s * NVLINK_HOP_US[algo][proto] / NVLINK_HOP_US[RING][LL]
 
 
-def copy_s(layout: Layout, size: float, channels: int) -> float:
-    """Of a block that a GPU only moves within its own memory, while its links are idle."""
-    return size / (channels * layout.hardware.constants.channel_rate)
-
-
-def _copied_alone(layout: Layout, opcode: str, size: float, method: Method) -> float:
-    """The bytes that no transfer hides: a ring's last block, or NVLS's first round in and last round out."""
+def _unhidden_s(layout: Layout, opcode: str, size: float, method: Method) -> float:
+    """Of the copies beside which no link works: NVLS's first round in and last round out, or a ring's last chunk."""
+    rate = method.channels * layout.hardware.constants.channel_rate * PAYLOAD[method.proto]
+    one_round = method.channels * round_bytes(layout, size, method)
     if method.algo in (NVLS, NVLS_TREE):
-        return 2 * min(method.channels * round_bytes(layout, size, method), size / 2)
-    return size / layout.ranks if method.algo in (RING, PAT) and opcode not in ROOTED else 0.0
+        return 2 * min(one_round, size / 2) / rate
+    if method.algo not in (RING, PAT) or opcode in ROOTED:
+        return 0.0
+    block, slices = size / layout.ranks, _RING_STEPS_A_CHUNK if method[:2] == (RING, SIMPLE) else 1
+    own_block_s = 0.0 if opcode == ALL_REDUCE else 2 * block / layout.hardware.memory  # to read and write it
+    return min(block, one_round * slices) / rate + own_block_s
 
 
 def _uses_sharp(layout: Layout, algo: str) -> bool:

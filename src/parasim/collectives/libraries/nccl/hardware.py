@@ -15,4 +15,5 @@ class Hardware(NamedTuple):
     nic_of_gpu: tuple[int, ...]  # by the GPU's place in its domain. The NICs of one GPU count as one
     scale_up: float
     nic: float
+    memory: float
     is_mesh: bool

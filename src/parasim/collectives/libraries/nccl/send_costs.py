@@ -10,7 +10,6 @@ from parasim.collectives.libraries.nccl.costs import (
     NIC_PAYLOAD,
     PAYLOAD,
     across_hop,
-    copy_s,
     inside_hop,
     nvlink_hop_s,
 )
@@ -80,7 +79,8 @@ def protocol_of_sends(layout: Layout, size: float, pool: int) -> Protocol:
     least_weight = layout.hardware.scale_up / (pool * constants.channel_rate / 2)
     inside = inside._replace(hop=inside.hop._replace(weight=max(inside.hop.weight, least_weight)))
     hops = paced(inside, size, layout.gpus - 1), paced(across, size, layout.ranks - layout.gpus)
-    return Protocol(constants.launch_s + copy_s(layout, size, pool), *hops, layout.node_of)
+    own_block_s = size / min(pool * constants.channel_rate, layout.hardware.memory / 2)
+    return Protocol(constants.launch_s + own_block_s, *hops, layout.node_of)
 
 
 def _channels(layout: Layout, size: float, pool: int) -> int:

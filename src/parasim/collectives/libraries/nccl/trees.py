@@ -12,7 +12,7 @@ from parasim.arrays import IntArray
 from parasim.collectives.forms import Leg, Pipeline, Tree, Way
 from parasim.collectives.libraries.nccl.chunks import rounds_of
 from parasim.collectives.libraries.nccl.layout import Layout
-from parasim.collectives.libraries.nccl.options import NVLS, NVLS_TREE, Method
+from parasim.collectives.libraries.nccl.options import NVLS, NVLS_TREE, SIMPLE, Method
 from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
 from parasim.collectives.libraries.nccl.rings import ring_orders
 from parasim.collectives.parts import WHOLE
@@ -67,9 +67,9 @@ def chains(schedule: Schedule, layout: Layout, method: Method) -> None:
         orders, (orders.argmin(axis=1)[:, np.newaxis] + outwards) % schedule.n, axis=1
     )
     way: Way = "down" if is_broadcast else "up"
-    _add_pipeline(
-        schedule, from_root[:, 1:], from_root[:, :-1], rounds_of(layout, schedule.size, method), way, width
-    )
+    # LL and LL128 pass data on line by line, so of a node's hops only that over the NIC waits for a whole chunk.
+    rounds = rounds_of(layout, schedule.size * (1 if method.proto == SIMPLE else layout.gpus), method)
+    _add_pipeline(schedule, from_root[:, 1:], from_root[:, :-1], rounds, way, width)
 
 
 def _add_pipeline(
