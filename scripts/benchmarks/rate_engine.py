@@ -50,7 +50,6 @@ FORMS = [
 FORM_SYSTEMS = ("fattree-8c8t2", "torus-8x4c2b4", "hyperx-8x4c2b2", "dragonfly-9x4c2", "dgx-h100 nodes=8")
 COSTS = [
     ("all-reduce", "halving-doubling", "fattree-8x16c8", "spray"),
-    ("all-reduce", "halving-doubling", "fattree-16x32c16", "spray"),
     ("all-reduce", "halving-doubling", "fattree-16x32c16", "adaptive"),
     ("all-reduce", "halving-doubling", "fattree-8x16c8", "ecmp"),
     ("all-reduce", "halving-doubling", "fattree-16x32c16", "ecmp"),

@@ -9,5 +9,5 @@ ENGINE = Engine(
     features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS},
     takes_compact=True,
     class_module=f"{__name__}.classes.run",
-    rates=lambda system, flits: Rates(execution_s=1e-6),
+    rates=lambda system, flits: Rates(execution_s=5e-7, node_bytes=300),
 )
