@@ -81,9 +81,12 @@ class StepLowering:
             (): self.builder.add(Kind.JOIN, schedule.positions, seconds=launch_s)
         }
         self._latest_pairing: dict[tuple[bytes, ...], _Pairing] = {}
+        self._forwards: list[tuple[IntArray, IntArray]] = []  # relays and their sends
 
     def piece(self, added: Sequence[Entry]) -> Program:
         exits = self.finished(last_of(added))
+        if self._forwards:
+            exits = self._also_after(exits, *map(np.concatenate, zip(*self._forwards, strict=True)))
         return self.builder.finish(self.finished(()), exits)
 
     def forget(self, steps: Iterable[Entry]) -> None:
@@ -108,36 +111,65 @@ class StepLowering:
     def add_step(self, step: Step) -> None:
         start, size = self.finished(step.after), step.sizes(self.schedule.size)
         if not (protocol := self.schedule.protocol):
-            end, _ = self._add_messages(step, start, _Cost(size))
+            end = self._add_messages(step, start, _Cost(size))
         elif step.via is None:
-            end, _ = self._add_messages(step, start, _cost_under(protocol, step, size))
+            end = self._add_messages(step, start, _cost_under(protocol, step, size))
         else:
             end = self._add_relayed(step, step.via, start, protocol)
         self._finished[step,] = end
 
     def _add_relayed(self, step: Step, via: IntArray, start: IntArray, protocol: Protocol) -> IntArray:
-        """A message counts as its source's payload alone, and pays the protocol's delay once."""
-        size, is_relayed = np.broadcast_to(step.sizes(self.schedule.size), via.shape), via != step.source
+        """A message counts as its source's payload alone, and pays the protocol's delay once.
+
+        A relay only lends its NIC. It passes a message on at once, and its own steps do not wait for that.
+        """
+        builder, is_relayed = self.builder, via != step.source
+        size = np.broadcast_to(step.sizes(self.schedule.size), via.shape)
         first = replace(step, target=np.where(is_relayed, via, step.target))
         cost = _cost_under(protocol, first, size)
-        sent, arrivals = self._add_messages(first, start, cost._replace(delay_s=cost.delay_s * ~is_relayed))
+        sends, arrivals = self._add_bare(first, cost._replace(delay_s=cost.delay_s * ~is_relayed))
+        builder.link(start[step.source], sends)
+        builder.link(np.where(is_relayed, self.finished(())[via], start[step.target]), arrivals)
+
         onward, size = replace(step, source=via[is_relayed], target=step.target[is_relayed]), size[is_relayed]
         cost = _cost_under(protocol, onward, size)
-        cost = cost._replace(bytes=0.0, extra_bytes=size + cost.extra_bytes)
-        passed_on, _ = self._add_messages(onward, start, cost, ready=arrivals[is_relayed])
-        return self._joined([sent, passed_on])
+        forwards, deliveries = self._add_bare(onward, _Cost(0.0, size + cost.extra_bytes, cost.delay_s))
+        builder.link(arrivals[is_relayed], forwards)
+        builder.link(start[onward.target], deliveries)
+        self._forwards.append((onward.source, forwards))
 
-    def _add_messages(
-        self, step: Step, start: IntArray, cost: _Cost, ready: IntArray | None = None
-    ) -> tuple[IntArray, IntArray]:
-        """Returns the node at each position that finishes with them, and their receives.
+        positions = np.concatenate([step.source, step.target[~is_relayed], onward.target])
+        return self._also_after(start, positions, np.concatenate([sends, arrivals[~is_relayed], deliveries]))
 
-        `ready` has a node for each message, for which its send waits in place of `start`.
-        """
+    def _add_bare(self, step: Step, cost: _Cost) -> tuple[IntArray, IntArray]:
+        """Sends and receives that wait for nothing yet."""
+        builder, count = self.builder, len(step.source)
+        sends = builder.add(
+            Kind.SEND,
+            step.source,
+            peer=step.target,
+            bytes=cost.bytes,
+            extra_bytes=cost.extra_bytes,
+            partner=np.arange(builder.size + count, builder.size + 2 * count),
+        )
+        receives = builder.add(
+            Kind.RECV, step.target, peer=step.source, bytes=cost.bytes, seconds=cost.delay_s, partner=sends
+        )
+        return sends, receives
+
+    def _also_after(self, latest: IntArray, positions: IntArray, nodes: IntArray) -> IntArray:
+        """`latest` has a node at each position. So has the result, which waits for `nodes` at `positions` too."""
+        joining, joined = np.unique(positions), latest.copy()
+        joined[joining] = self.builder.add(Kind.JOIN, joining)
+        self.builder.link(np.append(latest[joining], nodes), joined[np.append(joining, positions)])
+        return joined
+
+    def _add_messages(self, step: Step, start: IntArray, cost: _Cost) -> IntArray:
+        """Returns the node at each position that finishes with them."""
         builder, source, target, count = self.builder, step.source, step.target, len(step.source)
         latest, size = start.copy(), cost.bytes
         if not count:
-            return latest, start[:0]
+            return latest
         own_send, follows_send, exchanges, to_join = self._pairing(step)
         # In a sendrecv the recv-start takes a turn in the queue before the send, and the send-done none of its own.
         sends = builder.add(
@@ -158,19 +190,19 @@ class StepLowering:
             "turns_before": ~follows_send,
         }
         receives, reduced = self._receive(step, ends)
-        builder.link(start[source] if ready is None else ready, sends)
+        builder.link(start[source], sends)
         builder.link(np.where(follows_send, sends[own_send], start[target]), receives)
 
         if to_join is None:
             latest[source] = sends
             latest[target] = reduced
-            return latest, receives
+            return latest
         latest[to_join] = builder.add(Kind.JOIN, to_join)
         # ParaGraph's mesh waits for its messages in the opposite order. That shows in a graph's post-order.
         order = slice(None, None, 1 if step.emptied is None else -1)
         builder.link(sends[order], latest[source[order]])
         builder.link(reduced[order], latest[target[order]])
-        return latest, receives
+        return latest
 
     def _pairing(self, step: Step) -> _Pairing:
         """The steps of a ring all have the same."""

@@ -156,3 +156,9 @@ def test_the_critical_path_has_the_launch():
     assert sum(step.duration_s for step in explanation.path) == pytest.approx(
         explanation.result.finish_s.max(), rel=1e-4
     )
+
+
+@pytest.mark.parametrize("system", ["dgx-h100 nic=200Gb/s", "dgx-a100"])
+def test_a_relay_does_not_make_each_turn_of_a_ring_wait_for_the_network(system):
+    rate, flow = (seconds("all-reduce", 16, 1e3, system, "nccl algo=ring", each) for each in ("rate", "flow"))
+    assert flow == pytest.approx(rate, rel=0.05)
