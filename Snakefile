@@ -15,6 +15,7 @@ include: "workflow/rules/aggregate.smk"
 include: "workflow/rules/summarise.smk"
 include: "workflow/rules/plot.smk"
 include: "workflow/rules/tune.smk"
+include: "workflow/rules/validation.smk"
 include: "workflow/rules/targets.smk"
 
 

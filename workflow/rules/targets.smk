@@ -69,6 +69,7 @@ for study in STUDIES.values():
             study.name
         input:
             study_targets(study.folder),
+            rules.compare_training_runs.output if study.name == layout.VALIDATION and TRAINING_RUNS else [],
             page=f"{layout.STUDY.format(study=study.folder)}/{layout.PAGE}",
         message:
             "The study is finished. Open {input.page}"

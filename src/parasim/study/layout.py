@@ -41,6 +41,8 @@ TABLE = STUDY + "/results.csv"
 SUMMARY = STUDY + "/summary"  # .csv and .png
 PAGE, RECORD = "report.html", "run.json"  # in the study's folder
 INDEX = "results/index.html"
+VALIDATION = "validation"
+TRAINING_VALIDATION = f"results/{VALIDATION}/training"
 FAILURES = STUDY + "/failures.txt"
 
 

@@ -172,6 +172,8 @@ class Config(Sweep):
     """A folder that holds the files named `hlo-examples:NAME`. Without it they are downloaded."""
     hlo_examples_url: str | None = None
     """A mirror from which to download them: the address of the repository's top folder."""
+    training_runs: str | None = None
+    """A table of measured training runs, which the target `validation` simulates. See docs/compare.md."""
 
 
 @dataclass(frozen=True)
