@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ import numpy as np
 from pydantic import ValidationError
 
 from parasim.errors import InputError, located
-from parasim.io.files import PathLike
+from parasim.io.files import PathLike, read_json
 from parasim.io.yaml_document import read_document
 from parasim.options import UnknownKeyError, cause_of, number
 from parasim.system.cluster.options import Cluster
@@ -24,6 +25,7 @@ from parasim.system.system import System
 from parasim.system.topology import Topology
 
 VERSION = 1
+NOTES = "notes"  # a key of the file that is only for its readers
 _OF_THE_RUN = ("placement", "cores", "message_overhead_s", "send_order")  # not part of a cluster's name
 # Words in a JSON pointer, and the options that do that job on a cluster.
 _INSTEAD_OF_POINTER = {
@@ -44,8 +46,17 @@ _TURNAROUND = 16  # cycles: more than a router takes to return a credit
 
 def is_cluster(source: object) -> bool:
     """Whether it is meant as a cluster, sound or not."""
-    is_file = isinstance(source, str | os.PathLike) and Path(source).suffix.lower() in (".yaml", ".yml")
+    is_file = isinstance(source, str | os.PathLike) and _holds_cluster(Path(source))
     return isinstance(source, Cluster) or is_cluster_label(source) or is_file
+
+
+def _holds_cluster(path: Path) -> bool:
+    """Other JSON files are SuperSim's settings, whose reader tells of their faults."""
+    if path.suffix.lower() == ".json":
+        with suppress(InputError):
+            values = read_json(os.path.expanduser(path))  # noqa: PTH111 (it takes any text)
+            return isinstance(values, dict) and "node" in values and "network" not in values
+    return path.suffix.lower() in (".yaml", ".yml")
 
 
 def read_cluster(path: Path) -> Cluster:
@@ -56,7 +67,7 @@ def read_cluster(path: Path) -> Cluster:
         raise InputError(
             f"{path}: a cluster's file has lines of `key: value`, one of them such as `node: dgx-h100`"
         )
-    options = dict(document.values)
+    options = {key: value for key, value in document.values.items() if key != NOTES}
     if (version := number(options.pop("version", VERSION))) != VERSION:
         raise InputError(
             f"{document.place(['version'])}: this ParaSim reads version {VERSION}, not {version!r}"
@@ -70,8 +81,8 @@ def read_cluster(path: Path) -> Cluster:
         raise InputError(f"{document.place(keys)}: {cause_of(fault)}") from None
 
 
-def load_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any], ranks: int | None) -> System:
-    """Any option may be overridden. Without `nodes`, the cluster has those that `ranks` need."""
+def open_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any]) -> tuple[Cluster, Path | None]:
+    """With its file, if it has one. Any option may be overridden."""
     path = None
     if isinstance(source, Cluster):
         cluster = source
@@ -80,13 +91,17 @@ def load_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any], ranks
     else:
         cluster = read_cluster(path := Path(os.fspath(source)))
     with located(path or _name_of(cluster)):
-        options = dict(cluster) | _as_options(overrides)
-        cluster = Cluster(**options)
+        return cluster.changed(**_as_options(overrides)), path
+
+
+def load_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any], ranks: int | None) -> System:
+    """Without `nodes`, the cluster has those that `ranks` need."""
+    cluster, path = open_cluster(source, overrides)
+    with located(path or _name_of(cluster)):
         if cluster.nodes is None:
             if ranks is None:
                 raise InputError("say how many nodes it has, as in nodes=128")
-            options["nodes"] = -(-ranks // cluster.hardware.gpus_per_node)
-            cluster = Cluster(**options)
+            cluster = cluster.changed(nodes=-(-ranks // cluster.hardware.gpus_per_node))
         return _system(cluster, str(path or _name_of(cluster)), path.parent if path else Path())
 
 

@@ -124,6 +124,11 @@ class Cluster(Options):
     send_order: Annotated[str, one_of("program", "supersim", what="send_order")] = "program"
     """The order of a rank's sends of one instant."""
 
+    def changed(self, /, **options: Any) -> "Cluster":
+        """With these options in place of its own."""
+        given = self.model_fields_set & Cluster.model_fields.keys()
+        return Cluster(**{name: getattr(self, name) for name in given} | options)
+
     @property
     def hardware(self) -> Node:
         """The node with the options in place. A value that is not given follows those that are."""
