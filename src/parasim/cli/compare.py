@@ -1,12 +1,13 @@
 """`parasim compare`."""
 
-import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
 from parasim import limits
+from parasim.analysis.compare.devices import node_of_runs
 from parasim.analysis.compare.readers import read_runs
 from parasim.analysis.compare.runs import Hints, Run, opcode_named
 from parasim.cli.compare_training import compare_tables, is_table_of_runs
@@ -17,22 +18,30 @@ from parasim.engines import engine_name
 from parasim.errors import InputError
 from parasim.io.files import write_file
 from parasim.io.units import format_size, format_time
+from parasim.system.cluster.loading import is_cluster
 from parasim.system.supersim.overrides import parse_override
 
 if TYPE_CHECKING:
     from parasim.analysis.compare.comparison import Comparison
 
 _RANKS = click.IntRange(1, limits.MAX_RANKS)
+_OF_SYSTEMS = re.compile(rb'"simulator"|^node:|"version": \d+,\s+"node"', re.MULTILINE)
 
 
 @click.command()
 @click.argument("logs", nargs=-1, required=True, metavar="LOG...")
-@click.option("--system", metavar="LABEL|FILE", help="The system to simulate, or to start calibration from.")
+@click.option("--system", metavar="LABEL|FILE", help="What to simulate or to calibrate, such as dgx-h100.")
 @click.option(
-    "--set", "overrides", multiple=True, metavar="POINTER=VALUE", help="Change a setting of --system."
+    "--set",
+    "overrides",
+    multiple=True,
+    metavar="KEY=VALUE",
+    help="Change an option or a JSON pointer of --system.",
 )
 @click.option(
-    "--calibrate", metavar="FILE.json", help="Fit a system to the logs, and write its settings here."
+    "--calibrate",
+    metavar="FILE",
+    help="Fit a system to the logs, and write it here: .json, or .yaml for a cluster.",
 )
 @click.option("--hold-out", is_flag=True, help="Fit every other size only, and give the error on the rest.")
 @click.option("--overhead-s", type=TIME, help="Do not fit the overhead of a message: it is this.")
@@ -42,7 +51,7 @@ _RANKS = click.IntRange(1, limits.MAX_RANKS)
 @click.option(
     "--algorithm", "algorithms", multiple=True, metavar="LABEL", help="Of several, the fastest counts."
 )
-@click.option("--engine", default="flow", help="One of flow, flit, rate, auto.")
+@click.option("--engine", help="One of flow, flit, rate, auto. By default rate on a cluster, and else flow.")
 @click.option("--collective", metavar="NAME", help="Take only this one; it also names that of an older log.")
 @click.option("--ranks", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
 @click.option("--ranks-per-node", type=_RANKS, metavar="N", help="For a file that does not list all ranks.")
@@ -68,6 +77,7 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     _check_hints_were_used(runs, hints)
     if not options["system"] and not options["calibrate"]:
         _print_measured(runs, as_json)
+        _point_to_cluster(runs, as_json)
         return
     from parasim.analysis.compare.comparison import Request, compare
 
@@ -75,15 +85,17 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
         system=options["system"],
         overrides=dict(map(parse_override, options["overrides"])),
         algorithms=options["algorithms"],
-        engine=engine_name(options["engine"]),
-        calibrates=bool(options["calibrate"]),
+        engine=options["engine"] and engine_name(options["engine"]),
+        target=options["calibrate"] or "",
         holds_out=options["hold_out"],
         fixed=_fixed_parameters(options["overhead_s"], options["inside_gb_per_s"]),
     )
     comparison = compare(runs, request)
     _print_comparison(comparison, as_json)
-    if options["calibrate"]:
-        write_file(options["calibrate"], json.dumps(comparison.system.settings, indent=2) + "\n")
+    if not options["system"]:
+        _point_to_cluster(runs, as_json)
+    if comparison.fitted:
+        write_file(options["calibrate"], comparison.fitted.file_text)
     if options["output"]:
         _write(comparison, Path(options["output"]))
 
@@ -113,21 +125,26 @@ def _check(logs: tuple[str, ...], options: dict[str, Any]) -> None:
         is_given = bool(options[name]) or isinstance(options[name], float)
         if is_given and not any(options[other] for other in others):
             raise InputError(f"{flags[name]} needs {' or '.join(flags[other] for other in others)}")
-    if engine_name(options["engine"]) not in ("flow", "flit", "rate", "auto"):
+    if engine_name(options["engine"] or "auto") not in ("flow", "flit", "rate", "auto"):
         raise InputError(f"compare runs on the engines flow, flit, rate and auto, not on {options['engine']}")
+    on_cluster = is_cluster(options["system"])
+    for name, instead in {"overhead_s": "nccl_launch_s", "inside_gb_per_s": "scale_up"}.items():
+        if on_cluster and options[name] is not None:
+            raise InputError(f"{flags[name]} is not for a cluster. Give --set {instead}=VALUE")
     if target := options["calibrate"]:
-        if Path(target).suffix.lower() != ".json" or Path(target).resolve() in [
-            Path(log).resolve() for log in logs
-        ]:
+        suffixes = (".yaml", ".yml", ".json") if on_cluster else (".json",)
+        is_log = Path(target).resolve() in [Path(log).resolve() for log in logs]
+        if is_log or Path(target).suffix.lower() not in suffixes:
             raise InputError(
-                f"--calibrate {target}: name a .json file to write the system to, other than a log"
+                f"--calibrate {target}: name a {suffixes[0]} file to write the system to, other than a log"
+                + ("" if on_cluster else ". A .yaml file takes a cluster, as in --system dgx-h100")
             )
         _check_is_no_summary(Path(target))
 
 
 def _check_is_no_summary(target: Path) -> None:
     """`--calibrate *.json` must not cost the first of the user's files."""
-    if target.is_file() and target.stat().st_size and b'"simulator"' not in target.read_bytes():
+    if target.is_file() and target.stat().st_size and not _OF_SYSTEMS.search(target.read_bytes()):
         raise InputError(f"--calibrate {target}: that file exists, and holds no system. Name another")
 
 
@@ -174,15 +191,19 @@ def _print_measured(runs: list[Run], as_json: bool) -> None:
         click.echo()
 
 
+def _point_to_cluster(runs: list[Run], as_json: bool) -> None:
+    if not as_json and (node := node_of_runs(runs)):
+        click.echo(f"To set these GPUs against a model of NCCL on their cluster, give --system {node}")
+
+
 def _print_comparison(comparison: "Comparison", as_json: bool) -> None:
     from parasim.analysis.compare.comparison import errors_of
 
-    pairs, fitted = list(zip(comparison.runs, comparison.tables, strict=True)), comparison.parameters
+    pairs, fitted = list(zip(comparison.runs, comparison.tables, strict=True)), comparison.fitted
     if as_json:
         runs = [_about(run) | errors_of(table) | {"rows": table.to_dict("records")} for run, table in pairs]
-        print_json(
-            {"system": comparison.system.name, "calibration": fitted and fitted.by_name(), "runs": runs}
-        )
+        whole = {"system": comparison.system, "calibration": fitted and fitted.by_name, "runs": runs}
+        print_json(whole | ({"left_open": fitted.left_open} if fitted and fitted.left_open else {}))
         return
     for run, table in pairs:
         click.echo(f"{run.title} ({run.source})")
@@ -194,7 +215,9 @@ def _print_comparison(comparison: "Comparison", as_json: bool) -> None:
             f"Error over the {errors['sizes']} {errors['over']} sizes: "
             f"median {errors['median_error']:.1%}, worst {errors['worst_error']:.1%}\n"
         )
-    print_fields({"system": comparison.system.name, **(fitted.in_words() if fitted else {})})
+    print_fields({"system": comparison.system, **(fitted.in_words if fitted else {})})
+    if fitted and fitted.left_open:
+        click.echo("\n- ".join(["\nWhat the logs leave open:", *fitted.left_open]))
 
 
 def _cells(row: Any, is_mixed: bool) -> list[str]:

@@ -43,13 +43,19 @@ class Calibration:
     open_parameters: list[str]  # in words: those that other values would fit as well
 
 
+def check_times(runs: Sequence[Run]) -> None:
+    for run in runs:
+        for size, time in run.times_by_size().items():
+            if not _TIMES_S[0] <= time <= _TIMES_S[1]:
+                raise InputError(f"{run.source}: {time:g} s for {size} bytes is no time that a network takes")
+
+
 def first_guess(runs: Sequence[Run], hold_out: bool) -> Parameters:
     """The best bus bandwidth, and the shortest time spread evenly over the steps of a tree."""
+    check_times(runs)
     byte_s, step_s = np.inf, np.inf
     for run in runs:
         for size, time in list(run.times_by_size().items())[:: 2 if hold_out else 1]:
-            if not _TIMES_S[0] <= time <= _TIMES_S[1]:
-                raise InputError(f"{run.source}: {time:g} s for {size} bytes is no time that a network takes")
             if run.nodes > 1 or all(each.nodes == 1 for each in runs):
                 byte_s = min(byte_s, time / size / bus_factor(run.opcode, run.ranks))
             step_s = min(step_s, time / np.ceil(np.log2(run.ranks)))

@@ -1,20 +1,24 @@
 """Measured against simulated: on a given system, or on one that is calibrated first."""
 
-from collections.abc import Sequence
+import json
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from tqdm import tqdm
 
-from parasim.analysis.compare.calibration import INSIDE_RATIO, calibrate, first_guess
+from parasim.analysis.compare import cluster_file
+from parasim.analysis.compare.calibration import INSIDE_RATIO, calibrate, check_times, first_guess
+from parasim.analysis.compare.cluster_fit import fit_cluster
+from parasim.analysis.compare.cluster_replay import Replay, Timed, cluster_for
 from parasim.analysis.compare.model import IN_ORDER, Parameters, model_for, model_from
-from parasim.analysis.compare.replay import Case, cases_of, covered_opcodes
+from parasim.analysis.compare.replay import Case, cases_of, check_each_serves
 from parasim.analysis.compare.runs import Run
 from parasim.collectives.bandwidth import bandwidths
-from parasim.engines import engine_name
 from parasim.errors import InputError, warn
+from parasim.system.cluster.loading import is_cluster
 from parasim.system.loading import load_system
 from parasim.system.supersim.fitted import with_caveat
 from parasim.system.system import System
@@ -25,32 +29,68 @@ class Request:
     system: str | None = None
     overrides: dict[str, Any] = field(default_factory=dict)
     algorithms: Sequence[str] = ()
-    engine: str = "flow"
-    calibrates: bool = False
+    engine: str | None = None  # rate on a cluster, and else flow
+    target: str = ""  # the file for a calibration
     holds_out: bool = False
     fixed: dict[str, float] = field(default_factory=dict)  # by the names in Parameters
+
+    @property
+    def calibrates(self) -> bool:
+        return bool(self.target)
+
+
+class Fitted(NamedTuple):
+    """What a calibration found."""
+
+    by_name: dict[str, Any]
+    in_words: dict[str, str]
+    file_text: str
+    left_open: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
 class Comparison:
-    system: System
-    parameters: Parameters | None  # None unless calibrated
+    system: str  # its name
+    fitted: Fitted | None
     runs: Sequence[Run]
     tables: list[pd.DataFrame]  # for each run, with a row a size
 
 
 def compare(runs: Sequence[Run], request: Request) -> Comparison:
-    if request.calibrates or engine_name(request.engine) != "supersim":
-        request = replace(request, overrides=IN_ORDER | request.overrides)
+    if request.system and is_cluster(request.system):
+        return _on_cluster(runs, request.system, request)
+    request, fitted = replace(request, overrides=IN_ORDER | request.overrides), None
     if request.calibrates:
         system, parameters, cases = _calibrated(runs, request)
+        text = json.dumps(system.settings, indent=2) + "\n"
+        fitted = Fitted(parameters.by_name(), parameters.in_words(), text)
     else:
         assert request.system
         system = load_system(request.system, request.overrides, max(len(run.node_of_rank) for run in runs))
-        parameters, cases = None, _cases(runs, system, request)
-    progress = tqdm(cases, desc="simulating", delay=1, leave=False, disable=None)
-    tables = [pd.DataFrame([_row(case, system, request) for case in own]) for own in progress]
-    return Comparison(system, parameters, runs, tables)
+        cases = _cases(runs, system, request)
+    return Comparison(system.name, fitted, runs, [_table(own, system, request) for own in _progress(cases)])
+
+
+def _on_cluster(runs: Sequence[Run], source: str, request: Request) -> Comparison:
+    check_each_serves(request.algorithms, runs, None)
+    cluster, fitted = cluster_for(runs, source, request.overrides), None
+    replays = [Replay(run, cluster, request.algorithms) for run in runs]
+    name = cluster.label()
+    if request.calibrates:
+        check_times(runs)
+        found = fit_cluster(cluster, replays, request.holds_out)
+        cluster, notes = found.cluster, cluster_file.left_open(found, runs)
+        text = cluster_file.text(found, runs, notes, as_json=request.target.lower().endswith(".json"))
+        fitted = Fitted(cluster_file.by_name(found), cluster_file.in_words(found), text, notes)
+    tables = [
+        _beside_measured(each.run, each.timed(cluster, each.run.times_by_size(), request.engine), request)
+        for each in _progress(replays)
+    ]
+    return Comparison(name, fitted, runs, tables)
+
+
+def _progress(items: Sequence[Any]) -> Iterable[Any]:
+    return tqdm(items, desc="simulating", delay=1, leave=False, disable=None)
 
 
 def errors_of(table: pd.DataFrame) -> dict[str, Any]:
@@ -66,10 +106,7 @@ def errors_of(table: pd.DataFrame) -> dict[str, Any]:
 
 
 def _cases(runs: Sequence[Run], system: System, request: Request) -> list[list[Case]]:
-    for label in request.algorithms:
-        if not any(run.opcode in covered_opcodes(label, system) for run in runs):
-            timed = ", ".join(dict.fromkeys(run.opcode for run in runs))
-            raise InputError(f"the algorithm {label} does none of what was measured: {timed}")
+    check_each_serves(request.algorithms, runs, system.grid)
     return [cases_of(run, system, request.algorithms, request.holds_out) for run in runs]
 
 
@@ -116,16 +153,25 @@ def _idle_adapters(runs: Sequence[Run]) -> str:
     )
 
 
-def _row(case: Case, system: System, request: Request) -> dict[str, Any]:
-    times = [time for (time,) in case.simulate([system], request.engine)]
-    fastest, run = int(np.argmin(times)), case.run
-    row = {
-        "bytes": case.size,
-        "algorithm": case.algorithms[fastest],
-        "fitted": request.calibrates and not case.is_held_out,
-        "error": times[fastest] / case.measured_s - 1,
-    }
-    for side, seconds in (("measured", case.measured_s), ("simulated", times[fastest])):
-        algbw, busbw = bandwidths(run.opcode, run.ranks, case.size, seconds)
-        row |= {f"{side}_s": seconds, f"{side}_algbw_gb_per_s": algbw, f"{side}_busbw_gb_per_s": busbw}
-    return row
+def _table(cases: Sequence[Case], system: System, request: Request) -> pd.DataFrame:
+    fastest = []
+    for case in cases:
+        times = [time for (time,) in case.simulate([system], request.engine or "flow")]
+        fastest.append(Timed(min(times), case.algorithms[int(np.argmin(times))]))
+    return _beside_measured(cases[0].run, fastest, request)
+
+
+def _beside_measured(run: Run, simulated: Sequence[Timed], request: Request) -> pd.DataFrame:
+    rows, fitted = [], run.sizes_to_fit(request.holds_out) if request.calibrates else []
+    for (size, measured_s), (simulated_s, label) in zip(run.times_by_size().items(), simulated, strict=True):
+        row = {
+            "bytes": size,
+            "algorithm": label,
+            "fitted": size in fitted,
+            "error": simulated_s / measured_s - 1,
+        }
+        for side, seconds in (("measured", measured_s), ("simulated", simulated_s)):
+            algbw, busbw = bandwidths(run.opcode, run.ranks, size, seconds)
+            row |= {f"{side}_s": seconds, f"{side}_algbw_gb_per_s": algbw, f"{side}_busbw_gb_per_s": busbw}
+        rows.append(row)
+    return pd.DataFrame(rows)

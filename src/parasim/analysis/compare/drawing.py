@@ -18,11 +18,9 @@ def draw(comparison: Comparison, folder: Path) -> None:
     shown = list(zip(comparison.runs, comparison.tables, strict=True))[:_MOST_RUNS]
     with house_style():
         figure = Figure(figsize=(8.5, 0.5 + 2.9 * len(shown)))
-        calibrated = ", calibrated" if comparison.parameters else ""
+        calibrated = ", calibrated" if comparison.fitted else ""
         left_out = f" (the first {_MOST_RUNS} runs)" if len(comparison.runs) > _MOST_RUNS else ""
-        figure.suptitle(
-            wrapped(f"Measured, and simulated on {comparison.system.name}{calibrated}{left_out}", 90)
-        )
+        figure.suptitle(wrapped(f"Measured, and simulated on {comparison.system}{calibrated}{left_out}", 90))
         for (run, table), row in zip(shown, figure.subfigures(len(shown), squeeze=False).flat, strict=True):
             errors = errors_of(table)
             row.suptitle(

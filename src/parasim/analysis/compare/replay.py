@@ -10,10 +10,11 @@ from parasim import workloads
 from parasim.analysis.compare.hosts import places_of, routers_of
 from parasim.analysis.compare.runs import Run
 from parasim.collectives.checking import usable_schedule
+from parasim.collectives.grid import Grid
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Viewer
-from parasim.engines import program_for, run_program
+from parasim.engines import program_for, run_program, takes_compact
 from parasim.errors import InputError, located, warn
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
@@ -54,26 +55,23 @@ class Case(NamedTuple):
         """The program lives only here: those of all sizes would not fit in memory."""
         grid, ranks = systems[0].grid, np.ravel(self.groups)
         translation = chosen_translation(label or None, None, grid)
-        translation = translation.with_defaults(grid, on_cluster=bool(systems[0].cluster))
-        graph, program, times = _graph(self.run.opcode, self.groups, self.size), None, []
+        translation = translation.with_defaults(grid)
+        graph, program, times = graph_of(self.run.opcode, self.groups, self.size), None, []
         for system in systems:
             if program is None or not looks_as_seen(system, _SEED, program.system_seen):
                 seeing = translation.seeing(view_on_demand(system, _SEED))
-                program = program_for(make_plan(graph, seeing), engine)
-            finishes = run_program(program, system, engine, _SEED).finish_s[ranks]
-            times.append(float(finishes.mean() if self.run.is_mean_of_ranks else finishes.max()))
+                program = program_for(make_plan(graph, seeing, stays_compact=takes_compact(engine)), engine)
+            times.append(self.run.time_of(run_program(program, system, engine, _SEED).finish_s[ranks]))
         return times
 
 
 def cases_of(run: Run, system: System, algorithms: Sequence[str] = (), hold_out: bool = False) -> list[Case]:
-    """With `hold_out`, the second size is held out, and every other one from there."""
+    fitted = set(run.sizes_to_fit(hold_out))
     with located(run.source):
         routers = routers_of(system)
         places, width = places_of(run, system, routers), routers.node_width
         groups = tuple(tuple(sorted(places[rank] for rank in group)) for group in run.groups)
-        asked = [label_text(label) for label in algorithms if run.opcode in covered_opcodes(label, system)]
-        if len(asked) > 1:
-            asked = [label for label in asked if _is_correct(label, run, groups[0], system)] or asked
+        asked = asked_labels(algorithms, run, groups[0], system)
         return [
             Case(
                 run,
@@ -81,27 +79,41 @@ def cases_of(run: Run, system: System, algorithms: Sequence[str] = (), hold_out:
                 time,
                 groups,
                 asked or _usual(run, groups[0], size, system, width),
-                hold_out and index % 2 == 1,
+                size not in fitted,
             )
-            for index, (size, time) in enumerate(run.times_by_size().items())
+            for size, time in run.times_by_size().items()
         ]
+
+
+def asked_labels(algorithms: Sequence[str], run: Run, group: tuple[int, ...], system: System) -> list[str]:
+    """Those of the user's algorithms that may serve the run."""
+    asked = [label_text(label) for label in algorithms if run.opcode in covered_opcodes(label, system.grid)]
+    if len(asked) > 1:
+        return [label for label in asked if _is_correct(label, run, group, system)] or asked
+    return asked
+
+
+def check_each_serves(algorithms: Sequence[str], runs: Sequence[Run], grid: Grid | None) -> None:
+    for label in algorithms:
+        if not any(run.opcode in covered_opcodes(label, grid) for run in runs):
+            timed = ", ".join(dict.fromkeys(run.opcode for run in runs))
+            raise InputError(f"the algorithm {label} does none of what was measured: {timed}")
 
 
 def _is_correct(label: str, run: Run, group: tuple[int, ...], system: System) -> bool:
     """One that skips work would be the fastest."""
     choice = choose(config_entry(label, system.grid), run.opcode, label)
+    size, look = max(run.times_by_size()), Viewer(view_on_demand(system, _SEED))
     try:
-        usable_schedule(
-            choice, run.opcode, group, max(run.times_by_size()), Viewer(view_on_demand(system, _SEED))
-        )
+        usable_schedule(choice, run.opcode, group, size, look, stays_compact=bool(system.cluster))
     except InputError as error:
         warn(f"{run.source}: {label} cannot count as the fastest: {error}")
         return False
     return True
 
 
-def covered_opcodes(label: str, system: System) -> Sequence[str]:
-    return choose(config_entry(label, system.grid)).opcodes
+def covered_opcodes(label: str, grid: Grid | None) -> Sequence[str]:
+    return choose(config_entry(label, grid)).opcodes
 
 
 def _usual(run: Run, group: tuple[int, ...], size: int, system: System, width: int | None) -> list[str]:
@@ -114,7 +126,7 @@ def _usual(run: Run, group: tuple[int, ...], size: int, system: System, width: i
     return list(dict.fromkeys(labels))
 
 
-def _graph(opcode: str, groups: tuple[tuple[int, ...], ...], size: int) -> Graph:
+def graph_of(opcode: str, groups: tuple[tuple[int, ...], ...], size: int) -> Graph:
     if opcode == "send":
         return workloads.collective("broadcast", groups, size)  # between two ranks that is one message
     if opcode != "sendrecv":

@@ -2,9 +2,11 @@
 
 import statistics
 from collections import Counter, defaultdict
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from parasim.arrays import FloatArray
 from parasim.collectives.bandwidth import bandwidths, squashed
 from parasim.errors import unknown
 
@@ -55,6 +57,7 @@ class Run:
     device: str = ""
     variant: str = ""  # what tells it from other runs of that collective in the file
     is_mean_of_ranks: bool = False  # whether a time is the mean of the ranks' own, and not the last rank's
+    nccl_variables: Mapping[str, str] = field(default_factory=dict)  # by their names without NCCL_
 
     @property
     def ranks(self) -> int:
@@ -77,12 +80,20 @@ class Run:
             filter(None, [self.opcode, self.variant, f"{groups}{self.ranks} ranks{nodes}", self.device])
         )
 
+    def time_of(self, finish_s: FloatArray) -> float:
+        """As the benchmark takes it, from the times of its ranks."""
+        return float(finish_s.mean() if self.is_mean_of_ranks else finish_s.max())
+
     def times_by_size(self) -> dict[int, float]:
         """By ascending size: the median of its timings."""
         times = defaultdict(list)
         for timing in self.timings:
             times[timing.size].append(timing.time_s)
         return {size: statistics.median(times[size]) for size in sorted(times)}
+
+    def sizes_to_fit(self, hold_out: bool) -> list[int]:
+        """With `hold_out`, the second size is held out, and every other one from there."""
+        return list(self.times_by_size())[:: 2 if hold_out else 1]
 
     def measured_rows(self) -> list[dict[str, float]]:
         columns = ("bytes", "measured_s", "measured_algbw_gb_per_s", "measured_busbw_gb_per_s")

@@ -38,7 +38,7 @@ def _from_log(path: str, text: str, hints: Hints) -> list[Run]:
             f"{path}: not the output of nccl-tests or rccl-tests (with its heading `size count type`), of an "
             "OSU benchmark (with its title `# OSU ... Test`) or of SuperBench (results-summary.jsonl)"
         )
-    return nccl_log.read(path, lines, hints) + osu.read(path, lines, hints)
+    return nccl_log.read(path, lines, text.split("\n"), hints) + osu.read(path, lines, hints)
 
 
 def _from_json(path: str, text: str, hints: Hints) -> list[Run]:

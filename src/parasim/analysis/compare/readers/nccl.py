@@ -39,6 +39,7 @@ class Table:
     rows: list[tuple[int, list[str]]] = field(default_factory=list)
     row_word: str = "line"  # what the rows' numbers count
     has_footer: bool = False
+    variables: dict[str, str] = field(default_factory=dict)  # NCCL's
 
 
 class _Row(NamedTuple):
@@ -97,6 +98,7 @@ def _runs(table: Table, file_name: str, hints: Hints) -> list[Run]:
             groups,
             table.devices.names,
             variant if len(variants) > 1 else "",
+            nccl_variables=table.variables,
         )
         for variant, timings in variants.items()
     ]

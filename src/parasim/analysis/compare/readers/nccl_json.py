@@ -6,6 +6,7 @@ from typing import Any, TypeVar
 from parasim import limits
 from parasim.analysis.compare.readers.nccl import Table, runs_of
 from parasim.analysis.compare.readers.nccl_devices import Device
+from parasim.analysis.compare.readers.nccl_variables import exported
 from parasim.analysis.compare.runs import Hints, Run
 from parasim.errors import InputError, located
 
@@ -27,6 +28,8 @@ def read(path: str, report: dict[str, Any], hints: Hints) -> list[Run]:
         if program := arguments and _PROGRAM.search(str(arguments[0])):
             table.name = program[1]
         table.devices.by_rank = _devices(_member(report, "config", dict))
+        for entry in report["env"] if isinstance(report.get("env"), list) else []:
+            table.variables |= exported(str(entry))
         results = _member(report, "results", list)
         halves = [_member(result, half, dict, {}) for result in results for half in _HALVES]
         is_cpu_time = any("cpu_time" in half for half in halves)

@@ -2,6 +2,7 @@
 
 import re
 
+from parasim.analysis.compare.readers import nccl_variables
 from parasim.analysis.compare.readers.nccl import Table, runs_of
 from parasim.analysis.compare.readers.nccl_devices import Device
 from parasim.analysis.compare.readers.text import cells, printed
@@ -22,13 +23,16 @@ def heading(line: str) -> list[str]:
     return columns if columns[:3] == ["size", "count", "type"] else []
 
 
-def read(path: str, lines: list[str], hints: Hints) -> list[Run]:
-    return [run for table in _tables(path, lines) for run in runs_of(table, path, hints)]
+def read(path: str, lines: list[str], whole_lines: list[str], hints: Hints) -> list[Run]:
+    """`whole_lines` still have NCCL's messages."""
+    return [run for table in _tables(path, lines, whole_lines) for run in runs_of(table, path, hints)]
 
 
-def _tables(path: str, lines: list[str]) -> list[Table]:
+def _tables(path: str, lines: list[str], whole_lines: list[str]) -> list[Table]:
     tables, command = [Table(f"{path}, line 1")], ""
-    for number, line in enumerate(lines, start=1):
+    of_shell: dict[str, str] = {}  # NCCL's variables for all later tests
+    of_command: dict[str, str] = {}  # and for the next one
+    for number, (line, whole_line) in enumerate(zip(lines, whole_lines, strict=True), start=1):
         starting, rank, columns = _STARTING.search(line), _RANK.search(line), heading(line)
         halves = re.findall("out-of-place|in-place", line.lower()) if line.startswith("#") else []
         table = tables[-1]
@@ -38,6 +42,11 @@ def _tables(path: str, lines: list[str]) -> list[Table]:
             or (rank and int(rank[1]) in table.devices.by_rank)
         ):
             tables.append(table := Table(f"{path}, line {number}"))
+        if "NCCL" in whole_line:
+            of_shell |= nccl_variables.exported(line)
+            of_command |= nccl_variables.on_command_line(line)
+            is_running = table.columns and not table.has_footer
+            (table.variables if is_running else of_command).update(nccl_variables.reported(whole_line))
         if starting:
             table.name = starting[1]
         elif rank:
@@ -47,6 +56,7 @@ def _tables(path: str, lines: list[str]) -> list[Table]:
             table.halves = halves
         elif columns:
             table.columns, table.command, command = columns, command, ""
+            table.variables, of_command = of_shell | of_command | table.variables, {}
         elif re.search("avg bus bandwidth|out of bounds values|# *osu ", line.lower()):
             table.has_footer = True
         elif table.columns and not table.has_footer and (row := cells(line)) and printed(row[0]):
