@@ -16,6 +16,14 @@ from parasim.study.config.model import Settings
 @click.command()
 @click.argument("config", nargs=-1)
 @click.option(
+    "--system", "systems", multiple=True, metavar="LABEL|FILE", help="Tune for this, such as dgx-h100."
+)
+@click.option("--ranks", multiple=True, metavar="N", help="A rank count to tune for.")
+@click.option(
+    "--size", "sizes", multiple=True, metavar="SIZE", help="On a cluster, by default 1 KiB to 16 GiB."
+)
+@click.option("--collective", "collectives", multiple=True, metavar="NAME", help="By default all-reduce.")
+@click.option(
     "--table", metavar="FILE", help="Learn from this CSV file of measurements, and simulate nothing."
 )
 @click.option("--metric", metavar="COLUMN", help="A cost or a bandwidth. By default the time.")
@@ -26,14 +34,23 @@ from parasim.study.config.model import Settings
 @click.option("--workflow-config", hidden=True, default="{}")  # Snakemake's --config, as JSON
 @json_option
 def command(
-    config: tuple[str, ...], output: str, workflow_config: str, as_json: bool, **keys: str | None
+    config: tuple[str, ...],
+    output: str,
+    workflow_config: str,
+    as_json: bool,
+    **keys: str | tuple[str, ...] | None,
 ) -> None:
     """Learn which algorithm is best for each size, rank count and system, and write a policy.
 
     The settings are the `tune` section of config/config.yaml, or of the CONFIG files; a later one wins.
+    With --system or --table, only the files that you name are read. The first four options may be repeated.
     """
-    given = {key: value for key, value in keys.items() if value is not None}
-    files = config or ([] if keys["table"] else [layout.own_or_packaged(layout.CONFIG)])
+    given = {
+        key: list(value) if isinstance(value, tuple) else value
+        for key, value in keys.items()
+        if value not in (None, ())
+    }
+    files = config or ([] if keys["table"] or keys["systems"] else [layout.own_or_packaged(layout.CONFIG)])
     tuning = tune(Settings.read(files, {"tune": given} if given else json.loads(workflow_config)))
     exports = write_results(tuning, Path(output))
     counts = {

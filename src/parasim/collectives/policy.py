@@ -22,7 +22,7 @@ from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.io.files import PathLike, read_json
 from parasim.io.units import parse_size, whole_number
 
-POLICY_VERSION = 1
+POLICY_VERSION, VERSION_WITH_NODES = 1, 2
 DEFAULT_POLICY = "results/tune/policy.json"
 ANY_SYSTEM = "*"
 PolicyKind = Literal["static", "random", "round-robin", "decision-tree", "random-forest"]
@@ -75,11 +75,14 @@ class SystemRules(_Part):
 
     tuned_on: list[str] = []
     tuned_ranks: list[_Ranks] = []
+    tuned_nodes: list[_Ranks] = []  # on a cluster: for each of `tuned_ranks`, the nodes as NCCL counts them
     tuned_bytes: tuple[_Bytes, _Bytes] | None = None
     rules: Annotated[list[Rule], Field(min_length=1)]
 
     @model_validator(mode="after")
     def _covers_everything_once(self) -> Self:
+        if self.tuned_nodes and len(self.tuned_nodes) != len(self.tuned_ranks):
+            raise InputError("tuned_nodes needs a count for each of tuned_ranks")
         starts = [(rule.from_ranks, rule.from_bytes) for rule in self.rules]
         if starts[0] != (1, 0):
             raise InputError("the first rule must have from_ranks 1 and from_bytes 0")
@@ -91,6 +94,15 @@ class SystemRules(_Part):
                     f"rule {number} is the first from {after[0]} ranks, so it needs from_bytes 0"
                 )
         return self
+
+    def suits(self, ranks: int, nodes: int) -> bool:
+        """Whether a group lies on its nodes as a tuned one did: on one, or on several with as many ranks each."""
+        tuned = zip(self.tuned_ranks, self.tuned_nodes, strict=True)
+        return any(
+            nodes == their_nodes == 1
+            or (min(nodes, their_nodes) > 1 and ranks * their_nodes == their_ranks * nodes)
+            for their_ranks, their_nodes in tuned
+        )
 
     def algorithm(self, ranks: int, size: float) -> str:
         fitting = (
@@ -146,9 +158,9 @@ class CollectivePolicy(_Part):
 
 
 def _family_of(system: str) -> str:
-    """A system's label without its size: torus-c2b4 for torus-4x4c2b4."""
+    """A system's label without its size: torus-c2b4 for torus-4x4c2b4, and a cluster without its nodes."""
     if not (match := _SIZED_LABEL.fullmatch(system)):
-        return system
+        return re.sub(r" nodes=\d+", "", system)
     kind, details = match.groups()
     return f"{kind}-" + (re.sub(r"c\d+", "", details) if kind == "singlerouter" else details)
 
@@ -174,9 +186,10 @@ def read_policy(path: PathLike) -> Policy:
     values = read_json(path)
     if not isinstance(values, dict) or not {"version", "collectives"} <= values.keys():
         raise InputError(f"{path}: not a policy, which has the keys 'version' and 'collectives'")
-    if values["version"] != POLICY_VERSION:
+    if values["version"] not in (POLICY_VERSION, VERSION_WITH_NODES):
         raise InputError(
-            f"{path}: this ParaSim reads policies of version {POLICY_VERSION}, not {values['version']!r:.60}"
+            f"{path}: this ParaSim reads policies of version {POLICY_VERSION} or {VERSION_WITH_NODES}, "
+            f"not {values['version']!r:.60}"
         )
     try:
         return Policy.model_validate(values)

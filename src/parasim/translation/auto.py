@@ -10,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from parasim.collectives.algorithm import Choice, checked_value
 from parasim.collectives.algorithms.grids import Widths
 from parasim.collectives.algorithms.options import Count
@@ -96,7 +98,9 @@ class Follower:
             return None
         if collective.algorithms:
             label = self._in_turn(collective, opcode, group)
-        elif rules := self._rules(auto, collective, opcode):
+        elif (rules := self._rules(auto, collective, opcode)) and self._lies_as_tuned(
+            auto, rules, opcode, group
+        ):
             self._tell_of_guess(auto, rules, opcode, len(group), size)
             label = rules.algorithm(len(group), size)
         else:
@@ -127,6 +131,18 @@ class Follower:
                 + ", so that gets the default algorithm. The option system=NAME takes the rules of one of those"
             )
         return rules
+
+    def _lies_as_tuned(self, auto: Auto, rules: SystemRules, opcode: str, group: Group) -> bool:
+        """What is best for the 8 GPUs of a node is not for 8 nodes."""
+        if not rules.tuned_nodes or len(group) == 1:
+            return True
+        nodes = len(np.unique(self._look(np.array(group)).domain))
+        if not (suits := rules.suits(len(group), nodes)):
+            self._say(
+                f"{auto.path} was tuned for no {opcode} like that of {len(group)} ranks on {nodes} of the nodes, "
+                "so that gets the default algorithm"
+            )
+        return suits
 
     def _tell_of_guess(self, auto: Auto, rules: SystemRules, opcode: str, ranks: int, size: float) -> None:
         beyond = []

@@ -49,7 +49,7 @@ class Translation:
     @property
     def send_library(self) -> Choice | None:
         """The `nccl` that carries the graph's own sends: one that is named, or a cluster's if none other is."""
-        if not self.choices and not self.policies and self.on_cluster:
+        if not self.choices and self.on_cluster:
             return choose(NCCL)
         return next((each for each in self.choices.values() if each.algorithm.name == NCCL), None)
 

@@ -8,6 +8,7 @@ from parasim.collectives.algorithms.in_network import IN_NETWORK
 from parasim.collectives.checking import fault_of, usable_schedule
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, parse_label
+from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
@@ -15,6 +16,7 @@ from parasim.collectives.system_view import Viewer
 from parasim.engines import takes_compact
 from parasim.errors import InputError, collected_warnings
 from parasim.search.tuning.libraries import LIBRARIES
+from parasim.search.tuning.nccl_variants import nccl_variants
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM
 from parasim.study.config.model import TunedCollective
 from parasim.translation.config import Translation
@@ -25,11 +27,17 @@ _UNUSABLE = ("null", IN_NETWORK, "mesh-sle-published", "mesh-ile-published")
 _BUILT_IN = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, *_UNUSABLE, NCCL)]
 
 
-def candidate_labels(opcode: str, keys: TunedCollective) -> list[str]:
-    """The listed algorithms that do this collective. `default` stands for all that are built in."""
+def candidate_labels(opcode: str, keys: TunedCollective, layout: Layout | None = None) -> list[str]:
+    """The listed algorithms that do this collective. `default` stands for all that are built in.
+
+    On a cluster, whose `layout` is given, it stands for `nccl`, and that for all that NCCL could run.
+    """
+    usual = [NCCL] if layout and keys.library in (None, NCCL) else _BUILT_IN
     listed = [
-        each for label in keys.algorithms for each in (_BUILT_IN if label == DEFAULT_ALGORITHM else [label])
+        each for label in keys.algorithms for each in (usual if label == DEFAULT_ALGORITHM else [label])
     ]
+    if layout:
+        listed = [each for label in listed for each in nccl_variants(label, opcode, layout)]
     labels = [label for label in dict.fromkeys(map(single_label, listed)) if _may_do(label, opcode)]
     if keys.library:
         labels = [label for label in labels if LIBRARIES[keys.library].counterpart(label, opcode)]

@@ -19,6 +19,7 @@ class Curves:
     system: str
     ranks: int
     costs: dict[str, dict[float, float]] = field(default_factory=dict)
+    nodes: int | None = None  # on a cluster, as NCCL counts them
 
     def add(self, algorithm: str, size: float, value: float, higher_is_better: bool = False) -> None:
         value = max(value, _LEAST_COST)

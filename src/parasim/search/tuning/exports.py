@@ -7,7 +7,7 @@ from typing import NamedTuple
 from parasim.collectives.policy import Policy, Region, SystemRules
 from parasim.errors import InputError, unknown
 from parasim.io.units import format_size
-from parasim.search.tuning.libraries import LIBRARIES, UCC, Counterpart, Library
+from parasim.search.tuning.libraries import LIBRARIES, NCCL, UCC, Counterpart, Library
 
 _NO_LIMIT = 2**63 - 1
 _ANY = -1  # as a count of nodes or ranks in NCCL's rules
@@ -78,7 +78,10 @@ def _matched(
     for label in sorted(dict.fromkeys(labels), key=labels.count, reverse=True):
         theirs = library.counterpart(label, opcode)
         if theirs is None:
-            notes.append(f"Left out: {label} for {opcode}, which {library.title} does not have")
+            is_foreign = label.startswith("nccl ") and library is not NCCL  # one note for all its variants
+            notes.append(
+                f"Left out: {'nccl' if is_foreign else label} for {opcode}, which {library.title} does not have"
+            )
         elif clashes := [key for key, value in theirs.settings.items() if settings.get(key, value) != value]:
             notes.append(
                 f"Left out: {label} for {opcode}, as other rules need {clashes[0]}={settings[clashes[0]]}"
@@ -172,17 +175,33 @@ def _nccl(library: Library, tables: list[_Table]) -> _Body:
     for table in tables:
         starts = {rule.from_ranks for rule in table.rules.rules}
         counts = sorted(set(table.rules.tuned_ranks) or starts - {1})  # none: one band, for any count
+        nodes = dict(zip(table.rules.tuned_ranks, table.rules.tuned_nodes, strict=False))
+        if nodes:
+            usage.append(
+                f"The rules of {table.opcode} also match the nodes of each rank count: {[*nodes.values()]}"
+            )
         for region, theirs in table.rows:
             if theirs is None:
                 continue
-            usage.append("Each rule names the protocol `simple`, as ParaSim does not model NCCL's protocols")
+            if not theirs.protocol:
+                usage.append(
+                    "A rule that was not tuned with the algorithm `nccl` names the protocol `simple`"
+                )
+            elif region.to_bytes is None and theirs.protocol != "simple":
+                usage.append(
+                    f"The largest calls of {table.opcode} get {theirs.protocol}, which can be much slower for them. "
+                    "Tune up to the largest size of the job"
+                )
             if counts:
                 usage.append(f"NCCL matches rank counts exactly: {table.opcode} has rules only for {counts}")
             within = [count for count in counts if region.from_ranks <= count <= (region.to_ranks or count)]
             sizes = f"{region.from_bytes},{_NO_LIMIT if region.to_bytes is None else region.to_bytes}"
             # 0 channels keep NCCL's own count. With -1 the plugin would leave its default, which is 1.
-            rule = f"{library.collectives[table.opcode]},{sizes},{theirs.name},simple,0,{_ANY}"
-            lines += [f"{rule},{ranks}" for ranks in (within if counts else [_ANY])]
+            rule = f"{library.collectives[table.opcode]},{sizes},{theirs.name},{theirs.protocol or 'simple'}"
+            lines += [
+                f"{rule},{theirs.channels},{nodes.get(ranks, _ANY)},{ranks}"
+                for ranks in (within if counts else [_ANY])
+            ]
     if not lines:
         return _Body(
             [], ["It has no rules: do not load it, as NCCL's example plugin would give each call one channel"]

@@ -19,6 +19,7 @@ from parasim.search.tuning.curves import Curves
 _HATCHES = ("", "//", "..", "xx")
 _COLOURS = 7  # before they repeat
 _MARGIN = 1.25
+_KEY_INCHES = 0.2  # of an entry in the legend
 
 
 def draw_winners(policy: Policy, curves: Mapping[str, Sequence[Curves]], folder: Path) -> None:
@@ -34,7 +35,11 @@ def draw_winners(policy: Policy, curves: Mapping[str, Sequence[Curves]], folder:
             page.save("1", output.blank_figure("This policy rests on no measurement."))
             return
         labels = list(dict.fromkeys(rule.algorithm for _, rules, _ in panels for rule in rules.rules))
-        heights = [1.2 + 0.35 * min(len(members), 20) for _, _, members in panels]
+        heights = [
+            1.2
+            + max(0.7 * min(len(members), 20), _KEY_INCHES * len({rule.algorithm for rule in rules.rules}))
+            for _, rules, members in panels
+        ]
         figure = Figure(figsize=(8.5, sum(heights) + 0.3))
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for axes, (title, rules, members) in zip(grid[:, 0], panels, strict=True):
@@ -54,14 +59,18 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
     least, most = sizes[0] / _MARGIN, sizes[-1] * _MARGIN
     shown = {}
     for row, curves in enumerate(members):
-        for region in rules.regions():
+        for number, region in enumerate(rules.regions()):
             start = max(region.from_bytes, least)
             end = most if region.to_bytes is None else min(region.to_bytes, most)
             if region.from_ranks <= curves.ranks <= (region.to_ranks or curves.ranks) and start < end:
                 look = shown[region.algorithm] = _look(region.algorithm, labels)
                 axes.barh(row, end - start, 0.9, start, **look)
                 if start > least:
-                    place: dict = {"xytext": (2, 5), "textcoords": "offset points", "fontsize": 6.5}
+                    place: dict = {
+                        "xytext": (2, 2 + 8 * (number % 3)),
+                        "textcoords": "offset points",
+                        "fontsize": 6.5,
+                    }
                     axes.annotate(format_size(float(f"{start:.3g}")), (start, row), **place)
         axes.plot(
             [max(size, 1) for size in curves.sizes], [row - 0.15] * len(curves.sizes), "k.", markersize=3
@@ -71,6 +80,6 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
     axes.set(xlim=(least, most), ylabel="Ranks")
     axes.set_yticks(range(len(members)), [f"{each.ranks:,}" for each in members])
     axes.grid(False)
-    keys = [Patch(label=common.wrapped(label, 30), **look) for label, look in shown.items()]
+    keys = [Patch(label=common.wrapped(label, 45), **look) for label, look in shown.items()]
     dot = Line2D([], [], color="black", marker=".", markersize=3, linestyle="", label="a measured size")
     axes.legend(handles=[*keys, dot], loc="upper left", bbox_to_anchor=(1, 1))

@@ -7,8 +7,11 @@ from typing import Any, NamedTuple
 
 from parasim.collectives.algorithms.sra import Pipeline, pipeline_of
 from parasim.collectives.labels import config_entry, parse_label
+from parasim.collectives.libraries.nccl import options as nccl
+from parasim.collectives.libraries.nccl.tuning import ALGOS
 from parasim.collectives.registry import ALGORITHMS, choose
 from parasim.errors import InputError
+from parasim.search.tuning.nccl_variants import options_of
 
 
 class Counterpart(NamedTuple):
@@ -16,6 +19,8 @@ class Counterpart(NamedTuple):
     settings: Mapping[str, str] = {}  # variables that the library needs to run it as it was simulated
     difference: str = ""  # what the library does otherwise, all the same
     since: tuple[int, ...] = ()  # the first release whose rules can name it, with its settings
+    protocol: str = ""  # these two are NCCL's
+    channels: int = 0  # 0 keeps its own count
 
 
 @dataclass(frozen=True)
@@ -28,6 +33,8 @@ class Library:
     def counterpart(self, label: str, opcode: str) -> Counterpart | None:
         """None also for an option that the library cannot be given."""
         name, _ = parse_label(label)
+        if self is NCCL and name == nccl.NCCL:
+            return _of_nccl_itself(label, opcode)
         known = self.algorithms.get(opcode, {}).get(name) if name in ALGORITHMS else None
         if known is None:
             return None
@@ -44,6 +51,25 @@ class Library:
         if self is NCCL:  # it cuts its own chunks, as `difference` says
             options["chunks"] = defaults["chunks"] = None
         return known if options == defaults else None
+
+
+def _of_nccl_itself(label: str, opcode: str) -> Counterpart | None:
+    """A rule must name a pair that NCCL has, since the plugin takes any other name for a ring."""
+    try:
+        options = options_of(label)
+    except InputError:
+        return None
+    protocols = nccl.PROTOS if options.algo in (nccl.RING, nccl.TREE) else (nccl.SIMPLE,)
+    protocol = protocols[0] if options.proto == nccl.AUTO and len(protocols) == 1 else options.proto
+    if options.algo not in ALGOS.get(opcode, ()) or protocol not in protocols:
+        return None
+    needs = ["NCCL_PXN_DISABLE=1"] * (not options.pxn) + ["NCCL_COLLNET_ENABLE=1"] * options.sharp
+    return Counterpart(
+        {nccl.NVLS_TREE: "nvls_tree", nccl.COLLNET: "collnet_chain"}.get(options.algo, options.algo),
+        difference=f"only with {' and '.join(needs)}" if needs else "",
+        protocol=protocol,
+        channels=options.channels or 0,
+    )
 
 
 def _with_ucc_options(known: Counterpart, options: dict[str, Any]) -> Counterpart | None:

@@ -4,8 +4,10 @@ import math
 from statistics import fmean
 from typing import Any
 
+import numpy as np
 from tqdm import tqdm
 
+from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.errors import InputError, ParaSimError, unknown, warn
 from parasim.search.tuning.candidates import candidate_labels, check_candidate
 from parasim.search.tuning.curves import Curves
@@ -18,8 +20,11 @@ from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point, Setup
 from parasim.study.results.store import PointStore
 from parasim.study.run import stages
+from parasim.system.cluster.loading import is_cluster
+from parasim.system.view import view_of
 
 DEFAULT_METRIC = "finish_max_s"
+_SIZES_ON_CLUSTERS = [4.0**power for power in range(5, 18)]  # 1 KiB to 16 GiB
 _LEAST_SIZES = 4  # a default budget pays for so many sizes of every curve
 
 
@@ -31,9 +36,11 @@ class Simulations:
         for key in ("processors", "overrides", "engine"):
             if len(getattr(keys, key)) > 1:
                 raise InputError(f"a policy is for one setting, so `{key}` takes one value here")
-        if not keys.sizes and opcode != "barrier":
+        are_clusters = all(is_cluster(each.system) for entry in keys.systems for each in entry)
+        sizes = keys.sizes or (_SIZES_ON_CLUSTERS if keys.systems and are_clusters else [])
+        if not sizes and opcode != "barrier":
             raise InputError("it needs `sizes`, such as [1kB, 10kB, 100kB, 1MB]")
-        self._sizes = [0.0] if opcode == "barrier" else sorted(set(keys.sizes))
+        self._sizes = [0.0] if opcode == "barrier" else sorted(set(sizes))
         self._setups: dict[Curves, dict[str, Setup]] = {}
         self._plan()
         self.grid = len(self._sizes) * len(keys.seeds) * sum(map(len, self._setups.values()))
@@ -63,10 +70,16 @@ class Simulations:
             "sizes": self._sizes[:1],
         }
         sweep = keys.model_copy(update=lists | {"algorithms": [DEFAULT_ALGORITHM], "seeds": [1]})
-        labels = candidate_labels(self._opcode, keys)
         for point in planner.points(sweep):
             names = point.columns
-            curves = Curves(names["system_family"], names["system"], names["ranks"])
+            layout = _layout_of(point.setup, names["ranks"])
+            curves = Curves(
+                names["system_family"],
+                names["system"],
+                names["ranks"],
+                nodes=layout.nodes if layout else None,
+            )
+            labels = candidate_labels(self._opcode, keys, layout)
             ranks = [curves.ranks] if takes_ranks(curves.family) else []
             setups, faults = {}, {}
             for label in labels:
@@ -100,3 +113,9 @@ class Simulations:
             values.append(row[metric])
             self._bar.update()
         curves.add(algorithm, size, fmean(values), self._keys.higher_is_better)
+
+
+def _layout_of(setup: Setup, ranks: int) -> Layout | None:
+    """Of all ranks, if the system is a cluster."""
+    system = stages.Bench(setup).system
+    return Layout(view_of(system, seed=1).of(np.arange(ranks))) if system.cluster else None

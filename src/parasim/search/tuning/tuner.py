@@ -9,6 +9,7 @@ from parasim.collectives.policy import (
     ANY_SYSTEM,
     POLICY_VERSION,
     TAKING_TURNS,
+    VERSION_WITH_NODES,
     CollectivePolicy,
     Policy,
     SystemRules,
@@ -41,6 +42,8 @@ def tune(settings: Settings) -> Tuning:
     for opcode in _opcodes(settings):
         with located(f"tune: {opcode}"):
             tuning.policy.collectives[opcode] = _tuned(opcode, _keys_of(settings, opcode), tuning)
+    if any(each.nodes for curves in tuning.curves.values() for each in curves):
+        tuning.policy = tuning.policy.model_copy(update={"version": VERSION_WITH_NODES})
     return tuning
 
 
@@ -103,6 +106,8 @@ def _tuned(opcode: str, keys: TunedCollective, tuning: Tuning) -> CollectivePoli
             tuned_bytes=None if opcode == "barrier" else (min(sizes), max(sizes)),
             rules=learnt,
         )
+        if nodes := [each.nodes for each in sorted(members, key=lambda each: each.ranks) if each.nodes]:
+            systems[family] = systems[family].model_copy(update={"tuned_nodes": nodes})
         _warn_of_untried_choices(opcode, systems[family], members)
     metric = keys.metric or ("time" if keys.table else DEFAULT_METRIC)
     return CollectivePolicy(policy=keys.policy, metric=metric, systems=systems)

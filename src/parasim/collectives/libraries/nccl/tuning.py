@@ -25,7 +25,7 @@ from parasim.collectives.libraries.nccl.paths import default_channels, paths_of
 from parasim.errors import InputError
 
 ALL_REDUCE, ROOTED = "all-reduce", ("broadcast", "reduce")
-_ALGOS = {
+ALGOS = {
     ALL_REDUCE: (TREE, RING, COLLNET, NVLS, NVLS_TREE),
     **dict.fromkeys(("all-gather", "reduce-scatter"), (RING, NVLS, PAT)),
     **dict.fromkeys(ROOTED, (RING,)),
@@ -60,9 +60,9 @@ def choose(layout: Layout, opcode: str, size: float, options: Options) -> Method
 
 def methods(layout: Layout, opcode: str, size: float, options: Options) -> list[Method]:
     """All that the options allow, each with the channels that it would use. None is an InputError."""
-    if options.algo not in (AUTO, *_ALGOS[opcode]):
-        raise InputError(f"NCCL has no {opcode} with algo={options.algo}. It has {', '.join(_ALGOS[opcode])}")
-    asked = _ALGOS[opcode] if options.algo == AUTO else (options.algo,)
+    if options.algo not in (AUTO, *ALGOS[opcode]):
+        raise InputError(f"NCCL has no {opcode} with algo={options.algo}. It has {', '.join(ALGOS[opcode])}")
+    asked = ALGOS[opcode] if options.algo == AUTO else (options.algo,)
     obstacles = {algo: _obstacle(layout, opcode, algo, options) for algo in asked}
     if all(obstacles.values()):
         raise InputError(f"NCCL refuses algo={options.algo}: {obstacles[options.algo]}")
