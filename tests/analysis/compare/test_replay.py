@@ -53,7 +53,7 @@ def test_an_algorithm_that_looks_is_translated_for_each_system(cli):
         "    others = schedule.positions[1:]\n"
         "    schedule.send(0, others, after=schedule.send(others, 0, reduce=True))\n"
     )
-    run = SimpleNamespace(opcode="all-reduce", source="log", is_mean_of_ranks=False)
+    run = SimpleNamespace(opcode="all-reduce", source="log", time_of=max)
     case = replay.Case(run, 1000, 1.0, ((0, 1, 2, 3),), ["own.py:star"], False)
     near, far = (load_system("ring-4", {"/network/internal_channel/latency": cycles}) for cycles in (5, 9))
     case.simulate([near, near, far], "flit")
