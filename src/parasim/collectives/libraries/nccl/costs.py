@@ -102,14 +102,11 @@ def _load(schedule: Schedule, layout: Layout) -> _Load:
         if isinstance(entry, Step):
             source, target, share = entry.source, entry.target, entry.part.amount(1.0)
         elif isinstance(entry, Form):
-            ((line,), pattern, share, *_), *_ = entry.legs
+            (line,), pattern = entry.members, entry.pattern
             if pattern.shape == Shape.EXCHANGE:
-                return _Load(share * (len(line) - 1), 0.0)
-            source, target, share = (
-                line[pattern.pairs.source],
-                line[pattern.pairs.target],
-                share * pattern.repeats,
-            )
+                return _Load(float(entry.shares.max()) * (len(line) - 1), 0.0)
+            source, target = line[pattern.pairs.source], line[pattern.pairs.target]
+            share = entry.shares * pattern.repeats
         leaves = layout.node_of[source] != layout.node_of[target]
         sent += np.bincount(2 * source + leaves, np.broadcast_to(share, source.shape), len(sent))
     return _Load(*sent.reshape(-1, 2).max(axis=0).tolist())
