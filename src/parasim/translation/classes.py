@@ -14,7 +14,7 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import IntArray
-from parasim.errors import warn
+from parasim.errors import InputError, warn
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.rank_graphs import RankClass, RankGraphs
@@ -23,10 +23,15 @@ from parasim.translation.config import Translation
 from parasim.translation.expansion import Expansion, ExpansionPlanner
 from parasim.translation.mistakes import first_mistake
 from parasim.translation.plan import Plan, Site
-from parasim.translation.program import Kind, Origin, Program, ProgramBuilder
+from parasim.translation.program import Kind, Origin, Program, ProgramBuilder, check_node_count
 from parasim.translation.skeleton import Skeleton
 
-_MANY_COLLECTIVES = 16  # in a composite graph
+# A composite graph with fewer, such as a benchmark of one collective, gains nothing from being a class.
+_LEAST_COLLECTIVES, _LEAST_EXECUTIONS = 3, 16
+_WAY_OUT = (
+    "The rate engine runs one rank for all that behave alike, but only with routing=spray, send_order=program, "
+    "no message overhead and no timeline"
+)
 _COPIED = ("kind", "turns_before", "turns_after", "bytes", "extra_bytes", "seconds", "parameter")
 
 
@@ -44,11 +49,20 @@ def classes_of(graph: object, translation: Translation) -> Sequence[RankClass]:
 def _is_one_class(graph: Graph) -> bool:
     """Whether all ranks go through the same collectives, so many that it pays to tell which ranks are alike."""
     collectives = [each for each in graph.entry.walk() if each.opcode in ir.COLLECTIVE_OPCODES]
-    if not graph.is_composite or len(collectives) < _MANY_COLLECTIVES or resource_names(graph):
+    is_small = len(collectives) < _LEAST_COLLECTIVES or _executions_in(graph.entry) < _LEAST_EXECUTIONS
+    if is_small or not graph.is_composite or resource_names(graph):
         return False
     others = {"conditional"} | ir.COMMUNICATION_OPCODES - ir.COLLECTIVE_OPCODES
     members = {sum(map(len, groups)) for groups in {each.groups for each in collectives}}
     return members == {graph.ranks} and not any(each.opcode in others for each in graph.entry.walk())
+
+
+def _executions_in(subroutine: ir.Subroutine) -> int:
+    """Of collectives."""
+    return subroutine.count * sum(
+        1 if each.opcode in ir.COLLECTIVE_OPCODES else sum(map(_executions_in, each.subroutines))
+        for each in subroutine.instructions
+    )
 
 
 class Port(NamedTuple):
@@ -97,8 +111,24 @@ class ClassPlan:
             len(ranks) * len(each.piece) for ranks, each in zip(self.members, self.skeletons, strict=True)
         )
 
+    @property
+    def executions(self) -> float:
+        """Of those nodes."""
+        counts = np.array([origin.executions for origin in self.origins] + [1.0])
+        return sum(
+            len(ranks) * float(counts[each.piece.origin].sum())
+            for ranks, each in zip(self.members, self.skeletons, strict=True)
+        )
+
     def whole(self) -> Plan:
         """With every rank."""
+        gaps = sum(
+            len(ranks) * len(each.gaps) for ranks, each in zip(self.members, self.skeletons, strict=True)
+        )
+        try:
+            check_node_count(self.nodes + 2 * gaps)
+        except InputError as error:
+            raise InputError(f"{error}. {_WAY_OUT}") from None
         plan = self._new_plan(self.origins)
         first_node = self._stamp_skeletons(plan.skeletons, self.members, plan)
         for skeleton in self.skeletons:

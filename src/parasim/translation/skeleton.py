@@ -70,8 +70,9 @@ class Skeleton:
         self.message_ends: list[MessageEnd] = []
         self.passes: list[tuple[Instruction, int]] = []  # each send-done and recv-start, with its node
         self._origins, self._resources = origins, resources or {}
-        self._nodes: list[_Node] = []
-        self._edges: list[tuple[int, int]] = []
+        # Flat lists, since the garbage collector would go through a tuple for each, again and again.
+        self._nodes: list[float] = []
+        self._edges: list[int] = []
         entry = self._add(_Node(Kind.JOIN, -1))
         last = self._subroutine(subroutine, entry, parent=-1, executions=1.0)
         self.piece = self._as_piece(entry, last)
@@ -79,9 +80,10 @@ class Skeleton:
             self._sort_in_post_order(subroutine)
 
     def _add(self, node: _Node, *after: int) -> int:
-        number = len(self._nodes)
-        self._nodes.append(node)
-        self._edges.extend((earlier, number) for earlier in after)
+        number = len(self._nodes) // len(node)
+        self._nodes += node
+        for earlier in after:
+            self._edges += earlier, number
         return number
 
     def _subroutine(self, subroutine: Subroutine, start: int, parent: int, executions: float) -> int:
@@ -91,9 +93,9 @@ class Skeleton:
         for instruction in subroutine.instructions:
             first = spans[instruction.id][0]
             if not instruction.operand_ids:
-                self._edges.append((start, first))
+                self._edges += start, first
             for operand in instruction.operand_ids:
-                self._edges.append((spans[operand][1], first))
+                self._edges += spans[operand][1], first
                 unused.pop(operand, None)
         return self._add(_Node(Kind.JOIN, parent), *(last for _, last in unused.values()))
 
@@ -103,7 +105,7 @@ class Skeleton:
         origin = len(self._origins)
         acquire = self._add(_Node(Kind.ACQUIRE, origin))
         first, last = self._instruction(instruction, parent, executions)
-        self._edges.append((acquire, first))
+        self._edges += acquire, first
         release = self._add(_Node(Kind.RELEASE, origin), last)
         self.claims.append(Claim(instruction, self._resources[instruction.id], acquire, release))
         return acquire, release
@@ -162,8 +164,9 @@ class Skeleton:
         return self._add(_Node(Kind.MERGE, origin), *ends)
 
     def _as_piece(self, entry: int, last: int) -> Program:
-        kind, origin, seconds, size, parameter, partner, *turns = np.array(self._nodes, np.float64).T
-        before, after = np.array(self._edges, np.int32).T
+        columns = np.array(self._nodes, np.float64).reshape(-1, len(_Node._fields)).T
+        kind, origin, seconds, size, parameter, partner, *turns = columns
+        before, after = np.array(self._edges, np.int32).reshape(-1, 2).T
         return Program(
             kind=kind.astype(np.int8),
             rank=np.zeros(len(kind), np.int32),

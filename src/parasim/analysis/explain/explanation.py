@@ -44,10 +44,10 @@ def explain(
     time_limit_s: float | None = None,
     facts: StepFacts | None = None,
 ) -> Explanation:
-    program = with_every_rank(program, engine or default_engine(system))
-    limits.check_limit(
-        "executions of instructions to explain", program.executions().sum(), limits.MAX_EXPLAINED_EXECUTIONS
-    )
+    if isinstance(program, ClassPlan):
+        _check_executions(program.executions)  # before all ranks take their memory
+        program = with_every_rank(program, engine or default_engine(system))
+    _check_executions(program.executions().sum())
     result = run_program(program, system, engine, seed, progress=True, trace=True, time_limit_s=time_limit_s)
     run = Executions(result, system)
     return Explanation(
@@ -59,6 +59,11 @@ def explain(
         link_loads(result, system),
         passes_of(run, facts),
     )
+
+
+def _check_executions(count: float) -> None:
+    what = "executions of instructions to explain"
+    limits.check_limit(what, count, limits.MAX_EXPLAINED_EXECUTIONS, at_least=True)
 
 
 def write_files(

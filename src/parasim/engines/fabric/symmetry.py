@@ -7,13 +7,12 @@ of an interface, parallel links, all links between two stages of a fat tree. The
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from parasim.arrays import FloatArray, IntArray, offsets, ranges
+from parasim.engines.fabric.colours import Colours, distinct, mix, sums_by
 from parasim.engines.fabric.tables import NO_RANK, NO_ROUTER, Fabric
 from parasim.system.routing.candidates import NEXT_DIGIT, Rule
 
-Colours = NDArray[np.uint64]  # hashes: the sum of several stands for their multiset
 _CHOICES_AT_ONCE = 1 << 22
 
 
@@ -55,10 +54,10 @@ def _first_colours(fabric: Fabric, fixes_message_queue: bool) -> Colours:
     interface[: fabric.first_ejection_port] = np.repeat(
         np.arange(ranks), np.diff(injection_sets) // fabric.vcs
     )
-    colours = np.repeat(_mix(interface, _numbered(fabric.port_speed), fabric.port_delay), fabric.vcs)
+    colours = np.repeat(mix(interface, _numbered(fabric.port_speed), fabric.port_delay), fabric.vcs)
     if fixes_message_queue:
         injecting = np.arange(fabric.first_ejection_port * fabric.vcs)
-        colours[injecting] = _mix(colours[injecting], injecting)
+        colours[injecting] = mix(colours[injecting], injecting)
     return colours
 
 
@@ -66,21 +65,21 @@ def _refine(fabric: Fabric, queues: Colours) -> tuple[Colours, Colours]:
     """Recolour queues and stations by their neighbours, until no more colours appear."""
     stations, routers = len(fabric.routes.rows), len(fabric.router_port_start) - 1
     router = np.arange(stations) % routers
-    station_colours = _mix(np.where(np.isin(router, fabric.router_of_rank), router, -1))
+    station_colours = mix(np.where(np.isin(router, fabric.router_of_rank), router, -1))
     uses, set_sizes = _uses(fabric), np.diff(fabric.set_start)
     set_of_option = np.repeat(np.arange(len(set_sizes)), set_sizes)
     feeds = np.repeat(fabric.port_target != NO_ROUTER, fabric.vcs)
     fed = fabric.queue_station[feeds]
     count = 0
-    while count < (count := _distinct(queues) + _distinct(station_colours)):
-        users = _mix(station_colours[uses.station], uses.destinations, set_sizes[uses.set])
-        load = _sums(fabric.options, _sums(uses.set, users, len(set_sizes))[set_of_option], len(queues))
-        queues = _mix(queues, load)
-        queues[feeds] = _mix(queues[feeds], station_colours[fed])
-        queues = _mix(queues, np.repeat(queues.reshape(-1, fabric.vcs).sum(axis=1), fabric.vcs))
-        offers = _sums(set_of_option, queues[fabric.options], len(set_sizes))
-        outgoing = _sums(uses.station, _mix(offers[uses.set], uses.destinations), stations)
-        station_colours = _mix(station_colours, _sums(fed, queues[feeds], stations), outgoing)
+    while count < (count := distinct(queues) + distinct(station_colours)):
+        users = mix(station_colours[uses.station], uses.destinations, set_sizes[uses.set])
+        load = sums_by(fabric.options, sums_by(uses.set, users, len(set_sizes))[set_of_option], len(queues))
+        queues = mix(queues, load)
+        queues[feeds] = mix(queues[feeds], station_colours[fed])
+        queues = mix(queues, np.repeat(queues.reshape(-1, fabric.vcs).sum(axis=1), fabric.vcs))
+        offers = sums_by(set_of_option, queues[fabric.options], len(set_sizes))
+        outgoing = sums_by(uses.station, mix(offers[uses.set], uses.destinations), stations)
+        station_colours = mix(station_colours, sums_by(fed, queues[feeds], stations), outgoing)
     return queues, station_colours
 
 
@@ -99,7 +98,7 @@ def _uses(fabric: Fabric) -> _Uses:
         choice, destinations = np.concatenate(choices)[taken], earlier[station] + np.concatenate(sums)[taken]
         sets, goes_on = rule.first_set[station] + choice, choice == NEXT_DIGIT
         found.append([column[~goes_on & (sets >= 0)] for column in (station, sets, destinations)])
-        earlier[station[goes_on]] = _mix(destinations[goes_on])
+        earlier[station[goes_on]] = mix(destinations[goes_on])
         is_open = np.isin(np.arange(stations), station[goes_on])
     return _Uses(*map(np.concatenate, zip(*found, strict=True)))
 
@@ -120,31 +119,10 @@ def _choices_of(rule: Rule, rows: IntArray, digits: IntArray) -> tuple[IntArray,
     choice = rule.choices[bounds[run]] - NEXT_DIGIT
     width = int(choice.max()) + 1
     pairs, pair_of_run = np.unique(row * width + choice, return_inverse=True)
-    running = np.cumsum(np.append(np.uint64(0), _mix(digits)))
-    sums = _sums(pair_of_run, running[upper] - running[lower], len(pairs))
+    running = np.cumsum(np.append(np.uint64(0), mix(digits)))
+    sums = sums_by(pair_of_run, running[upper] - running[lower], len(pairs))
     return np.bincount(pairs // width, minlength=len(rows)), pairs % width + NEXT_DIGIT, sums
-
-
-def _distinct(colours: Colours) -> int:
-    """Sorting is several times as fast as `np.unique`, which hashes."""
-    return 1 + int(np.count_nonzero(np.diff(np.sort(colours))))
 
 
 def _numbered(values: np.ndarray) -> IntArray:
     return np.unique(values, return_inverse=True)[1]
-
-
-def _sums(index: IntArray, colours: Colours, count: int) -> Colours:
-    sums = np.zeros(count, np.uint64)
-    np.add.at(sums, index, colours)
-    return sums
-
-
-def _mix(*parts: IntArray) -> Colours:
-    """A hash of the parts in their order, by the steps of SplitMix64."""
-    mixed = np.zeros(len(parts[0]), np.uint64)
-    for part in parts:
-        mixed += part.astype(np.uint64) + np.uint64(0x9E3779B97F4A7C15)
-        for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
-            mixed = (mixed ^ mixed >> np.uint64(shift)) * np.uint64(factor)
-    return mixed

@@ -9,8 +9,10 @@ from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.translation.program import Kind, Origin, Program
 
 
-def collective_times(program: Program, nodes: Records, units_per_second: float) -> list[CollectiveTime]:
-    """In the order of the graph. Instructions of one name and opcode count as one."""
+def collective_times(
+    program: Program, nodes: Records, units_per_second: float, copies: IntArray | None = None
+) -> list[CollectiveTime]:
+    """In the order of the graph. Instructions of one name and opcode count as one, and a rank as its `copies`."""
     names, collective_of_origin = outermost_collectives(program.origins)
     (ends,) = np.nonzero((program.kind == Kind.ENTER) | (program.kind == Kind.EXIT))
     ends = ends[collective_of_origin[program.origin[ends]] >= 0]
@@ -23,7 +25,8 @@ def collective_times(program: Program, nodes: Records, units_per_second: float) 
     )  # in whole numbers, as the tallies may have wrapped round
     entries = np.bincount(pair_of_end, nodes.entries[ends], len(pairs))
 
-    collective, took_part = pairs // program.ranks, units > 0
+    collective, rank = np.divmod(pairs, program.ranks)
+    took_part = (units > 0) * (1 if copies is None else copies[rank])
     ranks, executions, seconds = (
         np.bincount(collective, weights * took_part, len(names))
         for weights in (1, entries, units / units_per_second)

@@ -45,8 +45,12 @@ def run_embedded(
     program: Program,
     system: System,
     options: RunOptions,
+    copies: IntArray | None = None,
 ) -> Result:
-    """`new_network(work, room)` makes the kernel's state, with pools that `room` scales."""
+    """`new_network(work, room)` makes the kernel's state, with pools that `room` scales.
+
+    In the means of the collectives' times, each rank counts as so many `copies`.
+    """
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
     source, destination, flits = checked_traffic(program, end_point)
@@ -93,7 +97,7 @@ def run_embedded(
         system=system.name,
         seed=options.seed,
         algorithms=program.algorithms,
-        collectives=collective_times(program, runtime.nodes, end_point.units_per_second),
+        collectives=collective_times(program, runtime.nodes, end_point.units_per_second, copies),
         link_bytes=network.link_bytes(),
         trace=_trace(program, runtime, end_point) if options.trace else None,
         waits=Waits(

@@ -12,13 +12,13 @@ import numpy as np
 from scipy import sparse
 
 from parasim.arrays import FloatArray, IntArray, occurrence, offsets
-from parasim.engines.fabric.symmetry import Colours, _distinct, _mix, _sums
+from parasim.engines.fabric.colours import Colours, distinct, mix, sums_by
 from parasim.engines.rate.classes.survey import Survey
 from parasim.translation.program import Kind
 
-# Of a form's row, all that has no say in its rate. The first two are delays.
-_UNCOLOURED = ("latency", "backlog", "head_start", "first_member", "first_pair", "first_kept", "kept", "like")
-_UNCOLOURED += ("is_routed", "lane")
+# Of a form's row: where its data lie, and the times that have no say in its rate. Any other field tells forms apart.
+_PLACES = ("first_member", "first_pair", "first_kept", "kept", "like", "is_routed", "lane")
+_UNCOLOURED = (*_PLACES, "latency", "backlog", "head_start")
 
 
 class Likeness(NamedTuple):
@@ -38,17 +38,17 @@ class Colouring:
         self._ranks, self._activities = self._own_colours_of_ranks(), self._own_colours_of_activities()
 
     def likeness(self, is_tight: np.ndarray, with_delays: bool) -> Likeness:
-        """Only the tight resources count, and latencies only `with_delays`."""
+        """Only the tight resources count, and latencies and lags only `with_delays`."""
         survey, rank = self._survey, self._survey.catalogue.rank[self._survey.node]
         weights = hashed(survey.weights)
-        ends = _mix(self._slot[survey.node], _rounded(survey.delay * with_delays))
-        ranks, activities, resources = self._ranks, self._activities, capacity_colours(survey)
-        count = 0
-        while count < (count := sum(map(_distinct, (ranks, activities, resources)))):
-            members = _sums(survey.activity, _mix(ends, ranks[rank]), len(activities))
-            activities = _mix(activities, members, weights @ (resources * is_tight))
-            resources = _mix(resources, weights.T @ activities * is_tight)
-            ranks = _mix(ranks, _sums(rank, _mix(ends, activities[survey.activity]), len(ranks)))
+        ends = mix(self._slot[survey.node], _rounded(survey.lag * with_delays))
+        activities = mix(self._activities, _rounded(survey.latency * with_delays))
+        ranks, resources, count = self._ranks, capacity_colours(survey), 0
+        while count < (count := sum(map(distinct, (ranks, activities, resources)))):
+            members = sums_by(survey.activity, mix(ends, ranks[rank]), len(activities))
+            activities = mix(activities, members, weights @ (resources * is_tight))
+            resources = mix(resources, weights.T @ activities * is_tight)
+            ranks = mix(ranks, sums_by(rank, mix(ends, activities[survey.activity]), len(ranks)))
         _, first, colour = np.unique(ranks, return_index=True, return_inverse=True)
         first_node = self._first_of_rank[first[colour]]
         stand_in = self._by_rank[first_node[survey.catalogue.rank] + self._slot]
@@ -58,29 +58,29 @@ class Colouring:
         """From their nodes and edges, and from which of their sends wait in one line."""
         survey, program, slot = self._survey, self._survey.catalogue, self._slot
         is_transfer = (program.kind == Kind.SEND) | (program.kind == Kind.RECV)
-        nodes = _mix(slot, program.origin, program.kind, program.turns_before, program.turns_after)
-        nodes = _mix(nodes, _rounded(program.seconds), _rounded(program.parameter * ~is_transfer))
+        nodes = mix(slot, program.origin, program.kind, program.turns_before, program.turns_after)
+        nodes = mix(nodes, _rounded(program.seconds), _rounded(program.parameter * ~is_transfer))
         for line in (survey.sends.outbox, survey.sends.connection):
-            nodes[survey.send_nodes] += _mix(_sums(line, nodes[survey.send_nodes], len(line))[line])
-        edges = _mix(slot[program.before], slot[program.after], occurrence(program.before))
-        ranks = _sums(program.rank, nodes, program.ranks) + _sums(
+            nodes[survey.send_nodes] += mix(sums_by(line, nodes[survey.send_nodes], len(line))[line])
+        edges = mix(slot[program.before], slot[program.after], occurrence(program.before))
+        ranks = sums_by(program.rank, nodes, program.ranks) + sums_by(
             program.rank[program.after], edges, program.ranks
         )
-        return _mix(ranks, survey.class_of_rank)
+        return mix(ranks, survey.class_of_rank)
 
     def _own_colours_of_activities(self) -> Colours:
         forms, sends = self._survey.forms.rows, self._survey.sends
-        of_forms = _mix(*(_rounded(forms[name]) for name in forms.dtype.names if name not in _UNCOLOURED))
-        return np.concatenate([of_forms, _mix(_rounded(sends.bytes), _rounded(sends.outbox_time))])
+        of_forms = mix(*(_rounded(forms[name]) for name in forms.dtype.names if name not in _UNCOLOURED))
+        return np.concatenate([of_forms, mix(_rounded(sends.bytes), _rounded(sends.outbox_time))])
 
 
 def capacity_colours(survey: Survey) -> Colours:
-    return _mix(_rounded(survey.resources.capacity))
+    return mix(_rounded(survey.resources.capacity))
 
 
 def hashed(weights: sparse.csr_array) -> sparse.csr_array:
     """Its product with colours is a hash of the pairs of weight and colour."""
-    odd = _mix(_rounded(weights.data)) | np.uint64(1)
+    odd = mix(_rounded(weights.data)) | np.uint64(1)
     return sparse.csr_array((odd, weights.indices, weights.indptr), weights.shape)
 
 

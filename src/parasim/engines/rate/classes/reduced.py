@@ -1,22 +1,21 @@
 """One run of the representatives."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from parasim.arrays import FloatArray, IntArray, offsets
 from parasim.engines.engine import RunOptions
-from parasim.engines.fabric.symmetry import _mix
+from parasim.engines.fabric.colours import mix
 from parasim.engines.jit.compiling import records
 from parasim.engines.rate.classes.colouring import Likeness, capacity_colours, hashed
 from parasim.engines.rate.classes.survey import Survey
 from parasim.engines.rate.form_table import Forms
 from parasim.engines.rate.network import RateNetwork
-from parasim.engines.result import CollectiveTime, Result
-from parasim.engines.runtime.collective_times import collective_times, outermost_collectives
+from parasim.engines.result import Result
 from parasim.engines.runtime.embedded import run_embedded
-from parasim.engines.runtime.scheduler import Runtime
 from parasim.engines.runtime.switches import Work
 from parasim.engines.runtime.traffic import Traffic
 from parasim.system.system import System
@@ -28,12 +27,11 @@ _MARGIN = 1 + 1e-6  # so that a resource which is only just full does not count 
 _BY_ACTIVITY = Activities._fields[: Activities._fields.index("send")]
 
 
-class _Network(RateNetwork):
-    runtime: Runtime
+class Delays(NamedTuple):
+    """In time units."""
 
-    def advance(self, runtime: Runtime) -> bool:
-        self.runtime = runtime
-        return super().advance(runtime)
+    lag: FloatArray  # by member of the survey's forms
+    latency: FloatArray  # by colour of activity
 
 
 class Reduced:
@@ -57,20 +55,27 @@ class Reduced:
         send = members[np.argsort(key, kind="stable")]
         attach(program, [own._replace(members=counts, pairs=0 * counts, send=send)])
 
-    def delays(self, extreme: np.ufunc) -> FloatArray:
-        """By end of the survey: the least or the most among all those that it stands for."""
-        survey, delay = self._survey, self._survey.delay.copy()
-        extreme.at(delay, self._end_of_node[self._likeness.stand_in[survey.node]], survey.delay)
-        return delay
+    def delays(self, extreme: np.ufunc) -> Delays:
+        """The least or the most among all copies."""
+        survey, likeness = self._survey, self._likeness
+        lag, latency = survey.forms.members.lag.copy(), np.zeros(self._weights.shape[0])
+        extreme.at(
+            lag, self._end_of_node[likeness.stand_in[survey.forms.members.send]], survey.forms.members.lag
+        )
+        latency[likeness.of_activity] = survey.latency
+        extreme.at(latency, likeness.of_activity, survey.latency)
+        return Delays(lag, latency)
 
-    def run(self, system: System, options: RunOptions, delays: FloatArray) -> Result:
+    def run(self, system: System, options: RunOptions, delays: Delays) -> Result:
         """The result for all ranks."""
 
         def new_network(work: Work, room: int) -> RateNetwork:
             self.network = self._new_network(work, system, options.seed, room, delays)
             return self.network
 
-        result = run_embedded("rate", new_network, self.program, system, options)
+        result = run_embedded(
+            "rate", new_network, self.program, system, options, np.bincount(self._number_of_rank)
+        )
         return replace(
             result,
             finish_s=result.finish_s[self._number_of_rank],
@@ -80,7 +85,6 @@ class Reduced:
             bytes_sent=self._survey.bytes_sent(),
             link_bytes=self._survey.link_bytes(),
             position=self._survey.position,
-            collectives=self._collective_times(system.end_point.units_per_second),
         )
 
     def loose_bottlenecks(self, has_run: bool) -> IntArray:
@@ -98,27 +102,26 @@ class Reduced:
     def _ends(self, nodes: IntArray) -> IntArray:
         return self._end_of_node[self._source[nodes]]
 
-    def _new_network(self, work: Work, system: System, seed: int, room: int, delays: FloatArray) -> _Network:
+    def _new_network(self, work: Work, system: System, seed: int, room: int, delays: Delays) -> RateNetwork:
         """Messages keep their true ends, which decide the lines in which they wait."""
         traffic = Traffic(*(column[self._source] for column in self._survey.traffic))
-        network = _Network(system, work._replace(traffic=traffic), Activities(), seed, room)
+        network = RateNetwork(system, work._replace(traffic=traffic), Activities(), seed, room)
         network.state.network.solver.sharing.resources.capacity[~self._is_tight] *= _MARGIN
         ends = self._ends(np.flatnonzero((self.program.kind == Kind.SEND) & (self.program.parameter >= 0)))
         colour = self._likeness.of_activity[self._survey.activity[ends]]
-        forms = self._forms(delays)
         network.state.sends.rows.like = len(self._form) + colour
-        forms.rows.latency[len(self._form) + colour] = delays[ends]
-        network.state = network.state._replace(forms=forms)
+        network.state = network.state._replace(forms=self._forms(delays))
         return network
 
-    def _forms(self, delays: FloatArray) -> Forms:
-        """After the program's forms comes a row for each colour, which only holds its weights."""
+    def _forms(self, delays: Delays) -> Forms:
+        """After the program's forms comes a row for each colour, which only holds its weights and its latency."""
         forms, table, weights = self._survey.forms, self.program.activities, self._weights
         rows = np.zeros(len(self._form) + weights.shape[0], forms.rows.dtype).view(np.recarray)
         own, colours = rows[: len(self._form)], rows[len(self._form) :]
         own[:] = forms.rows[self._form]
         own.members, own.first_member = table.members, offsets(table.members)[:-1]
-        own.like = len(own) + self._likeness.of_activity[self._form]
+        colour = self._likeness.of_activity[self._form]
+        own.like, own.latency, colours.latency = len(own) + colour, delays.latency[colour], delays.latency
         colours.first_kept, colours.kept, colours.is_routed = (
             weights.indptr[:-1],
             np.diff(weights.indptr),
@@ -127,37 +130,16 @@ class Reduced:
         kept = records(weights.nnz, weight=np.float64, resource=np.int64)
         kept.weight, kept.resource = weights.data, weights.indices
         members = forms.members[self._ends(table.send)]
-        members.send, members.lag = table.send, delays[self._ends(table.send)]
+        members.send, members.lag = table.send, delays.lag[self._ends(table.send)]
         return forms._replace(rows=rows, members=members, kept=kept)
-
-    def _collective_times(self, units_per_second: float) -> list[CollectiveTime]:
-        """Each representative counts for all its ranks."""
-        program, nodes = self.program, self.network.runtime.nodes[:-1]
-        copies = np.bincount(self._number_of_rank)
-        totals = {name: np.zeros(3) for name in outermost_collectives(program.origins)[0]}
-        for count in np.unique(copies):
-            times = np.rec.fromarrays(
-                [nodes.tally * (copies == count)[program.rank], nodes.entries], names="tally,entries"
-            )
-            for each in collective_times(program, times, units_per_second):
-                totals[each.name, each.opcode] += (
-                    count * each.ranks * np.array([1, each.executions, each.total_s])
-                )
-        return [
-            CollectiveTime(
-                *name, int(ranks), float(runs / ranks), float(seconds / runs), float(seconds / ranks)
-            )
-            for name, (ranks, runs, seconds) in totals.items()
-            if ranks
-        ]
 
 
 def _summed_weights(survey: Survey, colour: IntArray, is_tight: np.ndarray) -> sparse.csr_array:
     """[colour, resource]. Of resources with the same capacity and the same weights, one is enough."""
     of_colour = sparse.csr_array((np.ones(len(colour)), (colour, np.arange(len(colour)))))
     summed = of_colour @ survey.weights
-    loads = hashed(summed).T @ _mix(np.arange(summed.shape[0]))
-    _, first = np.unique(_mix(loads, capacity_colours(survey), is_tight), return_index=True)
+    loads = hashed(summed).T @ mix(np.arange(summed.shape[0]))
+    _, first = np.unique(mix(loads, capacity_colours(survey), is_tight), return_index=True)
     summed.data *= np.isin(summed.indices, first, kind="table")
     summed.eliminate_zeros()
     return summed

@@ -53,17 +53,13 @@ def run(plan: ClassPlan, system: System, options: RunOptions) -> Result:
         if len(bottlenecks):
             is_tight = is_tight | np.isin(capacity, capacity[bottlenecks])  # as a rule, their whole tier
             continue
-        lost_units, shortest = reduced.network.lost_units(), reduced.delays(np.minimum)
-        if (
-            with_delays
-            or (longest - shortest).max() < 1
-            or _is_close(result, reduced.run(system, options, shortest))
-        ):
-            break
+        lost_s = reduced.network.lost_units() / system.end_point.units_per_second
+        shortest = reduced.delays(np.minimum)
+        has_no_spread = with_delays or all(map(np.allclose, longest, shortest))
+        if has_no_spread or _is_close(result, reduced.run(system, options, shortest)):
+            whole.warn_of_waiting(reduced.program, lost_s[: len(reduced.program.activities.shape)], result)
+            return result
         with_delays = True
-    lost_s = lost_units[: len(reduced.program.activities.shape)] / system.end_point.units_per_second
-    whole.warn_of_waiting(reduced.program, lost_s, result)
-    return result
 
 
 def _is_close(result: Result, other: Result) -> bool:

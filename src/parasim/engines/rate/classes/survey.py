@@ -50,8 +50,9 @@ class Survey:
         # By end.
         self.node = np.concatenate([table.send, self.send_nodes, catalogue.partner[self.send_nodes]])
         self.activity = np.concatenate([np.repeat(np.arange(forms), table.members), messages, messages])
-        self.delay = np.concatenate([self.forms.members.lag, weighed.latency, weighed.latency])
+        self.lag = np.pad(self.forms.members.lag, (0, 2 * len(messages)))
 
+        self.latency = np.concatenate([self.forms.rows.latency, weighed.latency])  # by activity
         self.is_at_rank = np.zeros(shape[1], bool)  # by resource
         self.is_at_rank[self.resources.symmetry.of_port[: system.topology.between_switches.start]] = True
 
