@@ -28,9 +28,12 @@ from parasim.translation.skeleton import Skeleton
 
 # A composite graph with fewer, such as a benchmark of one collective, gains nothing from being a class.
 _LEAST_COLLECTIVES, _LEAST_EXECUTIONS = 3, 16
-_WAY_OUT = (
+_NO_MERGING = (
     "The rate engine runs one rank for all that behave alike, but only with routing=spray, send_order=program, "
     "no message overhead and no timeline"
+)
+_UNLIKE = (
+    "Too few of the ranks behave alike on this system, and with this placement, for one to stand for many"
 )
 _COPIED = ("kind", "turns_before", "turns_after", "bytes", "extra_bytes", "seconds", "parameter")
 
@@ -122,13 +125,7 @@ class ClassPlan:
 
     def whole(self) -> Plan:
         """With every rank."""
-        gaps = sum(
-            len(ranks) * len(each.gaps) for ranks, each in zip(self.members, self.skeletons, strict=True)
-        )
-        try:
-            check_node_count(self.nodes + 2 * gaps)
-        except InputError as error:
-            raise InputError(f"{error}. {_WAY_OUT}") from None
+        self._check_size(self.members, _NO_MERGING)
         plan = self._new_plan(self.origins)
         first_node = self._stamp_skeletons(plan.skeletons, self.members, plan)
         for skeleton in self.skeletons:
@@ -169,6 +166,7 @@ class ClassPlan:
         is_representative = is_own[: self.ranks]
         number_of_rank = (np.cumsum(is_representative) - 1)[stand_in[: self.ranks]]
         chosen = [number_of_rank[ranks[is_representative[ranks]]] for ranks in self.members]
+        self._check_size(chosen, _UNLIKE)
         first_node = self._stamp_skeletons(builder, chosen, plan)
         own_nodes, own_edges = np.flatnonzero(is_own), np.flatnonzero(is_own[catalogue.after])
         origin_of_node, origin_of_edge = (
@@ -198,6 +196,14 @@ class ClassPlan:
             ]
         limits.check_limit("executions of instructions", program.executions().sum(), limits.MAX_EXECUTIONS)
         return Representatives(program, source, instance)
+
+    def _check_size(self, members: list[IntArray], cause: str) -> None:
+        """Before the program takes any memory. A member of a collective has two nodes in it, or more."""
+        sizes = (len(each.piece) + 2 * len(each.gaps) for each in self.skeletons)
+        try:
+            check_node_count(sum(len(ranks) * size for ranks, size in zip(members, sizes, strict=True)))
+        except InputError as error:
+            raise InputError(f"{error}. {cause}") from None
 
     def _add_copies(
         self,

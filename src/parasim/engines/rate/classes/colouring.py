@@ -37,8 +37,13 @@ class Colouring:
         )
         self._ranks, self._activities = self._own_colours_of_ranks(), self._own_colours_of_activities()
 
-    def likeness(self, is_tight: np.ndarray, with_delays: bool) -> Likeness:
-        """Only the tight resources count, and latencies and lags only `with_delays`."""
+    def likeness(
+        self, is_tight: np.ndarray, with_delays: bool, most_ranks: float = np.inf
+    ) -> Likeness | None:
+        """Only the tight resources count, and latencies and lags only `with_delays`.
+
+        None if that leaves more than `most_ranks` representatives.
+        """
         survey, rank = self._survey, self._survey.catalogue.rank[self._survey.node]
         weights = hashed(survey.weights)
         ends = mix(self._slot[survey.node], _rounded(survey.lag * with_delays))
@@ -49,6 +54,8 @@ class Colouring:
             activities = mix(activities, members, weights @ (resources * is_tight))
             resources = mix(resources, weights.T @ activities * is_tight)
             ranks = mix(ranks, sums_by(rank, mix(ends, activities[survey.activity]), len(ranks)))
+            if distinct(ranks) > most_ranks:
+                return None
         _, first, colour = np.unique(ranks, return_index=True, return_inverse=True)
         first_node = self._first_of_rank[first[colour]]
         stand_in = self._by_rank[first_node[survey.catalogue.rank] + self._slot]

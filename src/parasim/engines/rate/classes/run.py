@@ -1,7 +1,7 @@
 """Choosing how far to merge ranks.
 
-Ranks that the colouring cannot tell apart give the same numbers as a run of all. Two guesses merge more of them. Each
-is checked, and dropped if it does not hold:
+Ranks that the colouring cannot tell apart give the same numbers as a run of all. If that leaves many, two guesses
+merge more of them. Each is checked, and dropped if it does not hold:
 
 - Links between switches are no bottleneck, so it does not matter which of them a rank uses. The run has them all the
   same, and those that do hold an activity back become *tight*: they count in the next colouring.
@@ -23,7 +23,7 @@ from parasim.system.system import System
 from parasim.translation.classes import ClassPlan
 
 TOLERANCE = 0.002  # of a rank's time, between the runs with the longest and the shortest delays
-FEW_NODES = 100_000  # a run of so many takes no guesses
+FEW_NODES = 300_000  # in the representatives' skeletons: up to a second, which is not worth a guess
 
 # A run that needs any other, such as a path for each flow, has every rank.
 _FEATURES = frozenset(
@@ -42,10 +42,13 @@ def can_merge(plan: ClassPlan, system: System, trace: bool) -> bool:
 def run(plan: ClassPlan, system: System, options: RunOptions) -> Result:
     survey = Survey(plan, system, options.seed)
     colouring, capacity = Colouring(survey), survey.resources.capacity
-    with_delays = plan.nodes <= FEW_NODES
-    is_tight = survey.is_at_rank | with_delays
+    everything = np.ones(len(capacity), bool)
+    exact = colouring.likeness(everything, True, most_ranks=FEW_NODES * plan.ranks / plan.nodes)
+    is_tight, with_delays = (everything, True) if exact else (survey.is_at_rank, False)
     while True:
-        reduced = Reduced(plan, survey, colouring.likeness(is_tight, with_delays), is_tight)
+        likeness = exact or colouring.likeness(is_tight, with_delays)
+        assert likeness
+        reduced = Reduced(plan, survey, likeness, is_tight)
         if not len(bottlenecks := reduced.loose_bottlenecks(has_run=False)):
             longest = reduced.delays(np.maximum)
             result = reduced.run(system, options, longest)
