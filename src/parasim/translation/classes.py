@@ -97,7 +97,7 @@ class ClassPlan:
 
     def __init__(self, classes: Sequence[RankClass], translation: Translation, stays_compact: bool) -> None:
         self.origins: list[Origin] = []
-        self.members = [np.array(each.ranks, np.int32) for each in classes]
+        self.members: list[IntArray] = [np.array(each.ranks, np.int32) for each in classes]
         self.skeletons = [Skeleton(each.graph.entry, self.origins) for each in classes]
         self.ranks, self.cores = sum(map(len, self.members)), max(each.graph.cores for each in classes)
         planner = ExpansionPlanner(translation, for_export=False, stays_compact=stays_compact)

@@ -5,6 +5,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import parasim
+from parasim import limits
 from parasim.engines.rate.classes import run as merging
 from parasim.engines.rate.classes.reduced import Reduced
 from parasim.graph.individualise import individualise
@@ -12,6 +13,7 @@ from parasim.graph.rank_graphs import RankGraphs
 
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
 
+EXACT, GUESSED = 1e-9, 0.01
 MODEL = {"layers": 4, "hidden": 2048, "heads": 16, "sequence": 2048, "vocabulary": 4096, "causal": True}
 
 
@@ -22,13 +24,13 @@ def step(ranks, **options):
 def rank_by_rank(graph):
     """The same without its classes."""
     if isinstance(graph, RankGraphs):
-        return RankGraphs(graph, graph.__getitem__)
-    return RankGraphs(range(graph.ranks), lambda rank: individualise(graph, rank))
+        return RankGraphs(graph, graph.__getitem__, facts=graph.facts)
+    return RankGraphs(range(graph.ranks), lambda rank: individualise(graph, rank), facts=graph.facts)
 
 
 @pytest.fixture
 def runs(monkeypatch):
-    """The representatives of each run. Even small runs take the guesses."""
+    """How many representatives each run has had."""
     counts, run = [], Reduced.run
 
     def counted(self, *arguments):
@@ -36,8 +38,13 @@ def runs(monkeypatch):
         return run(self, *arguments)
 
     monkeypatch.setattr(Reduced, "run", counted)
-    monkeypatch.setattr(merging, "FEW_NODES", 0)
     return counts
+
+
+@pytest.fixture
+def guessing(monkeypatch):
+    """As if the run were large."""
+    monkeypatch.setattr(merging, "FEW_NODES", 0)
 
 
 def assert_same(found, expected, tolerance):
@@ -46,6 +53,7 @@ def assert_same(found, expected, tolerance):
         assert getattr(found, name) == pytest.approx(getattr(expected, name), rel=1e-9)
     longest = expected.finish_s.max()
     assert found.compute_s == pytest.approx(expected.compute_s, abs=tolerance * longest)
+    assert found.step_split == pytest.approx(expected.step_split, abs=tolerance * longest)
     assert [each[:3] for each in found.collectives] == [each[:3] for each in expected.collectives]
     for own, other in zip(found.collectives, expected.collectives, strict=True):
         assert own.executions == pytest.approx(other.executions)
@@ -82,9 +90,87 @@ def draw_case(one_of):
     return step(tensor * context * stages * replicas, **options), cluster, algorithm
 
 
-@settings(max_examples=8)
+@settings(max_examples=6)
 @given(st.data())
-def test_representatives_give_what_all_ranks_give(runs, data):
+def test_representatives_give_what_all_ranks_give(data):
     graph, cluster, algorithm = draw_case(lambda *values: data.draw(st.sampled_from(values)))
     expected = parasim.simulate(rank_by_rank(graph), cluster, algorithm)
-    assert_same(parasim.simulate(graph, cluster, algorithm), expected, merging.TOLERANCE)
+    assert_same(parasim.simulate(graph, cluster, algorithm), expected, EXACT)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(merging, "FEW_NODES", 0)
+        assert_same(parasim.simulate(graph, cluster, algorithm), expected, GUESSED)
+
+
+def pipeline(replicas, **options):
+    """On nodes of two GPUs, a stage has a node for each replica."""
+    options = {"tensor_parallel": 2, "pipeline_parallel": 3, "microbatches": 3, "zero": 1} | options
+    return step(6 * replicas, batch=8, **options)
+
+
+def small_leaves(**options):
+    return parasim.Cluster(gpus_per_node=2, nics_per_node=2, switch_ports=8, **options)
+
+
+def test_one_rank_stands_for_a_stage_that_fills_its_leaves(runs):
+    graph = pipeline(4)
+    result = parasim.simulate(graph, small_leaves())
+    assert runs == [3]
+    assert_same(result, parasim.simulate(rank_by_rank(graph), small_leaves()), EXACT)
+
+
+def test_one_rank_stands_for_all_without_a_pipeline(runs):
+    graph = step(16, tensor_parallel=2, zero=3)
+    assert_same(
+        parasim.simulate(graph, small_leaves()), parasim.simulate(rank_by_rank(graph), small_leaves()), EXACT
+    )
+    assert runs == [1]
+
+
+def test_stages_across_leaves_differ_only_in_latency(runs, guessing):
+    graph = pipeline(3)
+    result, expected = (parasim.simulate(each, small_leaves()) for each in (graph, rank_by_rank(graph)))
+    assert runs == [3, 3]  # with the longest and with the shortest
+    assert_same(result, expected, merging.TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    ("replicas", "options"), [(3, {"switch_latency_s": 1e-3}), (5, {"oversubscription": 3})]
+)
+def test_a_guess_that_does_not_hold_is_dropped(runs, guessing, replicas, options):
+    graph, cluster = pipeline(replicas), small_leaves(**options)
+    result = parasim.simulate(graph, cluster)
+    assert runs[-1] > 3
+    assert_same(result, parasim.simulate(rank_by_rank(graph), cluster), merging.TOLERANCE)
+
+
+@pytest.mark.parametrize(
+    "options", [{"routing": "ecmp"}, {"routing": "adaptive"}, {"message_overhead_s": 1e-5}]
+)
+def test_every_rank_runs_where_none_can_stand_for_another(runs, options):
+    graph, cluster = pipeline(3), small_leaves(**options)
+    assert_same(parasim.simulate(graph, cluster), parasim.simulate(rank_by_rank(graph), cluster), EXACT)
+    assert not runs
+
+
+def test_a_log_has_every_rank(tmp_path):
+    parasim.simulate(pipeline(2), small_leaves(), log=tmp_path / "log.%d.csv")
+    assert len(list(tmp_path.iterdir())) == 12
+
+
+def test_other_engines_get_the_program_of_a_graph_a_rank():
+    graph = pipeline(2, tied=True)
+    result, expected = (
+        parasim.simulate(each, "singlerouter-12", engine="analytic") for each in (graph, rank_by_rank(graph))
+    )
+    assert result.finish_s == pytest.approx(expected.finish_s, rel=EXACT)
+    assert result.bytes_sent == pytest.approx(expected.bytes_sent, rel=EXACT)
+
+
+def test_a_step_that_fits_only_as_classes_says_why_it_is_refused(monkeypatch):
+    graph = pipeline(8)
+    monkeypatch.setattr(limits, "MAX_PROGRAM_NODES", 5000)
+    parasim.simulate(graph, small_leaves())
+    with pytest.raises(parasim.InputError, match="only with routing=spray"):
+        parasim.simulate(graph, small_leaves(routing="ecmp"))
+    with pytest.raises(parasim.InputError, match="Too few of the ranks behave alike"):
+        parasim.simulate(graph, small_leaves(placement="random"))

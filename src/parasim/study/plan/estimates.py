@@ -40,9 +40,9 @@ class Work(NamedTuple):
     def of(cls, program: ClassPlan | Program) -> "Work":
         """Of classes, as if one rank could stand for each."""
         if isinstance(program, ClassPlan):
-            executions = sum(origin.executions for origin in program.origins)
+            runs = sum(origin.executions for origin in program.origins)
             nodes = len(program.catalogue) + _NODES_AN_INSTRUCTION * len(program.origins)
-            return cls(nodes, nodes + _NODES_AN_INSTRUCTION * executions, sent_bytes=0)
+            return cls(nodes, nodes + _NODES_AN_INSTRUCTION * runs, sent_bytes=0)
         executions, is_send = program.executions(), program.kind == Kind.SEND
         return cls(len(program), float(executions.sum()), float(executions[is_send] @ program.bytes[is_send]))
 

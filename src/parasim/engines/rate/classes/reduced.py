@@ -9,7 +9,7 @@ from scipy import sparse
 from parasim.arrays import FloatArray, IntArray, offsets
 from parasim.engines.engine import RunOptions
 from parasim.engines.fabric.colours import mix
-from parasim.engines.jit.compiling import records
+from parasim.engines.jit.compiling import Records, records
 from parasim.engines.rate.classes.colouring import Likeness, capacity_colours, hashed
 from parasim.engines.rate.classes.survey import Survey
 from parasim.engines.rate.form_table import Forms
@@ -116,7 +116,7 @@ class Reduced:
     def _forms(self, delays: Delays) -> Forms:
         """After the program's forms comes a row for each colour, which only holds its weights and its latency."""
         forms, table, weights = self._survey.forms, self.program.activities, self._weights
-        rows = np.zeros(len(self._form) + weights.shape[0], forms.rows.dtype).view(np.recarray)
+        rows: Records = np.zeros(len(self._form) + weights.shape[0], forms.rows.dtype).view(np.recarray)
         own, colours = rows[: len(self._form)], rows[len(self._form) :]
         own[:] = forms.rows[self._form]
         own.members, own.first_member = table.members, offsets(table.members)[:-1]
