@@ -26,14 +26,15 @@ class _Range(NamedTuple):
 
 _RATE, _LATENCY = _Range(-1, 2e6, 1e13), _Range(1, 1e-8, 5e-3)
 NIC, NIC_COUNT = "nic", "nics_per_node"
+_SCALE_UP, _NVLS_SHARE = "scale_up", "nccl_nvls_share"
 # Where the logs cannot tell two apart, the earlier is fitted: it is the likelier to differ between clusters.
 OPTIONS = {
     NIC: _RATE,
-    "scale_up": _RATE,
+    _SCALE_UP: _RATE,
     "nic_latency_s": _LATENCY,
     "nccl_launch_s": _LATENCY,
     "nccl_hop_s": _LATENCY,
-    "nccl_nvls_share": _Range(-1, 0.05, 1.0),
+    _NVLS_SHARE: _Range(-1, 0.05, 1.0),
     "nccl_channel_rate": _RATE,
     "scale_up_latency_s": _LATENCY,
     "switch_latency_s": _LATENCY,
@@ -218,25 +219,31 @@ class _Search:
         if not free:
             return {}, at.error
         now = {**self._presets, **at.values}
-        rest = np.ones(len(at.seconds))
-        for name, share in shares.items():
-            rest += share * (
-                (0 if name in free else (self._presets[name] / now[name]) ** OPTIONS[name].power) - 1
-            )
-        slopes, rest = np.column_stack([shares[name] for name in free]), np.maximum(rest, 0)
-        powers, least, most = np.array([OPTIONS[name] for name in free]).T
+        _, least, most = np.array([OPTIONS[name] for name in free]).T
         start, centre = (np.log([each[name] for name in free]) for each in (now, usual))
         bounds, pull = (np.log(least), np.log(most)), max(scatter / _DOUBT, 1e-3)
 
         def residuals(logs: FloatArray) -> FloatArray:
-            seconds = at.seconds * (rest + slopes @ np.exp(powers * (logs - start)) + 1e-9)
+            trial = self._presets | dict(zip(free, np.exp(logs), strict=True))
+            growth = {name: (trial[name] / now[name]) ** OPTIONS[name].power for name in shares}
+            seconds = at.seconds * _grown(shares, growth)
             return np.append(np.log(seconds / self._measured), pull * (logs - centre))
 
         found = least_squares(
             residuals, np.clip(start, *bounds), bounds=bounds, loss="soft_l1", f_scale=_OUTLIER
         )
         values = {name: _rounded(name, value) for name, value in zip(free, np.exp(found.x), strict=True)}
-        return values, float(np.abs(found.fun[: len(rest)]).mean())
+        return values, float(np.abs(found.fun[: len(at.seconds)]).mean())
+
+
+def _grown(shares: dict[str, FloatArray], growth: Values) -> FloatArray:
+    """The factor on each time. NVLS reaches a share of the links' rate, so its part grows with both."""
+    if {_SCALE_UP, _NVLS_SHARE} <= shares.keys():
+        shares = shares | {_SCALE_UP: np.maximum(shares[_SCALE_UP] - shares[_NVLS_SHARE], 0)}
+        growth = {**growth, _NVLS_SHARE: growth[_NVLS_SHARE] * growth[_SCALE_UP]}
+    return np.maximum(
+        1 + np.sum([share * (growth[name] - 1) for name, share in shares.items()], axis=0), 1e-6
+    )
 
 
 def _rounded(name: str, value: float) -> float:
