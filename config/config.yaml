@@ -64,13 +64,28 @@ studies:
   training:
     title: Training a dense model and one with experts on H100 GPUs
     workloads: # `plan: best` in place of the plan's options searches them: see docs/plans.md
-      - {kind: train, name: Llama 3 8B, model: llama3-8b, global_batch: 128, tensor_parallel: 2, sequence_parallel: true, zero: 1}
-      - {kind: train, name: Mixtral 8x7B, model: mixtral-8x7b, global_batch: 128, expert_parallel: 8, pipeline_parallel: 4, zero: 1}
+      - kind: train
+        name: Llama 3 70B
+        model: llama3-70b
+        global_batch: 1024
+        tensor_parallel: 4
+        sequence_parallel: true
+        pipeline_parallel: 8
+        virtual_stages: 2
+        zero: 1
+        recompute: selective
+      - kind: train
+        name: Mixtral 8x7B
+        model: mixtral-8x7b
+        global_batch: 1024
+        expert_parallel: 8
+        pipeline_parallel: 4
+        zero: 1
     systems: [dgx-h100]
-    ranks: [32, 64, 128]
+    ranks: [256, 512, 1024, 2048, 4096]
     plots:
       - {x: ranks, y: step_split, panels: workload}
-      - {x: ranks, y: tokens_per_s, series: workload}
+      - {x: ranks, y: tokens_per_s, series: workload, log: [x, y]}
       - {x: ranks, y: mfu, series: workload}
 
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
