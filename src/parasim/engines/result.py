@@ -67,6 +67,9 @@ class Result:
     fits: bool | None = None
     step_split: dict[str, float] | None = None  # parts that add up to `step_s`. None: the engine cannot tell
     step_split_rank: int | None = None  # whose time that is
+    executions: int = field(
+        default=0, repr=False
+    )  # of the nodes that ran, for the search to count its effort
 
     @property
     def exposed_communication_s(self) -> FloatArray:

@@ -30,6 +30,7 @@ def with_step(result: Result, facts: StepFacts | None) -> Result:
     return replace(
         result,
         waits=None,
+        executions=int(result.waits.program.executions().sum()) if result.waits else 0,
         step_s=step_s,
         tokens_per_s=facts.tokens / step_s,
         mfu=facts.flops / step_s / facts.peak_flops_per_s,

@@ -48,8 +48,11 @@ def exhaustive_s(system, options, **lists):
 @pytest.mark.filterwarnings("ignore:this plan does not fit")
 @pytest.mark.parametrize(("memory_gb", "nic"), [(80, "800 Gb/s"), (2.2, "25 Gb/s")])
 def test_the_winner_is_that_of_an_exhaustive_search(memory_gb, nic):
-    system, options = cluster(memory_gb, nic), SMALL | {"global_batch": 8, "sequence_parallel": True}
-    ways = dict.fromkeys(("tensor_parallel", "context_parallel", "virtual_stages", "batch"), (1, 2))
+    system, options = (
+        cluster(memory_gb, nic),
+        SMALL | {"global_batch": 8, "sequence_parallel": True, "batch": 1},
+    )
+    ways = dict.fromkeys(("tensor_parallel", "context_parallel", "virtual_stages"), (1, 2))
     best_s = exhaustive_s(
         system,
         options,

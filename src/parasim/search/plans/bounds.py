@@ -12,6 +12,7 @@ from parasim.search.plans.rehearsal import seconds_of
 from parasim.search.plans.space import Choices, Space
 from parasim.search.plans.timing import Seconds
 from parasim.workloads.training.actions import Communicate
+from parasim.workloads.training.contention import sent_bytes
 from parasim.workloads.training.fusion import Gradient
 from parasim.workloads.training.layers import Layer
 from parasim.workloads.training.parallel.mesh import Mesh
@@ -32,6 +33,17 @@ class Candidate(NamedTuple):
         return int(self.mesh.replicas * self.microbatches * self.choices["batch"])
 
 
+class _Traffic(NamedTuple):
+    """A collective of each layer's weights, by chunk and stage."""
+
+    total_s: FloatArray
+    first_s: FloatArray  # of the chunk's first layer, which no computation of the same pass hides
+    lost_s: FloatArray  # what they take from the computation beside them
+
+    def beside(self, pass_s: FloatArray) -> FloatArray:
+        return np.maximum(pass_s + self.lost_s + self.first_s, self.total_s)
+
+
 class Layers:
     """The model's layers under one split. Arrays have an entry for each, worked out once for each kind."""
 
@@ -48,28 +60,51 @@ class Layers:
 
     def least_s(self, plan: Candidate, seconds: Seconds) -> float:
         """The busiest stage's work, after its first input and before its last gradient is back at the start."""
-        forward, backward = self._passes(plan.choices["batch"], plan.choices["recompute"], seconds)
-        zero, stages = plan.choices["zero"], plan.mesh.stages
-        gather = self._of_weights(plan.mesh, "all-gather", seconds) * (zero > 0)
-        reduce = self._of_weights(plan.mesh, "reduce-scatter" if zero else "all-reduce", seconds)
-        starts = self._starts(plan)
-        forward_s, backward_s, gather_s, reduce_s = (
-            np.add.reduceat(each, starts).reshape(-1, stages) for each in (forward, backward, gather, reduce)
+        zero, stages, starts = plan.choices["zero"], plan.mesh.stages, self._starts(plan)
+
+        def by_chunk(of_layer: FloatArray) -> FloatArray:
+            """[chunk, stage]."""
+            return np.add.reduceat(of_layer, starts).reshape(-1, stages)
+
+        def traffic(opcode: str, times: int) -> _Traffic:
+            taken, lost = (
+                times * self._of_weights(plan.mesh, opcode, each) for each in (seconds, self._lost_s)
+            )
+            if opcode == "all-gather":  # nothing is computed until a chunk's first weights are there
+                lost[starts] = 0.0
+            return _Traffic(by_chunk(taken), taken[starts].reshape(-1, stages), by_chunk(lost))
+
+        forward_s, backward_s = map(
+            by_chunk, self._passes(plan.choices["batch"], plan.choices["recompute"], seconds)
         )
-        # The weights of a chunk's first layer, and the gradients of its last, travel beside nothing.
-        first_gather_s, last_reduce_s = (each[starts].reshape(-1, stages) for each in (gather, reduce))
-        gathered_s = np.maximum(forward_s + first_gather_s, gather_s)
-        reduced_s = np.maximum(backward_s + last_reduce_s, reduce_s + gather_s * (zero == 3))
+        gather = traffic("all-gather", zero > 0)
+        reduce = traffic("reduce-scatter" if zero else "all-reduce", 1)
+        gathered_s, reduced_s = gather.beside(forward_s), reduce.beside(backward_s)
+        once_s = (gathered_s - forward_s)[0, 0]
         if zero == 3:
+            reduced_s = np.maximum(reduced_s + gather.lost_s, reduce.total_s + gather.total_s)
             passes_s, once_s = gathered_s + reduced_s, 0.0
-        elif zero == 2 and stages == 1:
-            passes_s, once_s = forward_s + reduced_s, (gathered_s - forward_s)[0, 0]
+        elif zero == 2:  # between stages, a chunk's last gradients may travel beside the next forward pass
+            passes_s = forward_s + reduced_s - reduce.first_s * (stages > 1)
         else:
-            passes_s = forward_s + backward_s
-            once_s = (gathered_s - forward_s + reduced_s - backward_s)[0, 0]
+            passes_s, once_s = forward_s + backward_s, once_s + (reduced_s - backward_s)[0, 0]
         filling_s = np.cumsum(passes_s[0]) - passes_s[0]
         busiest_s = (filling_s + plan.microbatches * passes_s.sum(axis=0)).max()
-        return float(max(busiest_s, passes_s.sum()) + once_s)
+        sending_s = (plan.microbatches if zero > 1 else 1) * reduce.total_s.sum(axis=0)[0]
+        return float(max(max(busiest_s, passes_s.sum()) + once_s, sending_s) + self._update_s(plan, starts))
+
+    def _lost_s(self, action: Communicate, mesh: Mesh) -> float:
+        return self._step.timing.contention_s(sent_bytes(action, mesh)) * self._step.options.overlap
+
+    def _update_s(self, plan: Candidate, starts: IntArray) -> float:
+        """Of the first stage."""
+        own = np.add.reduceat(self._sharded(plan.mesh), starts)[:: plan.mesh.stages].sum()
+        return self._step.timing.traffic_s(own * self._step.update_bytes)
+
+    def _sharded(self, mesh: Mesh) -> FloatArray:
+        """The parameters whose optimizer state a rank has."""
+        dense, experts = (self._weights[kind] / mesh.size(DATA_AXES[kind].shards) for kind in (False, True))
+        return dense + experts
 
     def least_work_s(self, layout: Choices, microbatches: int, seconds: Seconds) -> float:
         """The mean over the stages, whatever the chunks and the sharding."""
@@ -86,10 +121,7 @@ class Layers:
         starts = self._starts(plan)
         whole = step.element_bytes * (zero < 3) + step.options.gradient_bytes * (zero < 2)
         sharded = step.model.optimizer_states * STATE_BYTES + step.options.gradient_bytes * (zero >= 2)
-        state = sum(
-            weights * (whole + sharded / plan.mesh.size(DATA_AXES[is_expert].shards))
-            for is_expert, weights in self._weights.items()
-        )
+        state = whole * (self._weights[False] + self._weights[True]) + sharded * self._sharded(plan.mesh)
         in_flight = min(plan.microbatches, stages) * plan.choices["batch"] * step.element_bytes
         of_layer = state + in_flight * self._held(plan.choices["recompute"])
         return float(np.add.reduceat(of_layer, starts)[::stages].sum())

@@ -17,14 +17,12 @@ _MESSAGES = ("send", "recv")
 class Rehearsal(NamedTuple):
     step_s: float
     actions: int  # that it went through: a measure of its own cost
-    communications: int  # of all ranks: a measure of the simulation's
 
 
 @dataclass
 class _Clock:
     main: float = 0.0
     beside: float = 0.0
-    communications: int = 0
 
     @property
     def end(self) -> float:
@@ -40,13 +38,12 @@ def rehearse(step: Step, seconds: Seconds) -> Rehearsal:
         stage = running.popleft()
         if next(stage, False):
             running.append(stage)
-    communications = step.mesh.stage_ranks * sum(clock.communications for clock in clocks)
-    return Rehearsal(max(clock.end for clock in clocks), walk.actions, communications)
+    return Rehearsal(max(clock.end for clock in clocks), walk.actions)
 
 
 def seconds_of(actions: list[Action], mesh: Mesh, seconds: Seconds) -> float:
     """For actions with no message between stages."""
-    return _Walk(mesh, seconds).alone(actions).end
+    return _Walk(mesh, seconds).alone_s(actions)
 
 
 class _Walk:
@@ -54,15 +51,13 @@ class _Walk:
         self.actions = 0
         self._mesh, self._seconds = mesh, seconds
         self._arrivals: dict[tuple[int, int, int], deque[float]] = defaultdict(deque)  # source, target, tag
-        self._alone: dict[
-            int, tuple[_Clock, list[Action]]
-        ] = {}  # by the list's id, which keeping it reserves
+        self._alone: dict[int, tuple[float, list[Action]]] = {}  # by the list's id, which keeping it reserves
 
-    def alone(self, actions: list[Action]) -> _Clock:
+    def alone_s(self, actions: list[Action]) -> float:
         if id(actions) not in self._alone:
             clock = _Clock()
             deque(self.through(actions, 0, clock), maxlen=0)
-            self._alone[id(actions)] = clock, actions
+            self._alone[id(actions)] = clock.end, actions
         return self._alone[id(actions)][0]
 
     def through(self, actions: list[Action], stage: int, clock: _Clock) -> Iterator[bool]:
@@ -76,30 +71,27 @@ class _Walk:
                     yield from self._message(action, stage, clock)
                 case Communicate():
                     clock.main += self._seconds(action, self._mesh)
-                    clock.communications += 1
                 case Await():
                     clock.main = clock.end
                 case Repeat() if action.name == "microbatches" and self._mesh.stages > 1:
                     for _ in range(action.count):
-                        inner = _Clock(clock.main, communications=clock.communications)
+                        inner = _Clock(clock.main)
                         yield from self.through(action.actions, stage, inner)
-                        clock.main, clock.communications = inner.end, inner.communications
+                        clock.main = inner.end
                 case Repeat() | Alongside() | Beside():
                     self._nested(action, clock)
 
     def _nested(self, action: Repeat | Alongside | Beside, clock: _Clock) -> None:
-        inner, count = self.alone(action.actions), action.count if isinstance(action, Repeat) else 1
-        clock.communications += count * inner.communications
+        inner_s = self.alone_s(action.actions)
         if isinstance(action, Beside):
-            clock.beside = clock.end + inner.end
+            clock.beside = clock.end + inner_s
         elif isinstance(action, Alongside):
-            clock.main += max(action.compute.seconds, inner.end)
+            clock.main += max(action.compute.seconds, inner_s)
         else:
-            clock.main += count * inner.end
+            clock.main += action.count * inner_s
 
     def _message(self, action: Communicate, stage: int, clock: _Clock) -> Iterator[bool]:
         peer = (stage + (1 if action.axis == NEXT else -1)) % self._mesh.stages
-        clock.communications += 1
         if action.opcode == "send":
             self._arrivals[stage, peer, action.tag].append(clock.main + self._seconds(action, self._mesh))
             return

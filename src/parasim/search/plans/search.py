@@ -12,6 +12,7 @@ counted in actions and not in seconds, so the same inputs give the same plans.
 """
 
 import heapq
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -21,7 +22,9 @@ from typing import Any, NamedTuple
 from tqdm import tqdm
 
 from parasim.engines.result import Result
-from parasim.errors import InputError, collected_warnings, warn
+from parasim.errors import InputError, collected_warnings, located, warn
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.search.plans.bounds import Candidate, Layers
 from parasim.search.plans.rehearsal import rehearse
 from parasim.search.plans.space import SEARCHED, Choices, Space
@@ -31,8 +34,11 @@ from parasim.workloads.training.step import Step
 
 _WORTHWHILE = 0.995  # of the best simulated time: a plan with a higher estimate cannot gain enough
 # The effort after which no further plans are rehearsed, and simulated. Each is some ten CPU seconds.
-_REHEARSED_ACTIONS, _SIMULATED_COMMUNICATIONS = 2_000_000, 1_000_000
-_ACTIONS_A_LAYER, _COMMUNICATIONS_A_RUN = 200, 10_000  # what it costs to set up either
+_REHEARSED_ACTIONS, _SIMULATED_EXECUTIONS = 2_000_000, 10_000_000
+_ACTIONS_A_LAYER, _EXECUTIONS_A_RUN, _EXECUTIONS_A_RANK = 200, 100_000, 500  # what it costs to set up either
+_EXECUTIONS_AN_INSTRUCTION = 150  # to build and translate it
+# Once this share of the effort is spent, a bound is raised by the least excess seen in so many plans of its kind.
+_STRICT_SHARE, _PLANS_OF_A_KIND = 0.15, 3
 _LEAST_SIMULATED = 3
 _MORE_RANKS = (2, 4, 8, 16, 32, 64)
 
@@ -85,9 +91,10 @@ class _Search:
         # Each entry has an estimate, a number that breaks ties, and what gives the next estimate.
         self._open: list[tuple[float, int, Callable[[], None]]] = []
         self._rehearsed: list[tuple[float, int, Callable[[], None]]] = []
+        self._excesses: dict[object, list[float]] = defaultdict(list)  # rehearsal over bound, by kind of plan
         self._numbers = count()
         self._simulated: list[tuple[float, Outcome]] = []
-        self._actions = self._communications = 0
+        self._actions = self._executions = 0
 
     def run(self, bar: tqdm) -> Found:
         for layers, layout, microbatches in _layouts(self._space):
@@ -116,14 +123,12 @@ class _Search:
         if self._leaders or not self._simulated:
             return len(self._simulated) >= (self._leaders or 1)
         is_settled = least_s >= _WORTHWHILE * min(seconds for seconds, _ in self._simulated)
-        is_spent = self._communications >= _SIMULATED_COMMUNICATIONS
+        is_spent = self._executions >= _SIMULATED_EXECUTIONS
         return is_spent or (is_settled and len(self._simulated) >= _LEAST_SIMULATED)
 
     def _share_done(self) -> float:
         simulated = len(self._simulated)
-        spent = (
-            simulated / self._leaders if self._leaders else self._communications / _SIMULATED_COMMUNICATIONS
-        )
+        spent = simulated / self._leaders if self._leaders else self._executions / _SIMULATED_EXECUTIONS
         return (min(self._actions / _REHEARSED_ACTIONS + bool(simulated), 1) + min(spent, 1)) / 2
 
     def _add(self, queue: list[Any], estimate_s: float, closer_look: Callable[[], None]) -> None:
@@ -138,23 +143,36 @@ class _Search:
     def _bound_closely(self, layers: Layers, plan: Candidate) -> None:
         if (step := _step_of(self._space, plan)) and step.memory_of(0).total <= self._capacity:
             least_s = layers.least_s(plan, self._alone_s)
-            self._add(self._open, least_s / plan.samples, partial(self._rehearse, layers, plan))
+            self._add(self._open, least_s / plan.samples, partial(self._rehearse, layers, plan, least_s))
 
-    def _rehearse(self, layers: Layers, plan: Candidate) -> None:
-        if (step := self._space.step(plan.choices)).fits:
+    def _rehearse(self, layers: Layers, plan: Candidate, least_s: float, factor: float = 1.0) -> None:
+        """`factor` is that by which its bound was raised. Without it, one loose kind could take all the effort."""
+        excesses = self._excesses[plan.mesh.stages, plan.choices["virtual_stages"] > 1, plan.choices["zero"]]
+        may_raise = self._actions > _STRICT_SHARE * _REHEARSED_ACTIONS and len(excesses) >= _PLANS_OF_A_KIND
+        if may_raise and (least := min(excesses)) > factor:
+            again = partial(self._rehearse, layers, plan, least_s, least)
+            self._add(self._open, least * least_s / plan.samples, again)
+        elif (step := self._space.step(plan.choices)).fits:
             rehearsal = rehearse(step, self._alone_s)
+            excesses.append(rehearsal.step_s / least_s)
             self._actions += rehearsal.actions + _ACTIONS_A_LAYER * layers.count
-            run = partial(self._run, plan, rehearsal.communications)
-            self._add(self._rehearsed, rehearsal.step_s / plan.samples, run)
+            self._add(self._rehearsed, rehearsal.step_s / plan.samples, partial(self._run, plan))
 
-    def _run(self, plan: Candidate, communications: int) -> None:
-        with collected_warnings([]) as warnings:
-            result = self._simulate(self._space.training(plan.choices).graph())
-        assert result.step_s is not None
-        self._communications += communications + _COMMUNICATIONS_A_RUN
+    def _run(self, plan: Candidate) -> None:
         options = {name: plan.choices[name] for name in SEARCHED}
+        label = " ".join(f"{name}={value}" for name, value in options.items())
+        with collected_warnings([]) as warnings, located(f"the plan {label}"):
+            result = self._simulate(graph := self._space.training(plan.choices).graph())
+        assert result.step_s is not None
+        self._executions += result.executions + _EXECUTIONS_A_RUN + _EXECUTIONS_A_RANK * self._space.ranks
+        self._executions += _EXECUTIONS_AN_INSTRUCTION * _instructions(graph)
         options |= {"microbatches": plan.microbatches, "global_batch": plan.samples}
         self._simulated.append((result.step_s / plan.samples, Outcome(options, result, warnings)))
+
+
+def _instructions(graph: Graph | RankGraphs) -> int:
+    graphs = [graph] if isinstance(graph, Graph) else [each.graph for each in graph.classes]
+    return sum(1 for each in graphs for _ in each.entry.walk())
 
 
 def _capacity(space: Space) -> float:

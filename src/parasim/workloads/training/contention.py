@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from parasim.workloads.training.actions import Action, Await, Beside, Communicate, Compute, Repeat
+from parasim.workloads.training.parallel.mesh import Mesh
 from parasim.workloads.training.step import Step
 
 
@@ -13,7 +14,9 @@ def with_contention(actions: list[Action], step: Step) -> list[Action]:
     for place, action in enumerate(actions):
         match action:
             case Beside():
-                lost_s += step.timing.contention_s(sum(_sent(each, step) for each in action.actions))
+                lost_s += step.timing.contention_s(
+                    sum(sent_bytes(each, step.mesh) for each in action.actions)
+                )
             case Await():
                 lost_s = 0.0
             case Repeat():
@@ -30,8 +33,8 @@ def _longer(compute: Compute, seconds: float) -> Compute:
     return replace(compute, seconds=compute.seconds + seconds) if seconds else compute
 
 
-def _sent(action: Action, step: Step) -> float:
+def sent_bytes(action: Action, mesh: Mesh) -> float:
     if not isinstance(action, Communicate):
         return 0.0
     phases = 2 if action.opcode == "all-reduce" else 1
-    return phases * action.bytes * (1 - 1 / step.mesh.size(action.axis))
+    return phases * action.bytes * (1 - 1 / mesh.size(action.axis))

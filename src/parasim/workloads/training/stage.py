@@ -7,7 +7,7 @@ from parasim.workloads.training.parallel.data import DataParallel
 from parasim.workloads.training.parallel.mesh import ENDS, NEXT, PREVIOUS, SHARDS, TENSOR
 from parasim.workloads.training.parallel.pipeline import COMPUTE, RECEIVE, SEND, Event, Run
 from parasim.workloads.training.passes import Passes
-from parasim.workloads.training.step import STATE_BYTES, Step
+from parasim.workloads.training.step import Step
 
 
 class Stage:
@@ -86,6 +86,4 @@ class Stage:
         return self.passes.collective("tied embedding", "all-reduce", ENDS, tied / self.mesh.size(SHARDS))
 
     def _update(self) -> Action:
-        """Reads each gradient, rewrites the optimizer's state and writes the weight."""
-        traffic = 2 * (self.step.element_bytes + self.step.model.optimizer_states * STATE_BYTES)
-        return self.passes.traffic("update", self.step.sharded(self.layers, traffic))
+        return self.passes.traffic("update", self.step.sharded(self.layers, self.step.update_bytes))

@@ -88,6 +88,11 @@ class Step:
         """The model's, on all ranks together: forward and backward, without recomputation."""
         return 3 * self.model.forward_flops * self.samples
 
+    @property
+    def update_bytes(self) -> float:
+        """For each parameter, the update reads the gradient, rewrites the optimizer's state and writes the weight."""
+        return 2 * (self.element_bytes + self.model.optimizer_states * STATE_BYTES)
+
     @cached_property
     def memory(self) -> Memory:
         """Of the fullest rank."""
