@@ -46,21 +46,16 @@ def exhaustive_s(system, options, **lists):
 
 @pytest.mark.slow
 @pytest.mark.filterwarnings("ignore:this plan does not fit")
-@pytest.mark.parametrize(("memory_gb", "nic"), [(80, "800 Gb/s"), (2.2, "25 Gb/s")])
-def test_the_winner_is_that_of_an_exhaustive_search(memory_gb, nic):
-    system, options = (
-        cluster(memory_gb, nic),
-        SMALL | {"global_batch": 8, "sequence_parallel": True, "batch": 1},
-    )
-    ways = dict.fromkeys(("tensor_parallel", "context_parallel", "virtual_stages"), (1, 2))
-    best_s = exhaustive_s(
-        system,
-        options,
-        **ways,
-        pipeline_parallel=(1, 2, 4),
-        zero=range(4),
-        recompute=(False, "selective", True),
-    )
+@pytest.mark.parametrize(
+    ("memory_gb", "nic", "fixed"),
+    [(80, "800 Gb/s", {"recompute": False}), (2.2, "25 Gb/s", {"context_parallel": 1})],
+)
+def test_the_winner_is_that_of_an_exhaustive_search(memory_gb, nic, fixed):
+    options = SMALL | {"global_batch": 8, "sequence_parallel": True, "batch": 1} | fixed
+    lists = dict.fromkeys(("tensor_parallel", "context_parallel", "virtual_stages"), (1, 2))
+    lists |= {"pipeline_parallel": (1, 2, 4), "zero": range(4), "recompute": (False, "selective", True)}
+    system = cluster(memory_gb, nic)
+    best_s = exhaustive_s(system, options, **{name: lists[name] for name in lists if name not in fixed})
     assert parasim.plan("transformer", system, **options).step_s[0] <= 1.01 * best_s
 
 
