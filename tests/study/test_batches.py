@@ -117,7 +117,8 @@ def test_ctrl_c_is_not_told_as_a_failure(capsys):
             signal.raise_signal(signal.SIGINT)
     finally:
         signal.signal(signal.SIGINT, before)
-    Run(Plan({}, scheduler), scheduler).explain_failure([])
+    with pytest.raises(SystemExit, match="130"):
+        Run(Plan({}, scheduler), scheduler).explain_failure([])
     assert capsys.readouterr().err.startswith("Stopped by Ctrl-C")
 
 

@@ -1,6 +1,8 @@
 """One run of the workflow: its lock, its tidying, the studies that it leaves out, and what it prints."""
 
 import shutil
+import signal
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -78,7 +80,7 @@ class Run:
     def explain_failure(self, logs: list[str]) -> None:
         if self._scheduler.was_interrupted:
             say("Stopped by Ctrl-C. The finished points are stored, and the same command goes on from there.")
-            return
+            sys.exit(128 + signal.SIGINT)  # Snakemake would exit with 1
         if missing := self._missing_examples(*self._plan.tables):
             say(f"Files of hlo-examples are missing. {hlo_examples.how_to_get(missing)}")
         if not any(Path(layout.FAILURES.format(study=study)).exists() for study in self._plan.tables):
