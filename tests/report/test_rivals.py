@@ -75,7 +75,7 @@ def test_a_cluster_is_one_rival_at_all_its_node_counts(results_of):
     cluster = {"node": "dgx-h100", "gpus_per_node": 2, "nodes": [2, 4], "nic": ["10Gb/s", "400Gb/s"]}
     table = results_of(systems=cluster, algorithms="direct", engine="rate")
     assert find(points_of(table)).lines == [
-        "dgx-h100 gpus_per_node=2 (nic=400Gb/s) is the fastest system in both comparisons."
+        "dgx-h100 gpus_per_node=2 (nic=400 Gb/s) is the fastest system in both comparisons."
     ]
 
 

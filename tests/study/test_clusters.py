@@ -12,6 +12,7 @@ from parasim.graph.io import write_graph
 from parasim.report.points import points_of
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.rendering import system_of
+from parasim.study.plots.rows import having
 from parasim.study.results.store import PointStore
 
 
@@ -44,9 +45,7 @@ def test_each_swept_option_has_its_column_and_reaches_the_system(setups):
 def test_an_entry_without_a_name_is_called_by_what_it_does_not_sweep(setups):
     entry = {"node": "mi300x", "nodes": 2, "placement": ["linear", "random-nodes"], "nic": [None, "200 Gb/s"]}
     assert cells(setups(systems=entry), "system_name", "placement", "nic") == [
-        ("mi300x nodes=2", placement, nic)
-        for placement in ("linear", "random-nodes")
-        for nic in ("400Gb/s", "200Gb/s")
+        ("mi300x nodes=2", placement, nic) for placement in ("linear", "random-nodes") for nic in (400, 200)
     ]
 
 
@@ -131,3 +130,12 @@ MANY = str(list(range(1, 1001)))
 def test_a_bad_cluster_is_refused_before_any_job(settings_of, lists, message):
     with pytest.raises(InputError, match=message):
         Planner().series(settings_of(f"studies: {{s: {{sizes: 1kB, {lists}}}}}").study("s"))
+
+
+def test_a_rate_is_a_number_however_it_was_typed(setups):
+    overrides = [{"nic": "25 GB/s"}, {"nic": 50e9}, {"nic": "800G"}]
+    found = cells(setups(systems="dgx-h100 nodes=2", overrides=overrides), "nic")
+    assert found == [(200,), (400,), (800,)]
+    rows = [{"nic": nic} for (nic,) in found]
+    for spelling in (400, "400 Gb/s", "400Gbps", "50GB/s"):
+        assert having(rows, "nic", spelling) == [{"nic": 400}]

@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from parasim.io.units import format_size, format_time, parse_size, parse_time
-from parasim.study.results.columns import MEASURES, TAKEN, unit_of
+from parasim.study.results.columns import MEASURES, RATE_UNITS, TAKEN, unit_of
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -36,7 +36,7 @@ def value_name(column: str, value: float | str) -> str:
     if unit_of(column) == "s":
         name = format_time(value)
         return name if math.isclose(parse_time(name), value, rel_tol=1e-14) else f"{value:.15g} s"
-    return f"{value:,.15g}"
+    return f"{value:,.15g} {RATE_UNITS.get(unit_of(column), '')}".rstrip()
 
 
 def _size_name(size: float) -> str:

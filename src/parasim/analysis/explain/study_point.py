@@ -15,7 +15,7 @@ from parasim.study.config.model import Study
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point
 from parasim.study.plan.rendering import check_system
-from parasim.study.results.columns import options_in
+from parasim.study.results.columns import RATE_UNITS, in_unit_of, options_in, unit_of
 from parasim.study.results.record import doubts_about
 
 _NAMES = ("workload", "system", "algorithm", "processor", "overrides", "engine_asked")
@@ -110,6 +110,10 @@ def _ranks_apart(point: Point, row: Row) -> float:
 def _spellings(column: str, value: str) -> set[object]:
     if column == "bytes":
         return {parse_size(value)}
+    if unit_of(column) in RATE_UNITS:
+        with suppress(ValueError):  # a bare number is in the column's unit
+            return {value, str(float(value))}
+        return {str(in_unit_of(column, value))}
     if column == "system":
         with suppress(InputError):  # it may be an entry's name
             return {value.lower(), check_system(value).lower()}

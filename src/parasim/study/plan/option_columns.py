@@ -13,7 +13,7 @@ from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
 from parasim.study.config.model import Sweep
 from parasim.study.config.systems import NamedSystem
 from parasim.study.config.workload_kinds import Workload
-from parasim.study.results.columns import TAKEN, options_text
+from parasim.study.results.columns import RATE_UNITS, TAKEN, in_unit_of, options_text, unit_of
 from parasim.system.cluster.options import Cluster
 
 Option = tuple[str, str]  # the column of the list whose entry has it, and its key there
@@ -55,7 +55,7 @@ class OptionColumns:
             "workload_name": workload_name or self._without_swept_options(workload),
             "system_name": system.name or system.system,
             "options": options_text({column: owner for column, (owner, _) in given.items()}),
-            **{column: _cell(column, value) for column, (_, value) in given.items()},
+            **{column: _cell(column, *each) for column, each in given.items()},
         }
 
     def _without_swept_options(self, workload: Workload) -> str:
@@ -102,8 +102,11 @@ def _column_names(options: Collection[Option]) -> dict[Option, str]:
     }
 
 
-def _cell(column: str, value: Any) -> float | str:
-    """A size is a number, however it was typed, so that it can be an axis."""
+def _cell(column: str, owner: str, value: Any) -> float | str:
+    """A size or a cluster's rate is a number, however it was typed, so that it can be an axis."""
+    if owner in ("system", "overrides") and unit_of(column) in RATE_UNITS:
+        with suppress(InputError):
+            return in_unit_of(column, value)
     if isinstance(value, str) and column.endswith("bytes"):
         with suppress(InputError):
             return parse_size(value)

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
+from functools import partial
 from typing import Any
 
 from parasim.collectives.labels import label_text, split_label
@@ -13,7 +14,7 @@ from parasim.io.units import parse_size, parse_time
 from parasim.io.yaml_document import typed
 from parasim.study.config.plots import Value
 from parasim.study.plan.rendering import check_system
-from parasim.study.results.columns import POINT_COLUMNS, unit_of
+from parasim.study.results.columns import POINT_COLUMNS, RATE_UNITS, in_unit_of, unit_of
 
 Row = dict[str, Any]  # an empty cell is None, or "" in a column of text that every row has
 Options = Mapping[str, str]  # from an option's column to the column of its list
@@ -147,6 +148,8 @@ def _spellings(column: str, value: Value) -> Iterator[Any]:
     yield from (text, text.lower())
     readers: dict[str, Callable[[str], Any]] = {"bytes": parse_size, "s": parse_time, "algorithm": label_text}
     readers |= dict.fromkeys(("system", "system_label", "system_family"), check_system)
+    if isinstance(typed(text), str):  # a bare number is in the column's unit
+        readers |= dict.fromkeys(RATE_UNITS, partial(in_unit_of, column))
     spelling = None
     with suppress(InputError), collected_warnings([]):
         spelling = readers.get(unit_of(column) or column, typed)(text)

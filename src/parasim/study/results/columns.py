@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from parasim.io.units import parse_rate
+
 # With the seed, these tell the runs of a study apart.
 POINT_COLUMNS = (
     "workload",
@@ -78,12 +80,23 @@ TAKEN = frozenset(
 )
 
 
+RATE_UNITS = {"gb_per_s": "GB/s", "gbit_per_s": "Gb/s"}
+_RATE_OPTIONS = {"nic": "gbit_per_s", "scale_up": "gb_per_s", "nccl_channel_rate": "gb_per_s"}  # of a cluster
+
+
+def in_unit_of(column: str, rate: float | str) -> float:
+    """A rate such as `50 GB/s`, for a column that has one of the `RATE_UNITS`."""
+    return float(f"{parse_rate(rate) / parse_rate(f'1 {RATE_UNITS[unit_of(column)]}'):.15g}")
+
+
 def unit_of(column: str) -> str:
     """As the end of the name tells it: `s`, `bytes`, `share`, a rate such as `gb_per_s`, or nothing."""
     if column.endswith(("face_size", "edge_size", "corner_size", "allreduce_size")):
         return "bytes"
     if column == "mfu":
         return "share"
+    if rate := _RATE_OPTIONS.get(re.sub(r"^(system|overrides)_", "", column)):
+        return rate
     found = re.search(r"(?:^|_)((?:gb_|gib_|gbit_)?per_s|s|bytes|share)$", column)
     return found[1] if found else ""
 
