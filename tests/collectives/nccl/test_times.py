@@ -162,3 +162,20 @@ def test_the_critical_path_has_the_launch():
 def test_a_relay_does_not_make_each_turn_of_a_ring_wait_for_the_network(system):
     rate, flow = (seconds("all-reduce", 16, 1e3, system, "nccl algo=ring", each) for each in ("rate", "flow"))
     assert flow == pytest.approx(rate, rel=0.05)
+
+
+@pytest.mark.parametrize(
+    ("opcode", "ranks", "channels", "passes"),
+    [
+        ("all-reduce", 8, 1, 14 / 8),
+        ("all-reduce", 8, 4, 14 / 8),
+        ("broadcast", 8, 1, 1),
+        ("all-to-all", 2, 1, 1.5),
+    ],
+)
+@pytest.mark.parametrize("system", ["dgx-h100", "mi300x"])
+def test_few_channels_are_as_fast_on_a_mesh_as_on_a_switch(system, opcode, ranks, channels, passes):
+    """In an all-to-all, half a thread block sends half the vector, and the whole block copies the rest."""
+    label = f"nccl algo=ring proto=simple channels={channels}"
+    found = seconds(opcode, ranks, 1e9, system, label, nccl_channel_rate="10 GB/s")
+    assert found == pytest.approx(passes * 1e9 / (channels * 10e9), rel=0.02)

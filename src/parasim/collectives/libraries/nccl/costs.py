@@ -40,7 +40,7 @@ _RING_STEPS_A_CHUNK = 4  # of 512 KiB, with Simple
 
 
 class _Load(NamedTuple):
-    """The most payload that any member sends."""
+    """The most payload that any member sends. Inside a mesh, that is to one peer."""
 
     inside: float
     across: float
@@ -58,7 +58,7 @@ def protocol_of(schedule: Schedule, layout: Layout, opcode: str, method: Method)
     # Thread blocks that cannot fill the links hold them for as long as they need.
     kernels_s = _kernels_s_per_byte(layout, opcode, method)
     if load.inside:
-        inside = max(inside, kernels_s * hardware.scale_up / load.inside)
+        inside = max(inside, kernels_s * hardware.scale_up_to(1) / load.inside)
     else:
         across = max(across, kernels_s * hardware.nic / load.across)
     inside_s, across_s = _hops_s(layout, opcode, method)
@@ -97,7 +97,9 @@ def _uses_sharp(layout: Layout, algo: str) -> bool:
 
 def _load(schedule: Schedule, layout: Layout) -> _Load:
     """As shares of the vector."""
-    sent = np.zeros(2 * layout.ranks)
+    hardware = layout.hardware
+    ports = 1 + (hardware.gpus_per_domain if hardware.is_mesh else 1)  # the last is the NIC
+    sent = np.zeros(layout.ranks * ports)
     for entry in schedule.entries:
         if isinstance(entry, Step):
             source, target, share = entry.source, entry.target, entry.part.amount(1.0)
@@ -108,8 +110,10 @@ def _load(schedule: Schedule, layout: Layout) -> _Load:
             source, target = line[pattern.pairs.source], line[pattern.pairs.target]
             share = entry.shares * pattern.repeats
         leaves = layout.node_of[source] != layout.node_of[target]
-        sent += np.bincount(2 * source + leaves, np.broadcast_to(share, source.shape), len(sent))
-    return _Load(*sent.reshape(-1, 2).max(axis=0).tolist())
+        port = np.where(leaves, ports - 1, layout.slot_of[target] if hardware.is_mesh else 0)
+        sent += np.bincount(source * ports + port, np.broadcast_to(share, source.shape), len(sent))
+    *inside, across = sent.reshape(-1, ports).max(axis=0).tolist()
+    return _Load(max(inside), across)
 
 
 def _through_nvswitch(layout: Layout, opcode: str, algo: str) -> float:
@@ -141,9 +145,8 @@ def _hops_s(layout: Layout, opcode: str, method: Method) -> tuple[float, float]:
     """Inside a node and across."""
     algo, proto, _ = method
     across_s = 1e-6 * network_hop_us(layout, opcode, algo, proto)
-    if _uses_sharp(
-        layout, algo
-    ):  # one trip through the switches, for all hops of the tree that stands for it
+    if _uses_sharp(layout, algo):
+        # One trip through the switches, for all hops of the tree that stands for it.
         across_s /= 2 * (layout.nodes - 1).bit_length()
     if algo in (NVLS, NVLS_TREE):
         return 1e-6 * NVLS_US / (2 if opcode == ALL_REDUCE else 1), across_s

@@ -17,3 +17,7 @@ class Hardware(NamedTuple):
     nic: float
     memory: float
     is_mesh: bool
+
+    def scale_up_to(self, peers: int) -> float:
+        """From a GPU to so many of its domain together. On a mesh each has a link of its own."""
+        return self.scale_up * (peers / (self.gpus_per_domain - 1) if self.is_mesh and peers else 1)

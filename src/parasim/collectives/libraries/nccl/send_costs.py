@@ -28,7 +28,7 @@ class Send(NamedTuple):
 
     hop: Hop
     rate: float  # that its channels can copy
-    link_rate: float  # of the payload, with the link to itself
+    link_rate: float  # of the payload, to all peers together, if nothing else uses the links
     chunks: float  # the bytes of one on each channel. The receiver copies the last when all has arrived
 
 
@@ -36,7 +36,7 @@ def pool_of(layout: Layout, channels: int | None) -> int:
     return _power_of_two_from(channels or default_channels(layout, RING))
 
 
-def send_inside(layout: Layout, size: float, pool: int) -> Send:
+def send_inside(layout: Layout, size: float, pool: int, peers: int = 1) -> Send:
     """Half of a thread block sends, and half receives."""
     hardware, channels = layout.hardware, _channels(layout, size, pool)
     proto = LL if size <= 16 * _KIB * channels else SIMPLE
@@ -47,7 +47,7 @@ def send_inside(layout: Layout, size: float, pool: int) -> Send:
     return Send(
         hop,
         channels * hardware.constants.channel_rate / 2,
-        hardware.scale_up / hop.weight,
+        hardware.scale_up_to(peers) / hop.weight,
         channels * 512 * _KIB * (proto == SIMPLE),
     )
 
@@ -74,11 +74,13 @@ def hop_of_lone_send(layout: Layout, size: float, is_inside: bool, channels: int
 
 def protocol_of_sends(layout: Layout, size: float, pool: int) -> Protocol:
     """For a collective with blocks of this size."""
-    constants = layout.hardware.constants
-    inside, across = send_inside(layout, size, pool), send_across(layout, size, pool)
-    least_weight = layout.hardware.scale_up / (pool * constants.channel_rate / 2)
-    inside = inside._replace(hop=inside.hop._replace(weight=max(inside.hop.weight, least_weight)))
-    hops = paced(inside, size, layout.gpus - 1), paced(across, size, layout.ranks - layout.gpus)
+    constants, peers = layout.hardware.constants, layout.gpus - 1
+    inside, across = send_inside(layout, size, pool, peers), send_across(layout, size, pool)
+    # A pool that cannot fill the links holds them for as long as it needs.
+    rate = min(inside.link_rate, pool * constants.channel_rate / 2)
+    weight = layout.hardware.scale_up_to(peers) / rate
+    inside = inside._replace(hop=inside.hop._replace(weight=weight), link_rate=rate)
+    hops = paced(inside, size, peers), paced(across, size, layout.ranks - layout.gpus)
     own_block_s = size / min(pool * constants.channel_rate, layout.hardware.memory / 2)
     return Protocol(constants.launch_s + own_block_s, *hops, layout.node_of)
 
