@@ -282,6 +282,7 @@ def test_random_nodes_keeps_each_node_whole():
             "cannot divide",
             "switch_ports=8 or oversubscription=3",
         ),
+        ("nodes=2 switch_ports=2", "has too few ports", "switch_ports=4"),
         ("nodes=9000", "limit of 65,536", "nodes=8192"),
         ("nics_per_node=12", "equally many of 12 NICs", "nics_per_node=8 or 16"),
         ("gpus_per_domain=36", "no whole number of nodes", "gpus_per_domain=32 or 40"),

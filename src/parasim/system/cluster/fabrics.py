@@ -58,7 +58,7 @@ class Fabric(ABC):
             held = (each for each in ratios if replace(self, oversubscription=each).most_nodes >= nodes)
             fitting += [f"oversubscription={ratio}"] if (ratio := next(held, None)) else []
             whole = f", for GPUs of {self.node.nics_per_rail} NICs" * (self.node.nics_per_rail > 1)
-            cause = f"cannot divide a leaf's ports in that ratio{whole}"
+            cause = f"cannot divide a leaf's ports in that ratio{whole}" if ratio else "has too few ports"
         raise InputError(
             f"a fabric of switches with {self.ports} ports, oversubscribed {self.oversubscription:g}:1, {cause}. "
             f"{' or '.join(fitting) or 'A lower oversubscription, with more ports,'} would fit"
