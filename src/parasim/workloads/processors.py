@@ -1,7 +1,7 @@
 """Processors: the rates that turn operation counts into seconds, and the speed of their links."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import Annotated, Any
 
 from pydantic import PlainSerializer, PlainValidator
@@ -123,7 +123,8 @@ def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:
         tflops, *memory = processor.split(",")
         if len(memory) != 1:
             raise InputError(f"a processor is a name or TFLOPS,GIB_PER_S, not {processor!r}")
-        return find_processor({"name": processor, "tflops": tflops, "memory_gib_per_s": memory[0]})
+        own = find_processor({"name": processor, "tflops": tflops, "memory_gib_per_s": memory[0]})
+        return replace(own, name=f"{own.tflops:.12g},{own.memory_gib_per_s:.12g}")  # however it was spelt
     for name, known in PROCESSORS.items():
         if _plain(name) == _plain(str(processor)):
             return known
