@@ -61,21 +61,17 @@ def _measure(case: Case) -> Cost:
     return Cost(cpu_s, result.finish_s.max(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
 
 
-def simgrid_cost(binary: Path, algorithm: str, *widths: int) -> Cost:
-    command = [str(binary), algorithm, str(GB), *map(str, widths), "--log=root.thres:error"]
-    outputs = (subprocess.check_output(command, text=True).split() for _ in range(RUNS))
-    return min(Cost(float(cpu_s), float(simulated_s)) for simulated_s, cpu_s in outputs)
+def simgrid_cost(algorithm: str, *widths: int) -> Cost:
+    with tempfile.TemporaryDirectory() as folder:
+        binary, source = Path(folder, "simgrid"), Path(__file__).with_name("simgrid_collectives.cpp")
+        subprocess.run(["g++", "-O2", "-std=c++17", source, "-o", binary, "-lsimgrid"], check=True)
+        command = [str(binary), algorithm, str(GB), *map(str, widths), "--log=root.thres:error"]
+        outputs = (subprocess.check_output(command, text=True).split() for _ in range(RUNS))
+        return min(Cost(float(cpu_s), float(simulated_s)) for simulated_s, cpu_s in outputs)
 
 
 def speed() -> None:
-    with tempfile.TemporaryDirectory() as folder:
-        binary, source = (
-            Path(folder, "simgrid_collectives"),
-            Path(__file__).with_name("simgrid_collectives.cpp"),
-        )
-        subprocess.run(["g++", "-O2", "-std=c++17", source, "-o", binary, "-lsimgrid"], check=True)
-        ring = simgrid_cost(binary, "ring", 8, 8, 16)
-        halving = simgrid_cost(binary, "halving-doubling", 16, 16, 32)
+    ring, halving = simgrid_cost("ring", 8, 8, 16), simgrid_cost("halving-doubling", 16, 16, 32)
     for name, cost in (("ring, 1,024", ring), ("halving-doubling, 8,192", halving)):
         print(
             f"SimGrid, {name} ranks: {cost.simulated_s:.6g} s simulated in {cost.cpu_s:.2f} CPU s", flush=True
