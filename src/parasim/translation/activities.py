@@ -49,9 +49,7 @@ class Activities(NamedTuple):
     repeats: IntArray = np.empty(0, np.int64)  # the messages that each pair carries
     depth: IntArray = np.empty(0, np.int64)  # the messages in the longest chain
     bytes: FloatArray = np.empty(0)  # of one message
-    reduction_s: FloatArray = np.empty(
-        0
-    )  # of one message that is reduced. In an exchange all are, or it is 0
+    reduction_s: FloatArray = np.empty(0)  # of one message that is reduced: in an exchange, all or none
     members: IntArray = np.empty(0, np.int64)  # how many
     pairs: IntArray = np.empty(0, np.int64)  # how many are listed
     lanes: IntArray = np.empty(0, np.int32)  # the forms of its schedule that run side by side, with itself
