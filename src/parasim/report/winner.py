@@ -141,8 +141,8 @@ def contests_of(points: list[Any], failed: list[Any], column: str) -> dict[Setti
                 contest.points[entry] = point
     for point in failed:
         rivals[scope_of(point)].add(entry_of(point))
-        if contest := settings.get(setting_of(point), {}).get(point.bytes):
-            contest.failed.add(entry_of(point))
+        if missed := settings.get(setting_of(point), {}).get(point.bytes):
+            missed.failed.add(entry_of(point))
     for by_size in settings.values():
         for contest in by_size.values():
             # A wrong algorithm has lost. A system that ran one has yet to show its time.

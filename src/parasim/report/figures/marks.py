@@ -88,7 +88,7 @@ def stacks(axes: Axes, panel: Panel, x: Scale, lying: bool) -> dict[Key, Artist]
         centres, lengths, starts = zip(
             *((x.position(mark.x), mark.y, mark.low) for mark in marks), strict=True
         )
-        style = {"fc": _PART_COLOURS[key[0]], "ec": "white", "lw": 0.3}
+        style: Look = {"fc": _PART_COLOURS[key[0]], "ec": "white", "lw": 0.3}
         handles[key] = (axes.barh if lying else axes.bar)(centres, lengths, 0.65, starts, **style)[0]
     return handles
 

@@ -27,7 +27,7 @@ class Space:
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.given = {name: value for name, value in given.items() if value is not None}
         # The skew is checked against `expert_parallel`, which is not chosen yet.
-        unskewed = Training(**self.given | {"expert_skew": None})
+        unskewed = Training(**{name: value for name, value in self.given.items() if name != "expert_skew"})
         skew = Training.read("expert_skew", self.given.get("expert_skew", 1))
         self.base = unskewed.model_copy(update={"expert_skew": skew})
         if not self.given.keys() & {"global_batch", "microbatches"}:
