@@ -122,9 +122,9 @@ def compare(rows: Sequence[Row]) -> pd.DataFrame:
         raise InputError(f"no run could be simulated. {failed['remarks'].iloc[0]}")
     for row, result in zip(rows, table.itertuples(), strict=True):
         if pd.isna(result.simulated_s):
-            warn(f"{result.id} is left out: {result.remarks}")
+            warn(f"{row.text('id')} is left out: {result.remarks!s}")
         elif result.remarks:
-            warn(f"{result.id} ({_place(row)}): {result.remarks}")
+            warn(f"{row.text('id')} ({_place(row)}): {result.remarks!s}")
     table["error"] = table["simulated_s"] / table["measured_s"] - 1
     table["memory_error"] = table["simulated_memory_gb"] / table["measured_memory_gb"] - 1
     return table
