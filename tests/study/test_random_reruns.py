@@ -63,6 +63,7 @@ def contents(folder):
     return {path.name: path.suffix in (".json", ".jsonl", ".html") or path.read_bytes() for path in files}
 
 
+@pytest.mark.slow
 @pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
 def test_each_rerun_gives_what_a_fresh_folder_does(folder, tmp_path):
     """The rounds build on each other in one folder, so Hypothesis cannot shrink a failure: see what it printed."""

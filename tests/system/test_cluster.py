@@ -12,7 +12,6 @@ from hypothesis import strategies as st
 from routes import cannot_deadlock, routes
 
 import parasim
-from graphs import messages_graph
 from parasim import Cluster, InputError
 from parasim.system.loading import load_system
 from parasim.system.routing.shortest_paths import candidates_of
@@ -183,7 +182,7 @@ def test_a_message_takes_the_latencies_of_its_path_and_its_slowest_link(
     overrides = dict(each.split("=") for each in [*SMALL.split(), *options])
     size = 256_000
     result = parasim.simulate(
-        messages_graph([(0, target, size, 0)]), node, engine=engine, overrides=overrides
+        parasim.workloads.transfers([(0, target, size, 0)]), node, engine=engine, overrides=overrides
     )
     cycles_s = 1e-11 if engine == "rate" else 4e-8  # a router of the other engines takes a few cycles
     assert result.finish_s[target] == pytest.approx(latency_us * 1e-6 + size / rate, abs=cycles_s)
@@ -205,7 +204,7 @@ def test_the_default_engine_is_rate_on_a_cluster_alone():
 )
 def test_a_shift_by_three_nodes_has_the_time_of_its_narrowest_tier(options, slowdown):
     """At 3:1 a leaf holds three whole nodes, or one rail of all six."""
-    graph = messages_graph([(rank, (rank + 6) % 12, 1e9, 0) for rank in range(12)])
+    graph = parasim.workloads.transfers([(rank, (rank + 6) % 12, 1e9, 0) for rank in range(12)])
     result = parasim.simulate(graph, f"dgx-h100 gpus_per_node=2 switch_ports=8 {options}")
     assert result.finish_s.max() == pytest.approx(slowdown * 1e9 / NIC, rel=1e-3)
 
