@@ -36,8 +36,8 @@ def cluster_for(runs: Sequence[Run], source: str, overrides: Mapping[str, Any]) 
     if path and isinstance(cluster.placement, str) and (path.parent / cluster.placement).is_file():
         cluster = cluster.changed(placement=(path.parent / cluster.placement).resolve())
     for device in dict.fromkeys(run.device for run in runs if run.device):
-        if (node := node_of_device(device)) != cluster.node and not cluster.processor:
-            advice = f"Try --system {node}" if node else "Its links may differ much"
+        if (likely := node_of_device(device)) != cluster.node and not cluster.processor:
+            advice = f"Try --system {likely}" if likely else "Its links may differ much"
             warn(f"the logs name {device}, which is not the GPU of {cluster.node}. {advice}")
     node, widest = cluster.hardware, max(run.ranks_per_node for run in runs)
     # These runs are taken for a part of each node: one GPU of it, fewer than its NICs, or part of a rack's tray.
