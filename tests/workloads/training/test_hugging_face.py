@@ -42,8 +42,9 @@ def test_a_config_gives_the_layers_of_its_preset(name, tmp_path):
 
 @pytest.mark.parametrize(
     ("content", "parameters"),
-    [  # SmolLM2-135M and Qwen2.5-7B
+    [  # SmolLM2-135M, Phi-3-mini and Qwen2.5-7B
         (config("llama", 30, 576, 9, 3, 1536, 49152, tie_word_embeddings=True), 134_515_008),
+        (config("phi3", 32, 3072, 32, 32, 8192, 32064, sliding_window=2047), 3_821_079_552),
         (config("qwen2", 28, 3584, 28, 4, 18944, 152064, use_sliding_window=False), 7_615_616_512),
     ],
 )
@@ -61,6 +62,7 @@ def test_a_window_bounds_the_pairs_of_tokens(tmp_path):
 def test_train_takes_the_path(tmp_path):
     path = saved(tmp_path, LLAMA)
     assert train(path, 2, "H200", layers=1).entry == train("llama3-70b", 2, "H200", layers=1).entry
+    assert model(path.parent) == model(path)
 
 
 @pytest.mark.parametrize(

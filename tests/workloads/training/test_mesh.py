@@ -268,6 +268,13 @@ def test_options_that_say_the_same_give_the_same_graph(old, new):
     assert graphs[0] == graphs[1] == graphs[2]
 
 
+@pytest.mark.parametrize("zero", [1, 2])
+def test_whole_weights_leave_the_optimizer_sharded(zero):
+    graph = train("gpt2", 4, layers=2, zero=zero, shards=1)
+    assert graph == train("gpt2", 4, layers=2, zero=zero)
+    assert graph.facts.memory.optimizer == 12 * parasim.workloads.model("gpt2", layers=2).parameters / 4
+
+
 @pytest.mark.parametrize(
     ("ranks", "options", "cause"),
     [
@@ -276,6 +283,7 @@ def test_options_that_say_the_same_give_the_same_graph(old, new):
             {"tensor_parallel": 2, "context_parallel": 2},
             "= 4 ranks, .* the 10 ranks; 8 or 12 ranks would",
         ),
+        (8, {"pipeline_parallel": 3}, "6 or 9 ranks would do, and so would a pipeline_parallel of 2 or 4"),
         (4, {"tensor_parallel": 4}, "the 2 key and value heads of transformer; 2 would"),
         (3, {"context_parallel": 3}, "the 32 tokens of a sequence; 2 or 4 would"),
         (3, {"expert_parallel": 3}, "the 8 experts; 2 or 4 would"),

@@ -13,7 +13,7 @@ from parasim.workloads.training.transformer import Latent, Transformer
 
 _LONGEST_SEQUENCE = 8192  # a config states the longest context, which most of a model's training does not use
 _DEEPSEEK = ("deepseek_v2", "deepseek_v3", "kimi_k2")
-_TYPES = ("gpt2", "llama", "mistral", "mixtral", "qwen2", "qwen3", "qwen3_moe", *_DEEPSEEK)
+_TYPES = ("gpt2", "llama", "mistral", "mixtral", "phi3", "qwen2", "qwen3", "qwen3_moe", *_DEEPSEEK)
 # Keys that change a model in a way that Transformer lacks, each with the value that does not.
 _PLAIN = {
     "attention_bias": False,
@@ -77,7 +77,7 @@ def _like_llama(config: Mapping[str, Any]) -> dict[str, Any]:
         "has_qkv_bias": kind == "qwen2",
         "has_head_norms": kind.startswith("qwen3"),
     }
-    if kind in ("mistral", "mixtral"):
+    if kind in ("mistral", "mixtral", "phi3"):
         sizes["window"] = _size(config, "sliding_window", 0) or None
     if kind in ("mixtral", "qwen3_moe", *_DEEPSEEK):
         counts = [key for key in ("n_routed_experts", "num_local_experts") if key in config]

@@ -150,9 +150,11 @@ def model_name(text: object) -> str:
         "gpt2": "gpt2-small",
         "qwen3235ba22b": "qwen3-235b",
     }
-    if _letters(text) not in by_letters:
-        raise unknown("model", text, names)
-    return by_letters[_letters(text)]
+    if _letters(text) in by_letters:
+        return by_letters[_letters(text)]
+    if isinstance(path, str) and os.path.isfile(config := Path(path, "config.json")):  # noqa: PTH113 (never raises)
+        return str(config)
+    raise InputError(f"{unknown('model', text, names)}, or the path of a Hugging Face config.json")
 
 
 def _letters(text: object) -> str:

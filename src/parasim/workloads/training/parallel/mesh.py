@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 from parasim.errors import InputError
 from parasim.graph.ir import Group
-from parasim.workloads.training.dividing import check_divides, nearest_multiples
+from parasim.workloads.training.dividing import check_divides, divisors, nearest, nearest_multiples
 from parasim.workloads.training.options import ALL, TrainingOptions
 
 TENSOR, CONTEXT, SHARDS, COPIES = "tensor", "context", "shards", "copies"
@@ -43,9 +43,12 @@ class Mesh:
         replica = tensor * context * stages
         if ranks % replica:
             factors = "tensor_parallel × " + "context_parallel × " * (context > 1) + "pipeline_parallel"
+            others = "" if ranks % (inner := tensor * context) else nearest(stages, divisors(ranks // inner))
             raise InputError(
                 f"a replica takes {factors} = {replica} ranks, which does not divide the {ranks} ranks; "
                 f"{nearest_multiples(ranks, replica)} ranks would do"
+                + f", and so would a pipeline_parallel of {others}"
+                * bool(others)
             )
         stage, sharing = ranks // stages, _sharing_ranks(ranks, options)
         expert, sharers = options.expert_parallel, sharing or stage
@@ -119,7 +122,7 @@ def _sharing_ranks(ranks: int, options: TrainingOptions) -> int | None:
     if not options.zero_stage:
         return None
     stage, inner = ranks // options.pipeline_parallel, options.tensor_parallel * options.context_parallel
-    if options.shards in (None, ALL):
+    if options.zero_stage < 3 or options.shards in (None, ALL):  # `shards` is of the weights alone
         return stage
     shards = int(options.shards or 1)
     check_divides("shards", shards, stage // inner, f"replicas that {ranks} ranks make")
