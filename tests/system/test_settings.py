@@ -170,6 +170,12 @@ def test_routing_and_queue_pairs_are_overrides_of_any_system():
     assert load_system("ring-4").selection.rule == "spray"
 
 
+@pytest.mark.parametrize("system", ["ring-4", "dgx-h100 nodes=2 routing=adaptive"])
+def test_queue_pairs_without_ecmp_are_warned_of(system):
+    with pytest.warns(parasim.ParaSimWarning, match="queue_pairs has no effect with routing="):
+        load_system(system, {"queue_pairs": 4})
+
+
 @pytest.mark.parametrize(
     ("overrides", "message"),
     [

@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, TypeAlias, Union, cast
 
-from parasim.errors import InputError
+from parasim.errors import InputError, warn
 from parasim.system.cluster.loading import is_cluster, load_cluster
 from parasim.system.cluster.options import Cluster
 from parasim.system.readers.labels import has_known_kind
+from parasim.system.routing.selection import ECMP
 from parasim.system.supersim.loading import load_through_settings
 from parasim.system.supersim.sources import SystemSource as SettingsSource
 from parasim.system.system import System
@@ -31,5 +32,9 @@ def load_system(
     if not isinstance(overrides, Mapping | None):
         raise InputError(f"overrides must map JSON pointers to values, not {overrides!r}")
     if isinstance(source, Cluster) or is_cluster(source):
-        return load_cluster(cast("Cluster | str | Path", source), overrides or {}, ranks)
-    return load_through_settings(source, dict(overrides or {}), ranks, template)
+        system = load_cluster(cast("Cluster | str | Path", source), overrides or {}, ranks)
+    else:
+        system = load_through_settings(source, dict(overrides or {}), ranks, template)
+    if system.selection.queue_pairs > 1 and system.selection.rule != ECMP:
+        warn(f"queue_pairs has no effect with routing={system.selection.rule}. It is for routing={ECMP}")
+    return system

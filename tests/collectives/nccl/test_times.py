@@ -179,3 +179,9 @@ def test_few_channels_are_as_fast_on_a_mesh_as_on_a_switch(system, opcode, ranks
     label = f"nccl algo=ring proto=simple channels={channels}"
     found = seconds(opcode, ranks, 1e9, system, label, nccl_channel_rate="10 GB/s")
     assert found == pytest.approx(passes * 1e9 / (channels * 10e9), rel=0.02)
+
+
+def test_a_part_full_node_sets_the_nics_of_all_and_is_warned_of():
+    with pytest.warns(parasim.ParaSimWarning, match="8 NICs on one node but 1 on another"):
+        uneven_s = seconds("all-reduce", 17, "8GB", algorithm="nccl algo=ring proto=simple")
+    assert uneven_s == pytest.approx(2 * 16 / 17 * 8e9 / (NIC * HEADERS), rel=0.02)

@@ -249,7 +249,8 @@ def test_only_an_exchange_that_is_routed_pair_by_pair_has_a_limit(monkeypatch):
     monkeypatch.setattr(limits, "MAX_ROUTED_FLOWS", 100)
     graph = collective("all-to-all", [range(8)], 1e6)
     both(graph, system_of("fattree-2c4", routing="ecmp"), "direct")
-    both(graph, system_of("fattree-2c4", queue_pairs=2), "direct")
+    with pytest.warns(parasim.ParaSimWarning, match="queue_pairs has no effect"):
+        both(graph, system_of("fattree-2c4", queue_pairs=2), "direct")
     with pytest.raises(InputError, match=r"'all-to-all'.*112 flows in one exchange with routing=ecmp"):
         both(graph, system_of("fattree-2c4", routing="ecmp", queue_pairs=2), "direct")
 

@@ -21,6 +21,7 @@ from parasim.collectives.libraries.nccl.send_costs import pool_of, protocol_of_s
 from parasim.collectives.libraries.nccl.trees import chains, trees
 from parasim.collectives.parts import block
 from parasim.collectives.schedule import Schedule
+from parasim.errors import warn
 
 TUNED_OPCODES = ("all-reduce", "reduce-scatter", "all-gather", "broadcast", "reduce")
 OPCODES = (*TUNED_OPCODES, *sends.OPCODES, "barrier")
@@ -39,6 +40,12 @@ def nccl(
     if schedule.opcode in sends.OPCODES:
         _of_sends(schedule, layout, options)
         return
+    if layout.nics < layout.most_nics:
+        warn(
+            f"a group of {layout.ranks:,} ranks has {layout.most_nics} NICs on one node but {layout.nics} on another. "
+            f"NCCL lays the same channels through all nodes, so each uses only {layout.nics}. "
+            "Equally many ranks on each node may be much faster"
+        )
     opcode = tuning.ALL_REDUCE if schedule.opcode == "barrier" else schedule.opcode
     method = tuning.choose(layout, opcode, schedule.size, options)
     _write(schedule, layout, opcode, method, pxn)

@@ -45,6 +45,7 @@ class Layout:
         (leaders,) = np.nonzero(np.diff(node, prepend=-1) | np.diff(nic, prepend=-1))  # the first at each NIC
         nics_of_node = np.bincount(node[leaders])
         self.nics = min(int(nics_of_node.min()), _MOST_NICS)  # in use on each node
+        self.most_nics = min(int(nics_of_node.max()), _MOST_NICS)  # that the fullest node could use
         chosen = offsets(nics_of_node)[:-1] + np.arange(self.nics)[:, np.newaxis]
         self.place_at_nic = leaders[chosen] - self.firsts  # [NIC, node]
 
