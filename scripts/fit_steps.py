@@ -1,8 +1,9 @@
 """Fit `StepFit` of workloads/training/generations.py to measured training runs, and write step_fit.json.
 
-    python scripts/fit_steps.py RUNS.csv [--simulations FILE.json] [--dry-run]
+    python scripts/fit_steps.py [RUNS.csv] [--simulations FILE.json] [--dry-run]
 
-RUNS.csv is a table for `parasim compare`, with a `family` column. Doubtful runs and variants of a GPU are left out.
+RUNS.csv is a table for `parasim compare`, with a `family` column, by default the published runs that ParaSim has.
+Doubtful runs and variants of a GPU are left out.
 
 Each run is simulated once, with the present constants. From there its time is taken to follow the computation of its
 busiest stage, which is linear in the constants. That is not so where a run waits for the network, so run the script
@@ -24,6 +25,7 @@ from parasim.analysis.compare import training_runs
 from parasim.api import simulate
 from parasim.arrays import FloatArray
 from parasim.errors import collected_warnings
+from parasim.io.resources import MEASURED_STEPS
 from parasim.io.tables import Row
 from parasim.workloads.processors import PROCESSORS
 from parasim.workloads.training.actions import Action, Alongside, Compute, Repeat
@@ -148,7 +150,7 @@ def usable_rows(path: Path) -> list[Row]:
 
 
 @click.command(help=__doc__)
-@click.argument("table", type=click.Path(exists=True, path_type=Path))
+@click.argument("table", type=click.Path(exists=True, path_type=Path), default=MEASURED_STEPS)
 @click.option(
     "--simulations", type=Path, help="Keep the simulations in this file, and take those that it has."
 )

@@ -168,9 +168,9 @@ def test_the_tune_target_hands_every_source_of_the_config_to_the_tuner(tmp_path)
 @pytest.mark.slow
 def test_validation_takes_measured_runs_and_leaves_a_study_its_name(tmp_path):
     code, output = run(tmp_path, "run", "validation", "-n")
-    assert code and "--config training_runs=RUNS.csv" in output and "Traceback" not in output
+    assert code == 0 and "collectives.csv" in output and "training_steps.csv" in output, output
     (tmp_path / "runs.csv").touch()
     study = "studies: {validation: {systems: ring-4c1, sizes: 1kB}}"
     (tmp_path / "mine.yaml").write_text(f"training_runs: runs.csv\n{study}")
     code, output = run(tmp_path, "run", "validation", "-n", "--configfile", "mine.yaml")
-    assert code == 0 and {"compare_training_runs", "simulate"} <= job_counts(output).keys(), output
+    assert code == 0 and {"compare_with_measured", "simulate"} <= job_counts(output).keys(), output

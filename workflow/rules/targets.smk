@@ -48,7 +48,7 @@ rule list_studies:
 
 def refuse_target(wildcards):
     with plain_errors():
-        raise unknown("study", wildcards.target, [*SETTINGS.study_names, "all"])
+        raise unknown("study", wildcards.target, dict.fromkeys([*SETTINGS.study_names, layout.VALIDATION, "all"]))
 
 
 rule unknown_study:
@@ -69,7 +69,7 @@ for study in STUDIES.values():
             study.name
         input:
             study_targets(study.folder),
-            rules.compare_training_runs.output if study.name == layout.VALIDATION and TRAINING_RUNS else [],
+            comparisons("training") if study.name == layout.VALIDATION and TRAINING_RUNS else [],
             page=f"{layout.STUDY.format(study=study.folder)}/{layout.PAGE}",
         message:
             "The study is finished. Open {input.page}"

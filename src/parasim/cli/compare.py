@@ -10,7 +10,7 @@ from parasim import limits
 from parasim.analysis.compare.devices import node_of_runs
 from parasim.analysis.compare.readers import read_runs
 from parasim.analysis.compare.runs import Hints, Run, opcode_named
-from parasim.cli.compare_training import compare_tables, is_table_of_runs
+from parasim.cli.compare_tables import compare_tables, kind_of_table
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import GB_PER_S, TIME
 from parasim.collectives.bandwidth import GIGABYTE
@@ -64,9 +64,9 @@ def command(logs: tuple[str, ...], as_json: bool, **options: Any) -> None:
     A LOG is the output of nccl-tests (printed or JSON), rccl-tests or an OSU benchmark, or a SuperBench summary.
     With neither --system nor --calibrate, this prints what the logs hold.
 
-    A LOG may also be a CSV table of measured training runs, whose steps are then simulated.
+    A LOG may also be a CSV table of measured training runs or collectives, which names its clusters itself.
     """
-    if any(map(is_table_of_runs, logs)):
+    if any(map(kind_of_table, logs)):
         _check_only_output_is_given(options)
         compare_tables(logs, options["output"], as_json)
         return
@@ -109,9 +109,7 @@ def _check_only_output_is_given(options: dict[str, Any]) -> None:
         and source(each.name) != click.core.ParameterSource.DEFAULT
     ]
     if given:
-        raise InputError(
-            f"{given[0]} is for logs of collectives. A table of training runs has its own clusters"
-        )
+        raise InputError(f"{given[0]} is for logs of collectives. A table has its own clusters")
 
 
 def _check(logs: tuple[str, ...], options: dict[str, Any]) -> None:

@@ -11,6 +11,8 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 _PACKAGE = Path(__file__).parents[1]
+MEASURED_COLLECTIVES = _PACKAGE / "analysis/compare/measured/collectives.csv"
+MEASURED_STEPS = _PACKAGE / "analysis/compare/measured/training_steps.csv"
 
 
 def packaged(relative: str) -> Path:

@@ -42,7 +42,6 @@ SUMMARY = STUDY + "/summary"  # .csv and .png
 PAGE, RECORD = "report.html", "run.json"  # in the study's folder
 INDEX = "results/index.html"
 VALIDATION = "validation"
-TRAINING_VALIDATION = f"results/{VALIDATION}/training"
 FAILURES = STUDY + "/failures.txt"
 
 

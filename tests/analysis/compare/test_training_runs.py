@@ -8,7 +8,7 @@ from click.testing import CliRunner
 
 import parasim
 from parasim.analysis.compare import training_runs
-from parasim.analysis.compare.training_drawing import figure_of
+from parasim.analysis.compare.table_drawing import figure_of
 from parasim.cli.compare import command
 from parasim.errors import ParaSimWarning
 

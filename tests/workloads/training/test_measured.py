@@ -8,6 +8,7 @@ import pytest
 
 from parasim.analysis.compare import training_runs
 from parasim.analysis.compare.training_runs import DENSE, FP8_OR_EXPERTS, MEMORY
+from parasim.io.resources import MEASURED_STEPS
 from parasim.workloads.training.generations import GENERATIONS, StepFit
 
 SCRIPT = Path(__file__).parents[3] / "scripts/fit_steps.py"
@@ -19,8 +20,8 @@ def script():
 
 
 @pytest.fixture
-def rows(script, test_data):
-    return script["usable_rows"](test_data / "measured/training_steps.csv")
+def rows(script):
+    return script["usable_rows"](MEASURED_STEPS)
 
 
 def errors_of_all(summary):

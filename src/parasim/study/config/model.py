@@ -173,7 +173,7 @@ class Config(Sweep):
     hlo_examples_url: str | None = None
     """A mirror from which to download them: the address of the repository's top folder."""
     training_runs: str | None = None
-    """A table of measured training runs, which the target `validation` simulates. See docs/compare.md."""
+    """A table of training runs that `validation` takes in place of the published ones. See docs/compare.md."""
 
 
 @dataclass(frozen=True)
