@@ -16,6 +16,8 @@ class EndPoint:
     units_per_second: float  # all times in an engine are whole units
     shuffles_sends: bool  # those of one instant, as SuperSim's event queue does
     message_overhead_s: float  # a send holds a core for this long
+    protocol_class: int = 0  # of its messages
+    class_of_opcode: tuple[tuple[str, int], ...] = ()  # the instructions whose messages have another
 
 
 @dataclass(frozen=True)

@@ -18,14 +18,17 @@ Part = TypeVar("Part")
 
 
 class NotModelled(InputError):
-    """A sound setting that only SuperSim itself simulates."""
+    """Sound settings that only SuperSim itself simulates, each with the values that are modelled."""
 
-    def __init__(self, setting: str, modelled: str) -> None:
+    def __init__(self, settings: Mapping[str, str]) -> None:
+        self.settings = dict(settings)
+        self.cause = "; ".join(f"{setting} (it takes {modelled})" for setting, modelled in settings.items())
+        setting, modelled = next(iter(settings.items()))
         super().__init__(
-            f"{setting} is not modelled by this engine, which takes {modelled}. "
-            "For other values use `engine: supersim`"
+            f"{setting} is not modelled by this engine, which takes {modelled}. For other values use `engine: supersim`"
+            if len(settings) == 1
+            else f"this engine does not model {self.cause}. For these use `engine: supersim`"
         )
-        self.cause = f"{setting} (it takes {modelled})"
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +63,14 @@ class System:
         if isinstance(part, InputError):
             raise InputError(f"{self.name}: {part}")
         return part
+
+    @property
+    def not_modelled(self) -> dict[str, str]:
+        """All its settings that only SuperSim itself simulates."""
+        refusals = (
+            each for each in (self.topology_or_error, self.router_or_error) if isinstance(each, NotModelled)
+        )
+        return {setting: modelled for each in refusals for setting, modelled in each.settings.items()}
 
     def setting(self, field_name: str) -> str:
         """For messages: where the user has set a field of the system or of one of its parts."""

@@ -53,8 +53,8 @@ def run_embedded(
     """
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
-    source, destination, flits = checked_traffic(program, end_point)
-    traffic = Traffic(position.take(source), position.take(destination), flits)
+    source, destination, flits, protocol_class = checked_traffic(program, end_point)
+    traffic = Traffic(position.take(source), position.take(destination), flits, protocol_class)
     executions = program.executions()
     _check_duration(program, executions, end_point)
     _check_network_time(program, executions, flits, system)
@@ -130,7 +130,15 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
         )
     (wrapped,) = np.nonzero(program.extra_bytes)
     flits[wrapped] = flits_of(program.wire_bytes(wrapped))
-    return Traffic(program.rank, program.peer, flits)
+    return Traffic(program.rank, program.peer, flits, _protocol_classes(program, end_point))
+
+
+def _protocol_classes(program: Program, end_point: EndPoint) -> IntArray:
+    if not end_point.class_of_opcode:
+        return np.full(len(program), end_point.protocol_class, np.int8)
+    own = dict(end_point.class_of_opcode)
+    classes = [own.get(origin.opcode, end_point.protocol_class) for origin in program.origins]
+    return np.array([*classes, 0], np.int8).take(program.origin)
 
 
 def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:

@@ -34,6 +34,7 @@ class Scope(IntEnum):
     MEAN = 1
     LEAST = 2
     MOST = 3
+    SUM = 4  # over the VCs that the packet may take
 
 
 @dataclass(frozen=True)
@@ -45,11 +46,15 @@ class CongestionSensor:
     latency_s: float
     granularity: int  # readings are rounded to multiples of its inverse, unless it is 0
     minimum: float
+    offset: float = 0.0
+    # Flits added in the last `phantom_span` times the channel's latency each count `phantom_share` less.
+    phantom_share: float = 0.0
+    phantom_span: float = 0.0
 
 
 @dataclass(frozen=True)
 class Balancing:
-    """A packet takes the least congested of its minimal options."""
+    """How routing reads the load of a packet's options."""
 
     sensor: CongestionSensor
     scope: Scope  # a VC's own reading, or the mean, least or most of those of its port

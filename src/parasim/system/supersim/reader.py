@@ -75,8 +75,9 @@ def read_system(
 
 def _router_or_error(settings: Reader) -> Router | InputError:
     try:
-        router = read_router(settings)
-        check_routing(settings.under("/network"))
+        with settings.collecting() as reader:
+            check_routing(reader.under("/network"))
+            router = read_router(reader)
     except InputError as error:
         return error.with_traceback(None)
     return router

@@ -5,7 +5,8 @@ import json
 import os
 import re
 import textwrap
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -186,15 +187,29 @@ def _dereferenced(document: Any) -> Any:
 class Reader:
     """Checked values from resolved settings. Errors name the pointer."""
 
-    def __init__(self, document: Any, prefix: str = "") -> None:
-        self._document, self._prefix = document, prefix
+    def __init__(self, document: Any, prefix: str = "", refused: dict[str, str] | None = None) -> None:
+        self._document, self._prefix, self._refused = document, prefix, refused
+
+    @contextmanager
+    def collecting(self, earlier: Mapping[str, str] | None = None) -> Iterator["Reader"]:
+        """A reader that goes on past what is not modelled. The block then ends in one error that lists it all."""
+        refused = dict(earlier or {})
+        try:
+            yield Reader(self._document, self._prefix, refused)
+        except NotModelled as error:
+            refused |= error.settings
+        except InputError:
+            if not refused:  # or else it may only follow from those
+                raise
+        if refused:
+            raise NotModelled(refused)
 
     def under(self, pointer: str) -> "Reader":
-        return Reader(self._document, self._prefix + pointer)
+        return Reader(self._document, self._prefix + pointer, self._refused)
 
     @property
     def root(self) -> "Reader":
-        return Reader(self._document)
+        return Reader(self._document, "", self._refused)
 
     def get(self, pointer: str, default: Any = _REQUIRED) -> Any:
         value = self._document
@@ -226,14 +241,21 @@ class Reader:
         return value
 
     def modelled(self, pointer: str, allowed: Iterable[Any], default: Any = _REQUIRED) -> Any:
-        """The value, which must be one that the embedded engines model."""
+        """The value, which must be one that the embedded engines model. While collecting, the first stands in."""
         value, choices = self.get(pointer, default), list(allowed)
         if not any(value == each and isinstance(value, bool) == isinstance(each, bool) for each in choices):
-            raise self.refusal(pointer, " or ".join(map(json.dumps, choices)))
+            self.refuse(pointer, " or ".join(map(json.dumps, choices)))
+            return choices[0]
         return value
 
+    def refuse(self, pointer: str, supported: str) -> None:
+        """Raises, unless the reader is collecting."""
+        if self._refused is None:
+            raise self.refusal(pointer, supported)
+        self._refused[self._shown(pointer)] = supported
+
     def refusal(self, pointer: str, supported: str) -> NotModelled:
-        return NotModelled(self._shown(pointer), supported)
+        return NotModelled({self._shown(pointer): supported})
 
     def error(self, pointer: str, complaint: str) -> InputError:
         return InputError(f"{self._shown(pointer)} {complaint}")

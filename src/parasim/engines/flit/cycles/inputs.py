@@ -3,10 +3,10 @@
 from parasim.engines.fabric.routing import next_set
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles import runs
-from parasim.engines.flit.cycles.calendar import schedule
 from parasim.engines.flit.cycles.outputs import sense, take_credit
 from parasim.engines.flit.cycles.sensor import least_loaded
 from parasim.engines.flit.cycles.state import CREDIT, NONE, ROUTED, TICK_BITS, TRANSFERRED, UNLIMITED, State
+from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
 from parasim.engines.jit.draws import below, next_state
 

@@ -7,7 +7,6 @@ from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.switch_tree import Outlets
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.cycles import inputs, outputs
-from parasim.engines.flit.cycles.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.flit.cycles.interfaces import submit
 from parasim.engines.flit.cycles.sensor import update
 from parasim.engines.flit.cycles.state import (
@@ -24,6 +23,7 @@ from parasim.engines.flit.cycles.state import (
     new_state,
 )
 from parasim.engines.jit import slots
+from parasim.engines.jit.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.jit.compiling import Records, inlined, kernel, unsigned, wide
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.jit.machine import prefetch

@@ -3,7 +3,6 @@
 from parasim.arrays import IntArray
 from parasim.engines.fabric.tables import NO_RANK, Fabric
 from parasim.engines.flit.cycles import runs
-from parasim.engines.flit.cycles.calendar import schedule
 from parasim.engines.flit.cycles.state import (
     ARRIVED,
     CREDIT,
@@ -15,6 +14,7 @@ from parasim.engines.flit.cycles.state import (
     State,
 )
 from parasim.engines.jit import slots
+from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
 from parasim.engines.jit.machine import lowest_bit, prefetch
 from parasim.engines.runtime.scheduler import Runtime, deliver

@@ -13,10 +13,10 @@ from parasim.arrays import IntArray
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.switch_tree import Outlets
 from parasim.engines.fabric.tables import NO_ROUTER
-from parasim.engines.flit.cycles.calendar import Calendar, new_calendar
 from parasim.engines.flit.cycles.checks import check_messages, check_queues, longest_event_delay
 from parasim.engines.flit.cycles.runs import MESSAGE_MASK, Runs, new_runs
 from parasim.engines.flit.cycles.sensor import Sensor, new_sensor
+from parasim.engines.jit.calendar import Calendar, new_calendar
 from parasim.engines.jit.compiling import Records, records
 from parasim.engines.jit.draws import first_state
 from parasim.engines.jit.machine import cache_lines

@@ -31,8 +31,8 @@ class Survey:
         self.catalogue = catalogue = plan.catalogue
         self.class_of_rank = plan.class_of_rank
         self.position = place(system.placement, catalogue.ranks, system.ranks, seed)
-        source, destination, flits = checked_traffic(catalogue, system.end_point)
-        self.traffic = Traffic(self.position.take(source), self.position.take(destination), flits)
+        source, destination, *others = checked_traffic(catalogue, system.end_point)
+        self.traffic = Traffic(self.position.take(source), self.position.take(destination), *others)
         network, weighed = _weighed(Work(catalogue, self.traffic, catalogue.executions()), system, seed)
         self.resources, self.forms, self.sends = (
             network.resources,
