@@ -8,7 +8,7 @@ _ROUTING_MODES = {"vc": Scope.VC, "port_ave": Scope.MEAN, "port_min": Scope.LEAS
 _SENSOR_MODES = {
     f"{style}_{name}": scope
     for style in ("absolute", "normalized")
-    for name, scope in zip(("vc", "port", "min", "max"), Scope, strict=True)
+    for name, scope in zip(("vc", "port", "min", "max"), Scope, strict=False)
 }
 
 
