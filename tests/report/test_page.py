@@ -10,7 +10,7 @@ from browser import find_chromium, opened_browser
 from click.testing import CliRunner
 from PIL import Image
 
-from parasim.cli import report
+from parasim.cli.group import group
 from parasim.errors import InputError
 from parasim.io.resources import packaged
 from parasim.report.figures.output import draw_figures
@@ -59,7 +59,7 @@ def page(tmp_path_factory):
     folder = study_of(results / FOLDER, [*rows, rows[0] | {"seed": 3, "error": f"stuck {SCRIPT}"}])
     Image.new("RGB", (1800, 700)).save(folder / "figure5.png")
     (folder / "comparison_summary.csv").write_text("setting,points,median_error_percent\n'=1+1,191,0.17208\n")
-    done = CliRunner().invoke(report.command, [str(results)], catch_exceptions=False)
+    done = CliRunner().invoke(group, ["report", str(results)], catch_exceptions=False)
     assert done.output.splitlines() == [str(folder / "report.html"), str(results / "index.html")]
     return folder / "report.html"
 

@@ -1,15 +1,14 @@
 """`parasim compare` on a table of training runs."""
 
 import json
+import re
 
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 
 import parasim
 from parasim.analysis.compare import training_runs
 from parasim.analysis.compare.table_drawing import figure_of
-from parasim.cli.compare import command
 from parasim.errors import ParaSimWarning
 
 RUN = {
@@ -41,8 +40,8 @@ def setup(path):
     return training_runs.setup_of(training_runs.read_rows(path)[0])
 
 
-def test_the_command_gives_what_python_gives(table, tmp_path):
-    ran = CliRunner().invoke(command, [table(), "--output", str(tmp_path / "out")], catch_exceptions=False)
+def test_the_command_gives_what_python_gives(table, cli, tmp_path):
+    ran = cli("compare", table(), "--output", "out")
     sizes = {"layers": 2, "hidden": 512, "heads": 8, "kv_heads": 4, "feed_forward": 1024, "vocabulary": 1000}
     plan = {"global_batch": 8, "batch": 2, "tensor_parallel": 2, "sequence_parallel": True, "zero": 1}
     graph = parasim.workloads.train("transformer", 4, "H100", gated=True, sequence=256, **sizes, **plan)
@@ -94,10 +93,8 @@ def test_a_bad_row_costs_no_other(table, change, cause):
         ({"name": "comparison.csv"}, ["--output", "."], "would overwrite"),
     ],
 )
-def test_mistakes_are_named(table, how, flags, cause, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    with pytest.raises(parasim.InputError, match=cause):
-        CliRunner().invoke(command, [table(**how), *flags], catch_exceptions=False)
+def test_mistakes_are_named(table, how, flags, cause, cli):
+    assert re.search(cause, cli("compare", table(**how), *flags, status=2).stderr)
 
 
 def test_a_table_of_bad_rows_is_an_error(table):
@@ -105,10 +102,10 @@ def test_a_table_of_bad_rows_is_an_error(table):
         compared(table({"gpu": "abacus"}))
 
 
-def test_a_table_as_a_spreadsheet_saves_it(table):
+def test_a_table_as_a_spreadsheet_saves_it(table, cli):
     typed = {"gated": "TRUE", "tp_overlap": "no", "precision": "BF16", "gpu": "h100", "etp": 2, "vpp": ""}
     saved = table(typed, name="runs.txt", sep=";", decimal=",", encoding="utf-16")
-    (run,) = json.loads(CliRunner().invoke(command, [saved, "--json"]).stdout)["runs"]
+    (run,) = json.loads(cli("compare", saved, "--json").stdout)["runs"]
     assert (run["measured_s"], run["simulated_s"]) == (0.005, compared(table())["simulated_s"][0])
 
 
