@@ -32,7 +32,7 @@ def new_sends(system: System, work: Work, resources: Resources) -> Sends:
     is_send = work.program.kind == Kind.SEND
     is_member = is_send & (work.program.parameter < 0)
     (nodes,) = np.nonzero(is_send & ~is_member)
-    source, target, flits = (column[nodes].astype(np.int64) for column in work.traffic)
+    source, target, flits = (column[nodes].astype(np.int64) for column in work.traffic[:3])
     is_relayed = work.program.peer[nodes] < 0  # to or from switches that reduce, in segments of whole flits
     first_set = resources.first_sets(source, target)
     first_set[flits == 0] = ARRIVED
