@@ -11,7 +11,7 @@ from typing import Any
 import click
 
 from parasim import __version__
-from parasim.cli.registry import COMMANDS, HIDDEN_COMMANDS, PARAGRAPH_TOOLS
+from parasim.cli.registry import COMMANDS, HIDDEN_COMMANDS, PARAGRAPH_TOOLS, SECTIONS
 from parasim.errors import InputError, ParaSimError, ParaSimWarning, unknown
 
 EXIT_FAILED = 1
@@ -34,10 +34,9 @@ class _LazyGroup(click.Group):
         raise unknown("command", cmd_name, self.list_commands(ctx))
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        for title, summaries in (("Commands", COMMANDS), ("ParaGraph's tools", PARAGRAPH_TOOLS)):
-            if summaries:
-                with formatter.section(title):
-                    formatter.write_dl(list(summaries.items()))
+        for title, summaries in SECTIONS.items():
+            with formatter.section(title):
+                formatter.write_dl(list(summaries.items()))
 
     def invoke(self, ctx: click.Context) -> Any:
         with _plain_failures(), _plain_warnings():

@@ -101,14 +101,21 @@ class OwnProcessor(Options):
     """A processor that is not built in. The rates are those of one rank."""
 
     name: str
+    """What tables and figures call it."""
     tflops: Positive
+    """Its peak rate of 16-bit operations, in 10¹² a second."""
     memory_gib_per_s: GibPerS
+    """The bandwidth of its memory."""
     link_gbit_per_s: GbitPerS | None = None
     """Without it, each system keeps its own link speed."""
     links: Count = 1
+    """How many links of that speed it has."""
     teratranscendentals_per_s: Positive | None = None
+    """Its rate of operations such as exp, in 10¹² a second."""
     memory_gb: Positive | None = None
+    """The size of its memory, which a training step must fit."""
     fp8_tflops: Positive | None = None
+    """Its peak rate with `precision: fp8`."""
     kernels_like: Annotated[str, one_of(*_MEASURED)] | None = None
     """In a training step it reaches the shares of its peak rates that this GPU's kernels reach."""
 

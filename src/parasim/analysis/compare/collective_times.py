@@ -1,7 +1,7 @@
 """A table of measured collectives, a row for each curve and size, set against `nccl` on each row's cluster."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 from tqdm import tqdm
@@ -66,7 +66,7 @@ def _is_covered(row: Row) -> bool:
 
 def _point(row: Row) -> Point:
     gpu = row.text("gpu").upper()
-    options: dict[str, object] = {"processor": gpu} if gpu in PROCESSORS else {}
+    options: dict[str, Any] = {"processor": gpu} if gpu in PROCESSORS else {}
     options |= {column: row.number(column) for column in ("nodes", "gpus_per_node")}
     if row.text("nics_per_node"):
         options["nics_per_node"] = row.number("nics_per_node")

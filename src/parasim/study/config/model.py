@@ -89,7 +89,7 @@ class Sweep(Section):
         one_or_many(str | OwnProcessor, may_be_empty=True),
         AfterValidator(_warned_if_mixed),
     ] = []
-    """TPUv2, TPUv3, V100, A100 or your own. Each sets the link speed; with none, the system does."""
+    """Names such as TPUv3 or H100, or a mapping for your own. Each sets the link speed; with none, the system does."""
     sizes: Annotated[list[Annotated[float, PlainValidator(_size)]], one_or_many(float | str)] = []
     """Bytes of the full vector, such as 10kB, 1MiB or 1e6."""
     systems: Annotated[list[Annotated[Any, PlainValidator(system_entry)]], one_or_many(written_system())] = []
@@ -103,6 +103,7 @@ class Sweep(Section):
     ] = [DEFAULT_ALGORITHM]
     """Labels, file.py:function, .json configs, `default`, or a mapping of `algorithm` and options to sweep."""
     seeds: Annotated[list[_Seed], one_or_many(int)] = [1]
+    """Each point runs once with each seed."""
     engine: Annotated[list[Annotated[str, AfterValidator(engine_name)]], one_or_many(str)] = []
     """By default `rate` on a GPU cluster, and `flit` on any other system."""
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]
@@ -166,8 +167,11 @@ class Config(Sweep):
     """Lists at the top hold for every study that does not give its own."""
 
     version: Annotated[int, AfterValidator(_version)] = CONFIG_VERSION
+    """The version of the config's format."""
     studies: dict[Annotated[str, AfterValidator(_study_name)], StudySection] = {}
+    """The studies, by name. Each is a target of the workflow."""
     tune: TuneSection | None = None
+    """What the target `tune` learns."""
     hlo_examples_dir: str | None = None
     """A folder that holds the files named `hlo-examples:NAME`. Without it they are downloaded."""
     hlo_examples_url: str | None = None

@@ -23,6 +23,7 @@ class NamedSystem(Section):
     name: str | None = None
     """What figures and pages call it."""
     system: Annotated[str, AfterValidator(check_system)]
+    """The label, family or file."""
 
 
 class NamedCluster(Cluster):

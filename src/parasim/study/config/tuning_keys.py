@@ -38,6 +38,7 @@ _Name = BeforeValidator(_hyphenated)
 
 class TuningKeys(Section):
     policy: Annotated[PolicyKind, _Name] = "decision-tree"
+    """The kind of policy to learn."""
     choice: Annotated[str, AfterValidator(label_text)] | None = None
     """The algorithm of a static policy. By default, the one that is best on average."""
     max_depth: Annotated[Count, Field(le=1000)] | None = None

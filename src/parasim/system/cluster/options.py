@@ -79,6 +79,7 @@ class Cluster(Options):
     processor: AnyProcessor | None = None
     """The GPU."""
     gpus_per_node: Annotated[int, whole(most=limits.MAX_GPUS_PER_DOMAIN)] | None = None
+    """Each GPU runs one rank."""
     scale_up: ScaleUpRate | None = None
     """The rate of one GPU into its scale-up domain, each way."""
     scale_up_topology: Annotated[str, one_of(SWITCH, MESH)] | None = None
@@ -92,7 +93,9 @@ class Cluster(Options):
     nodes: Count | None = None
     """By default, as many as the workload needs."""
     fabric: Annotated[str, one_of(*FABRICS, what="fabric")] = RAIL
+    """How the NICs are wired to the switches."""
     switch_ports: Annotated[int, whole(least=2, most=limits.MAX_SWITCH_PORTS)] = 64
+    """The ports of each switch of the fabric. They decide how many switches and tiers it has."""
     oversubscription: Ratio = 1.0
     """A leaf's links to NICs for each link up. In a dragonfly, for each link to another group."""
     routing: Annotated[str, one_of(*SELECTION_RULES, what="routing")] = SPRAY

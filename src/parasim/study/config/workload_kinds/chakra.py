@@ -27,6 +27,7 @@ class Chakra(_WithOptions):
 
     kind: Literal["chakra"]
     path: str
+    """From the folder in which the workflow runs. `%d` stands for the rank."""
     on_all_ranks: bool = False
     """Run the trace of a single file on every rank of the system."""
 
