@@ -1,6 +1,6 @@
 """Translating and simulating: the functions of the public interface."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -25,6 +25,7 @@ from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.units import parse_time
+from parasim.system.faults.applying import with_faults
 from parasim.system.loading import SystemSource, load_system
 from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
@@ -33,6 +34,8 @@ from parasim.translation.config import Label, Translation, chosen_translation, l
 from parasim.translation.export import export
 from parasim.translation.lower import make_plan
 from parasim.translation.program import Program
+
+Faults = Sequence[Mapping[str, Any] | str] | None
 
 
 def translate(
@@ -52,9 +55,10 @@ def view_system(
     overrides: Mapping[str, Any] | None = None,
     seed: int = 1,
     ranks: int | None = None,
+    faults: Faults = None,
 ) -> SystemView:
     """What an algorithm sees of `system` in `simulate`, with an entry for each rank. `ranks` sizes a family."""
-    return view_of(load_system(system, overrides, ranks), seed)
+    return view_of(with_faults(load_system(system, overrides, ranks), faults, seed), seed)
 
 
 def simulate(
@@ -70,6 +74,7 @@ def simulate(
     log: PathLike | None = None,
     time_limit_s: float | str | None = None,
     supersim: PathLike | None = None,
+    faults: Faults = None,
 ) -> Result:
     """Run `graph` on `system`: a label such as "torus-4x4c2b4", a `Cluster` or its label or file, the path of
     SuperSim's settings, or a topology of your own: an edge list, a GraphML file or a networkx graph.
@@ -82,12 +87,13 @@ def simulate(
     The `engine` is "rate" on a cluster and "flit" elsewhere, unless given.
     `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
     A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
+    `faults` lists slow ranks and slow or dead links, such as `{"switch": "spine1", "share": 0}`.
     """
     check_log(log)
     if supersim is not None:
         check_path("supersim", supersim)
     engine = None if engine is None else engine_name(engine)
-    target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed, engine)
+    target, chosen, program = prepare(graph, system, algorithm, translation, overrides, seed, engine, faults)
     result = run_program(
         program,
         target,
@@ -115,10 +121,11 @@ def prepare(
     overrides: Mapping[str, Any] | None,
     seed: int = 1,
     engine: str | None = None,
+    faults: Faults = None,
 ) -> tuple[System, Translation, ClassPlan | Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     _check_graph(graph)
-    target = load_system(system, overrides, graph.ranks)
+    target = with_faults(load_system(system, overrides, graph.ranks), faults, seed)
     check_fits(graph.ranks, target)
     warn_of_other_processor(graph.facts, target)
     chosen = translation_for(target, algorithm, translation, seed)

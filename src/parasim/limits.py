@@ -21,6 +21,7 @@ MAX_LATENCY_CYCLES = 10**9
 MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology or a dragonfly
 MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stand for billions
 MAX_POINTS = 1_000_000  # of a study
+MAX_FAULTS = 1_000  # in the list of one run
 MAX_PANELS = 16  # of a plot: no more can be read on a page
 MAX_NESTING = 40  # translation adds two levels, and protobuf reads at most 50
 MAX_INSTRUCTIONS = 20_000_000  # in one graph

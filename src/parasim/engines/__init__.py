@@ -81,6 +81,7 @@ def run_program(
 ) -> Result:
     """With the `facts` of a training step, the result tells of that step too."""
     from parasim.engines.auto import choose_engine
+    from parasim.engines.cut_off import check_connected
     from parasim.engines.needs import check_engine, needs_of
     from parasim.engines.training_step import with_step
     from parasim.system.view import looks_as_seen
@@ -98,12 +99,14 @@ def run_program(
     if isinstance(program, ClassPlan):
         merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None
         if merging and merging.can_merge(program, system, trace):
+            check_connected(program.catalogue, system, seed)
             return with_step(merging.run(program, system.with_cores(program.cores), options), facts)
     program = with_every_rank(program, name)
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
     check_engine(chosen, needs_of(program, system, trace), system.name, ENGINES.values())
+    check_connected(program, system, seed)
     if Feature.CORES in chosen.features:
         system = system.with_cores(program.cores)
     elif program.cores > 1:

@@ -30,6 +30,10 @@ class Feature(Enum):
     FIXED_PORT = "one port of an interface for a whole message"
     HASHED_FLOWS = "a path for each flow"
     SPLIT_FLOWS = "flows that are split by free capacity"
+    LINK_FAULTS = "slow or dead links"
+    SLOW_RANKS = "slow ranks"
+    JITTER = "a jitter of computation"
+    TIMED_FAULTS = "faults that begin or end during the run"
 
 
 # Of a network in which queues never push back, and routing is blind to load.
@@ -37,7 +41,7 @@ OPEN_NETWORK = frozenset(
     {
         *(Feature.TIMELINE, Feature.IN_NETWORK, Feature.PLACEMENT, Feature.CORES, Feature.MESSAGE_OVERHEAD),
         *(Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK, Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS),
-        Feature.PROTOCOL,
+        *(Feature.PROTOCOL, Feature.LINK_FAULTS),
     }
 )
 WHOLE_ROUTER = frozenset(

@@ -36,8 +36,20 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         Feature.OTHER_SYSTEMS: isinstance(topology, NotModelled) and topology.cause,
         Feature.OTHER_ROUTERS: isinstance(router, NotModelled) and router.cause,
     }
+    for fault, *_ in system.faults:
+        kind = (
+            Feature.LINK_FAULTS
+            if fault.hits_links
+            else Feature.SLOW_RANKS
+            if fault.slowdown
+            else Feature.JITTER
+        )
+        for feature in [Feature.TIMED_FAULTS] * fault.is_timed + [kind]:
+            causes.setdefault(feature, f"the fault {fault.label()}")
     if isinstance(topology, Topology):
-        are_alike = topology.is_single_homed and not np.ptp(topology.links.bytes_per_s[topology.from_ranks])
+        are_alike = topology.is_single_homed and not np.ptp(
+            topology.intact.links.bytes_per_s[topology.from_ranks]
+        )
         causes[Feature.CUSTOM_TOPOLOGY] = topology.kind not in _SUPERSIM_TOPOLOGIES and (
             "a GPU cluster" if system.cluster else "a topology of your own"
         )

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, NamedTuple, TypeVar
 
+from parasim.arrays import IntArray
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, warn
 from parasim.system.hardware import EndPoint, Router
@@ -13,6 +14,7 @@ from parasim.system.topology import Topology
 
 if TYPE_CHECKING:
     from parasim.system.cluster.options import Cluster
+    from parasim.system.faults.options import Fault
 
 Part = TypeVar("Part")
 
@@ -29,6 +31,14 @@ class NotModelled(InputError):
             if len(settings) == 1
             else f"this engine does not model {self.cause}. For these use `engine: supersim`"
         )
+
+
+class Damage(NamedTuple):
+    """A fault on one system."""
+
+    fault: "Fault"
+    links: IntArray  # that it hits
+    earlier_draws: int  # how many faults before it draw at random
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +59,7 @@ class System:
         default_factory=dict
     )  # by field of a part: the user's name for it
     cluster: "Cluster | None" = None  # what it was built from, with its `nodes`
+    faults: tuple[Damage, ...] = ()  # the topology has those of links that last the whole run
     settings: object = None  # what it was read from, in JSON's types. Only system/supersim/ looks inside
 
     @property

@@ -28,8 +28,15 @@ class Topology:
     server_of_rank: IntArray | None = None
     domain_of_rank: IntArray | None = None
     rail_of_rank: IntArray | None = None  # which of its server's NICs it uses, or which set of them
+    leaf_of_rank: IntArray | None = None  # the switch of a cluster's fabric that its NIC leads to
     # A cluster's switches by what they are: leaf, spine, core, nic or nvswitch. A tier's switch i is named tier + i.
     tiers: Mapping[str, range] = field(default_factory=dict)
+    # Faults change only the speeds in the table, so links keep their numbers. A dead one has the speed 0.
+    before_faults: "Topology | None" = None
+
+    @property
+    def intact(self) -> "Topology":
+        return self.before_faults or self
 
     @property
     def switches(self) -> int:
@@ -64,6 +71,8 @@ class Topology:
     @cached_property
     def home_of_rank(self) -> IntArray:
         """The switch at the end of its fastest link to one. A rank without any is its own home."""
+        if self.before_faults:
+            return self.before_faults.home_of_rank
         links, homes = self.links, np.arange(self.switches, self.nodes)
         (upward,) = np.nonzero(links.target[self.from_ranks] < self.switches)
         fastest_first = upward[np.argsort(-links.bytes_per_s[upward], kind="stable")]
@@ -74,6 +83,8 @@ class Topology:
     @cached_property
     def is_single_homed(self) -> bool:
         """Whether each rank hangs on one switch, by equally many links, which are alike and go both ways."""
+        if self.before_faults:  # a fault hits all links between two ends alike
+            return self.before_faults.is_single_homed
         links, outward, inward = self.links, self.from_ranks, self.to_ranks
         if np.ptp(self.ports_of_rank) or not outward.stop or inward.stop != 2 * outward.stop:
             return False

@@ -15,7 +15,8 @@ def view_of(system: System, seed: int) -> SystemView:
     position = place(placement, ranks, system.ranks, whole_number("seed", seed, least=0)).astype(int)
     server = topology.home_of_rank if topology.server_of_rank is None else topology.server_of_rank
     domain = server if topology.domain_of_rank is None else topology.domain_of_rank
-    links = LinkView(*(getattr(topology.links, column).view() for column in LinkView._fields))
+    live = topology.links.bytes_per_s > 0 if topology.before_faults else slice(None)
+    links = LinkView(*(getattr(topology.links, column)[live] for column in LinkView._fields))
     names, has_servers = tuple(topology.switch_names), topology.server_of_rank is not None
     hardware = system.cluster.as_nccl_finds_it() if system.cluster else None
     return SystemView(position, server[position], domain[position], names, links, has_servers, hardware)

@@ -42,6 +42,6 @@ def link_loads(result: Result, system: System) -> list[LinkLoad]:
     columns = (links.source, links.target, parallel, result.link_bytes, links.bytes_per_s)
     for source, target, earlier, sent, capacity in zip(*(column.tolist() for column in columns), strict=True):
         name = f"{names[source]} → {names[target]}" + (f" #{earlier + 1}" if earlier else "")
-        utilisation = sent / capacity / finish_s if finish_s else 0.0
+        utilisation = sent / capacity / finish_s if finish_s and capacity else 0.0
         loads.append(LinkLoad(name, names[source], names[target], sent, capacity, utilisation))
     return sorted(loads, key=lambda load: (-round(load.utilisation, 12), -round(load.bytes)))

@@ -35,8 +35,10 @@ class ClockedSystem:
         crossing = (links.target < self.topology.routing_nodes) * (
             self.routing_latency + self.transfer_latency
         )
+        # No route takes a dead link, so it may keep its speed.
+        bytes_per_s = np.where(links.bytes_per_s, links.bytes_per_s, self.topology.intact.links.bytes_per_s)
         self.ports = Ports(
-            speed=links.bytes_per_s / (self.end_point.bytes_per_flit / self.router.cycle_s),
+            speed=bytes_per_s / (self.end_point.bytes_per_flit / self.router.cycle_s),
             latency=latency,
             flight=leaving + latency,
             delay=leaving + latency + crossing,

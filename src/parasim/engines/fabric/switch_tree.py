@@ -63,6 +63,10 @@ def _check_system(system: System) -> None:
         raise InputError(
             f"{system.name}: in-network reduction needs a fat tree or a single router, not the topology {kind}"
         )
+    if any(len(each.links) for each in system.faults):
+        raise InputError(
+            f"{system.name}: in-network reduction needs all links alike, and so takes no fault of a link"
+        )
     if system.router.output_depth is not None:
         raise InputError(
             f"{system.name}: in-network reduction queues whole segments at a switch's outputs, "

@@ -161,6 +161,7 @@ def _topology(cluster: Cluster) -> Topology:
         server_of_rank=built.server,
         domain_of_rank=built.domain,
         rail_of_rank=built.rail,
+        leaf_of_rank=built.leaf_of_rank if built.fabric else None,
         tiers=built.tiers,
     )
 

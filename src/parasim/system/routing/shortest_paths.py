@@ -21,6 +21,11 @@ _DISTANCES_AT_ONCE = 2**23  # SciPy gives them as floats
 
 def candidates_of(topology: Topology, has_bounded_queues: bool = False) -> Candidates:
     """Unbounded output queues always drain the input queues, so only bounded ones can deadlock."""
+    if topology.before_faults:
+        from parasim.system.routing.detours import round_dead_links
+
+        own = candidates_of(topology.before_faults, has_bounded_queues)
+        return round_dead_links(topology, own, has_bounded_queues)
     if topology.own_routing:
         return topology.own_routing()
     paths = ShortestPaths(topology)
