@@ -40,6 +40,10 @@ ASKED_BY = {
     Feature.FIXED_PORT: {"system": "ring-4b2", "overrides": {f"{TRAFFIC}/injection/fixed_msg_vc": True}},
     Feature.HASHED_FLOWS: {"overrides": {"routing": "ecmp"}},
     Feature.SPLIT_FLOWS: {"overrides": {"routing": "adaptive"}},
+    Feature.LINK_FAULTS: {"faults": [{"nic_of_rank": 0, "share": 0.5}]},
+    Feature.SLOW_RANKS: {"faults": [{"rank": 0, "slowdown": 2}]},
+    Feature.JITTER: {"faults": [{"jitter": 0.1}]},
+    Feature.TIMED_FAULTS: {"faults": [{"rank": 0, "slowdown": 2, "from_s": 1}]},
 }
 WORK = parasim.workloads.allreduce(4, 1000)
 

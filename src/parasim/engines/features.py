@@ -41,7 +41,7 @@ OPEN_NETWORK = frozenset(
     {
         *(Feature.TIMELINE, Feature.IN_NETWORK, Feature.PLACEMENT, Feature.CORES, Feature.MESSAGE_OVERHEAD),
         *(Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK, Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS),
-        *(Feature.PROTOCOL, Feature.LINK_FAULTS),
+        *(Feature.PROTOCOL, Feature.LINK_FAULTS, Feature.SLOW_RANKS, Feature.JITTER),
     }
 )
 WHOLE_ROUTER = frozenset(

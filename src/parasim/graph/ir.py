@@ -10,7 +10,9 @@ from functools import cached_property
 from parasim.graph.facts import StepFacts
 
 COMPOSITE = -1  # the processor id of a graph that stands for all ranks
-BARE = " bare"  # ends the name of a send that pays no library's protocol
+BARE = (
+    " bare"  # ends the name of a send that pays no library's protocol, or of a delay that is no computation
+)
 
 TIMED_OPCODES = frozenset({"delay", "infeed", "outfeed"})
 CONTROL_OPCODES = frozenset({"call", "conditional", "while"})

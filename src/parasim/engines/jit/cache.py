@@ -17,7 +17,10 @@ _PACKAGE = Path(__file__).parents[2]
 # What kernels compile in from outside their own folders. tests/test_source_digests.py holds the list complete.
 _SHARED_SOURCES = [
     *Path(__file__).parent.glob("*.py"),
-    *(_PACKAGE / f"engines/runtime/{name}.py" for name in ("nodes", "resources", "scheduler", "send_order")),
+    *(
+        _PACKAGE / f"engines/runtime/{name}.py"
+        for name in ("nodes", "pace", "resources", "scheduler", "send_order")
+    ),
     *(_PACKAGE / f"engines/fabric/{name}.py" for name in ("routing", "tables")),
     *(_PACKAGE / f"system/routing/{name}.py" for name in ("candidates", "selection")),
     _PACKAGE / "translation/program.py",

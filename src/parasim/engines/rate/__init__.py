@@ -6,7 +6,7 @@ from parasim.engines.features import OPEN_NETWORK, Feature
 ENGINE = Engine(
     name="rate",
     module=f"{__name__}.run",
-    features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS},
+    features=OPEN_NETWORK | {Feature.HASHED_FLOWS, Feature.SPLIT_FLOWS, Feature.TIMED_FAULTS},
     takes_compact=True,
     class_module=f"{__name__}.classes.run",
     rates=lambda system, flits: Rates(execution_s=5e-7, node_bytes=300),

@@ -48,6 +48,7 @@ class RateNetwork:
         )
         pool = min(pool, _MOST_SLOTS // _ENTRIES_PER_ACTIVITY)
         times = dict.fromkeys(("earliest_start", "latency"), np.int64)
+        self.until = heap.NEVER - 1  # the last instant to simulate
         self.state = State(
             network=forms.Network(
                 solver.new_solver(resources.capacity, pool, entries),
@@ -63,7 +64,7 @@ class RateNetwork:
         )
 
     def advance(self, runtime: Runtime) -> bool:
-        return _advance(self.state, runtime)
+        return _advance(self.state, runtime, self.until)
 
     def link_bytes(self) -> FloatArray:
         return self.resources.by_link(self.state.network.solver.used)
@@ -74,12 +75,12 @@ class RateNetwork:
 
 
 @kernel
-def _advance(state: State, runtime: Runtime) -> bool:
+def _advance(state: State, runtime: Runtime, until: int) -> bool:
     counts, progress = state.network.solver.sharing.counts[0], runtime.state[0]
     pause = counts.steps + progress.executed + _STEPS_PER_CALL
     while counts.steps + progress.executed < pause:
         now = min(next_time(runtime), solver.next_end(state.network.solver), heap.first_time(state.held))
-        if now == heap.NEVER:
+        if now > until:
             return True
         while solver.next_end(state.network.solver) == now:
             owner = solver.pop_ended(state.network.solver)
@@ -158,7 +159,7 @@ def _start_flows(network: forms.Network, send: Records, message: Records, slot: 
     for flow in range(wide(message.flows)):
         latency = routes.add_flow(routing, weights, first_set, target, send.flow, flow, 1.0, loads)
         message.latency = max(message.latency, latency)
-        solver.start(network.solver, weights, send.bytes / message.flows, slot)
+        solver.start(network.solver, weights, send.bytes / message.flows, slot).part = flow
 
 
 @inlined

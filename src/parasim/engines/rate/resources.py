@@ -22,6 +22,8 @@ from parasim.system.routing.shortest_paths import candidates_of
 from parasim.system.system import System
 from parasim.system.topology import Topology
 
+_DEAD_CAPACITY = 1e-100  # in bytes a time unit. What has no way round a dead link stalls on it
+
 
 class Resources(NamedTuple):
     fabric: Fabric  # with a queue for each class of VCs, which is as much as routing needs
@@ -67,7 +69,11 @@ def _resources(topology: Topology, router: Router, units_per_second: float, is_h
     fabric = compile_fabric(topology, ports, candidates, candidates.classes, may_list_routes=False)
     sizes = len(topology.links), len(fabric.queue_station), len(fabric.routes.rows)
     symmetry = Symmetry(*map(np.arange, sizes)) if is_hashed else find_symmetry(fabric)
-    capacity = np.bincount(symmetry.of_port, ports.speed).astype(np.float64)
+    capacity = np.maximum(np.bincount(symmetry.of_port, ports.speed), _DEAD_CAPACITY)
+    intact = topology.intact.links.bytes_per_s / units_per_second
+    fabric = fabric._replace(
+        port_speed=np.where(ports.speed, ports.speed, intact)
+    )  # an outbox does not stall
     return Resources(fabric, symmetry, capacity, *_sets(fabric, symmetry, fabric.set_start, fabric.options))
 
 

@@ -4,11 +4,13 @@ import numpy as np
 
 from parasim.arrays import FloatArray, offsets
 from parasim.engines.engine import RunOptions
+from parasim.engines.rate.changes import ChangingNetwork
 from parasim.engines.rate.network import RateNetwork
 from parasim.engines.result import Result
 from parasim.engines.runtime.embedded import run_embedded
 from parasim.engines.runtime.switches import Work
 from parasim.errors import warn
+from parasim.system.faults.applying import changes_s
 from parasim.system.system import System
 from parasim.translation.overheads import with_overheads
 from parasim.translation.program import Program
@@ -17,10 +19,11 @@ _MUCH_LOST = 0.05  # of the run's time
 
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
-    latest: list[RateNetwork] = []
+    latest: list[RateNetwork | ChangingNetwork] = []
+    kind = ChangingNetwork if changes_s(system) else RateNetwork
 
-    def new_network(work: Work, room: int) -> RateNetwork:
-        latest[:] = [RateNetwork(system, work, program.activities, options.seed, room)]
+    def new_network(work: Work, room: int) -> RateNetwork | ChangingNetwork:
+        latest[:] = [kind(system, work, program.activities, options.seed, room)]
         return latest[0]
 
     program = with_overheads(program, system.end_point.message_overhead_s)

@@ -15,6 +15,7 @@ from parasim.engines.jit.compiling import Records, compiled, inlined, records, u
 from parasim.engines.rate import deadlines, lists, sharing
 from parasim.engines.rate.weights import Weights
 
+STALLED = 2**62  # no activity takes longer, not even on a resource with next to no capacity
 _ROUNDING = 1e-13  # so that durations which are equal but for rounding end at one instant
 
 
@@ -29,7 +30,7 @@ def new_solver(capacities: FloatArray, activities: int, entries: int) -> Solver:
     """Capacities are in work for each unit of time. There is room for so many activities and weights at once."""
     return Solver(
         sharing.new_sharing(capacities, activities, entries),
-        records(activities, work=np.float64, rate=np.float64, since=np.int64, owner=np.int64),
+        records(activities, work=np.float64, rate=np.float64, since=np.int64, owner=np.int64, part=np.int64),
         deadlines.new_deadlines(activities),
         np.zeros(len(capacities)),
     )
@@ -41,12 +42,16 @@ def whole_units(time: float) -> int:
 
 
 @inlined
-def start(solver: Solver, weights: Weights, work: float, owner: int) -> None:
-    """Takes the weights out of `weights`. An activity without any, or without work, takes no time."""
+def start(solver: Solver, weights: Weights, work: float, owner: int) -> Records:
+    """Takes the weights out of `weights`. An activity without any, or without work, takes no time.
+
+    Returns its progress, whose `part` is the caller's to set if the owner has several activities.
+    """
     for resource in weights.resources[: lists.count(weights.resources)]:
         solver.used[unsigned(resource)] += weights.of_resource[unsigned(resource)] * work
     progress = solver.progress[unsigned(sharing.add(solver.sharing, weights))]
     progress.work, progress.rate, progress.owner = work, 0.0, owner
+    return progress
 
 
 @compiled
@@ -57,7 +62,9 @@ def share(solver: Solver, now: int) -> None:
         activity, progress = solver.sharing.activities[unsigned(number)], solver.progress[unsigned(number)]
         progress.work = max(progress.work - progress.rate * (now - progress.since), 0.0)
         progress.rate, progress.since, activity.is_changed = activity.rate, now, False
-        deadlines.set_time(solver.ends, number, now + whole_units(progress.work / progress.rate))
+        deadlines.set_time(
+            solver.ends, number, now + whole_units(min(progress.work / progress.rate, STALLED))
+        )
 
 
 @inlined

@@ -14,12 +14,14 @@ from parasim.engines.fabric.clocked import clocked
 from parasim.engines.jit.compiling import OutOfRoom
 from parasim.engines.result import Result, Trace
 from parasim.engines.runtime.collective_times import collective_times
+from parasim.engines.runtime.pace import LARGEST_DRAW
 from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, new_runtime
 from parasim.engines.runtime.scrambling import warn_of_scrambling
 from parasim.engines.runtime.switches import Work, with_switches
 from parasim.engines.runtime.traffic import Traffic
 from parasim.engines.runtime.waits import Waits
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
+from parasim.system.faults.ranks import Paces, paces_of
 from parasim.system.hardware import EndPoint
 from parasim.system.placement import place
 from parasim.system.system import System
@@ -45,18 +47,24 @@ def run_embedded(
     program: Program,
     system: System,
     options: RunOptions,
-    copies: IntArray | None = None,
+    stand_in: IntArray | None = None,
 ) -> Result:
     """`new_network(work, room)` makes the kernel's state, with pools that `room` scales.
 
-    In the means of the collectives' times, each rank counts as so many `copies`.
+    If the program has one rank for many, `stand_in` gives for each rank of the graph the one that runs for it.
     """
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
     source, destination, flits, protocol_class = checked_traffic(program, end_point)
     traffic = Traffic(position.take(source), position.take(destination), flits, protocol_class)
     executions = program.executions()
-    _check_duration(program, executions, end_point)
+    copies = None if stand_in is None else np.bincount(stand_in)
+    paces = paces_of(system, program.ranks if stand_in is None else len(stand_in), options.seed)
+    if paces and stand_in is not None:
+        paces = paces._replace(
+            timeline_of_rank=paces.timeline_of_rank[np.unique(stand_in, return_index=True)[1]]
+        )
+    _check_duration(program, executions, end_point, paces)
     _check_network_time(program, executions, flits, system)
     work = with_switches(Work(program, traffic, executions), system)
     total, arrivals = work.executions.sum(), work.executions[work.program.kind == Kind.RECV].sum()
@@ -67,7 +75,14 @@ def run_embedded(
     for room in _ROOMS:
         try:
             runtime = new_runtime(
-                work.program, end_point, options.seed, trace_rows * room, room, queues, options.times_waits
+                work.program,
+                end_point,
+                options.seed,
+                trace_rows * room,
+                room,
+                queues,
+                options.times_waits,
+                paces,
             )
             runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
             network = new_network(work, room)
@@ -141,8 +156,17 @@ def _protocol_classes(program: Program, end_point: EndPoint) -> IntArray:
     return np.array([*classes, 0], np.int8).take(program.origin)
 
 
-def _check_duration(program: Program, executions: FloatArray, end_point: EndPoint) -> None:
-    longest = (executions * (program.seconds + end_point.message_overhead_s)).sum()
+def _check_duration(
+    program: Program, executions: FloatArray, end_point: EndPoint, paces: Paces | None
+) -> None:
+    seconds = executions * (program.seconds + end_point.message_overhead_s)
+    longest = seconds.sum()
+    if paces:
+        slowest = (
+            np.bincount(program.rank, seconds, program.ranks)
+            * paces.slowdown.max(axis=1)[paces.timeline_of_rank]
+        )
+        longest += slowest.max() * (1 + LARGEST_DRAW * paces.jitter.max())
     if longest * end_point.units_per_second > limits.MAX_TIME_UNITS:
         raise InputError(
             f"the ranks' delays add up to {longest:.3g} s, more than the clock can count at "
@@ -153,7 +177,10 @@ def _check_duration(program: Program, executions: FloatArray, end_point: EndPoin
 def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
     """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
     network, is_send = clocked(system), program.kind == Kind.SEND
-    each = flits[is_send] / network.ports.speed.min() + 2 * network.ports.delay.max()
+    later = min(
+        (fault.share or 1.0 for fault, *_ in system.faults if fault.from_s and not fault.until_s), default=1.0
+    )
+    each = flits[is_send] / (network.ports.speed.min() * later) + 2 * network.ports.delay.max()
     cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
     if cycles * network.cycle > limits.MAX_TIME_UNITS:
         raise InputError(

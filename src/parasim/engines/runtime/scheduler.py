@@ -24,6 +24,8 @@ from parasim.engines.jit.draws import first_state, keyed_fraction
 from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime import resources, send_order, waits
 from parasim.engines.runtime.nodes import message_delays, new_nodes
+from parasim.engines.runtime.pace import Pace, new_pace, paced_end
+from parasim.system.faults.ranks import Paces
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
 
@@ -53,6 +55,7 @@ class Runtime(NamedTuple):
     times: Records  # of each node's current execution, when tracing
     trace: Records
     waits: Records  # by node, on request
+    pace: Pace
 
 
 def new_runtime(
@@ -63,6 +66,7 @@ def new_runtime(
     room: int,
     interface_queues: int = 1,
     times_waits: bool = False,
+    paces: Paces | None = None,
 ) -> Runtime:
     """`room` scales the pools whose need is not known beforehand."""
     nodes, users = new_nodes(program, end_point)
@@ -87,6 +91,7 @@ def new_runtime(
         times=records(len(program) if trace_rows else 0, ready=np.int64, started=np.int64),
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
         waits=waits.new_waits(len(program) * times_waits),
+        pace=new_pace(program, paces, end_point.units_per_second, seed),
     )
     _start_ranks(runtime.events, program.entries.astype(np.int64))
     return runtime
@@ -223,7 +228,12 @@ def _start_next(runtime: Runtime, rank: Records) -> int:
         runtime.times[number].started = now
     if node.duration:
         _take_cores(rank, node, 1, now)
-        heap.push(runtime.events, now + node.duration, number)
+        end = (
+            paced_end(runtime.pace, number, node.duration, now)
+            if len(runtime.pace.nodes)
+            else now + node.duration
+        )
+        heap.push(runtime.events, end, number)
         return NO_NODE
     if node.kind == _SEND:
         _post(runtime, number)

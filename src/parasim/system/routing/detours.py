@@ -85,7 +85,7 @@ class _Detours:
         self.leaves_own_paths = False
 
     def candidates(self) -> Candidates:
-        stand_in = self._stand_ins()
+        stand_in: IntArray = self._stand_ins()
         stands_for_many = np.bincount(stand_in[self._ends], minlength=self._nodes) > 1
         failed = self._route(np.unique(stand_in[self._ends]), stands_for_many)
         (alone,) = np.nonzero(np.isin(stand_in, failed))
@@ -95,7 +95,8 @@ class _Detours:
 
     def _stand_ins(self) -> IntArray:
         """By node: the destination whose routes it takes."""
-        topology, stand_in = self._topology, np.arange(self._nodes)
+        topology = self._topology
+        stand_in: IntArray = np.arange(self._nodes)
         if topology.leaf_of_rank is None or topology.server_of_rank is None or topology.is_single_homed:
             return stand_in
         self._is_in_fabric[:] = False
@@ -177,7 +178,7 @@ class _Detours:
 
     @cached_property
     def _live_graph(self) -> tuple[csr_array, IntArray, IntArray]:
-        """Backwards, with a link from a rank longer than any path of others. Then each node's links, and their starts."""
+        """Backwards, with a link from a rank longer than any path of others. Then the links by node, with offsets."""
         (links,) = np.nonzero(self._is_live)
         source, target = np.divmod(
             np.unique(self._source[links] * self._nodes + self._target[links]), self._nodes

@@ -123,7 +123,7 @@ def _graph_of(rank: int, tagged: list[tuple[Transfer, int]]) -> Graph:
         if source != rank:
             continue
         if start_s > now_s:
-            wait, now_s = [build.instruction("wait", "delay", wait, seconds=start_s - now_s)], start_s
+            wait, now_s = [build.instruction(f"wait{BARE}", "delay", wait, seconds=start_s - now_s)], start_s
             instructions += wait
         instructions.append(
             build.instruction(f"to_{target}{BARE}", "send", wait, bytes_in=size, tag=tag, groups=((target,),))

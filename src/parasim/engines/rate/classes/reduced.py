@@ -73,9 +73,7 @@ class Reduced:
             self.network = self._new_network(work, system, options.seed, room, delays)
             return self.network
 
-        result = run_embedded(
-            "rate", new_network, self.program, system, options, np.bincount(self._number_of_rank)
-        )
+        result = run_embedded("rate", new_network, self.program, system, options, self._number_of_rank)
         return replace(
             result,
             finish_s=result.finish_s[self._number_of_rank],

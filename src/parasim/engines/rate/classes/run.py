@@ -29,7 +29,7 @@ FEW_NODES = 300_000  # in the representatives' skeletons: up to a second, which 
 _FEATURES = frozenset(
     {
         *(Feature.PLACEMENT, Feature.CORES, Feature.PROTOCOL, Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK),
-        *(Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS, Feature.LINK_FAULTS),
+        *(Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS, Feature.LINK_FAULTS, Feature.SLOW_RANKS),
     }
 )
 

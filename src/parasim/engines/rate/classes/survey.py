@@ -12,6 +12,7 @@ from parasim.engines.rate.weighing import Weighed, weigh_all
 from parasim.engines.runtime.embedded import checked_traffic
 from parasim.engines.runtime.switches import Work
 from parasim.engines.runtime.traffic import Traffic
+from parasim.system.faults.ranks import paces_of
 from parasim.system.placement import place
 from parasim.system.system import System
 from parasim.translation.classes import ClassPlan
@@ -30,6 +31,8 @@ class Survey:
     def __init__(self, plan: ClassPlan, system: System, seed: int) -> None:
         self.catalogue = catalogue = plan.catalogue
         self.class_of_rank = plan.class_of_rank
+        if paces := paces_of(system, plan.ranks, seed):  # a slow rank is in a class of its own
+            self.class_of_rank = plan.class_of_rank + len(plan.members) * paces.timeline_of_rank
         self.position = place(system.placement, catalogue.ranks, system.ranks, seed)
         source, destination, *others = checked_traffic(catalogue, system.end_point)
         self.traffic = Traffic(self.position.take(source), self.position.take(destination), *others)
