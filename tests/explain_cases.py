@@ -3,7 +3,7 @@
 import random
 
 from graphs import graph_of, loop, message
-from parasim.analysis.explain.explanation import explain
+from parasim.analysis.explain.explanation import explain_program
 from parasim.api import prepare
 from parasim.graph.builder import Builder
 
@@ -12,7 +12,7 @@ ENGINES = ("flit", "flow", "rate", "analytic")
 
 def explained(graph, system="ring-4c1", engine="flit", algorithm=None, **overrides):
     target, _, program = prepare(graph, system, algorithm, None, overrides, engine=engine)
-    return explain(program, target, engine)
+    return explain_program(program, target, engine)
 
 
 def random_run(seed, engine, algorithm=None):

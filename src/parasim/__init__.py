@@ -6,13 +6,16 @@ The names exported here are the public interface. They load on first use, so tha
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from parasim.errors import DeadlockError, InputError, ParaSimWarning
+from parasim.errors import DeadlockError, InputError, ParaSimError, ParaSimWarning
 
 if TYPE_CHECKING:
     from parasim import collectives, workloads
+    from parasim.analysis.compare.comparing import compare
+    from parasim.analysis.explain.explanation import explain
     from parasim.api import simulate, translate, view_system
     from parasim.engines.result import Result
     from parasim.search.plans.planning import plan
+    from parasim.search.tuning.tuner import tune
     from parasim.system.cluster.options import Cluster
     from parasim.workloads.loading import load
 
@@ -21,13 +24,17 @@ __all__ = [
     "Cluster",
     "DeadlockError",
     "InputError",
+    "ParaSimError",
     "ParaSimWarning",
     "Result",
     "collectives",
+    "compare",
+    "explain",
     "load",
     "plan",
     "simulate",
     "translate",
+    "tune",
     "view_system",
     "workloads",
 ]
@@ -36,10 +43,13 @@ _SUBPACKAGES = {"collectives", "workloads"}
 _HOME_OF = {
     "Cluster": "system.cluster.options",
     "Result": "engines.result",
+    "compare": "analysis.compare.comparing",
+    "explain": "analysis.explain.explanation",
     "load": "workloads.loading",
     "plan": "search.plans.planning",
     "simulate": "api",
     "translate": "api",
+    "tune": "search.tuning.tuner",
     "view_system": "api",
 }
 

@@ -6,7 +6,7 @@ from routes import fabric_of
 
 import parasim
 from graphs import graph_of, loop, message
-from parasim.analysis.explain.explanation import explain
+from parasim.analysis.explain.explanation import explain_program
 from parasim.engines.fabric.switch_tree import switch_tree
 from parasim.engines.flow.port_groups import find_port_groups
 from parasim.errors import InputError
@@ -112,7 +112,7 @@ def late_by_rank(rank):
 @both_engines
 def test_the_critical_path_goes_through_the_late_member(engine):
     program = lower(RankGraphs(range(3), late_by_rank), translation_of_label("in-network", None))
-    found = explain(program, load_system("fattree-2c2"), engine)
+    found = explain_program(program, load_system("fattree-2c2"), engine)
     assert [(step.activity, step.rank) for step in found.path] == [("compute", 2), ("message", 2)] * 3
     assert sum(step.duration_s for step in found.path) == pytest.approx(found.result.finish_s.max())
     assert found.split["waiting_s"] == pytest.approx([6e-5, 3e-5, 0], abs=1e-8)

@@ -1,5 +1,6 @@
 """`parasim explain`."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -7,17 +8,23 @@ import click
 from click.core import ParameterSource
 
 from parasim.analysis.explain.critical_path import by_instruction
-from parasim.analysis.explain.explanation import Explanation, explain, write_files
-from parasim.api import check_log, prepare, real_time_limit
+from parasim.analysis.explain.explanation import (
+    Explanation,
+    explain,
+    explain_program,
+    ranks_to_show,
+    write_files,
+)
+from parasim.api import check_log, real_time_limit
 from parasim.cli.job import best_plan
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.simulate import read_workload, result_as_json, simulation_options
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
-from parasim.io.rank_list import parse_ranks
 from parasim.io.units import format_time
 
 _ROWS_SHOWN = 8
+_RANKS_FLAG = "--timeline-ranks"
 _FOR_A_STUDY_TOO = ("log", "time_limit_s")
 _PARTS = {
     "compute_s": "compute",
@@ -38,7 +45,7 @@ _PARTS = {
 )
 @click.option("--config", multiple=True, metavar="KEY=VALUE", help="As the study was run with. Repeatable.")
 @click.option("--output", default="explanation", metavar="FOLDER", help="Where the files go.")
-@click.option("--timeline-ranks", metavar="RANKS", help="Such as 0,2,4-7. Default: as many as fit.")
+@click.option(_RANKS_FLAG, metavar="RANKS", help="Such as 0,2,4-7. Default: as many as fit.")
 @simulation_options(needs_system=False)
 @json_option
 def command(
@@ -60,46 +67,36 @@ def command(
     Give what `parasim simulate` takes. Or give --study, with --row or with as many COLUMN=VALUE as single out
     a point: system=torus-4x4c2b4 algorithm=bidir-ring bytes=1MB.
     """
-    check_log(settings["log"])
-    ranks = None if timeline_ranks is None else parse_ranks(timeline_ranks, "--timeline-ranks")
+    check_log(log := settings["log"])
     if study is not None:
         _refuse_settings(settings)
-        title, explanation = _of_study(study, row, arguments, config_files, config, ranks, settings)
+        explanation = _of_study(study, row, arguments, config_files, config, timeline_ranks, settings)
     elif row is not None or config_files or config:
         raise InputError("--row, --config and --configfile need --study")
     else:
-        title, explanation = _of_source(arguments, ranks, settings)
-    if settings["log"] is not None:
-        write_log(explanation.executions.trace, settings["log"])
-    files, timeline = write_files(explanation, title, Path(output), ranks)
+        explanation = _of_source(arguments, timeline_ranks, settings)
+    if log is not None:
+        write_log(explanation.executions.trace, log)
+    ranks = ranks_to_show(timeline_ranks, len(explanation.result.finish_s), _RANKS_FLAG)
+    files, timeline = write_files(explanation, Path(output), ranks)
     if as_json:
-        print_json({"point": title, **_as_json(explanation), "timeline": timeline, "files": files})
+        print_json(
+            {"point": explanation.title, **_as_json(explanation), "timeline": timeline, "files": files}
+        )
     else:
-        _print(title, explanation, files)
+        _print(explanation, files)
 
 
-def _of_source(
-    arguments: tuple[str, ...], ranks: list[int] | None, settings: dict[str, Any]
-) -> tuple[str, Explanation]:
+def _of_source(arguments: tuple[str, ...], ranks: str | None, settings: dict[str, Any]) -> Explanation:
     if not arguments or settings["system"] is None:
         raise InputError("give a SOURCE and --system, or --study NAME for a point of a study")
     graph, overrides = read_workload(arguments[0], arguments[1:], settings)
-    system, _, program = prepare(
-        graph,
-        settings["system"],
-        settings["algorithm"],
-        settings["translation"],
-        overrides,
-        settings["seed"],
-        settings["engine"],
-    )
-    _check_ranks(ranks, program.ranks)
-    time_limit_s = real_time_limit(settings["time_limit_s"])
-    explanation = explain(program, system, settings["engine"], settings["seed"], time_limit_s, graph.facts)
-    details = ", ".join(
-        dict.fromkeys([*program.algorithms.values(), *arguments[1:], explanation.result.engine])
-    )
-    return f"{arguments[0]} on {system.name} ({details}), seed {settings['seed']}", explanation
+    ranks_to_show(ranks, graph.ranks, _RANKS_FLAG)  # a mistake shows before the run
+    del settings["log"], settings["supersim"]
+    explanation = explain(graph, overrides=overrides, progress=True, **settings)
+    result = explanation.result
+    details = ", ".join(dict.fromkeys([*result.algorithms.values(), *arguments[1:], result.engine]))
+    return replace(explanation, title=f"{arguments[0]} on {result.system} ({details}), seed {result.seed}")
 
 
 def _of_study(
@@ -108,9 +105,9 @@ def _of_study(
     selectors: tuple[str, ...],
     config_files: tuple[str, ...],
     config: tuple[str, ...],
-    ranks: list[int] | None,
+    ranks: str | None,
     settings: dict[str, Any],
-) -> tuple[str, Explanation]:
+) -> Explanation:
     from parasim.analysis.explain import study_point
     from parasim.study.config.model import Settings
     from parasim.study.run.stages import Bench
@@ -123,14 +120,15 @@ def _of_study(
     )
     bench = Bench(point.setup, search=best_plan)
     program = bench.program(point.size, point.seed)
-    _check_ranks(ranks, program.ranks)
+    ranks_to_show(ranks, program.ranks, _RANKS_FLAG)
     given = settings["time_limit_s"]
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
-    explanation = explain(
-        program, bench.system, point.setup.engine, point.seed, time_limit_s, bench.step_facts(point.size)
+    facts = bench.step_facts(point.size)
+    explanation = explain_program(
+        program, bench.system, point.setup.engine, point.seed, time_limit_s, facts, str(point)
     )
     study_point.check_against_table(study, point, explanation.result.finish_s.max())
-    return str(point), explanation
+    return explanation
 
 
 def _refuse_settings(settings: dict[str, Any]) -> None:
@@ -144,11 +142,6 @@ def _refuse_settings(settings: dict[str, Any]) -> None:
             )
 
 
-def _check_ranks(ranks: list[int] | None, count: int) -> None:
-    if ranks is not None and not (ranks and max(ranks) < count):
-        raise InputError(f"--timeline-ranks: name some of the ranks 0 to {count - 1}")
-
-
 def _as_json(explanation: Explanation) -> dict[str, Any]:
     return {
         **result_as_json(explanation.result),
@@ -159,10 +152,10 @@ def _as_json(explanation: Explanation) -> dict[str, Any]:
     }
 
 
-def _print(title: str, explanation: Explanation, files: list[Path]) -> None:
+def _print(explanation: Explanation, files: list[Path]) -> None:
     finish_s = explanation.result.finish_s
     last = finish_s.argmax()
-    print_fields({"point": title, "finish": f"{format_time(finish_s[last])} (rank {last})"})
+    print_fields({"point": explanation.title, "finish": f"{format_time(finish_s[last])} (rank {last})"})
     parts = [
         (label, *(format_time(time) for time in (times.mean(), times.min(), times.max(), times[last])))
         for name, label in _PARTS.items()

@@ -6,9 +6,9 @@ from pathlib import Path
 import click
 
 from parasim.cli.output import json_option, print_json, print_table
-from parasim.collectives.policy import DEFAULT_POLICY
 from parasim.io.units import format_size
-from parasim.search.tuning.tuner import Tuning, tune, write_results
+from parasim.search.tuning.outcome import DEFAULT_FOLDER, Tuning, write_results
+from parasim.search.tuning.tuner import tune
 from parasim.study import layout
 from parasim.study.config.model import Settings
 
@@ -30,7 +30,7 @@ from parasim.study.config.model import Settings
 @click.option("--policy", metavar="KIND", help="static, random, round-robin, decision-tree or random-forest.")
 @click.option("--library", metavar="NAME", help="Choose only among the algorithms of openmpi, ucc or nccl.")
 @click.option("--budget", metavar="N|N%", help="The most simulations. By default a third of the grid.")
-@click.option("--output", default=str(Path(DEFAULT_POLICY).parent), metavar="FOLDER")
+@click.option("--output", default=DEFAULT_FOLDER, metavar="FOLDER")
 @click.option("--workflow-config", hidden=True, default="{}")  # Snakemake's --config, as JSON
 @json_option
 def command(
@@ -77,13 +77,8 @@ def command(
 
 
 def _print_rules(tuning: Tuning) -> None:
-    rows: list[tuple[object, ...]] = [("collective", "system", "from ranks", "from size", "algorithm")]
-    for opcode, collective in tuning.policy.collectives.items():
-        if collective.algorithms:
-            rows.append((opcode, "*", 1, "0 B", f"{collective.policy}: {', '.join(collective.algorithms)}"))
-        for system, rules in collective.systems.items():
-            rows += [
-                (opcode, system, each.from_ranks, format_size(each.from_bytes), each.algorithm)
-                for each in rules.rules
-            ]
-    print_table(rows)
+    rows = [
+        (opcode, system, ranks, format_size(size), algorithm)
+        for opcode, system, ranks, size, algorithm in tuning.rules.itertuples(index=False)
+    ]
+    print_table([("collective", "system", "from ranks", "from size", "algorithm"), *rows])

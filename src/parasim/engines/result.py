@@ -9,6 +9,8 @@ from parasim.arrays import FloatArray, IntArray
 from parasim.translation.program import Program
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from parasim.engines.runtime.waits import Waits
 
 STEP_FIELDS = ("step_s", "tokens_per_s", "mfu", "memory_bytes", "fits")
@@ -75,3 +77,15 @@ class Result:
     def exposed_communication_s(self) -> FloatArray:
         """How long all of its cores were idle before it ended: the communication that no computation hid."""
         return np.maximum(self.finish_s - self.compute_s - self.input_s, 0.0)
+
+    def by_rank(self) -> "pd.DataFrame":
+        """A DataFrame with a row for each rank: `rank`, `position`, `finish_s`, `compute_s`, `input_s`,
+        `exposed_communication_s` and `bytes_sent`."""
+        import pandas as pd
+
+        ranks = np.arange(len(self.finish_s))
+        position = ranks if self.position is None else self.position
+        names = ("finish_s", "compute_s", "input_s", "exposed_communication_s", "bytes_sent")
+        return pd.DataFrame(
+            {"rank": ranks, "position": position, **{name: getattr(self, name) for name in names}}
+        )

@@ -26,7 +26,7 @@ RESULT_SOURCES = (
     "collectives/libraries/**/*.json",
 )
 PLAN_SOURCES = (*RESULT_SOURCES, "search/plans/search.py")
-COMPARISON_SOURCES = (*RESULT_SOURCES, "cli/compare_tables.py")
+COMPARISON_SOURCES = (*RESULT_SOURCES, "cli/compare_tables.py", "analysis/compare/comparing.py")
 TABLE_SOURCES = ("study/results/table.py",)
 SUMMARY_SOURCES = (*TABLE_SOURCES, "report/figures/summary.py")
 FIGURE_SOURCES = (

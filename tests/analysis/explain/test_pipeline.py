@@ -3,7 +3,7 @@ import json
 import pytest
 
 import parasim
-from parasim.analysis.explain.explanation import explain, write_files
+from parasim.analysis.explain.explanation import explain_program, write_files
 from parasim.api import prepare
 
 SHAPE = {"layers": 4, "hidden": 256, "heads": 2, "vocabulary": 8, "pipeline_parallel": 2, "microbatches": 4}
@@ -12,7 +12,7 @@ SHAPE = {"layers": 4, "hidden": 256, "heads": 2, "vocabulary": 8, "pipeline_para
 def explained(ranks=2, processor="H100", **options):
     graph = parasim.workloads.train("transformer", ranks, processor, **SHAPE | options)
     system, _, program = prepare(graph, parasim.Cluster(processor=processor), None, None, None)
-    return explain(program, system, facts=graph.facts)
+    return explain_program(program, system, facts=graph.facts)
 
 
 @pytest.mark.parametrize(
@@ -47,6 +47,6 @@ def test_a_backward_pass_takes_twice_the_forward_pass_on_the_roofline(tmp_path):
             if each.stage == stage
         ]
         assert lengths == pytest.approx([lengths[0]] * 8, rel=1e-3)
-    assert tmp_path / "pipeline.png" in write_files(explanation, "a title", tmp_path)[0]
+    assert tmp_path / "pipeline.png" in write_files(explanation, tmp_path)[0]
     events = json.loads((tmp_path / "timeline.json").read_text())["traceEvents"]
     assert [each["name"] for each in events if each.get("cat") == "pipeline"][:3] == ["F1", "F2", "B1"]

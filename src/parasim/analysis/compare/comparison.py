@@ -26,7 +26,7 @@ from parasim.system.system import System
 
 @dataclass(frozen=True)
 class Request:
-    system: str | None = None
+    system: Any = None  # as `simulate` takes it
     overrides: dict[str, Any] = field(default_factory=dict)
     algorithms: Sequence[str] = ()
     engine: str | None = None  # rate on a cluster, and else flow
@@ -49,14 +49,14 @@ class Fitted(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Comparison:
+class LogComparison:
     system: str  # its name
     fitted: Fitted | None
     runs: Sequence[Run]
     tables: list[pd.DataFrame]  # for each run, with a row a size
 
 
-def compare(runs: Sequence[Run], request: Request) -> Comparison:
+def compare_runs(runs: Sequence[Run], request: Request) -> LogComparison:
     if request.system and is_cluster(request.system):
         return _on_cluster(runs, request.system, request)
     request, fitted = replace(request, overrides=IN_ORDER | request.overrides), None
@@ -68,10 +68,12 @@ def compare(runs: Sequence[Run], request: Request) -> Comparison:
         assert request.system
         system = load_system(request.system, request.overrides, max(len(run.node_of_rank) for run in runs))
         cases = _cases(runs, system, request)
-    return Comparison(system.name, fitted, runs, [_table(own, system, request) for own in _progress(cases)])
+    return LogComparison(
+        system.name, fitted, runs, [_table(own, system, request) for own in _progress(cases)]
+    )
 
 
-def _on_cluster(runs: Sequence[Run], source: str, request: Request) -> Comparison:
+def _on_cluster(runs: Sequence[Run], source: Any, request: Request) -> LogComparison:
     check_each_serves(request.algorithms, runs, None)
     cluster, fitted = cluster_for(runs, source, request.overrides), None
     replays = [Replay(run, cluster, request.algorithms) for run in runs]
@@ -86,7 +88,7 @@ def _on_cluster(runs: Sequence[Run], source: str, request: Request) -> Compariso
         _beside_measured(each.run, each.timed(cluster, each.run.times_by_size(), request.engine), request)
         for each in _progress(replays)
     ]
-    return Comparison(name, fitted, runs, tables)
+    return LogComparison(name, fitted, runs, tables)
 
 
 def _progress(items: Sequence[Any]) -> Iterable[Any]:

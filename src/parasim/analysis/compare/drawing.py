@@ -1,23 +1,20 @@
 """The figure of a comparison: time and bus bandwidth by size, a row of panels for each run."""
 
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from parasim.analysis.compare.comparison import Comparison, errors_of
+from parasim.analysis.compare.comparison import LogComparison, errors_of
 from parasim.report.figures.axes import colour, size_axis, time_axis, wrapped
-from parasim.report.figures.output import FigureFolder, house_style
+from parasim.report.figures.output import StyledFigure, house_style
 
 _MOST_RUNS = 12
 
 
-def draw(comparison: Comparison, folder: Path) -> None:
-    """Write figure1.png and figure1.pdf."""
+def draw(comparison: LogComparison) -> Figure:
     shown = list(zip(comparison.runs, comparison.tables, strict=True))[:_MOST_RUNS]
     with house_style():
-        figure = Figure(figsize=(8.5, 0.5 + 2.9 * len(shown)))
+        figure = StyledFigure(figsize=(8.5, 0.5 + 2.9 * len(shown)))
         calibrated = ", calibrated" if comparison.fitted else ""
         left_out = f" (the first {_MOST_RUNS} runs)" if len(comparison.runs) > _MOST_RUNS else ""
         figure.suptitle(wrapped(f"Measured, and simulated on {comparison.system}{calibrated}{left_out}", 90))
@@ -38,7 +35,7 @@ def draw(comparison: Comparison, folder: Path) -> None:
             _panel(rates, table, "busbw_gb_per_s")
             rates.set_ylim(0, 1.05 * rates.dataLim.y1)
             rates.set_ylabel("Bus bandwidth (GB/s)")
-        FigureFolder(folder, "").save("1", figure)
+    return figure
 
 
 def _panel(axes: Axes, table: pd.DataFrame, quantity: str) -> None:

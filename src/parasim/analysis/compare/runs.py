@@ -4,7 +4,7 @@ import statistics
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from parasim.arrays import FloatArray
 from parasim.collectives.bandwidth import bandwidths, squashed
@@ -79,6 +79,19 @@ class Run:
         return ", ".join(
             filter(None, [self.opcode, self.variant, f"{groups}{self.ranks} ranks{nodes}", self.device])
         )
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """What tells its rows from those of other runs."""
+        return {
+            "source": self.source,
+            "collective": self.opcode,
+            "variant": self.variant,
+            "device": self.device,
+            "ranks": self.ranks,
+            "nodes": self.nodes,
+            "time_of": "mean of ranks" if self.is_mean_of_ranks else "last rank",
+        }
 
     def time_of(self, finish_s: FloatArray) -> float:
         """As the benchmark takes it, from the times of its ranks."""

@@ -1,30 +1,27 @@
 """The figure of a table of training runs or collectives: simulated against measured, and the error of each row."""
 
-from pathlib import Path
-
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, NullFormatter, PercentFormatter, StrMethodFormatter
 
 from parasim.report.figures.axes import colour, marker, size_axis, wrapped
-from parasim.report.figures.output import FigureFolder, house_style
+from parasim.report.figures.output import StyledFigure, house_style
 
 _BAND = 0.2
 _MOST_SERIES = 12
 
 
-def draw(table: pd.DataFrame, folder: Path) -> None:
-    """Write figure1.png and figure1.pdf."""
+def draw(table: pd.DataFrame) -> Figure:
     with house_style():
-        FigureFolder(folder, "").save("1", _of_collectives(table) if "curve" in table else figure_of(table))
+        return _of_collectives(table) if "curve" in table else figure_of(table)
 
 
 def figure_of(table: pd.DataFrame) -> Figure:
     runs = table.dropna(subset="simulated_s")
     series = "family" if runs["family"].all() and runs["family"].nunique() <= _MOST_SERIES else "gpu"
     has_memory = bool(runs["memory_error"].notna().any())
-    figure = Figure(figsize=(3.9 * (2 + has_memory), 4.7))
+    figure = StyledFigure(figsize=(3.9 * (2 + has_memory), 4.7))
     times, errors, *memory = figure.subplots(1, 2 + has_memory)
     for index, (name, own) in enumerate(runs.groupby(series)):
         look = {"color": colour(index), "marker": marker(index), "linestyle": "", "markersize": 4.5}
@@ -49,7 +46,7 @@ def figure_of(table: pd.DataFrame) -> Figure:
 
 
 def _of_collectives(table: pd.DataFrame) -> Figure:
-    figure = Figure(figsize=(8.5, 4.7))
+    figure = StyledFigure(figsize=(8.5, 4.7))
     times, errors = figure.subplots(1, 2)
     for index, (name, own) in enumerate(table.groupby("cluster")):
         look = {"color": colour(index), "marker": marker(index), "linestyle": "", "markersize": 3}

@@ -14,9 +14,8 @@ from matplotlib.ticker import PercentFormatter
 from parasim.analysis.explain.links import LinkLoad
 from parasim.analysis.explain.places import Places, places_of
 from parasim.arrays import FloatArray
-from parasim.io.files import PathLike, replacing
 from parasim.report.figures.axes import wrapped
-from parasim.report.figures.output import house_style
+from parasim.report.figures.output import StyledFigure, house_style
 from parasim.system.system import System
 from parasim.system.topology import Topology
 
@@ -28,11 +27,11 @@ _UNUSED = "#d0d4d8"
 _HALF = np.linspace(0, 0.5, 9)[:, np.newaxis]
 
 
-def draw_link_map(loads: list[LinkLoad], system: System, ends: list[str], title: str, file: PathLike) -> None:
+def link_map(loads: list[LinkLoad], system: System, ends: list[str], title: str) -> Figure:
     """`loads` has the busiest first. `ends` names what is at each position of the system."""
     scale = ScalarMappable(Normalize(0, loads[0].utilisation or 1.0), _COLOURS)
-    with house_style(), replacing(file) as scratch:
-        figure = Figure(figsize=(13, 8), layout="constrained")
+    with house_style():
+        figure = StyledFigure(figsize=(13, 8), layout="constrained")
         figure.suptitle(wrapped(title, 130), parse_math=False, fontsize=12)
         map_axes, list_axes = figure.subplots(1, 2, width_ratios=[3.2, 1])
         _draw_map(map_axes, loads, system, ends, scale)
@@ -48,7 +47,7 @@ def draw_link_map(loads: list[LinkLoad], system: System, ends: list[str], title:
             label="Share of the run spent sending. Each half of a line is the direction away from its end;\n"
             "of parallel links, the busiest. Grey links carried nothing. Squares are routers, dots ranks.",
         )
-        figure.savefig(scratch, dpi=130)
+    return figure
 
 
 def _draw_map(

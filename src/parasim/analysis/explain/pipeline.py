@@ -2,8 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
@@ -11,6 +10,9 @@ from parasim.analysis.explain.executions import Executions
 from parasim.graph.facts import Pipeline, StepFacts
 from parasim.translation.program import Kind
 from parasim.workloads.training.passes import axis_of
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _IS_FORWARD = {"forward": True, "recompute": False, "backward": False}
 _WIDTH_INCHES, _ROW_INCHES, _DIGIT_INCHES = 11, 0.3, 0.055
@@ -93,13 +95,12 @@ def _work(run: Executions, rank: int) -> Iterator[tuple[list[bool], float, float
                 yield directions, *times
 
 
-def draw_pipeline(passes: list[Pass], end_s: float, title: str, file: Path) -> None:
+def pipeline_chart(passes: list[Pass], end_s: float, title: str) -> "Figure":
     from matplotlib.colors import to_rgb
-    from matplotlib.figure import Figure
     from matplotlib.patches import Patch
 
-    from parasim.io.files import replacing
     from parasim.report.figures.axes import colour, wrapped
+    from parasim.report.figures.output import StyledFigure
     from parasim.report.figures.scales import Quantity
 
     stages, chunks = (1 + max(getattr(each, name) for each in passes) for name in ("stage", "chunk"))
@@ -110,7 +111,7 @@ def draw_pipeline(passes: list[Pass], end_s: float, title: str, file: Path) -> N
         red, green, blue = np.array(to_rgb(colour(0 if is_forward else 2))) * (1 - whiteness) + whiteness
         return red, green, blue
 
-    figure = Figure(figsize=(_WIDTH_INCHES, 1.4 + _ROW_INCHES * stages), layout="constrained")
+    figure = StyledFigure(figsize=(_WIDTH_INCHES, 1.4 + _ROW_INCHES * stages), layout="constrained")
     axes = figure.subplots()
     for stage in range(stages):
         own = [each for each in passes if each.stage == stage]
@@ -122,11 +123,10 @@ def draw_pipeline(passes: list[Pass], end_s: float, title: str, file: Path) -> N
                 axes.text(start + length / 2, stage, str(each.microbatch), ha="center", va="center", size=6)
     axes.set(xlim=(0, end_s / time.unit), ylim=(stages - 0.5, -0.5), xlabel=time.label)
     axes.set_yticks(range(stages), [f"stage {stage}" for stage in range(stages)])
-    axes.set_title(wrapped(title, 140), size=9)
+    axes.set_title(wrapped(title, 140), size=9, parse_math=False)
     names = {True: "forward", False: "backward"}
     note = "Numbers are microbatches" + ", and a stage's later chunks are paler" * (chunks > 1)
     handles = [Patch(color=shade(way, 0), label=name) for way, name in names.items()]
     handles.append(Patch(color="white", label=note))
     figure.legend(handles=handles, loc="outside lower center", ncols=3, frameon=False, fontsize=8)
-    with replacing(file) as scratch:
-        figure.savefig(scratch, format="png", dpi=160)
+    return figure

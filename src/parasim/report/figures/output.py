@@ -1,5 +1,6 @@
 """Where a set of figures puts its work."""
 
+import io
 import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
@@ -47,6 +48,18 @@ def house_style() -> AbstractContextManager[None]:
     return matplotlib.style.context(["default", Path(__file__).with_name("paper.mplstyle")])
 
 
+class StyledFigure(Figure):
+    """A figure for users to hold. It keeps its style wherever it is saved, and a notebook shows it without pyplot."""
+
+    def savefig(self, *arguments: Any, **options: Any) -> None:
+        with house_style():
+            super().savefig(*arguments, **options)
+
+    def _repr_png_(self) -> bytes:
+        self.savefig(image := io.BytesIO(), format="png", dpi=100)
+        return image.getvalue()
+
+
 def draw_figures(
     name: str | None, title: str, results: Path, plots: Sequence[Mapping[str, Any]] = ()
 ) -> list[str]:
@@ -68,6 +81,6 @@ def draw_figures(
 
 
 def blank_figure(reason: str) -> Figure:
-    figure = Figure(figsize=(5, 1))
+    figure = StyledFigure(figsize=(5, 1))
     figure.text(0.5, 0.5, wrapped(reason, 70), ha="center", va="center")
     return figure

@@ -1,9 +1,7 @@
 """The winner over size and rank count: a panel for each collective and system."""
 
 from collections.abc import Mapping, Sequence
-from pathlib import Path
 
-import matplotlib.style
 from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
@@ -22,30 +20,28 @@ _MARGIN = 1.25
 _KEY_INCHES = 0.2  # of an entry in the legend
 
 
-def draw_winners(policy: Policy, curves: Mapping[str, Sequence[Curves]], folder: Path) -> None:
+def draw_winners(policy: Policy, curves: Mapping[str, Sequence[Curves]]) -> Figure:
     panels = [
         (f"{opcode} on {'any system' if name == '*' else name}", rules, members)
         for opcode, collective in policy.collectives.items()
         for name, rules in collective.systems.items()
         if (members := [each for each in curves.get(opcode, []) if each.family == name])
     ]
-    page = output.FigureFolder(folder, "")
-    with matplotlib.style.context(["default", Path(output.__file__).with_name("paper.mplstyle")]):
+    with output.house_style():
         if not panels:
-            page.save("1", output.blank_figure("This policy rests on no measurement."))
-            return
+            return output.blank_figure("This policy rests on no measurement.")
         labels = list(dict.fromkeys(rule.algorithm for _, rules, _ in panels for rule in rules.rules))
         heights = [
             1.2
             + max(0.7 * min(len(members), 20), _KEY_INCHES * len({rule.algorithm for rule in rules.rules}))
             for _, rules, members in panels
         ]
-        figure = Figure(figsize=(8.5, sum(heights) + 0.3))
+        figure = output.StyledFigure(figsize=(8.5, sum(heights) + 0.3))
         grid = figure.subplots(len(panels), squeeze=False, height_ratios=heights)
         for axes, (title, rules, members) in zip(grid[:, 0], panels, strict=True):
             _draw_panel(axes, rules, sorted(members, key=lambda each: each.ranks), labels)
             axes.set_title(f"The policy's choice for {title}")
-        page.save("1", figure)
+    return figure
 
 
 def _look(label: str, labels: list[str]) -> dict:

@@ -1,8 +1,7 @@
-"""The whole of tuning: from the config's `tune` section to a policy, its exports and its figure."""
+"""The whole of tuning: from the config's `tune` section to a policy."""
 
 import re
-from dataclasses import dataclass, field
-from pathlib import Path
+from collections.abc import Mapping
 from typing import Any
 
 from parasim.collectives.policy import (
@@ -15,29 +14,37 @@ from parasim.collectives.policy import (
     SystemRules,
 )
 from parasim.errors import InputError, located, warn
-from parasim.io.files import write_file
+from parasim.io.files import PathLike, check_path
 from parasim.search.tuning.candidates import candidate_labels, is_usable
 from parasim.search.tuning.curves import Curves
-from parasim.search.tuning.exports import Export, export_policy
 from parasim.search.tuning.learning import learn
-from parasim.search.tuning.libraries import LIBRARIES
 from parasim.search.tuning.measured import read_measurements
+from parasim.search.tuning.outcome import Tuning
 from parasim.search.tuning.simulated import DEFAULT_METRIC, Simulations
-from parasim.study.config.model import Settings, TunedCollective, TuneSection
+from parasim.study.config.model import Config, Settings, TunedCollective, TuneSection
+from parasim.study.config.python_values import python_document
 from parasim.study.config.tuning_keys import TuningKeys
-from parasim.study.results import seals
 
 _RATE = re.compile(r"bw(?![a-z])|bandwidth|throughput|per_s\b|b/s|bps|bound_share", re.IGNORECASE)
 
 
-@dataclass
-class Tuning:
-    policy: Policy
-    curves: dict[str, list[Curves]] = field(default_factory=dict)  # these two by opcode
-    simulations: dict[str, Simulations] = field(default_factory=dict)
+def tune(config: Mapping[str, Any] | PathLike | Settings | None = None) -> Tuning:
+    """Learn which algorithm is best for each collective, size, rank count and system.
 
+    `config` is a dict of the keys of a config's `tune` section, such as `systems`, `ranks`, `sizes`, `algorithms`,
+    `collectives`, `budget` or `table`. It may also be the path of a config, and by default it is
+    `config/config.yaml`. Simulated points are stored under `results/.cache/`, so that none runs twice.
 
-def tune(settings: Settings) -> Tuning:
+    The tuning that it gives has:
+
+    - `rules`: a DataFrame of `collective`, `system`, `from_ranks`, `from_bytes` and `algorithm`. Of the rules
+      that fit, the last applies.
+    - `table`: a DataFrame of the simulated points, with the columns of `run_study`.
+    - `figure()`: a Matplotlib figure of the choice over size and rank count.
+    - `write(folder="results/tune")`: writes `policy.json`, the table, the figure, and the rules for Open MPI, UCC
+      and NCCL. The algorithm "auto policy=FILE" follows that policy, and plain "auto" the one in `results/tune`.
+    """
+    settings = _settings_of(config)
     tuning = Tuning(Policy(version=POLICY_VERSION, collectives={}))
     for opcode in _opcodes(settings):
         with located(f"tune: {opcode}"):
@@ -45,6 +52,17 @@ def tune(settings: Settings) -> Tuning:
     if any(each.nodes for curves in tuning.curves.values() for each in curves):
         tuning.policy = tuning.policy.model_copy(update={"version": VERSION_WITH_NODES})
     return tuning
+
+
+def _settings_of(config: Mapping[str, Any] | PathLike | Settings | None) -> Settings:
+    if isinstance(config, Settings):
+        return config
+    if isinstance(config, Mapping):
+        return Settings([Config.from_document(python_document("the dict", {"tune": config}))])
+    if config is None:
+        return Settings.of_folder()
+    check_path("a config that is no dict", config)
+    return Settings.read([config])
 
 
 def _opcodes(settings: Settings) -> list[str]:
@@ -163,32 +181,3 @@ def _warn_of_untried_choices(opcode: str, rules: SystemRules, members: list[Curv
                 f"the policy chooses {', '.join(untried)} for {opcode} on {curves.ranks} ranks of {curves.system}, "
                 "where that was no candidate. Tune those ranks apart, or with a deeper tree"
             )
-
-
-def write_results(tuning: Tuning, folder: Path) -> dict[Path, Export]:
-    """Returns the exports by their paths. With several systems, each has a folder of them."""
-    import pandas as pd
-
-    from parasim.search.tuning.figure import draw_winners
-    from parasim.study.results.table import FIRST_COLUMNS, write_csv
-
-    policy, exports = tuning.policy, {}
-    write_file(folder / "policy.json", policy.text())
-    table = pd.DataFrame([row for each in tuning.simulations.values() for row in each.rows])
-    write_csv(
-        table.reindex(columns=list(dict.fromkeys([*FIRST_COLUMNS, *table.columns]))), folder / "results.csv"
-    )
-    systems = [name for name in policy.systems if name != ANY_SYSTEM]
-    for name, library in LIBRARIES.items():
-        for system in systems or [ANY_SYSTEM]:
-            own = re.sub(r"[^\w-]", "_", system) if len(systems) > 1 else ""
-            exports[folder / "exports" / own / library.file] = export_policy(policy, name, system)
-    earlier = {path for library in LIBRARIES.values() for path in folder.glob(f"exports/**/{library.file}")}
-    for path in sorted(earlier - exports.keys()):
-        seals.discard(path)
-    for path, export in exports.items():
-        write_file(path, export.text)
-    for path in (folder / "results.csv", *exports):
-        seals.seal(path)
-    draw_winners(policy, tuning.curves, folder)
-    return exports

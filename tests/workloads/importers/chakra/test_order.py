@@ -4,7 +4,7 @@ import pytest
 from chakra_nodes import all_reduce, finish_us, message, work
 
 import parasim
-from parasim.analysis.explain.explanation import explain
+from parasim.analysis.explain.explanation import explain_program
 from parasim.graph.resources import resource_names
 from parasim.system.loading import load_system
 from parasim.translation.config import Translation
@@ -89,7 +89,7 @@ def test_the_critical_path_leads_through_waits_for_a_device_and_a_group(load):
     sums = [all_reduce(number, 1, comm_size=8_200_000) for number in (2, 3)]
     graphs = load([work(0, 10), work(1, 10), *sums, work(4, 50, 3)], [work(0, 100), work(1, 200), *sums])
     program = lower(graphs, Translation().with_defaults(None))
-    path = explain(program, load_system("singlerouter-2"), "flow").path
+    path = explain_program(program, load_system("singlerouter-2"), "flow").path
     assert sum(step.duration_s for step in path) == pytest.approx((300 + 2 * 100 + 50) * 1e-6, rel=0.01)
     assert [step.rank for step in path if step.activity == "compute"] == [1, 1, 0]
 
