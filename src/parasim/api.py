@@ -1,6 +1,8 @@
 """Translating and simulating: the functions of the public interface."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -14,19 +16,23 @@ from parasim.engines import (
     run_program,
     takes_classes,
     takes_compact,
+    with_every_rank,
 )
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
-from parasim.errors import InputError, warn
+from parasim.errors import InputError, located, warn
 from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.together import Together
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
-from parasim.io.units import parse_time
+from parasim.io.reads import note_reads, reads_of
+from parasim.io.units import parse_time, whole_number
 from parasim.system.faults.applying import with_faults
 from parasim.system.loading import SystemSource, load_system
+from parasim.system.placement import place_jobs, read_placement
 from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
 from parasim.translation.classes import ClassPlan, classes_of
@@ -34,6 +40,7 @@ from parasim.translation.config import Label, Translation, chosen_translation, l
 from parasim.translation.export import export
 from parasim.translation.lower import make_plan
 from parasim.translation.program import Program
+from parasim.translation.together import JointProgram, joined
 
 Faults = Sequence[Mapping[str, Any] | str] | None
 
@@ -125,17 +132,17 @@ def prepare(
 ) -> tuple[System, Translation, ClassPlan | Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     _check_graph(graph)
-    target = with_faults(load_system(system, overrides, graph.ranks), faults, seed)
+    target = with_jobs_placed(load_system(system, overrides, graph.ranks), graph, seed)
+    target = with_faults(target, faults, seed)
     check_fits(graph.ranks, target)
     warn_of_other_processor(graph.facts, target)
     chosen = translation_for(target, algorithm, translation, seed)
-    program = lower_for_system(
-        graph,
-        chosen,
-        "the translation" if algorithm is None else label_text(algorithm),
-        engine or default_engine(target),
-    )
-    return target, chosen, program
+    name = "the translation" if algorithm is None else label_text(algorithm)
+    engine = engine or default_engine(target)
+    if isinstance(graph, Together):
+        of_label = partial(translation_for, target, translation=None, seed=seed)
+        return target, chosen, lower_jobs(graph, chosen, name, engine, target, seed, of_label)
+    return target, chosen, lower_for_system(graph, chosen, name, engine)
 
 
 def simulator_of(
@@ -196,6 +203,46 @@ def lower_for_system(
     elif unused := (chosen - program.algorithms.keys()) & {origin.opcode for origin in program.origins}:
         warn(f"{name} has no effect on the graph's {min(unused)}: is that already translated?")
     return program
+
+
+def with_jobs_placed(system: System, graph: Graph | RankGraphs, seed: int) -> System:
+    """This comes before any faults, which find a rank by the system's placement."""
+    if not isinstance(graph, Together):
+        return system
+    check_fits(graph.ranks, system)
+    node_size, wishes = system.cluster.hardware.gpus_per_node if system.cluster else None, []
+    for job in graph.jobs:
+        with located(f"{job.name}: placement"):
+            own = None if job.placement is None else read_placement(job.placement, Path(), node_size)
+        if isinstance(job.placement, str) and isinstance(own, list):
+            note_reads(reads_of([Path(job.placement).expanduser()]))
+        wishes.append((job.name, job.graph.ranks, own))
+    position = place_jobs(wishes, system.placement, system.ranks, whole_number("seed", seed, least=0))
+    return replace(system, placement=position.tolist())
+
+
+def lower_jobs(
+    together: Together,
+    translation: Translation,
+    name: str,
+    engine: str,
+    system: System,
+    seed: int,
+    translation_of: Callable[[Any], Translation],
+) -> JointProgram:
+    """The system has the jobs placed. Each sees it from its own positions. `translation_of` reads a job's algorithm."""
+    assert isinstance(system.placement, list)
+    programs = []
+    for job, ranks in zip(together.jobs, together.job_ranks, strict=True):
+        view = view_on_demand(replace(system, placement=system.placement[ranks.start : ranks.stop]), seed)
+        with located(job.name):
+            warn_of_other_processor(job.graph.facts, system)
+            chosen = translation if job.algorithm is None else translation_of(job.algorithm)
+            label = name if job.algorithm is None else label_text(job.algorithm)
+            programs.append(
+                with_every_rank(lower_for_system(job.graph, chosen.seeing(view), label, engine), engine)
+            )
+    return joined(together, programs, system.placement)
 
 
 def _check_graph(graph: object) -> None:

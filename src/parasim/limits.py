@@ -20,6 +20,7 @@ MAX_QUEUE_PAIRS = 128  # of one message
 MAX_LATENCY_CYCLES = 10**9
 MAX_ROUTING_ENTRIES = 300_000_000  # in the tables of a custom topology or a dragonfly
 MAX_VALUES = 1_000_000  # in a config or in settings, where a few lines can stand for billions
+MAX_JOBS = 64  # on one network: each also runs alone
 MAX_POINTS = 1_000_000  # of a study
 MAX_FAULTS = 1_000  # in the list of one run
 MAX_PANELS = 16  # of a plot: no more can be read on a page

@@ -20,6 +20,7 @@ ASKED_BY = {
     Feature.TIMELINE: {"log": "log.csv"},
     Feature.IN_NETWORK: {"system": "singlerouter-4", "algorithm": "in-network"},
     Feature.PROTOCOL: {"system": "dgx-h100"},
+    Feature.JOBS: {"graph": parasim.workloads.together([parasim.workloads.allreduce(2, 1000)] * 2)},
     Feature.PLACEMENT: {"overrides": {"placement": "random"}},
     Feature.CORES: {"overrides": {"cores": 2}},
     Feature.MESSAGE_OVERHEAD: {"overrides": {"message_overhead_s": 1e-6}},
@@ -61,7 +62,7 @@ def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch,
     with pytest.raises(
         parasim.InputError, match=f"{re.escape(feature.value)}, which the flow engine lacks"
     ) as error:
-        parasim.simulate(WORK, **{"system": "ring-4", "engine": "flow"} | ASKED_BY[feature])
+        parasim.simulate(**{"graph": WORK, "system": "ring-4", "engine": "flow"} | ASKED_BY[feature])
     named = re.findall(r"`engine: (\w+)`", str(error.value))
     assert named and set(named) <= set(able) - {"flow"}
 

@@ -5,6 +5,7 @@ import click
 from parasim.errors import InputError, located
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.together import Together
 from parasim.graph.transform import enforce_post_order, extend_data_parallel
 from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.importers.chakra import is_trace
@@ -31,10 +32,14 @@ def convert(source: str, target: str, post_order: bool = False, ranks: int | Non
             graph = graph if ranks is None else extend_data_parallel(graph, ranks)
         return enforce_post_order(graph) if post_order else graph
 
+    def whole(workload: Graph | RankGraphs) -> Graph | RankGraphs:
+        if isinstance(workload, Together):
+            return Together([job._replace(graph=whole(job.graph)) for job in workload.jobs])
+        if isinstance(workload, Graph):
+            return transformed(workload)
+        return RankGraphs.of(map(transformed, workload.values()))
+
     workload = load(source)
     if isinstance(workload, Graph) and is_rank_pattern(target) and not is_trace(target):
         raise InputError(f"{target}: {source} is one graph; `parasim translate` writes a file a rank")
-    if isinstance(workload, Graph):
-        save(transformed(workload), target)
-    else:
-        save(RankGraphs.of(map(transformed, workload.values())), target, may_pack=not is_rank_pattern(source))
+    save(whole(workload), target, may_pack=not is_rank_pattern(source))

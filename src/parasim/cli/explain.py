@@ -1,6 +1,7 @@
 """`parasim explain`."""
 
 from dataclasses import replace
+from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -18,10 +19,10 @@ from parasim.analysis.explain.explanation import (
 from parasim.api import check_log, real_time_limit
 from parasim.cli.job import best_plan
 from parasim.cli.output import json_option, print_fields, print_json, print_table
-from parasim.cli.simulate import read_workload, result_as_json, simulation_options
+from parasim.cli.simulate import print_jobs, read_workload, result_as_json, simulation_options
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
-from parasim.io.units import format_time
+from parasim.io.units import format_size, format_time
 
 _ROWS_SHOWN = 8
 _RANKS_FLAG = "--timeline-ranks"
@@ -125,7 +126,7 @@ def _of_study(
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
     facts = bench.step_facts(point.size)
     explanation = explain_program(
-        program, bench.system, point.setup.engine, point.seed, time_limit_s, facts, str(point)
+        program, bench.system_under(program), point.setup.engine, point.seed, time_limit_s, facts, str(point)
     )
     study_point.check_against_table(study, point, explanation.result.finish_s.max())
     return explanation
@@ -149,6 +150,7 @@ def _as_json(explanation: Explanation) -> dict[str, Any]:
         "critical_path_s": sum((step.duration_s for step in explanation.path), 0.0),
         "critical_path": by_instruction(explanation.path),
         "links": [load._asdict() for load in explanation.links] or None,
+        **({"shared_links": explanation.meetings} if explanation.result.jobs else {}),
     }
 
 
@@ -175,6 +177,14 @@ def _print(explanation: Explanation, files: list[Path]) -> None:
     _print_section(("critical path", "activity", "steps", "time", "share"), steps)
     links = [(load.link, load.carried, f"{load.utilisation:.1%}") for load in explanation.links if load.bytes]
     _print_section(("busiest links", "carried", "in use"), links)
+    print_jobs(explanation.result.jobs)
+    shared = [
+        (link, ", ".join(f"{row['job']}: {format_size(float(format(row['bytes'], '.4g')))}" for row in rows))
+        for link, rows in groupby(explanation.meetings, lambda row: row["link"])
+    ]
+    _print_section(("links on which jobs met", "carried"), shared)
+    if explanation.result.jobs and not shared:
+        click.echo("\nThe jobs met on no link")
     click.echo(f"\nWrote {', '.join(file.name for file in files)} to {files[0].parent}")
     click.echo(f"Open {files[0]} in Perfetto (ui.perfetto.dev)")
 

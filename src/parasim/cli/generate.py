@@ -6,6 +6,8 @@ import click
 
 from parasim.cli.flags import flag_of, with_switch_values
 from parasim.workloads.generators.base import Generator
+from parasim.workloads.jobs import JobOptions, together
+from parasim.workloads.loading import load
 from parasim.workloads.registry import GENERATORS, generator
 from parasim.workloads.saving import save
 
@@ -35,6 +37,20 @@ def _command(name: str, model: type[Generator]) -> click.Command:
     )(generate)
 
 
-@click.group(commands=[_command(name, generator(name)) for name in GENERATORS])
+@click.command("together", epilog=_TARGET)
+@click.argument("target")
+@click.option(
+    "--job", "jobs", metavar="FILE", multiple=True, required=True, help="A job's workload. Repeatable."
+)
+@flag_of(JobOptions, "start_s")
+@flag_of(JobOptions, "placement")
+@flag_of(JobOptions, "algorithm")
+@flag_of(JobOptions, "names")
+def _together(target: str, jobs: tuple[str, ...], **options: Any) -> None:
+    """Several jobs on one network. Give each other flag once for each job, or once for all."""
+    save(together(list(map(load, jobs)), **options), target)
+
+
+@click.group(commands=[*(_command(name, generator(name)) for name in GENERATORS), _together])
 def command() -> None:
     """Write a generated graph to a .pb or .textproto file."""

@@ -9,6 +9,7 @@ from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.system_source import read_as_workload, system_flag, system_in
 from parasim.graph.summary import summarize
+from parasim.graph.together import Together
 from parasim.io.units import format_rate, format_size, format_time
 from parasim.system.summary import summarize as summarize_system
 from parasim.workloads.loading import load_with_details
@@ -33,11 +34,29 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
         return
     with read_as_workload(source):
         workload, details = load_with_details(source, **options)
+    if isinstance(workload, Together):
+        _print_jobs(workload, as_json)
+        return
     summary = summarize(workload)
     if as_json:
         print_json(summary | details)
     else:
         _print_summary(summary, _imported_fields(details))
+
+
+def _print_jobs(together: Together, as_json: bool) -> None:
+    jobs = [
+        {"job": job.name, "start_s": job.start_s, "placement": job.placement, "algorithm": job.algorithm}
+        | summarize(job.graph)
+        for job in together.jobs
+    ]
+    if as_json:
+        print_json({"ranks": together.ranks, "jobs": jobs})
+        return
+    for job in jobs:
+        click.echo(f"{job['job']}, from {format_time(job['start_s'])}")
+        _print_summary(job, {key: str(job[key]) for key in ("placement", "algorithm") if job[key]})
+        click.echo()
 
 
 def _print_system(summary: dict[str, Any]) -> None:

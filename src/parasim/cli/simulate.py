@@ -13,7 +13,7 @@ from parasim.cli.flags import Command, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import TIME
 from parasim.engines import ENGINE_NAMES
-from parasim.engines.result import STEP_FIELDS, CollectiveTime, Result
+from parasim.engines.result import STEP_FIELDS, CollectiveTime, JobResult, Result
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -113,10 +113,34 @@ def result_as_json(result: Result) -> dict[str, Any]:
         **_about(result),
         "algorithms": result.algorithms,
         **step,
+        **({"jobs": list(map(_job_as_json, result.jobs))} if result.jobs else {}),
         **statistics,
         **by_rank,
         "collectives": times,
     }
+
+
+def _job_as_json(job: JobResult) -> dict[str, Any]:
+    fields = {name: value for name, value in vars(job).items() if value is not None and name != "link_bytes"}
+    return fields | {"first_rank": job.ranks.start, "ranks": len(job.ranks)}
+
+
+def print_jobs(jobs: list[JobResult]) -> None:
+    rows = [
+        (
+            job.name,
+            f"{job.ranks[0]}-{job.ranks[-1]}",
+            *map(format_time, (job.start_s, job.time_s, job.alone_s)),
+            f"{job.slowdown:.3f}",
+            f"{job.tokens_per_s:,.0f} tokens a second" + ", but does not fit" * (not job.fits)
+            if job.step_s
+            else "",
+        )
+        for job in jobs
+    ]
+    if rows:
+        click.echo()
+        print_table([("job", "ranks", "start", "time", "alone", "slowdown", ""), *rows])
 
 
 def print_result(result: Result, as_json: bool) -> None:
@@ -138,6 +162,7 @@ def print_result(result: Result, as_json: bool) -> None:
         }
     )
     _print_step(result)
+    print_jobs(result.jobs)
     if result.collectives:
         _print_collectives(result.collectives)
 

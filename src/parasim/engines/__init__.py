@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -13,6 +14,7 @@ from parasim.io.units import whole_number
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from parasim.arrays import IntArray
     from parasim.engines.result import Result
     from parasim.graph.facts import StepFacts
     from parasim.graph.rank_graphs import RankGraphs
@@ -78,23 +80,38 @@ def run_program(
     graphs: Callable[[], RankGraphs] | None = None,
     supersim: PathLike | None = None,
     facts: StepFacts | None = None,
+    rank_cores: IntArray | None = None,
 ) -> Result:
     """With the `facts` of a training step, the result tells of that step too."""
     from parasim.engines.auto import choose_engine
     from parasim.engines.cut_off import check_connected
     from parasim.engines.needs import check_engine, needs_of
+    from parasim.engines.together import run_together
     from parasim.engines.training_step import with_step
     from parasim.system.view import looks_as_seen
     from parasim.translation.classes import ClassPlan
+    from parasim.translation.together import JointProgram
 
     name = default_engine(system) if engine is None else engine_name(engine)
     check_fits(program.ranks, system)
+    if isinstance(program, JointProgram):
+        if name != AUTO:
+            check_engine(ENGINES[name], {Feature.JOBS: "`together`"}, system.name, ENGINES.values())
+        run = partial(run_program, engine=name, seed=seed, progress=progress, time_limit_s=time_limit_s)
+        return run_together(program, system, partial(run, trace=trace))
     if not looks_as_seen(system, seed, program.system_seen):
         raise InputError(f"the program was translated for another system or placement than {system.name} has")
     if facts and facts.ranks != program.ranks:  # a tool has changed the graph's ranks
         facts = None
     options = RunOptions(
-        whole_number("seed", seed, least=0), progress, trace, time_limit_s, graphs, supersim, bool(facts)
+        whole_number("seed", seed, least=0),
+        progress,
+        trace,
+        time_limit_s,
+        graphs,
+        supersim,
+        bool(facts),
+        rank_cores,
     )
     if isinstance(program, ClassPlan):
         merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None

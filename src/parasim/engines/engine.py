@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 if TYPE_CHECKING:
     from collections.abc import Callable
 
+    from parasim.arrays import IntArray
     from parasim.engines.features import Feature
     from parasim.engines.result import Result
     from parasim.graph.rank_graphs import RankGraphs
@@ -27,6 +28,7 @@ class RunOptions:
     graphs: Callable[[], RankGraphs] | None = None
     supersim: PathLike | None = None
     times_waits: bool = False  # fill in `Result.waits`, if the engine can
+    rank_cores: IntArray | None = None  # of each rank, where jobs differ in them
 
 
 class Rates(NamedTuple):

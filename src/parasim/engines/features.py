@@ -11,6 +11,7 @@ class Feature(Enum):
 
     TIMELINE = "a timeline"
     IN_NETWORK = "switches that reduce"
+    JOBS = "a network that jobs share"
     PLACEMENT = "a placement of ranks"
     CORES = "several cores a rank"
     MESSAGE_OVERHEAD = "an overhead for each message"
@@ -41,7 +42,7 @@ OPEN_NETWORK = frozenset(
     {
         *(Feature.TIMELINE, Feature.IN_NETWORK, Feature.PLACEMENT, Feature.CORES, Feature.MESSAGE_OVERHEAD),
         *(Feature.PROGRAM_ORDER, Feature.TUNED_NETWORK, Feature.CUSTOM_TOPOLOGY, Feature.UNEQUAL_RANK_LINKS),
-        *(Feature.PROTOCOL, Feature.LINK_FAULTS, Feature.SLOW_RANKS, Feature.JITTER),
+        *(Feature.PROTOCOL, Feature.LINK_FAULTS, Feature.SLOW_RANKS, Feature.JITTER, Feature.JOBS),
     }
 )
 WHOLE_ROUTER = frozenset(

@@ -45,6 +45,26 @@ class CollectiveTime(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
+class JobResult:
+    """Of one of the jobs of `workloads.together`. Its times count from its own start."""
+
+    name: str
+    ranks: range  # its entries in the arrays of the Result
+    start_s: float
+    time_s: float  # until its last rank ended
+    alone_s: float  # the same with the other jobs' ranks idle
+    slowdown: float  # the first over the second
+    algorithms: dict[str, str]
+    link_bytes: FloatArray | None = field(repr=False)  # when it runs alone
+    # Of a training step.
+    step_s: float | None = None
+    tokens_per_s: float | None = None
+    mfu: float | None = None
+    memory_bytes: float | None = None
+    fits: bool | None = None
+
+
+@dataclass(frozen=True, eq=False)
 class Result:
     """The arrays have an entry for each rank of the graph."""
 
@@ -72,11 +92,13 @@ class Result:
     executions: int = field(
         default=0, repr=False
     )  # of the nodes that ran, for the search to count its effort
+    jobs: list[JobResult] = field(default_factory=list)  # of `workloads.together`
+    start_s: FloatArray | float = field(default=0.0, repr=False)  # of the rank's job
 
     @property
     def exposed_communication_s(self) -> FloatArray:
         """How long all of its cores were idle before it ended: the communication that no computation hid."""
-        return np.maximum(self.finish_s - self.compute_s - self.input_s, 0.0)
+        return np.maximum(self.finish_s - self.start_s - self.compute_s - self.input_s, 0.0)
 
     def by_rank(self) -> "pd.DataFrame":
         """A DataFrame with a row for each rank: `rank`, `position`, `finish_s`, `compute_s`, `input_s`,

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -23,7 +23,6 @@ _ROUNDING = 1e-12
 def with_step(result: Result, facts: StepFacts | None) -> Result:
     if not facts:
         return result
-    step_s = float(result.finish_s.max()) / facts.steps
     # The first stage has the first forward and the last backward pass, so its work spans the step.
     rank = int(result.finish_s[: facts.ranks // facts.pipeline.stages].argmax())
     split = _split(result, result.waits, rank) if result.waits else None
@@ -31,14 +30,22 @@ def with_step(result: Result, facts: StepFacts | None) -> Result:
         result,
         waits=None,
         executions=int(result.waits.program.executions().sum()) if result.waits else 0,
-        step_s=step_s,
-        tokens_per_s=facts.tokens / step_s,
-        mfu=facts.flops / step_s / facts.peak_flops_per_s,
-        memory_bytes=facts.memory.total,
-        fits=facts.fits,
+        **step_fields(float(result.finish_s.max()), facts),
         step_split=split and {part: seconds / facts.steps for part, seconds in split.items()},
         step_split_rank=rank if split else None,
     )
+
+
+def step_fields(time_s: float, facts: StepFacts) -> dict[str, Any]:
+    """From the time of all steps."""
+    step_s = time_s / facts.steps
+    return {
+        "step_s": step_s,
+        "tokens_per_s": facts.tokens / step_s,
+        "mfu": facts.flops / step_s / facts.peak_flops_per_s,
+        "memory_bytes": facts.memory.total,
+        "fits": facts.fits,
+    }
 
 
 def _split(result: Result, waits: Waits, rank: int) -> dict[str, float]:

@@ -114,23 +114,16 @@ def read_rank_graphs(pattern: PathLike) -> RankGraphs:
     return RankGraphs.of(graphs)
 
 
-def write_packed(graphs: RankGraphs, path: PathLike) -> None:
-    """All ranks' graphs in one file."""
+def pack(graphs: RankGraphs) -> Graph:
+    """All ranks' graphs, for one file."""
     holders = [
         Instruction(graph.name, _PACKED_OPCODE, rank + 1, subroutines=(graph.entry,))
         for rank, graph in graphs.items()
     ]
-    write_graph(
-        Graph("a graph a rank", Subroutine("ranks", holders[-1].id, holders), facts=graphs.facts), path
-    )
+    return Graph("a graph a rank", Subroutine("ranks", holders[-1].id, holders), facts=graphs.facts)
 
 
-def read_graph_or_packed(path: PathLike) -> Graph | RankGraphs:
-    graph = read_graph(path, check=_validate_graph_or_packed)
-    return _unpacked(graph) or graph
-
-
-def _unpacked(graph: Graph) -> RankGraphs | None:
+def unpack(graph: Graph) -> RankGraphs | None:
     holders = graph.entry.instructions
     if all(each.opcode == _PACKED_OPCODE and len(each.subroutines) == 1 and each.id > 0 for each in holders):
         return RankGraphs.of(
@@ -139,9 +132,9 @@ def _unpacked(graph: Graph) -> RankGraphs | None:
     return None
 
 
-def _validate_graph_or_packed(graph: Graph) -> None:
-    graphs = _unpacked(graph)
-    if graphs is None:
+def validate_graph_or_packed(graph: Graph) -> None:
+    graphs = unpack(graph)
+    if not graphs:
         validate(graph)
         return
     if len(graphs) < len(graph.entry.instructions):

@@ -145,7 +145,9 @@ def _is_judged_by_last_rank(runs: pd.DataFrame) -> pd.Series:
     """
     collectives, workloads = runs["collective"], runs["workload"]
     # Bare transfers have a size too.
-    is_sized_collective = runs["bytes"].notna() & (runs["algorithms_used"] != "")
+    is_sized_collective = (
+        runs["bytes"].notna() & (runs["algorithms_used"] != "") & (runs.get("job1", "") == "")
+    )
     is_benchmark = workloads.isin(workloads[is_sized_collective | (collectives != "")])
     return ~is_benchmark | workloads.isin(workloads[collectives.isin(_ROOTED)])
 

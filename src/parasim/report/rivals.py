@@ -35,7 +35,7 @@ SETTING = (
 _OF_THE_WORK = re.compile(
     "(model|path|opcode|profile|recipe|ranks|groups?|dimensions|grid|loops|iterations|trip_counts|op_seconds"
     "|branch_probabilities|delay_s|compute|compute_s|layers|hidden|heads|kv_heads|feed_forward|sequence|vocabulary"
-    r"|head_dim|gated|tied|causal|top_k|expert_feed_forward|shared_experts|dense_layers|expert_skew"
+    r"|head_dim|gated|tied|causal|top_k|expert_feed_forward|shared_experts|dense_layers|expert_skew|start_s"
     r"|image|classes|experts|steps|samples|epochs|\w+_size|\w+_occurrences)="
 )
 _AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column

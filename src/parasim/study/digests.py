@@ -79,12 +79,17 @@ def _imported_by(source: Path) -> list[Path]:
 
 
 def settings_digest(settings: Any, folder: Path) -> str:
-    """The digest of settings and of every file that they name, here or in `folder`, their own."""
+    """The digest of settings and of every file that they name."""
+    return digest(settings, list(map(file_digest, files_named(settings, folder))))
+
+
+def files_named(settings: Any, folder: Path) -> list[Path]:
+    """Those that exist, here or in `folder`, the settings' own."""
     # A name may go on after a colon, as in `algorithms.py:ring`.
     names = {name for text in _texts_in(settings) if "." in text for name in (text, text.rpartition(":")[0])}
     paths = [base / name for name in sorted(names) for base in (Path(), folder)]
     # Unlike Path.is_file, this takes text that cannot be a path.
-    return digest(settings, [file_digest(path) for path in paths if os.path.isfile(path)])  # noqa: PTH113
+    return [path for path in paths if os.path.isfile(path)]  # noqa: PTH113
 
 
 def check_unchanged(what: object, planned_key: str, key: str) -> None:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -65,6 +66,32 @@ def place(placement: Placement, ranks: int, positions: int, seed: int) -> IntArr
             f"but the system's positions are 0 to {positions - 1}"
         )
     return np.array(placement[:ranks], np.int32)
+
+
+def place_jobs(
+    jobs: Sequence[tuple[str, int, Placement | None]], of_system: Placement, positions: int, seed: int
+) -> IntArray:
+    """The position of each rank of the jobs, which have a name, a count of ranks and perhaps a placement.
+
+    Those that list their positions get them. The others, in turn, take the first that their placement leaves free.
+    """
+    is_free, placed = np.ones(positions, bool), {}
+    for name, ranks, own in sorted(jobs, key=lambda job: not isinstance(job[2], list)):
+        rule = of_system if own is None else own
+        with located(name):
+            if isinstance(own, list):
+                order = place(own, ranks, positions, seed)
+                if len(taken := order[~is_free[order]]):
+                    raise InputError(f"another job is at position {taken[0]} already")
+            else:
+                order = place(rule, len(rule) if isinstance(rule, list) else positions, positions, seed)
+                nodes = order.reshape(-1, own.ranks_per_node if isinstance(own, RandomNodes) else 1)
+                order = nodes[is_free[nodes].all(axis=1)].ravel()
+            if len(order) < ranks:
+                raise InputError(f"it has {ranks} ranks, but its placement finds {len(order)} free positions")
+        placed[name] = order[:ranks]
+        is_free[placed[name]] = False
+    return np.concatenate([placed[name] for name, _, _ in jobs])
 
 
 def _checked(values: list[Any]) -> list[int]:

@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 
 from parasim.arrays import IntArray, occurrence, offsets
-from parasim.errors import InputError, warn
+from parasim.errors import InputError, located, warn
 from parasim.graph import ir
 from parasim.graph.builder import Builder
 from parasim.graph.individualise import individualise
 from parasim.graph.ir import Graph, Instruction, Subroutine
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.resources import resource_names, with_fixed_order
-from parasim.translation.config import Translation
+from parasim.graph.together import Together
+from parasim.translation.config import Translation, translation_of_label
 from parasim.translation.lower import lower
 from parasim.translation.program import Kind, Program
 from parasim.translation.single_release import release_once
@@ -27,6 +28,8 @@ def export(
     graph: Graph | Mapping[int, Graph], translation: Translation, every_rank: bool = False
 ) -> RankGraphs:
     """Translate a valid graph. With `every_rank`, a composite's ranks that never communicate get a graph too."""
+    if isinstance(graph, Together):
+        return _export_jobs(graph, translation)
     graphs = _without_resources({graph.processor_id: graph} if isinstance(graph, Graph) else graph)
     graph = graphs[graph.processor_id] if isinstance(graph, Graph) and graph.is_composite else graphs
     sources = [graph] if isinstance(graph, Graph) else graph.values()
@@ -46,6 +49,21 @@ def export(
     if isinstance(graph, Graph):
         return RankGraphs(range(graph.ranks) if every_rank else graph.rank_ids, graph_of)
     return RankGraphs(graph, graph_of)
+
+
+def _export_jobs(together: Together, translation: Translation) -> Together:
+    together.refuse_own("placement")
+    jobs = []
+    for job, ranks in zip(together.jobs, together.job_ranks, strict=True):
+        with located(job.name):
+            own = translation
+            if job.algorithm is not None:
+                labelled = translation_of_label(job.algorithm, translation.grid)
+                own = replace(translation, choices=labelled.choices, policies=labelled.policies)
+            if view := translation.view:
+                own = own.seeing(lambda: view().of(np.array(ranks)))  # noqa: B023 (used at once)
+            jobs.append(job._replace(graph=export(job.graph, own, every_rank=True), algorithm=None))
+    return Together(jobs)
 
 
 def _without_resources(graphs: Mapping[int, Graph]) -> Mapping[int, Graph]:

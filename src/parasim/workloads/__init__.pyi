@@ -3,6 +3,7 @@ import collections.abc, parasim.graph.ir, parasim.graph.rank_graphs
 from typing import Any
 from parasim.workloads import processors as processors
 from parasim.workloads.training.models import model as model
+from parasim.workloads.jobs import together as together
 
 def allreduce(
     ranks: int | str,

@@ -3,10 +3,11 @@
 from pathlib import Path
 from typing import Any
 
-from parasim.errors import InputError
-from parasim.graph.io import GRAPH_EXTENSIONS
+from parasim.errors import InputError, located
+from parasim.graph.io import GRAPH_EXTENSIONS, read_graph
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs, read_graph_or_packed, read_rank_graphs
+from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs, unpack, validate_graph_or_packed
+from parasim.graph.together import JOB_OPCODE
 from parasim.io.files import PathLike, check_path, read_bytes
 from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.importers.chakra import is_trace
@@ -35,7 +36,7 @@ def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraph
     check_path("the workload", path)
     if Path(path).suffix.lower() in GRAPH_EXTENSIONS:
         _refuse_options(path, options)
-        return read_rank_graphs(path) if is_rank_pattern(path) else read_graph_or_packed(path), {}
+        return read_rank_graphs(path) if is_rank_pattern(path) else _read_one_file(path), {}
     if is_trace(path):
         from parasim.workloads.importers.chakra.importer import import_traces
 
@@ -45,6 +46,18 @@ def load_with_details(path: PathLike, **options: Any) -> tuple[Graph | RankGraph
 
         return import_with_details(path, **options)
     raise _unknown_format(path)
+
+
+def _read_one_file(path: PathLike) -> Graph | RankGraphs:
+    """It holds a graph, the graphs of all ranks, or several jobs."""
+    graph = read_graph(path, check=lambda _: None)
+    with located(path):
+        if all(each.opcode == JOB_OPCODE for each in graph.entry.instructions):
+            from parasim.workloads.jobs import unpack_jobs
+
+            return unpack_jobs(graph)
+        validate_graph_or_packed(graph)
+    return unpack(graph) or graph
 
 
 def _refuse_options(path: PathLike, options: dict[str, Any]) -> None:

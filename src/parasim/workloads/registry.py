@@ -14,7 +14,7 @@ GENERATORS = {
     "transfers": "generators.transfers:Transfers",
     "train": "training.generator:Training",
 }
-FUNCTIONS = {"model": "training.models"}  # for Python alone
+FUNCTIONS = {"model": "training.models", "together": "jobs"}  # plain functions
 
 
 def generator(name: str) -> "type[Generator]":

@@ -4,7 +4,8 @@ from parasim.errors import InputError
 from parasim.graph.individualise import individualise
 from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs, write_packed
+from parasim.graph.rank_graphs import RankGraphs, pack
+from parasim.graph.together import Together
 from parasim.io.files import PathLike
 from parasim.io.rank_patterns import is_rank_pattern
 from parasim.workloads.importers.chakra import is_trace
@@ -25,8 +26,10 @@ def save(workload: Graph | RankGraphs, path: PathLike, may_pack: bool = False) -
         _by_rank(workload).write_each(path, write_graph)
     elif isinstance(workload, Graph):
         write_graph(workload, path)
+    elif isinstance(workload, Together):
+        write_graph(workload.packed(), path)
     elif may_pack:
-        write_packed(workload, path)
+        write_graph(pack(workload), path)
     else:
         raise InputError(
             f"{path}: the workload is a graph a rank, so this name needs %d too, as in graph.%d.pb"

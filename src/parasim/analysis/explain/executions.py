@@ -8,6 +8,7 @@ from parasim.graph.ir import COLLECTIVE_OPCODES
 from parasim.system.system import System
 from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind
+from parasim.translation.together import START
 
 NONE = -1
 
@@ -67,7 +68,7 @@ class Executions:
         if int(self.kind[row]) == Kind.REDUCE:
             return "reduction"
         if int(self.kind[row]) == Kind.JOIN:
-            return "launch"
+            return "wait for the start" if self.name(row)[1] == START else "launch"
         return "send overhead" if self.has_network else "message"
 
     def _durations(self, system: System) -> IntArray:

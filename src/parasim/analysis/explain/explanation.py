@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from parasim import limits
 from parasim.analysis.explain.critical_path import Step, by_instruction, critical_path
 from parasim.analysis.explain.executions import Executions
-from parasim.analysis.explain.links import LinkLoad, link_loads, position_names
+from parasim.analysis.explain.links import LinkLoad, link_loads, position_names, shared_links
 from parasim.analysis.explain.pipeline import Pass, passes_of, pipeline_chart
 from parasim.analysis.explain.time_split import time_split
 from parasim.analysis.explain.timeline import write_timeline
@@ -48,6 +48,7 @@ class Explanation:
     path: list[Step]
     links: list[LinkLoad]
     passes: list[Pass]
+    meetings: list[dict[str, Any]]  # of jobs, on links
 
     def by_rank(self) -> "pd.DataFrame":
         """The rows of ranks.csv."""
@@ -64,6 +65,12 @@ class Explanation:
         import pandas as pd
 
         return pd.DataFrame(by_instruction(self.path), columns=_PATH_COLUMNS)
+
+    def shared_links(self) -> "pd.DataFrame":
+        """The rows of shared_links.csv."""
+        import pandas as pd
+
+        return pd.DataFrame(self.meetings, columns=["link", "job", "bytes", "busy_s"])
 
     def link_figure(self) -> "Figure":
         """The topology with the load on each link."""
@@ -114,6 +121,8 @@ def explain(
       `target`, `bytes`, `capacity_bytes_per_s` and `utilisation`. It is empty on the analytic engine.
     - `critical_path()`: a DataFrame of the work that decided the finish time, the longest first: `instruction`,
       `opcode`, `activity`, `steps`, `total_s`, `share` and `delaying_others_s`.
+    - `shared_links()`: for `workloads.together`, a DataFrame with a row for each job on each link that another
+      job uses while it runs: `link`, `job`, `bytes` and `busy_s`.
     - `link_figure()`: a Matplotlib figure of the topology with the load on each link.
     - `pipeline_figure()`: one of the stages' passes, for a training step with a pipeline.
     - `write(folder, timeline_ranks=None)`: writes all of these and `timeline.json`, for Perfetto, and gives
@@ -154,6 +163,7 @@ def explain_program(
         critical_path(run),
         link_loads(result, system),
         passes_of(run, facts),
+        shared_links(result, system),
     )
 
 
@@ -197,11 +207,13 @@ def write_files(
 
     write("ranks.csv", explanation.by_rank())
     write("critical_path.csv", explanation.critical_path())
-    for name in ("links.csv", "links.png", "pipeline.png"):
+    for name in ("links.csv", "links.png", "pipeline.png", "shared_links.csv"):
         (folder / name).unlink(missing_ok=True)  # those of an earlier run would pass for this one's
     if explanation.links:
         write("links.csv", explanation.by_link())
         write("links.png", explanation.link_figure(), dpi=130)
     if explanation.passes:
         write("pipeline.png", explanation.pipeline_figure(), dpi=160)
+    if explanation.result.jobs:
+        write("shared_links.csv", explanation.shared_links())
     return files, shown

@@ -6,6 +6,7 @@ from parasim.analysis.explain.executions import Executions
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.result import Result
 from parasim.translation.program import Kind
+from parasim.translation.together import START
 
 _Spans = tuple[IntArray, IntArray, IntArray]  # ranks, starts and ends
 
@@ -38,7 +39,8 @@ def _idle_in_transfer_s(run: Executions) -> FloatArray:
     is_busy = run.holds if run.has_network else run.holds & (run.kind <= Kind.REDUCE)
     sending = own_work(run.holds & ~is_busy & (run.kind == Kind.SEND))  # the analytic engine's transmitter
     busy = own_work(is_busy)
-    launches = own_work((run.kind == Kind.JOIN) & (run.acted > run.started))
+    is_start = np.array([origin.opcode == START for origin in run.program.origins] + [False])
+    launches = own_work((run.kind == Kind.JOIN) & (run.acted > run.started) & ~is_start[run.origin])
     units = _covered([busy, flights, sending, launches], run.program.ranks)
     units -= _covered([busy], run.program.ranks)
     return np.maximum(units[: run.ranks], 0) / run.trace.units_per_second

@@ -85,6 +85,8 @@ def run_embedded(
                 paces,
             )
             runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
+            if options.rank_cores is not None:
+                runtime.ranks.cores[: program.ranks] = options.rank_cores
             network = new_network(work, room)
             run_to_end(network.advance, runtime, total, options, deadline)
             break

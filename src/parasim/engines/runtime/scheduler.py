@@ -73,7 +73,7 @@ def new_runtime(
     ranks = records(program.ranks, **dict.fromkeys(_RANK_FIELDS, np.int64))
     ranks.first_queued, ranks.exit, ranks.finish = NO_NODE, program.exits, -1
     state = records(1, **dict.fromkeys(_STATE_FIELDS, np.int64))
-    state.cores, state.shuffles_sends = end_point.cores, end_point.shuffles_sends
+    ranks.cores, state.shuffles_sends = end_point.cores, end_point.shuffles_sends
     state.branch_state = first_state(seed, 1)
     capacity = room * (len(program) + 2 * _PAUSE_ITERATIONS)
     runtime = Runtime(
@@ -100,6 +100,7 @@ def new_runtime(
 _RANK_FIELDS = (
     "first_queued",
     "last_queued",
+    "cores",
     "busy_cores",
     "input_cores",
     "busy_since",
@@ -109,7 +110,6 @@ _RANK_FIELDS = (
     "finish",
 )
 _STATE_FIELDS = (
-    "cores",
     "shuffles_sends",
     "branch_state",
     "now",
@@ -183,7 +183,7 @@ def run_instant(runtime: Runtime) -> int:
                 else:
                     node.turn = 0
                     _finish(runtime, rank, finished)
-            if rank.first_queued == NO_NODE or rank.busy_cores == state.cores:
+            if rank.first_queued == NO_NODE or rank.busy_cores == rank.cores:
                 break
             finished = _start_next(runtime, rank)
         if state.shuffles_sends:

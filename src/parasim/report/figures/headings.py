@@ -5,7 +5,8 @@ from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.results.columns import MEASURES
 
 _HEADINGS = MEASURES | {
-    name: name.capitalize() for name in ("ranks", "workload", "system", "algorithm", "processor", "seed")
+    name: name.capitalize()
+    for name in ("ranks", "workload", "system", "algorithm", "processor", "seed", "job")
 }
 _HEADINGS |= {"bytes": "Message size", "engine_asked": "Engine", "system_label": "System", "sweeps": "Sweep"}
 _HEADINGS[STEP_SPLIT] = "The parts of a step"

@@ -11,6 +11,7 @@ from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.points import options_of, points_of, range_over_seeds
 from parasim.study.config.plots import Plot
 from parasim.study.plots.rows import Row, selected, short_name
+from parasim.study.results.columns import JOB_MEASURES, NUMBERED_JOBS
 
 
 def draw(table: pd.DataFrame, output: FigureFolder) -> None:
@@ -18,7 +19,7 @@ def draw(table: pd.DataFrame, output: FigureFolder) -> None:
     options, files = options_of(points), _short_file_names(points)
     for number, plot in enumerate(output.plots or [default_plot(_rows(points), options)], start=1):
         try:
-            rows = _rows_for(plot, table, points)
+            rows = _rows_of_jobs(plot, table) if plot.shows_jobs else _rows_for(plot, table, points)
             chart = chart_of(plot, rows, options)
         except InputError as error:  # the results decide it, and one plot must not cost the others
             output.remarks.append(f"figure{number} is empty: {error}")
@@ -46,6 +47,18 @@ def _renamed(row: Row, names: dict[str, str]) -> Row:
     path = row["system_name"]
     name = names.get(path, path)
     return row | {"system_name": name, "system_title": row["system_title"].replace(path, name, 1)}
+
+
+def _rows_of_jobs(plot: Plot, runs: pd.DataFrame) -> list[Row]:
+    """A row for each job of each point."""
+    if NUMBERED_JOBS[0] not in runs:
+        raise InputError("no workload is of the kind `together`")
+    rows = []
+    for job in runs.columns.intersection(NUMBERED_JOBS):
+        own = runs[runs[job] != ""]
+        own = own.rename(columns={name.replace("job", job): name for name in ("job", *JOB_MEASURES)})
+        rows += _rows_for(plot, own, points_of(own))
+    return rows
 
 
 def _rows_for(plot: Plot, runs: pd.DataFrame, points: pd.DataFrame) -> list[Row]:

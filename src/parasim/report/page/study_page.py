@@ -28,7 +28,15 @@ from parasim.study.results.columns import POINT_COLUMNS
 _MOST_ROWS = 100_000
 _MOST_DETAILS = 2000  # rows of a table that is written out as HTML
 _ALWAYS_SHOWN = ("system", "algorithm", "finish_mean_s", "finish_max_s")
-_SHOWN_IF_VARYING = (*POINT_COLUMNS, "seed", "busbw_gb_per_s", "bound_share", "warnings")
+_SHOWN_IF_VARYING = (
+    *POINT_COLUMNS,
+    "seed",
+    "busbw_gb_per_s",
+    "bound_share",
+    "warnings",
+    "job1_slowdown",
+    "job2_slowdown",
+)
 _OFFERED_AS_CHOICES = (*POINT_COLUMNS, "seed")
 _MOST_CHOICES = 200
 _PIXELS_A_DOT = 0.56  # from a figure's dots to the page's pixels, so that its text matches the page's

@@ -17,8 +17,9 @@ from parasim.collectives.policy import known_opcode
 from parasim.engines import engine_name
 from parasim.errors import InputError, unknown, warn
 from parasim.io.files import PathLike
+from parasim.io.resources import packaged
 from parasim.io.units import parse_size, whole_number
-from parasim.io.yaml_document import command_line_document, read_document, typed
+from parasim.io.yaml_document import Document, command_line_document, read_document, typed
 from parasim.options import PositiveTime
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
@@ -33,6 +34,10 @@ from parasim.workloads.processors import OwnProcessor, Processor, find_processor
 
 CONFIG_VERSION = 1
 _MAX_NAME_BYTES = 200
+# A config could always change single keys of these. Any other shipped study may have taken a name that was a user's.
+_STUDIES_OF_0_1 = frozenset(
+    ("example", "collectives", "sra_pipelining", "section4_1", "section4_2", "section4_3", "section4_4")
+)
 
 
 def _processor(entry: Any) -> Processor:
@@ -205,7 +210,12 @@ class Settings:
     @classmethod
     def read(cls, files: Iterable[PathLike], command_line: Mapping[str, Any] | None = None) -> "Settings":
         documents = [*map(read_document, files), command_line_document(command_line or {})]
-        return cls([Config.from_document(document) for document in documents])
+        first, *later = map(Config.from_document, documents)
+        replaced = _as_shipped(
+            documents[0], {name for layer in later for name in layer.studies} - _STUDIES_OF_0_1
+        )
+        kept = {name: study for name, study in first.studies.items() if name not in replaced}
+        return cls([first.model_copy(update={"studies": kept}), *later])
 
     @classmethod
     def of_folder(cls, more_files: Iterable[PathLike] = (), assignments: Sequence[str] = ()) -> "Settings":
@@ -248,6 +258,15 @@ class Settings:
             sweeps[part] = sweep
         title, figures, plots = (_last_given(sections, key) for key in ("title", "figures", "plots"))
         return Study(name, title, figures, sweeps, plots)
+
+
+def _as_shipped(config: Document, names: set[str]) -> set[str]:
+    """Those of these studies that the config has just as they come with ParaSim."""
+    own = (config.values or {}).get("studies") or {}
+    if not (names := names & own.keys()):
+        return names
+    shipped = read_document(packaged(layout.CONFIG)).values["studies"]
+    return {name for name in names if name in shipped and own[name] == shipped[name]}
 
 
 def _last_given(sections: Sequence[Section], key: str) -> Any:

@@ -10,12 +10,13 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from parasim.errors import InputError, unknown
 from parasim.study.config.sections import Section, one_or_many
+from parasim.study.results.columns import JOB_MEASURES
 
 STEP_SPLIT = "step_split"
 _KINDS = ("line", "bar", "scatter", "heatmap")
 # The config's own keys will do for their columns.
 _COLUMNS_OF_KEYS = {"size": "bytes", "sizes": "bytes", "engine": "engine_asked", "sweep": "sweeps"} | {
-    f"{column}s": column for column in ("workload", "system", "algorithm", "processor", "seed")
+    f"{column}s": column for column in ("workload", "system", "algorithm", "processor", "seed", "job")
 }
 
 
@@ -96,6 +97,13 @@ class Plot(Section):
     def shows_seeds(self) -> bool:
         """If so, they are not averaged."""
         return "seed" in (*self.roles, self.y, *self.baseline_values)
+
+    @property
+    def shows_jobs(self) -> bool:
+        """If so, each job of a point is a point."""
+        return not {"job", *JOB_MEASURES}.isdisjoint(
+            [*self.roles, self.y, *self.where, *self.baseline_values]
+        )
 
     def written(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude_defaults=True)

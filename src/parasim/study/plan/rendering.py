@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import Any
 
 from parasim.collectives.grid import Grid
+from parasim.collectives.policy import DEFAULT_POLICY
 from parasim.errors import InputError, ParaSimError, collected_warnings
 from parasim.io.files import read_json
+from parasim.io.reads import note_reads, reads_of
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
-from parasim.study.digests import check_unchanged, digest, settings_digest
+from parasim.study.digests import check_unchanged, digest, files_named, settings_digest
 from parasim.study.plan.points import SystemRecipe, TranslationRecipe
 from parasim.system.cluster.options import Cluster
 from parasim.system.loading import load_system
@@ -93,6 +95,16 @@ def translation_of(recipe: TranslationRecipe, system: SystemRecipe, rendered: Pa
     config = _planned_config(recipe, rendered)
     translation = open_translation(recipe.source, config)
     return translation.with_defaults(_grid_of(recipe), system.source, recipe.on_cluster)
+
+
+def translation_of_job(source: str, system: System) -> Translation:
+    """A graph's file may name it, which planning does not open. So its files count as read by the point."""
+    config = translation_config(source, system.grid)
+    own = Path(source).expanduser()
+    translation = open_translation(source, config)
+    policy = [DEFAULT_POLICY] if translation.policies else []
+    note_reads(reads_of([own, layout.TRANSLATION_TEMPLATE, *policy, *files_named(config, own.parent)]))
+    return translation.with_defaults(system.grid, system.name, bool(system.cluster))
 
 
 def rendered_name(recipe: SystemRecipe | TranslationRecipe) -> str | None:

@@ -34,7 +34,7 @@ def arrange(plot: Plot, points: list[Row], options: Options) -> Arrangement:
         rows = [row | {"sweeps": name} for row in rows for name in row["sweeps"].split("; ")]
         rows = selected(rows, plot.where)
     baseline = set(map(id, selected(rows, plot.baseline_values))) if plot.baseline_values else set()
-    lists = lists_of(rows, options, plot.roles) + ["seed"] * plot.shows_seeds
+    lists = lists_of(rows, options, plot.roles) + ["seed"] * plot.shows_seeds + ["job"] * plot.shows_jobs
     rows = [as_plotted(row, options, lists) | {"is_baseline": id(row) in baseline} for row in rows]
     # Two entries may share a name and all swept options.
     panels = [*telling_apart(rows, plot.roles, [*lists, "workload_label"]), *plot.panels]

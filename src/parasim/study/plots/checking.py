@@ -8,10 +8,10 @@ from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plan.points import Setup
 from parasim.study.plots.arrangement import arrange
 from parasim.study.plots.rows import Options, Row, are_numbers, groups, having, no_such_value, values_of
-from parasim.study.results.columns import MEASURES, POINT_COLUMNS
+from parasim.study.results.columns import MEASURES, NUMBERED_MEASURES, POINT_COLUMNS
 
 _PLANNED = (*POINT_COLUMNS, "seed", "sweeps", "system_label", "system_family", "system_name", "workload_name")
-_TEXT_RESULTS = ("algorithms_used", "collective", "trace", "fits", "plan_used")
+_TEXT_RESULTS = ("algorithms_used", "collective", "trace", "fits", "plan_used", "job")
 Runs = Mapping[
     tuple[float | None, int], Iterable[str]
 ]  # from a size and a seed to the sweeps that ask for it
@@ -33,9 +33,14 @@ def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], opt
 
 
 def _check_columns(plot: Plot, rows: list[Row], options: Options) -> None:
-    allowed = [*_PLANNED, *options, *MEASURES, *_TEXT_RESULTS]
+    allowed = [
+        *_PLANNED,
+        *options,
+        *(each for each in MEASURES if each not in NUMBERED_MEASURES),
+        *_TEXT_RESULTS,
+    ]
     for column in (*plot.roles, plot.y_column, *plot.where, *plot.baseline_values):
-        if column not in allowed:
+        if column not in allowed and column not in NUMBERED_MEASURES:
             raise unknown("column", column, [*allowed, *[STEP_SPLIT] * (column == plot.y)])
 
     def holds_numbers(column: str) -> bool:

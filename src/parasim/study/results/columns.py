@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable, Mapping
 
+from parasim import limits
 from parasim.io.units import parse_rate
 
 # With the seed, these tell the runs of a study apart.
@@ -16,7 +17,21 @@ POINT_COLUMNS = (
     "engine_asked",
     "algorithm",
 )
+# Of each job of `together`. The table has job1, job1_time_s and so on. In a plot, `job` makes a point of each job.
+JOB_MEASURES = {
+    "job_time_s": "The job's time",
+    "job_alone_s": "The job's time alone",
+    "job_slowdown": "The job's slowdown",
+    "job_tokens_per_s": "The job's tokens a second",
+}
+NUMBERED_JOBS = [f"job{number}" for number in range(1, limits.MAX_JOBS + 1)]
+NUMBERED_MEASURES = {
+    column.replace("job", job): heading.replace("The job", f"Job {number}")
+    for number, job in enumerate(NUMBERED_JOBS, start=1)
+    for column, heading in JOB_MEASURES.items()
+}
 TEXT_COLUMNS = (
+    *("job", *NUMBERED_JOBS),
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
     *("engine_asked", "sweeps", "workload_name", "system_name", "options"),
     *("algorithms_used", "warnings", "collective", "bound_by", "trace", "fits", "plan_used"),
@@ -59,6 +74,8 @@ MEASURES = {
     "mfu": "Model FLOPs utilisation",
     "memory_bytes": "Memory of the fullest rank",
     **STEP_PARTS,
+    **JOB_MEASURES,
+    **NUMBERED_MEASURES,
 }
 # The table's own names, then those that `points_of` and plots add. No option's column takes one of them.
 TAKEN = frozenset(

@@ -10,6 +10,7 @@ from parasim.io.files import PathLike
 from parasim.io.reads import are_unchanged, note_reads
 from parasim.study import layout
 from parasim.study.plan.points import Point
+from parasim.study.results.columns import JOB_MEASURES, NUMBERED_JOBS
 from parasim.study.results.machine import this_machine
 from parasim.study.results.seals import read_checked, write_checked
 from parasim.study.results.statistics import summarise
@@ -75,7 +76,19 @@ def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
         ),
         "warnings": "\n".join(warnings),
         **_of_step(result),
+        **_of_jobs(result),
     }
+
+
+def _of_jobs(result: Result) -> dict[str, Any]:
+    columns: dict[str, Any] = {}
+    for prefix, job in zip(NUMBERED_JOBS, result.jobs, strict=False):
+        values = {name: getattr(job, name.removeprefix("job_")) for name in JOB_MEASURES}
+        columns[prefix] = job.name
+        columns |= {name.replace("job", prefix): each for name, each in values.items() if each is not None}
+    if fits := [job.fits for job in result.jobs if job.fits is not None]:
+        columns["fits"] = "true" if all(fits) else "false"
+    return columns
 
 
 def _of_step(result: Result) -> dict[str, Any]:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
-from parasim.api import lower_for_system, warn_of_other_processor
+from parasim.api import lower_for_system, lower_jobs, warn_of_other_processor, with_jobs_placed
 from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import ParaSimError, collected_warnings, warn
@@ -17,6 +17,7 @@ from parasim.graph.facts import StepFacts, facts_in, name_with
 from parasim.graph.io import read_graph, write_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.together import Together
 from parasim.io.files import read_json, write_file
 from parasim.io.reads import Reads, collected_reads, note_reads
 from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source_digest
@@ -29,6 +30,7 @@ from parasim.translation.classes import ClassPlan
 from parasim.translation.config import Translation
 from parasim.translation.export import export
 from parasim.translation.program import Kind, Program
+from parasim.translation.together import JointProgram
 from parasim.workloads.processors import Processor
 
 if TYPE_CHECKING:
@@ -203,18 +205,29 @@ class Bench:
         """Its file serves all setups with the same `program_key`."""
 
         def make() -> ClassPlan | Program:
-            return lower_for_system(
-                self.graph(size), self.translation_for(seed), self.setup.translation.source, self.setup.engine
-            )
+            graph, setup = self.graph(size), self.setup
+            how = self.translation_for(seed), setup.translation.source, setup.engine
+            if isinstance(graph, Together):
+                system = with_jobs_placed(self.system, graph, seed)
+                return lower_jobs(
+                    graph, *how, system, seed, lambda label: rendering.translation_of_job(label, system)
+                )
+            return lower_for_system(graph, *how)
 
         def save(program: ClassPlan | Program, path: Path) -> None:
             if (
-                isinstance(program, Program) and program.system_seen is None
+                type(program) is Program and program.system_seen is None
             ):  # a file may serve other seeds and systems
                 program.save(path)
 
         with collected_reads(self.reads):
             return _kept(_file_of(size, self._files.programs, ".npz"), make, save, Program.load)
+
+    def system_under(self, program: ClassPlan | Program) -> System:
+        """Jobs bring their own placement."""
+        if isinstance(program, JointProgram):
+            return replace(self.system, placement=program.placement)
+        return self.system
 
     def simulate(self, point: Point) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
@@ -222,9 +235,7 @@ class Bench:
             result, messages = self._of_any_seed[point.size]
             return replace(result, seed=point.seed), messages
         system = self.system  # read here, so that its files do not pass for those of an algorithm that looks
-        if point.size not in self._latest or not looks_as_seen(
-            system, point.seed, self._latest[point.size][0].system_seen
-        ):
+        if point.size not in self._latest or not _holds_for(self._latest[point.size][0], system, point.seed):
             self._latest.clear()
             gc.collect(1)  # jobs seldom collect, and a program is large
             with collected_warnings([]) as earlier_warnings:
@@ -235,7 +246,7 @@ class Bench:
             warn_of_other_processor(facts, system)
             result = engines.run_program(
                 program,
-                system,
+                self.system_under(program),
                 self.setup.engine,
                 point.seed,
                 time_limit_s=self.setup.time_limit_s,
@@ -249,6 +260,11 @@ class Bench:
         if isinstance(program, Program) and not _draws_at_random(program, result.engine):
             self._of_any_seed = {point.size: (result, messages)}
         return result, messages
+
+
+def _holds_for(program: ClassPlan | Program, system: System, seed: int) -> bool:
+    """Whether the program of another seed does. A seed places jobs before they are lowered."""
+    return not isinstance(program, JointProgram) and looks_as_seen(system, seed, program.system_seen)
 
 
 def _draws_at_random(program: Program, engine: str) -> bool:

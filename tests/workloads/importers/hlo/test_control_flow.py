@@ -12,8 +12,9 @@ from parasim import InputError, limits
 from parasim.errors import ParaSimWarning
 from parasim.graph.io import read_graph
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs, write_packed
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.graph.summary import summarize
+from parasim.workloads.saving import save
 
 pytestmark = pytest.mark.filterwarnings("error::parasim.errors.ParaSimWarning")
 
@@ -241,7 +242,7 @@ def test_ranks_that_differ_can_share_one_file(imported, cli, tmp_path, command, 
 
 def test_a_packed_file_needs_all_its_ranks(imported, tmp_path):
     graphs = uneven(imported)
-    write_packed(RankGraphs.of([graphs[0], graphs[1]]), tmp_path / "two.pb")
+    save(RankGraphs.of([graphs[0], graphs[1]]), tmp_path / "two.pb", may_pack=True)
     with pytest.raises(InputError, match="rank 0: it communicates with rank 2"):
         parasim.load(tmp_path / "two.pb")
 

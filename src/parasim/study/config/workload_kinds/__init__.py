@@ -1,4 +1,4 @@
-"""The kinds of workload that a config can name. Each generator is one, and files are two more."""
+"""The kinds of workload that a config can name: each generator, two kinds of file, and several jobs together."""
 
 import itertools
 from collections.abc import Collection
@@ -11,6 +11,7 @@ from parasim.study.config.workload_kinds.base import Workload
 from parasim.study.config.workload_kinds.chakra import Chakra
 from parasim.study.config.workload_kinds.generated import Generated, kind_of
 from parasim.study.config.workload_kinds.graph_file import GraphFile
+from parasim.study.config.workload_kinds.together import Jobs
 from parasim.study.config.workload_kinds.training import Trained
 from parasim.workloads.importers.chakra import is_trace
 from parasim.workloads.registry import GENERATORS, generator
@@ -24,6 +25,7 @@ KINDS: dict[str, type[Workload]] = {
     },
     "chakra": Chakra,
     "file": GraphFile,
+    "together": Jobs,
 }
 
 
