@@ -117,7 +117,7 @@ def test_a_stencil_without_messages_takes_its_compute_delays(cli):
     ("override", "complaint"),
     [
         ("/network/dimension_widths=uint=[3]", "halo.csv is for 2 ranks, but the network has 3"),
-        (f"{APPLICATION}/type=string=blast", "needs SuperSim itself"),
+        (f"{APPLICATION}/type=string=pulse", 'type = "pulse"'),
         (f"{APPLICATION}/send_order=string=any", "unknown send order"),
         (f"{APPLICATION}/exchange_messages=string=none.csv", "none.csv: cannot read it"),
         (f"{APPLICATION}/stencil_terminal/exchange_protocol_class=uint=1", "needs SuperSim itself"),

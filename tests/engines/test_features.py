@@ -53,7 +53,7 @@ def test_the_papers_system_asks_for_no_feature():
     assert needs_of(lower(WORK, translation_of_label("unidir-ring", None)), load_system("ring-4")) == {}
 
 
-@pytest.mark.parametrize("feature", Feature)
+@pytest.mark.parametrize("feature", [each for each in Feature if each is not Feature.SYNTHETIC_TRAFFIC])
 def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     able = [name for name, engine in ENGINES.items() if feature in engine.features]

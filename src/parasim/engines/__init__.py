@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from parasim.translation.classes import ClassPlan
     from parasim.translation.plan import Plan
     from parasim.translation.program import Program
+    from parasim.workloads.blast.model import Workload
 
 _FOLDERS = ("flit", "flow", "rate", "analytic", "supersim")
 
@@ -81,6 +82,7 @@ def run_program(
     supersim: PathLike | None = None,
     facts: StepFacts | None = None,
     rank_cores: IntArray | None = None,
+    blast: Workload | None = None,
 ) -> Result:
     """With the `facts` of a training step, the result tells of that step too."""
     from parasim.engines.auto import choose_engine
@@ -112,17 +114,21 @@ def run_program(
         supersim,
         bool(facts),
         rank_cores,
+        blast,
     )
     if isinstance(program, ClassPlan):
         merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None
-        if merging and merging.can_merge(program, system, trace):
+        if merging and not blast and merging.can_merge(program, system, trace):
             check_connected(program.catalogue, system, seed)
             return with_step(merging.run(program, system.with_cores(program.cores), options), facts)
     program = with_every_rank(program, name)
-    chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
+    if name == AUTO:
+        name = "flit" if blast else choose_engine(program, system)
+    chosen = ENGINES[name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
-    check_engine(chosen, needs_of(program, system, trace), system.name, ENGINES.values())
+    needs = {Feature.SYNTHETIC_TRAFFIC: blast.name} if blast else {}
+    check_engine(chosen, needs | needs_of(program, system, trace), system.name, ENGINES.values())
     check_connected(program, system, seed)
     if Feature.CORES in chosen.features:
         system = system.with_cores(program.cores)

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from parasim.io.files import PathLike
     from parasim.system.system import System
     from parasim.translation.program import Program
+    from parasim.workloads.blast.model import Workload
 
 
 @dataclass(frozen=True)
@@ -29,6 +30,7 @@ class RunOptions:
     supersim: PathLike | None = None
     times_waits: bool = False  # fill in `Result.waits`, if the engine can
     rank_cores: IntArray | None = None  # of each rank, where jobs differ in them
+    blast: Workload | None = None  # synthetic traffic, beside the program
 
 
 class Rates(NamedTuple):

@@ -30,6 +30,7 @@ class Feature(Enum):
     BACK_PRESSURE = "back pressure"
     FIXED_PORT = "one port of an interface for a whole message"
     HASHED_FLOWS = "a path for each flow"
+    SYNTHETIC_TRAFFIC = "sources of synthetic traffic"
     SPLIT_FLOWS = "flows that are split by free capacity"
     LINK_FAULTS = "slow or dead links"
     SLOW_RANKS = "slow ranks"

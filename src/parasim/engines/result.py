@@ -11,6 +11,7 @@ from parasim.translation.program import Program
 if TYPE_CHECKING:
     import pandas as pd
 
+    from parasim.engines.blast.measuring import Measurement
     from parasim.engines.runtime.waits import Waits
 
 STEP_FIELDS = ("step_s", "tokens_per_s", "mfu", "memory_bytes", "fits")
@@ -89,6 +90,7 @@ class Result:
     fits: bool | None = None
     step_split: dict[str, float] | None = None  # parts that add up to `step_s`. None: the engine cannot tell
     step_split_rank: int | None = None  # whose time that is
+    traffic: "Measurement | None" = None  # of synthetic traffic, which docs/traffic.md describes
     executions: int = field(
         default=0, repr=False
     )  # of the nodes that ran, for the search to count its effort

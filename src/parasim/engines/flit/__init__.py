@@ -3,7 +3,7 @@
 from typing import TYPE_CHECKING
 
 from parasim.engines.engine import Engine, Rates
-from parasim.engines.features import OPEN_NETWORK, WHOLE_ROUTER
+from parasim.engines.features import OPEN_NETWORK, WHOLE_ROUTER, Feature
 
 if TYPE_CHECKING:
     from parasim.system.system import System
@@ -21,4 +21,4 @@ def _rates(system: "System", flits: float) -> Rates:
     return Rates(execution_s=1e-6, flit_s=3e-8)
 
 
-ENGINE = Engine("flit", f"{__name__}.run", OPEN_NETWORK | WHOLE_ROUTER, _rates)
+ENGINE = Engine("flit", f"{__name__}.run", OPEN_NETWORK | WHOLE_ROUTER | {Feature.SYNTHETIC_TRAFFIC}, _rates)

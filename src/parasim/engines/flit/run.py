@@ -14,7 +14,9 @@ from parasim.translation.program import Kind, Program
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
     def new_network(work: Work, room: int) -> Network:
-        if windows.can_simulate(network) and work.program is program:  # it has no switches that reduce
+        # The window kernel has no switches that reduce, and does not tell when each packet arrives.
+        times_packets = options.blast is not None and options.blast.most_flits > 1
+        if windows.can_simulate(network) and work.program is program and not times_packets:
             return windows.WindowNetwork(network, work.traffic, options.seed, room)
         from parasim.engines.flit.cycles import CycleNetwork
 
@@ -22,6 +24,10 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
 
     _check_volume(program, system)
     network = clocked(system)
+    if options.blast:
+        from parasim.engines.blast.run import run_with_blast
+
+        return run_with_blast("flit", new_network, program, system, options, options.blast)
     return run_embedded("flit", new_network, program, system, options)
 
 

@@ -19,7 +19,7 @@ _SHARED_SOURCES = [
     *Path(__file__).parent.glob("*.py"),
     *(
         _PACKAGE / f"engines/runtime/{name}.py"
-        for name in ("nodes", "pace", "resources", "scheduler", "send_order")
+        for name in ("nodes", "pace", "resources", "scheduler", "send_order", "timed_sends")
     ),
     *(_PACKAGE / f"engines/fabric/{name}.py" for name in ("routing", "tables")),
     *(_PACKAGE / f"system/routing/{name}.py" for name in ("candidates", "selection")),

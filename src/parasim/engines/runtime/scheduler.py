@@ -22,7 +22,7 @@ from parasim.engines.jit.compiling import (
 )
 from parasim.engines.jit.draws import first_state, keyed_fraction
 from parasim.engines.jit.machine import prefetch
-from parasim.engines.runtime import resources, send_order, waits
+from parasim.engines.runtime import resources, send_order, timed_sends, waits
 from parasim.engines.runtime.nodes import message_delays, new_nodes
 from parasim.engines.runtime.pace import Pace, new_pace, paced_end
 from parasim.system.faults.ranks import Paces
@@ -56,6 +56,7 @@ class Runtime(NamedTuple):
     trace: Records
     waits: Records  # by node, on request
     pace: Pace
+    timed: timed_sends.TimedSends
 
 
 def new_runtime(
@@ -74,7 +75,7 @@ def new_runtime(
     ranks.first_queued, ranks.exit, ranks.finish = NO_NODE, program.exits, -1
     state = records(1, **dict.fromkeys(_STATE_FIELDS, np.int64))
     ranks.cores, state.shuffles_sends = end_point.cores, end_point.shuffles_sends
-    state.branch_state = first_state(seed, 1)
+    state.branch_state, state.first_timed = first_state(seed, 1), len(nodes)
     capacity = room * (len(program) + 2 * _PAUSE_ITERATIONS)
     runtime = Runtime(
         nodes=nodes,
@@ -92,8 +93,9 @@ def new_runtime(
         trace=records(trace_rows, node=np.int64, ready=np.int64, started=np.int64, finished=np.int64),
         waits=waits.new_waits(len(program) * times_waits),
         pace=new_pace(program, paces, end_point.units_per_second, seed),
+        timed=timed_sends.new_timed_sends(),
     )
-    _start_ranks(runtime.events, program.entries.astype(np.int64))
+    wake(runtime.events, 0, program.entries.astype(np.int64))
     return runtime
 
 
@@ -116,13 +118,15 @@ _STATE_FIELDS = (
     "sends",
     "executed",
     "traced",
+    "first_timed",  # the node that stands for row 0 of the timed sends
+    "terminal_cycle",
 )
 
 
 @kernel
-def _start_ranks(events: Records, entries: IntArray) -> None:
-    for entry in entries:
-        heap.push(events, 0, entry)
+def wake(events: Records, time: int, nodes: IntArray) -> None:
+    for node in nodes:
+        heap.push(events, time, node)
 
 
 @inlined
@@ -143,6 +147,13 @@ def deliver_to(runtime: Runtime, receive: int, time: int) -> None:
     if receive != NO_NODE:
         delay = runtime.message_delays[unsigned(receive)] if len(runtime.message_delays) else 0
         heap.push(runtime.events, time + delay + 1, receive)
+
+
+@inlined
+def deliver_packet(runtime: Runtime, send: int, flits: int, time: int) -> None:
+    """A packet's tail arrives at `time`. A kernel that runs timed sends of several packets says so for each."""
+    if send >= runtime.state[0].first_timed:
+        timed_sends.note_packet(runtime.timed, send - runtime.state[0].first_timed, flits, time)
 
 
 @inlined
@@ -168,8 +179,10 @@ def run_instant(runtime: Runtime) -> int:
     """Do all that happens at `next_time`. Returns how many sends that put into the outbox, in their order."""
     state = runtime.state[0]
     state.now, state.sends = next_time(runtime), 0
+    if not _is_graph_due(runtime):
+        return timed_sends.run_timed_sends(runtime.timed.rows, runtime.events, runtime.outbox, state)
     pause = state.executed + _PAUSE_EXECUTIONS
-    while next_time(runtime) == state.now and state.executed < pause:
+    while _is_graph_due(runtime) and state.executed < pause:
         number = heap.pop(runtime.events)
         prefetch(runtime.nodes, runtime.events[1].id)  # the next to wake
         woken = runtime.nodes[unsigned(number)]
@@ -189,12 +202,19 @@ def run_instant(runtime: Runtime) -> int:
         if state.shuffles_sends:
             received = woken.packets * (woken.kind == _RECV)
             send_order.end_wake(runtime.ties, runtime.outbox[: state.sends], received)
-        if runtime.resources.changed[0] and next_time(runtime) != state.now:
+        if runtime.resources.changed[0] and not _is_graph_due(runtime):
             resources.grant(runtime.resources, runtime.nodes, runtime.events, state.now)
     if state.shuffles_sends:
         sends = runtime.outbox[: state.sends]
         send_order.end_instant(runtime.ties, runtime.nodes, sends, state.now, runtime.events[0].id)
     return state.sends
+
+
+@inlined
+def _is_graph_due(runtime: Runtime) -> bool:
+    """Within an instant, the graph's events come before those of timed sends."""
+    state = runtime.state[0]
+    return (next_time(runtime) == state.now) & (runtime.events[1].id < state.first_timed)
 
 
 @inlined

@@ -1,6 +1,7 @@
-"""A settings file as SuperSim itself takes it: a system together with the application to run on it."""
+"""A settings file as SuperSim itself takes it: a system together with the applications to run on it."""
 
 from collections.abc import Mapping
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,77 +12,103 @@ from parasim.errors import InputError, located, warn
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
 from parasim.io.rank_patterns import is_rank_pattern, named_file
+from parasim.system.supersim.blast import packet_size, read_blast
 from parasim.system.supersim.loading import with_files_read
 from parasim.system.supersim.reader import read_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
 from parasim.system.supersim.sources import as_graph_application
 from parasim.system.system import System
+from parasim.workloads.blast.model import Workload, idle_graph
 from parasim.workloads.generators.halo_matrix import read_halo_matrix
 from parasim.workloads.generators.native_stencil import native_stencil
 
-_LOG_FILE, _INFO_LOG = f"{END_POINT}/log_file", "/simulator/info_log/file"
-_OTHER_LOGS = (
-    "/network/channel_log",
-    "/network/traffic_log",
-    "/workload/message_log",
-    f"{APPLICATION}/rate_log",
-)
+_APPLICATIONS = "/workload/applications"
+_LOG_FILE, _MESSAGE_LOG = f"{END_POINT}/log_file", "/workload/message_log"
+_KINDS = ("paragraph", "stencil", "blast")
+
+
+class Logs(NamedTuple):
+    instructions: str | None  # with %d for the rank
+    info: str | None
+    messages: str | None
+    rates: list[str | None]  # by blast application
 
 
 class Experiment(NamedTuple):
     system: System
     graph: Graph | RankGraphs
+    blast: Workload | None
     seed: int
-    log_file: str | None  # of instructions, with %d for the rank
-    info_log: str | None
-    is_timed: bool  # a stencil's unit of time is not stated
+    logs: Logs
+    is_timed: bool  # only a graph's settings state their unit of time
 
 
-def read_experiment(path: Path, overrides: Mapping[str, Any]) -> Experiment:
+def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | None = None) -> Experiment:
+    """`window` is the cycles in which to measure blast."""
     document = read_settings(path)
     with located(path):
         settings = with_files_read(resolve(document, overrides), path.parent)
         seed = Reader(settings).integer("/simulator/random_seed", least=0, most=2**64 - 1)
-        application = Reader(settings, APPLICATION)
-        kind = application.get("/type")
-        if kind not in ("paragraph", "stencil"):
-            raise Reader(settings).error(
-                f"{APPLICATION}/type", "needs SuperSim itself: ParaSim runs paragraph and stencil"
+        kinds = _kinds(Reader(settings))
+        blasts = [number for number, kind in enumerate(kinds) if kind == "blast"]
+        graphs = [number for number, kind in enumerate(kinds) if kind in ("paragraph", "stencil")]
+        # The system has the end point of one application: the graph's, or the one with the largest packets.
+        lead = graphs[0] if graphs else max(blasts, key=partial(packet_size, Reader(settings)), default=0)
+        if window and (graphs or not blasts):
+            raise InputError("--window is for settings whose applications are all blast")
+    alone = settings["workload"] | {"applications": [Reader(settings).get(f"{_APPLICATIONS}/{lead}")]}
+    system = read_system(str(path), as_graph_application(settings | {"workload": alone}), overrides)
+    with located(path), Reader(settings).collecting(system.not_modelled) as reader:
+        for number in range(len(kinds)):
+            reader.modelled(f"{_APPLICATIONS}/{number}/type", _KINDS)
+        for number in graphs[1:]:
+            reader.refuse(
+                f"{_APPLICATIONS}/{number}/type", "one graph or stencil, beside any number of blast"
             )
-    system = read_system(str(path), as_graph_application(settings), overrides)
-    is_stencil = kind == "stencil"
-    earlier_draws = _draws_of_network(system) if is_stencil else 0
+        applications = tuple(read_blast(reader, number, system, path.parent) for number in blasts)
+
+    earlier_draws = _draws_of_network(system) if kinds[lead] == "stencil" else 0
     with located(path):
-        graph = (
-            _stencil(system, path.parent, seed, earlier_draws)
-            if is_stencil
-            else _rank_graphs(Reader(settings, END_POINT), path.parent)
-        )
-        return Experiment(
-            system, graph, seed, *_wanted_logs(Reader(system.settings)), is_timed=not is_stencil
-        )
+        logs, blast = _wanted_logs(Reader(settings), Reader(system.settings), blasts, graphs), None
+        if applications:
+            cycle = Reader(settings).integer("/simulator/terminal_cycle_time", most=10**9)
+            name = f"the blast of {_APPLICATIONS}/{blasts[0]}"
+            blast = Workload(name, applications, cycle, window, bool(graphs), bool(logs.messages))
+        graph: Graph | RankGraphs = idle_graph()
+        if kinds[lead] == "stencil":
+            graph = _stencil(system, path.parent, seed, earlier_draws)
+        elif graphs:
+            graph = _rank_graphs(Reader(system.settings, END_POINT), path.parent)
+    return Experiment(system, graph, blast, seed, logs, is_timed=kinds[lead] == "paragraph")
 
 
-def _wanted_logs(settings: Reader) -> tuple[str | None, str | None]:
-    log_file, info_log = settings.get(_LOG_FILE, None), settings.get(_INFO_LOG, None)
-    if not isinstance(log_file or "", str) or not isinstance(info_log or "", str):
-        raise InputError(f"{_LOG_FILE} and {_INFO_LOG} must each be a path or null")
-    if log_file and not is_rank_pattern(log_file):
-        raise settings.error(_LOG_FILE, "needs %d in its name, which stands for the rank")
-    if unwritten := [log for log in _OTHER_LOGS if settings.get(f"{log}/file", None)]:
+def _kinds(settings: Reader) -> list[Any]:
+    if not isinstance(listed := settings.get(_APPLICATIONS), list) or not listed:
+        raise settings.error(_APPLICATIONS, "must be a list of one application or more")
+    return [settings.get(f"{_APPLICATIONS}/{number}/type") for number in range(len(listed))]
+
+
+def _wanted_logs(settings: Reader, of_graph: Reader, blasts: list[int], graphs: list[int]) -> Logs:
+    def named(log: str, within: Reader = settings) -> str | None:
+        return within.path(log) if within.get(log, None) else None
+
+    if (log_file := named(_LOG_FILE, of_graph)) and not is_rank_pattern(log_file):
+        raise of_graph.error(_LOG_FILE, "needs %d in its name, which stands for the rank")
+    others = ["/network/channel_log", "/network/traffic_log"]
+    if graphs:
+        others += [_MESSAGE_LOG, f"{_APPLICATIONS}/{graphs[0]}/rate_log"]
+    if unwritten := [log for log in others if named(f"{log}/file")]:
         warn(f"only SuperSim itself writes {', '.join(unwritten)}")
-    return log_file, info_log
-
-
-def _path(settings: Reader, pointer: str) -> str:
-    name = settings.get(pointer)
-    if not isinstance(name, str):
-        raise settings.error(pointer, "must be a path")
-    return name
+    return Logs(
+        instructions=log_file,
+        info=named("/simulator/info_log/file"),
+        messages=None if graphs else named(f"{_MESSAGE_LOG}/file"),
+        rates=[named(f"{_APPLICATIONS}/{number}/rate_log/file") for number in blasts],
+    )
 
 
 def _rank_graphs(end_point: Reader, folder: Path) -> RankGraphs:
-    return read_rank_graphs(named_file(_path(end_point, "/graph_file"), folder))
+    return read_rank_graphs(named_file(end_point.path("/graph_file"), folder))
 
 
 def _draws_of_network(system: System) -> int:
@@ -111,7 +138,7 @@ def _stencil(system: System, folder: Path, seed: int, earlier_draws: int) -> Gra
             raise terminal.error(
                 f"/{traffic}_protocol_class", "needs SuperSim itself: ParaSim models class 0"
             )
-    matrix_file = named_file(_path(application, "/exchange_messages"), folder)
+    matrix_file = named_file(application.path("/exchange_messages"), folder)
     halo = read_halo_matrix(matrix_file)
     if len(halo) != ranks:
         raise InputError(f"{matrix_file} is for {len(halo)} ranks, but the network has {ranks}")

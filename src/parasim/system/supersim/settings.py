@@ -234,6 +234,12 @@ class Reader:
     def number(self, pointer: str) -> float:
         return non_negative(self._prefix + pointer, self.get(pointer))
 
+    def path(self, pointer: str) -> str:
+        if not isinstance(name := self.get(pointer), str):
+            raise self.error(pointer, "must be a path")
+        check_path(self._prefix + pointer, name)
+        return name
+
     def flag(self, pointer: str, default: Any = _REQUIRED) -> bool:
         value = self.get(pointer, default)
         if not isinstance(value, bool):

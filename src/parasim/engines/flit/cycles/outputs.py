@@ -17,7 +17,7 @@ from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
 from parasim.engines.jit.machine import lowest_bit, prefetch
-from parasim.engines.runtime.scheduler import Runtime, deliver
+from parasim.engines.runtime.scheduler import Runtime, deliver, deliver_packet
 
 _BATCH = 32  # ports
 
@@ -179,6 +179,7 @@ def _eject(state: State, runtime: Runtime, slot: int, flits: int, arrival: int) 
     shared, message = state.shared[0], state.messages[unsigned(slot)]
     message.last = max(message.last, arrival)
     message.flits_left -= flits
+    deliver_packet(runtime, wide(message.node), flits, (arrival + shared.idle) * shared.cycle_time)
     if not message.flits_left:
         deliver(runtime, wide(message.node), (message.last + shared.idle) * shared.cycle_time)
         slots.give_back(state.slots, slot)

@@ -1,0 +1,151 @@
+"""A network kernel under synthetic traffic, which to the graph's run time is a network like any other."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from parasim import limits
+from parasim.arrays import FloatArray, IntArray
+from parasim.engines.blast.phases import Phases
+from parasim.engines.blast.sources import Pool, messages_per_round, transactions_per_span
+from parasim.engines.engine import RunOptions
+from parasim.engines.jit import heap
+from parasim.engines.jit.compiling import OutOfRoom
+from parasim.engines.jit.heap import NEVER
+from parasim.engines.result import Result
+from parasim.engines.runtime.embedded import Network, run_embedded
+from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, wake
+from parasim.engines.runtime.switches import Work
+from parasim.engines.runtime.timed_sends import HAND_OVER, PAUSE, PAUSE_EXECUTIONS
+from parasim.engines.runtime.traffic import Traffic
+from parasim.errors import InputError
+from parasim.system.system import System
+from parasim.translation.program import Program
+from parasim.workloads.blast.model import Workload
+
+NewNetwork = Callable[[Work, int], Network]
+_SPANS_IN_POOL = 8
+_FIRST_SPAN = 256  # cycles. Spans grow with the run, so that a short one does not go far past its end
+
+
+def run_with_blast(
+    engine: str,
+    new_network: NewNetwork,
+    program: Program,
+    system: System,
+    options: RunOptions,
+    workload: Workload,
+) -> Result:
+    phases: Phases | None = None
+
+    def loaded(work: Work, room: int) -> Network:
+        nonlocal phases
+        phases = Phases(workload, system.end_point, options.seed)
+        return _LoadedNetwork(new_network, work, room, phases)
+
+    if workload.is_background:  # under endless traffic, a graph that cannot finish would wait for ever
+        run_embedded(engine, new_network, program, system, replace(options, trace=False))
+    result = run_embedded(engine, loaded, program, system, options)
+    assert phases
+    return replace(result, traffic=phases.measurement())
+
+
+class _LoadedNetwork:
+    def __init__(self, new_network: NewNetwork, work: Work, room: int, phases: Phases) -> None:
+        self.phases, self.workload, self.program = phases, phases.workload, work.program
+        at_once = sum(transactions_per_span(b) * messages_per_round(b) for b in self.workload.applications)
+        limits.check_limit("messages of synthetic traffic at once", 2 * at_once, limits.MAX_BLAST_MESSAGES)
+        rows = min(room * _SPANS_IN_POOL * at_once, limits.MAX_BLAST_MESSAGES)
+        self.first = len(work.program) + 1  # after the run time's blank row
+        traffic = Traffic(*(np.pad(column, (0, 1 + rows)) for column in work.traffic))
+        traffic.flits[self.first + PAUSE] = self.workload.most_flits  # for the kernel's checks of its queues
+        most_packets = -(-self.workload.most_flits // phases.end_point.packet_flits)
+        self.pool = Pool(
+            Traffic(*(column[self.first :] for column in traffic)),
+            most_packets * self.workload.keeps_messages,
+        )
+        self.network = new_network(work._replace(traffic=traffic), room)
+        self.runtime: Runtime | None = None
+        self.since = self.until = 0  # the span that the kernel is in
+
+    def link_bytes(self) -> FloatArray:
+        return self.network.link_bytes()
+
+    def advance(self, runtime: Runtime) -> bool:
+        if self.runtime is None:
+            self.runtime = self._with_timed_sends(runtime)
+            self._wake(0, self.first + PAUSE)
+        self.network.advance(self.runtime)
+        if runtime.state.executed[0] < PAUSE_EXECUTIONS:
+            return False
+        runtime.state.executed -= PAUSE_EXECUTIONS
+        finish = runtime.ranks.finish[: self.program.ranks]
+        graph_end = 0 if not self.workload.is_background else NEVER if finish.min() < 0 else int(finish.max())
+        self.phases.observe(self.pool, self.since, self.until, graph_end)
+        if self.phases.end != NEVER:
+            self._hand_back(runtime)
+            return True
+        if self.workload.is_background and self.phases.start == self.until:
+            self._wake(self.until, self.program.entries)
+        self._next_span()
+        return False
+
+    def _with_timed_sends(self, runtime: Runtime) -> Runtime:
+        """The graph is held back, as its events are left out."""
+        rows, first = len(self.pool.timed.rows), self.first
+        nodes = np.zeros(first + rows, runtime.nodes.dtype).view(np.recarray)
+        nodes[:first], nodes.partner[first:] = runtime.nodes, np.arange(first, first + rows)
+        delays = np.zeros(first + rows, np.int64)
+        delays[: len(runtime.message_delays)] = runtime.message_delays
+        delays[first:] = -1  # a receive ends a unit after its message arrives, but a terminal answers at once
+        runtime.state.terminal_cycle = self.workload.cycle
+        return runtime._replace(
+            nodes=nodes,
+            message_delays=delays,
+            events=heap.new_heap(len(runtime.events) + rows),
+            outbox=np.empty(len(runtime.outbox) + rows, np.int32),
+            timed=self.pool.timed,
+        )
+
+    def _wake(self, time: int, nodes: IntArray | int) -> None:
+        assert self.runtime
+        wake(self.runtime.events, time, np.array(nodes, np.int64, ndmin=1))
+
+    def _next_span(self) -> None:
+        sources, cycle = [each.sources for each in self.phases.applications], self.workload.cycle
+        now = self.until // cycle
+        until = now + min(_FIRST_SPAN + now // 8, *(each.span for each in sources))
+        if self.until < self.phases.start:  # a graph is to start exactly then
+            until = min(until, self.phases.start // cycle)
+        if until * cycle > limits.MAX_TIME_UNITS // 2:
+            raise InputError(f"{self.workload.name} runs for longer than the clock can count")
+        try:
+            requests = np.concatenate([each.create(self.pool, until) for each in sources])
+        except OutOfRoom:
+            if len(self.pool.timed.rows) < limits.MAX_BLAST_MESSAGES:
+                raise
+            raise InputError(
+                f"{self.workload.name} overloads the network: by cycle {now:,}, more than "
+                f"{limits.MAX_BLAST_MESSAGES:,} messages wait. Lower the load, or measure for less long"
+            ) from None
+        rows = self.pool.timed.rows
+        requests = requests[rows.created[requests].argsort(kind="stable")]
+        rows.next[requests[:-1]] = requests[1:]
+        if len(requests):
+            self._wake(int(rows.created[requests[0]]) + HAND_OVER, self.first + requests[0])
+        self.since, self.until = self.until, until * cycle
+        self._wake(self.until, self.first + PAUSE)
+
+    def _hand_back(self, runtime: Runtime) -> None:
+        """Leave in the graph's run time what it would have if the graph had started at time 0."""
+        assert self.runtime
+        if not self.workload.is_background:
+            runtime.ranks.finish = self.phases.end
+            return
+        start, trace = self.phases.start, runtime.trace[: runtime.state.traced[0]]
+        runtime.nodes[:] = self.runtime.nodes[: self.first]
+        runtime.ranks.finish -= start
+        trace.ready[trace.ready != ARRIVAL] -= start
+        trace.started -= start
+        trace.finished -= start
