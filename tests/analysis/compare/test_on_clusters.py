@@ -151,3 +151,11 @@ def test_refusals(cli, options, cause):
     Path("log").write_text(nccl_log({1024: 20.0}, "aabb"))
     Path("config.yaml").write_text("studies: {}\n")
     assert cause in cli("compare", "log", "--system", "dgx-h100", *options.split(), status=2).stderr
+
+
+def test_a_calibrated_cluster_has_the_memory_of_the_logs_a100(cli):
+    log = Path(write_log("log", "dgx-a100", 1, sizes=[2**31, 2**33]))
+    log.write_text(log.read_text().replace("H100 80GB HBM3", "A100-SXM4-40GB"))
+    cli("compare", "log", "--system", "dgx-a100", "--calibrate", "mine.yaml")
+    with pytest.raises(parasim.InputError, match="A100-40GB has 40 GB"):
+        parasim.plan("llama3-8b", "mine.yaml", 2)

@@ -39,6 +39,8 @@ def cluster_for(runs: Sequence[Run], source: str, overrides: Mapping[str, Any]) 
         if (likely := node_of_device(device)) != cluster.node and not cluster.processor:
             advice = f"Try --system {likely}" if likely else "Its links may differ much"
             warn(f"the logs name {device}, which is not the GPU of {cluster.node}. {advice}")
+    if cluster.node == "dgx-a100" and not cluster.processor and all("40GB" in run.device for run in runs):
+        cluster = cluster.changed(processor="A100-40GB")  # or plans on a calibrated file would get 80 GB
     node, widest = cluster.hardware, max(run.ranks_per_node for run in runs)
     # These runs are taken for a part of each node: one GPU of it, fewer than its NICs, or part of a rack's tray.
     is_part = (
