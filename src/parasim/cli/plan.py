@@ -1,5 +1,6 @@
 """`parasim plan`."""
 
+import shlex
 from typing import Any
 
 import click
@@ -95,8 +96,8 @@ def _print(found: Found) -> None:
         for each in plans
     ]
     print_table([["step", "tokens/s", "MFU", "memory", *(_HEADINGS[name] for name in names)], *rows])
-    flags = " ".join(_flag(name, plans[0][name]) for name in ["global_batch", *names])
-    click.echo(f"\nSimulated: {len(found.outcomes)}. The best, for `parasim generate train`:\n  {flags}")
+    best = _generating(found.outcomes[0].training)
+    click.echo(f"\nSimulated: {len(found.outcomes)}. This writes the graph of the best:\n  {best}")
     if found.doubt > _NOTABLE_DOUBT:
         click.echo(
             f"By its estimate, another plan may be up to {found.doubt:.0%} faster. --leaders simulates more."
@@ -108,8 +109,22 @@ def _text(name: str, value: object) -> str:
     return words[value] if isinstance(value, bool) else str(value)
 
 
-def _flag(name: str, value: object) -> str:
+def _generating(training: Training) -> str:
+    """The command with every option that was given or found, but for those that change nothing."""
+    values = {name: value for name, value in training if name in training.model_fields_set}
+    values |= {"processor": training.processor.name}
+    is_one_graph = training.pipeline_parallel == 1 and training.samples is None
+    words = ["parasim", "generate", "train", values.pop("model"), "step.pb" if is_one_graph else "step.%d.pb"]
+    if not getattr(training.sized_model(), "experts", 0):
+        del values["expert_tensor_parallel"]
+    for name, value in values.items():
+        if name == "processor" or value != Training.model_fields[name].default:
+            words += _flag(name, value)
+    return shlex.join(words)
+
+
+def _flag(name: str, value: object) -> list[str]:
     flag = name.replace("_", "-")
-    return (
-        f"--{'no-' * (not value)}{flag}" if name == "sequence_parallel" else f"--{flag} {_text(name, value)}"
-    )
+    if isinstance(value, bool) and name != "recompute":
+        return [f"--{'no-' * (not value)}{flag}"]
+    return [f"--{flag}", _text(name, value)]

@@ -1,6 +1,7 @@
 """The search for a plan, against a simulation of every plan."""
 
 import json
+import shlex
 from contextlib import suppress
 from itertools import product
 
@@ -129,12 +130,26 @@ def test_without_a_plan_it_says_what_would_do(memory_gb, options, message):
         parasim.plan("transformer", cluster(memory_gb), **SMALL, **options)
 
 
-def test_the_command_prints_flags_that_give_its_best_plan(cli):
-    sizes = ["transformer", "--layers=2", "--hidden=256", "--heads=2", "--ranks=2"]
-    best = json.loads(cli("plan", *sizes, "--system=dgx-h100", "--json").stdout)["plans"][0]
-    flags = cli("plan", *sizes, "--system=dgx-h100").stdout.partition("train`:\n")[2].split()
-    cli("generate", "train", sizes[0], "a.%d.pb", *sizes[1:], "--processor=H100", *flags)
-    assert (
-        json.loads(cli("simulate", "a.%d.pb", "--system=dgx-h100", "--json").stdout)["step_s"]
-        == best["step_s"]
-    )
+def test_a_real_plan_with_gradients_in_16_bits_is_told_what_it_lacks():
+    run = {"tensor_parallel": 1, "context_parallel": 2, "pipeline_parallel": 1, "zero": 1, "recompute": False}
+    with pytest.raises(parasim.InputError, match=r"needs 81\.7 GB.* gradient_bytes=2 is enough"):
+        parasim.plan("llama3-8b", "dgx-h100", 8, **run)
+    assert parasim.plan("llama3-8b", "dgx-h100", 8, gradient_bytes=2, **run).memory_bytes[0] < 80e9
+
+
+def test_a_processor_that_nobody_chose_is_warned_of():
+    with pytest.warns(parasim.ParaSimWarning, match="the plans are for the processor A100"):
+        parasim.plan("transformer", "singlerouter-2", 1, **SMALL)
+
+
+@pytest.mark.parametrize(
+    "fixed",
+    ["--precision=fp8 --no-overlap --gated", "--pipeline-parallel=2 --experts=2 --top-k=1 --recompute"],
+)
+def test_the_command_prints_a_command_that_gives_its_best_plan(cli, fixed):
+    words = f"plan transformer --layers=2 --hidden=256 --heads=2 {fixed}".split()
+    system = "--system=dgx-b200 nodes=1 gpus_per_node=2"
+    best = json.loads(cli(*words, system, "--leaders=1", "--json").stdout)["plans"][0]
+    printed = shlex.split(cli(*words, system, "--leaders=1").stdout.partition("best:\n")[2].splitlines()[0])
+    cli(*printed[1:])
+    assert json.loads(cli("simulate", printed[4], system, "--json").stdout)["step_s"] == best["step_s"]

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from parasim.api import simulator_of
 from parasim.engines import check_fits
+from parasim.errors import warn
 from parasim.io.units import whole_number
 from parasim.search.plans.search import Found, Outcome, search
 from parasim.system.loading import SystemSource, load_system
@@ -60,6 +61,8 @@ def find_plans(
     target = load_system(system, overrides, ranks)
     check_fits(ranks or 0, target)
     processor = given.get("processor") or (target.cluster.hardware.processor if target.cluster else None)
+    if processor is None:
+        warn(f"{target.name} is not a cluster, so the plans are for the processor A100. Give `processor`")
     options = {**given, "ranks": ranks or target.ranks, "processor": processor}
     simulate = simulator_of(target, algorithm, engine or "rate", seed)
     return search(options, target, simulate, seed, leaders, progress)

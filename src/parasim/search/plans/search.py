@@ -30,6 +30,7 @@ from parasim.search.plans.rehearsal import rehearse
 from parasim.search.plans.space import SEARCHED, Choices, Space
 from parasim.search.plans.timing import Simulate, Timing
 from parasim.system.system import System
+from parasim.workloads.training.generator import Training
 from parasim.workloads.training.step import Step
 
 _WORTHWHILE = 0.995  # of the best simulated time: a plan with a higher estimate cannot gain enough
@@ -47,6 +48,7 @@ class Outcome(NamedTuple):
     options: dict[str, Any]  # of `train`: those that were searched, and the step's size
     result: Result
     warnings: list[str]
+    training: Training  # with the options that were given too
 
 
 class Found(NamedTuple):
@@ -162,12 +164,13 @@ class _Search:
         options = {name: plan.choices[name] for name in SEARCHED}
         label = " ".join(f"{name}={value}" for name, value in options.items())
         with collected_warnings([]) as warnings, located(f"the plan {label}"):
-            result = self._simulate(graph := self._space.training(plan.choices).graph())
+            training = self._space.training(plan.choices)
+            result = self._simulate(graph := training.graph())
         assert result.step_s is not None
         self._executions += result.executions + _EXECUTIONS_A_RUN + _EXECUTIONS_A_RANK * self._space.ranks
         self._executions += _EXECUTIONS_AN_INSTRUCTION * _instructions(graph)
         options |= {"microbatches": plan.microbatches, "global_batch": plan.samples}
-        self._simulated.append((result.step_s / plan.samples, Outcome(options, result, warnings)))
+        self._simulated.append((result.step_s / plan.samples, Outcome(options, result, warnings, training)))
 
 
 def _instructions(graph: Graph | RankGraphs) -> int:
@@ -231,17 +234,22 @@ def _why_none(space: Space) -> InputError:
     if not (leanest := _leanest(space)):
         return InputError(f"no plan divides {what}: {space.why_none_divides()}")
     processor, needed = leanest.processor, f"{leanest.memory.total / 1e9:,.1f} GB"
+    remedy = _remedy(space) or f"A processor with {needed} would do"
+    if "gradient_bytes" not in space.given and _one_fits(space, gradient_bytes=2):
+        remedy += ". If your framework keeps gradients in 16 bits, gradient_bytes=2 is enough"
     return InputError(
         f"no plan of {what} fits: the leanest needs {needed} a rank, and {processor.name} has "
-        f"{processor.memory_gb:g} GB. {_remedy(space) or f'A processor with {needed} would do'}"
+        f"{processor.memory_gb:g} GB. {remedy}"
     )
 
 
-def _remedy(space: Space) -> str | None:
-    def fits(**changes: Any) -> bool:
-        leanest = _leanest(Space(space.given | changes))
-        return bool(leanest and leanest.fits)
+def _one_fits(space: Space, **changes: Any) -> bool:
+    leanest = _leanest(Space(space.given | changes))
+    return bool(leanest and leanest.fits)
 
+
+def _remedy(space: Space) -> str | None:
+    fits = partial(_one_fits, space)
     fixed = [name for name in SEARCHED if name in space.given]
     for names in [[name] for name in fixed] + [fixed] * (len(fixed) > 1):
         if fits(**dict.fromkeys(names)):
