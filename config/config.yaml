@@ -60,6 +60,17 @@ studies:
     plots:
       - {x: system, y: finish_max_s, series: routing, panels: [workload, oversubscription]}
 
+  # What dead links between switches cost a training step. docs/faults.md tells what it finds.
+  resilience:
+    title: Training with dead links, on 512 H100 GPUs
+    workloads: {kind: train, name: Llama 3 8B, model: llama3-8b, global_batch: 512, zero: 3}
+    systems: {name: leaf-spine, node: dgx-h100, fabric: leaf-spine, routing: [ecmp, spray, adaptive]}
+    ranks: [512]
+    faults: {random_links: [0, 0.02, 0.05, 0.1, 0.2], share: 0}
+    seeds: [1, 2, 3] # each draws other links
+    plots:
+      - {x: random_links, y: step_s, series: routing}
+
   # Where a training step's time goes as the same batch is spread over more GPUs. docs/training.md tells what it finds.
   training:
     title: Training a dense model and one with experts on H100 GPUs

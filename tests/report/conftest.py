@@ -18,7 +18,14 @@ def table_of():
     def complete(rows):
         table = pd.DataFrame(rows)
         usual = {"workload": "allreduce", "system": "ring-4c1", "ranks": 4, "algorithm": "bidir-ring"}
-        usual |= {"bytes": 1e3, "seed": 1, "processor": "", "overrides": "", "engine_asked": "flit"}
+        usual |= {
+            "bytes": 1e3,
+            "seed": 1,
+            "processor": "",
+            "overrides": "",
+            "faults": "",
+            "engine_asked": "flit",
+        }
         for column, other in (("finish_mean_s", "finish_max_s"), ("finish_max_s", "finish_mean_s")):
             usual[column] = table.get(other)
         table = table.assign(**{key: value for key, value in usual.items() if key not in table})

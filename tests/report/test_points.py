@@ -15,11 +15,12 @@ CHANGES = [
     {"bytes": 1000.25},
     {"processor": "A100"},
     {"overrides": "placement=random"},
+    {"faults": "jitter=0.1"},
     {"engine_asked": "flow"},
     {"algorithm": "other"},
 ]
 USUAL = {"workload": "w", "system": "ring-4c1", "system_family": "ring-c1", "bytes": 1e3, "processor": ""}
-USUAL |= {"overrides": "", "engine_asked": "flit", "algorithm": "a"}
+USUAL |= {"overrides": "", "faults": "", "engine_asked": "flit", "algorithm": "a"}
 
 
 def runs_of(points):

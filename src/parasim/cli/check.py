@@ -53,13 +53,14 @@ def command(
     system: str | None,
     overrides: tuple[str, ...],
     seed: int,
+    faults: tuple[str, ...],
     as_json: bool,
 ) -> None:
     """Prove that ALGORITHM performs its collectives, or tell why not and exit with status 1.
 
     ALGORITHM is a label with any options (sra-knomial radix=3), file.py:function, or a translation config.
     """
-    verdicts, target = [], system_of(system, overrides)
+    verdicts, target = [], system_of(system, overrides, faults, seed)
     for opcode, choice in _choices(" ".join(algorithm), collective, target.grid if target else None).items():
         viewer = Viewer(view_on_demand(target, seed) if target else None)
         for count in _counts(ranks or _whole_grid(choice) or _DEFAULT_RANKS):

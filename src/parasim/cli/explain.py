@@ -96,7 +96,9 @@ def _of_source(arguments: tuple[str, ...], ranks: str | None, settings: dict[str
     del settings["log"], settings["supersim"]
     explanation = explain(graph, overrides=overrides, progress=True, **settings)
     result = explanation.result
-    details = ", ".join(dict.fromkeys([*result.algorithms.values(), *arguments[1:], result.engine]))
+    details = ", ".join(
+        dict.fromkeys([*result.algorithms.values(), *arguments[1:], *settings["faults"], result.engine])
+    )
     return replace(explanation, title=f"{arguments[0]} on {result.system} ({details}), seed {result.seed}")
 
 
@@ -126,7 +128,13 @@ def _of_study(
     time_limit_s = point.setup.time_limit_s if given is None else real_time_limit(given)
     facts = bench.step_facts(point.size)
     explanation = explain_program(
-        program, bench.system_under(program), point.setup.engine, point.seed, time_limit_s, facts, str(point)
+        program,
+        bench.system_under(program, point.seed),
+        point.setup.engine,
+        point.seed,
+        time_limit_s,
+        facts,
+        str(point),
     )
     study_point.check_against_table(study, point, explanation.result.finish_s.max())
     return explanation

@@ -13,6 +13,15 @@ from parasim.workloads.importers.hlo.options import ImportOptions
 
 Command = TypeVar("Command", bound=Callable[..., Any])
 
+fault_option = click.option(
+    "--fault",
+    "--faults",
+    "faults",
+    multiple=True,
+    metavar="'KEY=VALUE ...'",
+    help="Such as 'switch=spine1 share=0' or 'rank=3 slowdown=1.3'. Repeatable.",
+)
+
 
 def flag_of(model: type[Options], name: str, *spelling: str, **settings: Any) -> Callable[[Command], Command]:
     """The flag of one option. `spelling` and `settings`, which are click's, replace what follows from it."""

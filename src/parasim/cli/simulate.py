@@ -9,7 +9,7 @@ from typing import Any
 import click
 
 from parasim.api import simulate
-from parasim.cli.flags import Command, import_options
+from parasim.cli.flags import Command, fault_option, import_options
 from parasim.cli.output import json_option, print_fields, print_json, print_table
 from parasim.cli.quantities import TIME
 from parasim.engines import ENGINE_NAMES
@@ -42,6 +42,7 @@ def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
             "--engine", help=f"One of {', '.join(ENGINE_NAMES)}. Default: rate on a cluster, else flit."
         ),
         click.option("--seed", default=1),
+        fault_option,
         click.option(
             "--log", metavar="FILE", help="Log each instruction to a CSV file; with %d, to one a rank."
         ),

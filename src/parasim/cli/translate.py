@@ -32,6 +32,7 @@ def command(
     system: str | None,
     overrides: tuple[str, ...],
     seed: int,
+    faults: tuple[str, ...],
     ext: str,
     as_json: bool,
 ) -> None:
@@ -39,7 +40,7 @@ def command(
     if not (algorithm or translation or system):
         raise InputError("say how to translate: give --algorithm, --translation or --system")
     graph = load(source)
-    target = system_of(system, overrides, graph.ranks)
+    target = system_of(system, overrides, faults, seed, graph.ranks)
     grid, name = (target.grid, target.name) if target else (None, None)
     chosen = chosen_translation(algorithm, translation, grid).seeing(
         view_on_demand(target, seed) if target else None

@@ -37,15 +37,13 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         Feature.OTHER_ROUTERS: isinstance(router, NotModelled) and router.cause,
     }
     for fault, *_ in system.faults:
-        kind = (
-            Feature.LINK_FAULTS
-            if fault.hits_links
-            else Feature.SLOW_RANKS
-            if fault.slowdown
-            else Feature.JITTER
-        )
-        for feature in [Feature.TIMED_FAULTS] * fault.is_timed + [kind]:
-            causes.setdefault(feature, f"the fault {fault.label()}")
+        asks = {
+            Feature.TIMED_FAULTS: fault.is_timed,
+            Feature.LINK_FAULTS: fault.hits_links,
+            Feature.SLOW_RANKS: fault.slowdown is not None,
+            Feature.JITTER: fault.jitter is not None,
+        }
+        causes |= {feature: f"the fault {fault.label()}" for feature, is_asked in asks.items() if is_asked}
     if isinstance(topology, Topology):
         are_alike = topology.is_single_homed and not np.ptp(
             topology.intact.links.bytes_per_s[topology.from_ranks]

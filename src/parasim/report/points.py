@@ -13,7 +13,7 @@ from parasim.report.selection import name_of
 from parasim.report.what_ran import is_unchecked, is_wrong, label_of, what_ran
 from parasim.study.results.columns import POINT_COLUMNS, options_in
 
-_OPTIONAL_TEXT = ("algorithms_used", "warnings", "collective", "sweeps", "engine", "options")
+_OPTIONAL_TEXT = ("algorithms_used", "warnings", "collective", "sweeps", "engine", "options", "faults")
 _OF_ONE_RUN = ("seed", "warnings", "bound_by")
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
 

@@ -27,6 +27,7 @@ SETTING = (
     "ranks",
     "processor",
     "overrides",
+    "faults",
     "engine_asked",
     "algorithm_asked",
 )
@@ -51,7 +52,13 @@ def with_rivals(
     `tokens` are those of a training step, or 0, and `fits` is false only for a plan that is too large.
     """
     failed = [
-        {"system_name": run.get("system_family"), "options": "", **run, "algorithm_asked": run["algorithm"]}
+        {
+            "system_name": run.get("system_family"),
+            "options": "",
+            "faults": "",
+            **run,
+            "algorithm_asked": run["algorithm"],
+        }
         for run in failures
     ]
     both = (

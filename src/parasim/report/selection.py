@@ -8,6 +8,7 @@ import pandas as pd
 
 from parasim.io.units import format_size, format_time, parse_size, parse_time
 from parasim.study.results.columns import MEASURES, RATE_UNITS, TAKEN, unit_of
+from parasim.system.faults.options import NO_FAULTS
 
 
 def varying(table: pd.DataFrame, columns: Iterable[str]) -> list[str]:
@@ -54,6 +55,8 @@ def _in_words(column: str, value: float | str) -> str:
         return f"{value:,} ranks"
     if (column, value) == ("algorithm", "default"):
         return "default algorithms"
+    if (column, value) == ("faults", NO_FAULTS):
+        return "no faults"
     if column == "engine_asked":
         return f"{value} engine"
     return str(value or "") or {"overrides": "no overrides", "processor": "no processor"}.get(column, "")

@@ -11,7 +11,7 @@ import pandas as pd
 from parasim.report.rivals import SETTING
 
 # What rival algorithms share, beside the size. The rank count follows from these.
-SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "engine_asked")
+SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "faults", "engine_asked")
 Setting = tuple[Any, ...]
 _TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
 _RESULT = (

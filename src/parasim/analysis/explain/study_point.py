@@ -18,8 +18,19 @@ from parasim.study.plan.rendering import check_system
 from parasim.study.results.columns import RATE_UNITS, in_unit_of, options_in, unit_of
 from parasim.study.results.record import doubts_about
 
-_NAMES = ("workload", "system", "algorithm", "processor", "overrides", "engine_asked")
-SELECTORS = ("workload", "system", "ranks", "algorithm", "bytes", "engine", "seed", "processor", "overrides")
+_NAMES = ("workload", "system", "algorithm", "processor", "overrides", "faults", "engine_asked")
+SELECTORS = (
+    "workload",
+    "system",
+    "ranks",
+    "algorithm",
+    "bytes",
+    "engine",
+    "seed",
+    "processor",
+    "overrides",
+    "faults",
+)
 _VALUES_SHOWN = 12
 _ADVICE = "If the study ran with --config or --configfile, give the same here"
 
@@ -87,7 +98,7 @@ def _table(study: Study) -> Path:
 
 def _rows(study: Study) -> list[Row]:
     columns = (*_NAMES, "ranks", "bytes", "seed", "finish_max_s")
-    return read_table(_table(study), {column: [column] for column in columns})
+    return read_table(_table(study), {column: [column] for column in columns}, optional=["faults"])
 
 
 def _is_row_of(point: Point, row: Row) -> bool:

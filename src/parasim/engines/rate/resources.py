@@ -71,9 +71,8 @@ def _resources(topology: Topology, router: Router, units_per_second: float, is_h
     symmetry = Symmetry(*map(np.arange, sizes)) if is_hashed else find_symmetry(fabric)
     capacity = np.maximum(np.bincount(symmetry.of_port, ports.speed), _DEAD_CAPACITY)
     intact = topology.intact.links.bytes_per_s / units_per_second
-    fabric = fabric._replace(
-        port_speed=np.where(ports.speed, ports.speed, intact)
-    )  # an outbox does not stall
+    # An outbox does not stall.
+    fabric = fabric._replace(port_speed=np.where(ports.speed, ports.speed, intact))
     return Resources(fabric, symmetry, capacity, *_sets(fabric, symmetry, fabric.set_start, fabric.options))
 
 

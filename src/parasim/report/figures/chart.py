@@ -40,7 +40,7 @@ class Chart:
     is_stacked: bool = False  # then a mark reaches from `low` to `high`
 
     def x_name(self, value: Any) -> str:
-        if self.plot.x in ("algorithm", "processor", "overrides") or value is None:
+        if self.plot.x in ("algorithm", "processor", "overrides", "faults") or value is None:
             return words([self.plot.x], (value,))
         return value_name(self.plot.x, value)
 

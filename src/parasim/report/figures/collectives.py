@@ -14,7 +14,7 @@ from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.points import along, points_of
 from parasim.report.selection import name_of, split, varying
 
-_SETUP = ["system", "algorithm", "processor", "overrides", "engine_asked"]
+_SETUP = ["system", "algorithm", "processor", "overrides", "faults", "engine_asked"]
 _MOST_PANELS = 24
 _MOST_IN_LEGEND = 14
 _HEADING = (

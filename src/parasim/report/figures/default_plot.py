@@ -18,6 +18,7 @@ _ORDER = (
     "algorithm",
     "engine_asked",
     "overrides",
+    "faults",
     "processor",
     "system",
     "ranks",

@@ -38,7 +38,7 @@ def summary_table(rows: list[dict[str, Any]]) -> pd.DataFrame:
     """For each point: a row over the ranks for each seed, and with several seeds a row over those."""
     points: dict[tuple[Any, ...], list[dict[str, Any]]] = {}
     for row in rows:
-        points.setdefault(tuple(row[column] for column in _POINT), []).append(row)
+        points.setdefault(tuple(row.get(column, "") for column in _POINT), []).append(row)
     lines = []
     for point, runs in points.items():
         names = dict(zip(_POINT, point, strict=True))

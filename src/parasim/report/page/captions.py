@@ -16,6 +16,7 @@ _LISTS = (
     "workload",
     "processor",
     "overrides",
+    "faults",
     "engine_asked",
 )
 _CAPTIONS = {

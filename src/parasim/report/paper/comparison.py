@@ -7,7 +7,7 @@ import pandas as pd
 from parasim.report.selection import split, varying
 
 # The lists that the paper holds fixed. If a user varies one, each of its values is compared on its own.
-FIXED_IN_PAPER = ("workload", "processor", "overrides", "engine_asked")
+FIXED_IN_PAPER = ("workload", "processor", "overrides", "faults", "engine_asked")
 _POINT = ["system", "algorithm", "bytes"]
 
 

@@ -98,7 +98,7 @@ def _settings(row: pd.Series) -> tuple[dict[str, Any], bool]:
         stencil.model_fields_set <= {"ranks", "model", "iterations", "reduction_s", *_SIZES}
         and stencil.reduction_s == _REFERENCE_REDUCTION_S[stencil.model]
     )
-    changes = _FLIT_OVERRIDE.sub("", row["overrides"]).strip() + row["processor"]
+    changes = _FLIT_OVERRIDE.sub("", row["overrides"]).strip() + row["processor"] + row["faults"]
     return settings, is_same_work and is_same_system and not changes
 
 

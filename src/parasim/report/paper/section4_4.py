@@ -14,7 +14,7 @@ from parasim.report.points import along, points_of
 from parasim.report.selection import name_of, split, varying
 from parasim.study.results.table import in_sweep
 
-_SETTINGS = ["overrides", "processor", "engine_asked"]  # each combination gets a row of panels
+_SETTINGS = ["overrides", "faults", "processor", "engine_asked"]  # each combination gets a row of panels
 _CASE = ["workload", *_SETTINGS, "system", "algorithm", "bytes"]
 _NAMES = {
     "unidir-ring": "ring, in the processors",

@@ -17,7 +17,7 @@ PAPER_NAMES = {
     "mesh-sle": "Mesh-SLE, corrected",
     "torus-ile": "Torus-ILE",
 }
-_SETTINGS = ["processor", "overrides", "engine_asked"]  # each combination gets a panel
+_SETTINGS = ["processor", "overrides", "faults", "engine_asked"]  # each combination gets a panel
 _APP = ["workload", "bytes"]
 _FACTS = [
     "program_compute_s",

@@ -13,7 +13,7 @@ from parasim.search.tuning.curves import Curves
 
 _TIMES = ["finish_max_s", "time_s", "time_ms", "time_us", "time", "seconds", "latency_us", "latency"]
 # Repeats must agree in these.
-_CONDITIONS = ("system", "workload", "processor", "overrides", "engine_asked")
+_CONDITIONS = ("system", "workload", "processor", "overrides", "faults", "engine_asked")
 _COLUMNS = {
     "algorithm": ["algorithm", "algo"],
     "bytes": ["bytes", "size_bytes", "size", "size (B)", "message size"],

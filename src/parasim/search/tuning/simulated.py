@@ -36,6 +36,8 @@ class Simulations:
         for key in ("processors", "overrides", "engine"):
             if len(getattr(keys, key)) > 1:
                 raise InputError(f"a policy is for one setting, so `{key}` takes one value here")
+        if len(keys.fault_choices) > 1:
+            raise InputError("a policy is for one setting, so `faults` takes one entry here")
         are_clusters = all(is_cluster(each.system) for entry in keys.systems for each in entry)
         sizes = keys.sizes or (_SIZES_ON_CLUSTERS if keys.systems and are_clusters else [])
         if not sizes and opcode != "barrier":

@@ -25,11 +25,13 @@ from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
 from parasim.study.config.entries import workload_entry
+from parasim.study.config.faults import faults_entry
 from parasim.study.config.plots import Plot
 from parasim.study.config.sections import Count, Section, one_or_many
 from parasim.study.config.systems import system_entry, written_system
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS
+from parasim.system.faults.options import Fault
 from parasim.workloads.processors import OwnProcessor, Processor, find_processor
 
 CONFIG_VERSION = 1
@@ -79,6 +81,7 @@ def _version(version: int) -> int:
 
 
 _Seed = Annotated[int, BeforeValidator(lambda seed: whole_number("a seed", typed(seed), least=0))]
+_WrittenFault = str | Fault | dict[str, Any]
 _WrittenWorkload: Any = reduce(or_, KINDS.values(), str | dict[str, Any])
 
 
@@ -113,10 +116,19 @@ class Sweep(Section):
     """By default `rate` on a GPU cluster, and `flit` on any other system."""
     overrides: Annotated[list[dict[str, Any]], one_or_many(dict[str, Any])] = [{}]
     """Values by JSON pointer into the system's settings, or a cluster's options. A list of such mappings is swept."""
+    faults: Annotated[
+        list[Annotated[Any, PlainValidator(faults_entry)]],
+        one_or_many(_WrittenFault | list[_WrittenFault], may_be_empty=True),
+    ] = []
+    """Each entry is a fault, such as {random_links: 0.02, share: 0}, or a list of faults that hold together."""
     time_limit_s: PositiveTime | None = None
     """A point that takes longer than this, in real time, is stopped and counts as failed."""
     supersim: str | None = None
     """The binary for `engine: supersim`. By default PARASIM_SUPERSIM, or `supersim` on the PATH."""
+
+    @property
+    def fault_choices(self) -> list[tuple[Fault, ...]]:
+        return [faults for entry in self.faults for faults in entry.choices] or [()]
 
     def updated(self, other: "Sweep") -> "Sweep":
         """These lists, replaced by those that `other` gives. Overrides add up."""

@@ -10,20 +10,26 @@ from parasim.collectives.labels import parse_label
 from parasim.errors import InputError
 from parasim.io.units import parse_size
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, is_config_file
+from parasim.study.config.faults import numbers_of
 from parasim.study.config.model import Sweep
 from parasim.study.config.systems import NamedSystem
 from parasim.study.config.workload_kinds import Workload
 from parasim.study.results.columns import RATE_UNITS, TAKEN, in_unit_of, options_text, unit_of
 from parasim.system.cluster.options import Cluster
+from parasim.system.faults.options import Fault, label_of
 
 Option = tuple[str, str]  # the column of the list whose entry has it, and its key there
 
 
 class OptionColumns:
-    """A column for each swept option of a workload or a system, each option of an algorithm, and each override."""
+    """A column for each swept option of a workload or a system, each option of an algorithm, each override,
+    and each number in which the study's faults differ."""
 
     def __init__(self, sweeps: Collection[Sweep]) -> None:
-        self._columns = _column_names(dict.fromkeys(each for sweep in sweeps for each in _options_of(sweep)))
+        options = [each for sweep in sweeps for each in _options_of(sweep)]
+        faults = [each for sweep in sweeps for each in sweep.fault_choices]
+        self._columns = _column_names(dict.fromkeys([*options, *_differing_numbers(faults)]))
+        self._has_faults = any(faults)
 
     @property
     def lists(self) -> dict[str, str]:
@@ -38,6 +44,7 @@ class OptionColumns:
         cluster: Cluster | None,
         algorithm: str,
         overrides: Mapping[str, Any],
+        faults: tuple[Fault, ...],
     ) -> dict[str, Any]:
         """An entry that has an option without sweeping it gives its one value."""
         values = {
@@ -45,6 +52,7 @@ class OptionColumns:
             "system": _cluster_options(cluster) if cluster else {},
             "algorithm": _algorithm_options(algorithm),
             "overrides": overrides,
+            "faults": numbers_of(faults),
         }
         given = {
             column: (owner, values[owner][key])
@@ -54,6 +62,7 @@ class OptionColumns:
         return {
             "workload_name": workload_name or self._without_swept_options(workload),
             "system_name": system.name or system.system,
+            "faults": label_of(faults) if self._has_faults else "",
             "options": options_text({column: owner for column, (owner, _) in given.items()}),
             **{column: _cell(column, *each) for column, each in given.items()},
         }
@@ -72,6 +81,14 @@ def _options_of(sweep: Sweep) -> Iterable[Option]:
     yield from (("system", key) for entry in sweep.systems for key in entry.swept)
     yield from (("algorithm", key) for label in sweep.algorithms for key in _algorithm_options(label))
     yield from (("overrides", key) for overrides in sweep.overrides for key in overrides)
+
+
+def _differing_numbers(choices: list[tuple[Fault, ...]]) -> list[Option]:
+    """And those by which any differs from a run without faults."""
+    keys = dict.fromkeys(key for faults in choices if faults for key in numbers_of(faults))
+    pairs = {pair for faults in choices for pair in numbers_of(faults).items()}
+    count = Counter(key for key, _ in pairs)
+    return [("faults", key) for key in keys if count[key] > 1]
 
 
 def _cluster_options(cluster: Cluster) -> dict[str, Any]:

@@ -23,6 +23,9 @@ from parasim.study.results.columns import POINT_COLUMNS
 from parasim.study.run import stages
 from parasim.system.cluster.loading import is_cluster
 from parasim.system.cluster.options import Cluster
+from parasim.system.faults.applying import with_faults
+from parasim.system.faults.options import Fault, label_of
+from parasim.system.faults.ranks import paces_of
 from parasim.system.readers.labels import is_cluster_label, system_label
 from parasim.system.supersim.writer import link_speed_overrides
 from parasim.workloads.processors import Processor
@@ -59,6 +62,7 @@ class Planner:
         self._translations: dict[tuple[str, Grid | None, bool], TranslationRecipe] = {}
         self._fingerprints: dict[str, object] = {}
         self._own_ranks: dict[str, int | None] = {}
+        self._sound_faults: set[tuple[str, str]] = set()
 
     def series(self, study: Study) -> list[Series]:
         """The study's points, each once."""
@@ -89,11 +93,13 @@ class Planner:
         processors: list[Processor | None] = [*sweep.processors] or [None]
         engines: list[str | None] = [*sweep.engine] or [None]
         lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, engines)
-        for (name, workload), processor, overrides, member, algorithm, asked in itertools.product(*lists):
+        for *combination, faults in itertools.product(*lists, sweep.fault_choices):
+            (name, workload), processor, overrides, member, algorithm, asked = combination
             entry, source, ranks, lacks_size = member
             if lacks_size and overrides.get("nodes") is None:
                 ranks = self._ranks_of(workload, source, processor)
             system = self._system(source, ranks, overrides, processor)
+            self._check_faults(system.recipe, faults)
             engine = asked or system.default_engine
             columns = {
                 "workload": workload.label(),
@@ -104,9 +110,10 @@ class Planner:
                 "overrides": " ".join(f"{key}={_text_of(value)}" for key, value in overrides.items()),
                 "system_family": entry.system,
                 "engine_asked": engine,
+                "faults": label_of(faults) if faults else "",
             }
             if options:
-                columns |= options.cells(workload, name, entry, system.cluster, algorithm, overrides)
+                columns |= options.cells(workload, name, entry, system.cluster, algorithm, overrides, faults)
             with located(system.label):
                 translation = self._translation(algorithm, system.grid, bool(system.cluster))
             recipe = self._workload(workload, system.ranks, processor or system.processor)
@@ -115,11 +122,20 @@ class Planner:
                 key = digest(recipe.key, *runs_on, source_digest(PLAN_SOURCES))
                 recipe = replace(recipe, key=key, own_key=recipe.key)
             setup = Setup(recipe, system.recipe, translation, engine, source_digest(RESULT_SOURCES), columns)
-            setup = replace(setup, time_limit_s=sweep.time_limit_s)
+            setup = replace(setup, time_limit_s=sweep.time_limit_s, faults=[each.given() for each in faults])
             if engine == "supersim":
                 setup = self._with_binary(setup, sweep.supersim)
             for size, seed in itertools.product(_sizes_of(workload, sweep), sweep.seeds):
                 yield Point(setup, size, seed)
+
+    def _check_faults(self, recipe: SystemRecipe, faults: tuple[Fault, ...]) -> None:
+        """That the system has what they name, which no seed changes."""
+        named = tuple(fault for fault in faults if not fault.is_drawn)
+        if named and (asked := (recipe.key, label_of(named))) not in self._sound_faults:
+            with collected_warnings([]):  # each point reports them
+                system = with_faults(rendering.system_of(recipe), named, seed=1)
+                paces_of(system, system.ranks, seed=1)
+            self._sound_faults.add(asked)
 
     def _with_binary(self, setup: Setup, given: str | None) -> Setup:
         from parasim.engines.supersim.binary import find_binary
@@ -201,6 +217,7 @@ def _check_count(*sweeps: Sweep) -> None:
             sweep.algorithms,
             sweep.engine,
             sweep.seeds,
+            sweep.fault_choices,
         )
         count += workloads * systems * math.prod(len(each) or 1 for each in others)
     limits.check_limit("points", count, limits.MAX_POINTS)

@@ -1,5 +1,6 @@
 """What to simulate, in plain values that pass between processes. A `key` digests all that matters."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -49,10 +50,11 @@ class Setup:
     time_limit_s: float | None = None
     supersim: str | None = None  # the binary, if that is the engine
     supersim_digest: str | None = None
+    faults: Sequence[dict[str, Any]] = ()
 
     @cached_property
     def key(self) -> str:
-        recipes = (self.workload.key, self.system.key, self.translation.key)
+        recipes = (self.workload.key, self.system.key, self.translation.key, self.faults)
         # A policy knows a system by its name, and a row's warnings quote it.
         return digest(
             *recipes, self.system.source, self.system.warnings, self.engine, self.supersim_digest, self.code
@@ -68,6 +70,7 @@ class Setup:
     def __str__(self) -> str:
         names = self.columns
         details = [names["algorithm"], names["processor"], names["overrides"], self.engine]
+        details += [names["faults"]] if self.faults else []
         return f"{names['workload']} on {names['system']} ({', '.join(filter(None, details))})"
 
 

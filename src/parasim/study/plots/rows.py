@@ -15,6 +15,7 @@ from parasim.io.yaml_document import typed
 from parasim.study.config.plots import Value
 from parasim.study.plan.rendering import check_system
 from parasim.study.results.columns import POINT_COLUMNS, RATE_UNITS, in_unit_of, unit_of
+from parasim.system.faults.options import label_of, read_faults
 
 Row = dict[str, Any]  # an empty cell is None, or "" in a column of text that every row has
 Options = Mapping[str, str]  # from an option's column to the column of its list
@@ -96,6 +97,10 @@ def as_plotted(row: Row, options: Options, lists: Collection[str]) -> Row:
             label = " ".join(filter(None, [_entry_of(row, owner), *kept]))
             # That of an algorithm may also tell what ran in its place.
             plotted[owner] = row[owner].replace(row.get(f"{owner}_asked", row[owner]), label)
+    for column in lists:
+        if options.get(column) == "faults":
+            key = column.removeprefix("faults_")
+            plotted["faults"] = re.sub(rf"(?<![^ ]){key}=[^ ;]+ ?", "", plotted["faults"]).strip()
     return plotted
 
 
@@ -147,6 +152,7 @@ def _spellings(column: str, value: Value) -> Iterator[Any]:
     text = _text_of(value)
     yield from (text, text.lower())
     readers: dict[str, Callable[[str], Any]] = {"bytes": parse_size, "s": parse_time, "algorithm": label_text}
+    readers["faults"] = lambda text: label_of(read_faults(text))
     readers |= dict.fromkeys(("system", "system_label", "system_family"), check_system)
     if isinstance(typed(text), str):  # a bare number is in the column's unit
         readers |= dict.fromkeys(RATE_UNITS, partial(in_unit_of, column))

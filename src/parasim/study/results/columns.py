@@ -14,6 +14,7 @@ POINT_COLUMNS = (
     "bytes",
     "processor",
     "overrides",
+    "faults",
     "engine_asked",
     "algorithm",
 )
@@ -33,7 +34,7 @@ NUMBERED_MEASURES = {
 TEXT_COLUMNS = (
     *("job", *NUMBERED_JOBS),
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
-    *("engine_asked", "sweeps", "workload_name", "system_name", "options"),
+    *("engine_asked", "sweeps", "workload_name", "system_name", "options", "faults"),
     *("algorithms_used", "warnings", "collective", "bound_by", "trace", "fits", "plan_used"),
 )
 # The parts of a training step, which add up to `step_s`.
@@ -110,7 +111,7 @@ def unit_of(column: str) -> str:
     """As the end of the name tells it: `s`, `bytes`, `share`, a rate such as `gb_per_s`, or nothing."""
     if column.endswith(("face_size", "edge_size", "corner_size", "allreduce_size")):
         return "bytes"
-    if column == "mfu":
+    if column in ("mfu", "random_links", "random_switches", "random_nics", "random_ranks", "jitter"):
         return "share"
     if rate := _RATE_OPTIONS.get(re.sub(r"^(system|overrides)_", "", column)):
         return rate

@@ -128,6 +128,7 @@ def _lists(sweep: "Sweep") -> dict[str, Any]:
         "workloads": [entry.written for entry in sweep.workloads],
         "systems": [entry.written for entry in sweep.systems],
         "overrides": list(sweep.overrides),
+        "faults": [entry.written for entry in sweep.faults],
         "processors": [asdict(processor) for processor in sweep.processors],
         "sizes": [int(size) if size.is_integer() else size for size in sweep.sizes],
     }

@@ -55,7 +55,7 @@ def _simulated(point: Point, bench: Bench) -> dict[str, Any]:
     measured = _measured(result, warnings)
     if len(result.algorithms) == 1:  # or else the graph is not worth reading again
         with collected_warnings([]):
-            measured |= bandwidth_columns(bench.graph(point.size), bench.system, result)
+            measured |= bandwidth_columns(bench.graph(point.size), bench.system_for(point.seed), result)
     return measured | {"over_ranks": summarise(result.finish_s), "made_on": this_machine()}
 
 

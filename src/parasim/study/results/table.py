@@ -44,7 +44,7 @@ def read_results(path: PathLike) -> pd.DataFrame:
         raise InputError(
             f"{path}: this ParaSim reads format_version {FORMAT_VERSION}. Was it made by a newer one?"
         )
-    return table.astype({"bytes": float})
+    return table.assign(faults=table.get("faults", "")).astype({"bytes": float})  # older tables lack it
 
 
 def _values_of(column: str, cells: pd.Series) -> pd.Series:

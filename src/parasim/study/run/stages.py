@@ -24,6 +24,8 @@ from parasim.study.digests import GRAPH_SOURCES, check_unchanged, digest, source
 from parasim.study.plan import rendering
 from parasim.study.plan.points import Point, Setup, WorkloadRecipe
 from parasim.study.results import seals
+from parasim.system.faults.applying import with_faults
+from parasim.system.placement import Placement
 from parasim.system.system import System
 from parasim.system.view import looks_as_seen, view_of
 from parasim.translation.classes import ClassPlan
@@ -127,6 +129,8 @@ class Bench:
         # The seeds of a size share its program, and its result too if no seed can change that.
         self._latest: dict[float | None, tuple[ClassPlan | Program, list[str]]] = {}
         self._of_any_seed: dict[float | None, tuple[Result, list[str]]] = {}
+        self._faulty: tuple[object, System] | None = None  # the latest, with what it was made for
+        self._fault_warnings: list[str] = []
         if after and after.setup.system == setup.system and "system" in vars(after):
             self.system, self._setup_warnings = after.system, after._setup_warnings
 
@@ -137,6 +141,14 @@ class Bench:
             _ = system.ranks  # the topology warns when it is first read, and every row must tell
         return system
 
+    def system_for(self, seed: int, placement: Placement | None = None) -> System:
+        """With the faults as this seed draws them. They find a rank by the placement, which jobs bring along."""
+        if not self._faulty or self._faulty[0] != (seed, placement):
+            placed = self.system if placement is None else replace(self.system, placement=placement)
+            with collected_warnings([]) as self._fault_warnings:
+                self._faulty = (seed, placement), with_faults(placed, self.setup.faults, seed)
+        return self._faulty[1]
+
     @property
     def translation(self) -> Translation:
         """A new one each time: it remembers which schedules it has checked, and each size needs its own check."""
@@ -144,7 +156,7 @@ class Bench:
 
     def translation_for(self, seed: int) -> Translation:
         """With the system for algorithms to look at, as this seed places the ranks."""
-        return self.translation.seeing(lambda: view_of(self.system, seed))
+        return self.translation.seeing(lambda: view_of(self.system_for(seed), seed))
 
     @cached_property
     def plan(self) -> dict[str, Any]:
@@ -175,7 +187,9 @@ class Bench:
         check_unchanged(setup.columns["workload"], recipe.own_key or "", _key_of(recipe))
 
         def simulate(graph: Graph | RankGraphs) -> Result:
-            program = lower_for_system(graph, self.translation_for(_SEED_OF_SEARCH), "", setup.engine)
+            """Without the faults: a job's plan is chosen before they strike."""
+            translation = self.translation.seeing(lambda: view_of(self.system, _SEED_OF_SEARCH))
+            program = lower_for_system(graph, translation, "", setup.engine)
             return engines.run_program(
                 program,
                 self.system,
@@ -208,7 +222,7 @@ class Bench:
             graph, setup = self.graph(size), self.setup
             how = self.translation_for(seed), setup.translation.source, setup.engine
             if isinstance(graph, Together):
-                system = with_jobs_placed(self.system, graph, seed)
+                system = self.system_for(seed, with_jobs_placed(self.system, graph, seed).placement)
                 return lower_jobs(
                     graph, *how, system, seed, lambda label: rendering.translation_of_job(label, system)
                 )
@@ -223,11 +237,14 @@ class Bench:
         with collected_reads(self.reads):
             return _kept(_file_of(size, self._files.programs, ".npz"), make, save, Program.load)
 
-    def system_under(self, program: ClassPlan | Program) -> System:
-        """Jobs bring their own placement."""
+    def system_under(self, program: ClassPlan | Program, seed: int) -> System:
+        return self.system_for(seed, program.placement if isinstance(program, JointProgram) else None)
+
+    def _holds_for(self, program: ClassPlan | Program, seed: int) -> bool:
+        """Whether the program of another seed does. A seed places jobs before they are lowered."""
         if isinstance(program, JointProgram):
-            return replace(self.system, placement=program.placement)
-        return self.system
+            return False
+        return looks_as_seen(self.system_for(seed), seed, program.system_seen)
 
     def simulate(self, point: Point) -> tuple[Result, list[str]]:
         """The result, and what any stage warned of."""
@@ -235,7 +252,7 @@ class Bench:
             result, messages = self._of_any_seed[point.size]
             return replace(result, seed=point.seed), messages
         system = self.system  # read here, so that its files do not pass for those of an algorithm that looks
-        if point.size not in self._latest or not _holds_for(self._latest[point.size][0], system, point.seed):
+        if point.size not in self._latest or not self._holds_for(self._latest[point.size][0], point.seed):
             self._latest.clear()
             gc.collect(1)  # jobs seldom collect, and a program is large
             with collected_warnings([]) as earlier_warnings:
@@ -246,7 +263,7 @@ class Bench:
             warn_of_other_processor(facts, system)
             result = engines.run_program(
                 program,
-                self.system_under(program),
+                self.system_under(program, point.seed),
                 self.setup.engine,
                 point.seed,
                 time_limit_s=self.setup.time_limit_s,
@@ -256,15 +273,11 @@ class Bench:
                 supersim=self.setup.supersim,
                 facts=facts,
             )
-        messages = list(dict.fromkeys([*self._setup_warnings, *earlier_warnings, *run_warnings]))
+        of_system = [*self._setup_warnings, *self._fault_warnings]
+        messages = list(dict.fromkeys([*of_system, *earlier_warnings, *run_warnings]))
         if isinstance(program, Program) and not _draws_at_random(program, result.engine):
             self._of_any_seed = {point.size: (result, messages)}
         return result, messages
-
-
-def _holds_for(program: ClassPlan | Program, system: System, seed: int) -> bool:
-    """Whether the program of another seed does. A seed places jobs before they are lowered."""
-    return not isinstance(program, JointProgram) and looks_as_seen(system, seed, program.system_seen)
 
 
 def _draws_at_random(program: Program, engine: str) -> bool:

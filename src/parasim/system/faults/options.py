@@ -111,13 +111,9 @@ class Fault(Options):
 
 
 def _text(value: Any) -> str:
-    return (
-        ",".join(value)
-        if isinstance(value, list)
-        else f"{value:.12g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if isinstance(value, list):
+        return ",".join(value)
+    return f"{value:.12g}" if isinstance(value, float) else str(value)
 
 
 def label_of(faults: tuple[Fault, ...]) -> str:
@@ -126,11 +122,16 @@ def label_of(faults: tuple[Fault, ...]) -> str:
 
 def read_faults(given: Any) -> tuple[Fault, ...]:
     """From a list of mappings or labels. One of them will do, and so will what `label_of` gives."""
-    if isinstance(given, str):
-        given = [each for each in given.split(";") if each.strip().lower() not in ("", NO_FAULTS)]
-    faults = [] if given is None else [given] if isinstance(given, Fault) else listed(given)
+    entries = [] if given is None else [given] if isinstance(given, Fault | str) else listed(given)
+    faults = [fault for entry in entries for fault in _labels_in(entry)]
     limits.check_limit("faults", len(faults), limits.MAX_FAULTS)
     return tuple(_read(fault, f"faults[{number}]") for number, fault in enumerate(faults))
+
+
+def _labels_in(entry: Any) -> list[Any]:
+    if not isinstance(entry, str):
+        return [entry]
+    return [each for each in entry.split(";") if each.strip().lower() not in ("", NO_FAULTS)]
 
 
 def _read(fault: Any, place: str) -> Fault:
