@@ -12,17 +12,20 @@ if TYPE_CHECKING:
     from parasim import collectives, workloads
     from parasim.analysis.compare.comparing import compare
     from parasim.analysis.explain.explanation import explain
-    from parasim.api import simulate, translate, view_system
+    from parasim.api import save, simulate, translate, view_system
     from parasim.engines.result import Result
     from parasim.search.plans.planning import plan
     from parasim.search.tuning.tuner import tune
+    from parasim.study.run.from_python import run_study
     from parasim.system.cluster.options import Cluster
+    from parasim.workloads.building import GraphBuilder
     from parasim.workloads.loading import load
 
 __version__ = "0.1.0"
 __all__ = [
     "Cluster",
     "DeadlockError",
+    "GraphBuilder",
     "InputError",
     "ParaSimError",
     "ParaSimWarning",
@@ -32,6 +35,8 @@ __all__ = [
     "explain",
     "load",
     "plan",
+    "run_study",
+    "save",
     "simulate",
     "translate",
     "tune",
@@ -42,11 +47,14 @@ __all__ = [
 _SUBPACKAGES = {"collectives", "workloads"}
 _HOME_OF = {
     "Cluster": "system.cluster.options",
+    "GraphBuilder": "workloads.building",
     "Result": "engines.result",
     "compare": "analysis.compare.comparing",
     "explain": "analysis.explain.explanation",
     "load": "workloads.loading",
     "plan": "search.plans.planning",
+    "run_study": "study.run.from_python",
+    "save": "api",
     "simulate": "api",
     "translate": "api",
     "tune": "search.tuning.tuner",

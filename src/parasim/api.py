@@ -45,6 +45,19 @@ from parasim.translation.together import JointProgram, joined
 Faults = Sequence[Mapping[str, Any] | str] | None
 
 
+def save(graph: Graph | RankGraphs, path: PathLike) -> None:
+    """Write `graph` to a file that `load`, the commands and a study's `workloads` take.
+
+    `path` ends in `.pb` or `.textproto`, or in `.et` for Chakra. With `%d` in it, each rank gets a file, which
+    Chakra needs.
+    """
+    from parasim.workloads import saving
+
+    _check_graph(graph)
+    check_path("path", path)
+    saving.save(graph, path, may_pack=True)
+
+
 def translate(
     graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike, *, view: SystemView | None = None
 ) -> RankGraphs:

@@ -8,7 +8,7 @@ from pydantic import PlainValidator
 from parasim.errors import InputError
 from parasim.graph import ir
 from parasim.graph.builder import Builder
-from parasim.graph.ir import Graph, Group, Subroutine
+from parasim.graph.ir import Graph, Group, Instruction, Subroutine
 from parasim.graph.pair_sizes import PairSizes, parse_collective_size
 from parasim.graph.validate import validate
 from parasim.io.rank_list import parse_ranks
@@ -117,7 +117,10 @@ class Collective(_Reducing):
 
     def graph(self) -> Graph:
         build = Builder()
-        instruction = build.instruction(self.opcode, self.opcode, groups=self._members())
+        return _checked(Graph(self.opcode, build.subroutine("main", [self.instruction(build, self.opcode)])))
+
+    def instruction(self, build: Builder, name: str, after: Iterable[Instruction] = ()) -> Instruction:
+        instruction = build.instruction(name, self.opcode, after, groups=self._members())
         if isinstance(self.size, PairSizes):
             instruction.bytes_out = self.size.equivalent_size
             instruction.subroutines = (self.size.subroutine(build),)
@@ -125,7 +128,7 @@ class Collective(_Reducing):
             instruction.bytes_out = self.size
             if self.opcode in ir.REDUCING_OPCODES:
                 instruction.subroutines = (reduction_subroutine(build, self.reduction_time(self.size)),)
-        return _checked(Graph(self.opcode, build.subroutine("main", [instruction])))
+        return instruction
 
     def _members(self) -> tuple[Group, ...]:
         if self.groups and self.group_size:
