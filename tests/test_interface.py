@@ -1,6 +1,7 @@
 """A program that was written against a release keeps working. Additions pass; a removal or a new name fails."""
 
 import inspect
+from operator import attrgetter
 
 import pytest
 import yaml
@@ -19,6 +20,50 @@ ALGORITHMS = {
     "broadcast": "chain scatter-allgather torus-scatter-allgather mesh-scatter-allgather",
     "barrier": "centralized",
 }
+
+# Promised since the release, with the parameters that may be given by position and then the keywords.
+OF_SIMULATE = "translation engine seed overrides progress time_limit_s faults"
+ADDED = {
+    "plan": ("model system ranks", "algorithm engine seed overrides leaders progress"),
+    "run_study": ("study", "name cores progress"),
+    "explain": ("graph system algorithm", OF_SIMULATE),
+    "compare": (
+        "logs system",
+        "overrides calibrate hold_out overhead_s inside_gb_per_s algorithms engine collective ranks "
+        "ranks_per_node in_place",
+    ),
+    "tune": ("config", ""),
+    "save": ("graph path", ""),
+    "view_system": ("system", "overrides seed ranks faults"),
+    "GraphBuilder": ("ranks name", ""),
+    "GraphBuilder.compute": ("self time_s", "after name"),
+    "GraphBuilder.collective": ("self opcode size", "groups reduction_s after name"),
+    "GraphBuilder.send": ("self pairs size", "after name"),
+    "GraphBuilder.graph": ("self", "loops cores"),
+    "Result.by_rank": ("self", ""),
+}
+
+
+@pytest.mark.parametrize("name", ADDED)
+def test_what_was_added_keeps_its_parameters(name):
+    assert name.partition(".")[0] in parasim.__all__
+    offered = list(inspect.signature(attrgetter(name)(parasim)).parameters)
+    positional, keywords = map(str.split, ADDED[name])
+    assert offered[: len(positional)] == positional
+    assert set(keywords) <= set(offered)
+
+
+def test_one_error_catches_all_of_parasims():
+    assert "ParaSimError" in parasim.__all__
+    for error in (parasim.InputError, parasim.DeadlockError, parasim.collectives.ScheduleError):
+        assert issubclass(error, parasim.ParaSimError)
+
+
+def test_explain_takes_all_that_decides_a_simulation():
+    of_simulate, of_explain = (
+        set(inspect.signature(each).parameters) for each in (parasim.simulate, parasim.explain)
+    )
+    assert of_simulate - of_explain == {"log", "supersim"}
 
 
 @pytest.mark.parametrize("part", ["names", "flags", "config_keys", "json_keys"])

@@ -61,9 +61,13 @@ def save(graph: Graph | RankGraphs, path: PathLike) -> None:
 def translate(
     graph: Graph | RankGraphs, translation: Mapping[str, Any] | PathLike, *, view: SystemView | None = None
 ) -> RankGraphs:
-    """The graph of each rank, with its collectives expanded as the config (ParaGraph's JSON) says.
+    """Give the graph of each rank, with its collectives written out as messages. `simulate` does not need this.
 
-    `view` is for an algorithm that looks at the system.
+    - `graph`: as for `simulate`.
+    - `translation`: a config in ParaGraph's JSON, as a dict or a path, which names the algorithms.
+    - `view`: what `view_system` gives, for an algorithm that looks at the system.
+
+    The result maps each rank to its graph. Its `write(directory, ext=".pb")` writes a file for each.
     """
     _check_graph(graph)
     return export(graph, load_translation(translation).seeing(view_source(view)))
@@ -77,7 +81,14 @@ def view_system(
     ranks: int | None = None,
     faults: Faults = None,
 ) -> SystemView:
-    """What an algorithm sees of `system` in `simulate`, with an entry for each rank. `ranks` sizes a family."""
+    """Give what an algorithm sees of `system`, for the `view` of `translate` and of `collectives.check`.
+
+    `ranks` sizes a family, or a cluster without `nodes`. The other arguments are those of `simulate`.
+
+    The view has arrays with an entry for each rank: its `position` on the system, its `server`, its scale-up `domain`,
+    and its `end` of the links. `links` has the arrays `source`, `target`, `bytes_per_s` and `latency_s`, with an entry
+    for each one-way link. Switches are the ends from 0, and `switch_names` names them.
+    """
     return view_of(with_faults(load_system(system, overrides, ranks), faults, seed), seed)
 
 
@@ -96,18 +107,25 @@ def simulate(
     supersim: PathLike | None = None,
     faults: Faults = None,
 ) -> Result:
-    """Run `graph` on `system`: a label such as "torus-4x4c2b4", a `Cluster` or its label or file, the path of
-    SuperSim's settings, or a topology of your own: an edge list, a GraphML file or a networkx graph.
+    """Run `graph` on `system`, and give a `Result`. The same inputs and `seed` give the same numbers.
 
-    Collectives are lowered by the label `algorithm`, or by `translation`, a config in ParaGraph's JSON. Any
-    others get a default that suits the system, and `Result.algorithms` says which. `overrides` maps JSON
-    pointers into the settings to new values. The same inputs and `seed` give the same numbers.
-    A label may carry options ("sra-knomial radix=2"). `algorithm` may also be your own function, or
-    `{"algorithm": label or function, option: value}`. With "auto policy=FILE", a tuned policy chooses.
-    The `engine` is "rate" on a cluster and "flit" elsewhere, unless given.
-    `log` is a CSV file for the times of every instruction; with `%d` in its name, one for each rank.
-    A run that takes more than `time_limit_s` of real time is stopped. `supersim` is that engine's binary.
-    `faults` lists slow ranks and slow or dead links, such as `{"switch": "spine1", "share": 0}`.
+    - `graph`: from `load`, a function of `workloads` or a `GraphBuilder`.
+    - `system`: a label such as "torus-4x4c2b4" or "dgx-h100 nodes=128", a `Cluster` or its file, the path of
+      SuperSim's settings, or a topology of your own: an edge list, a GraphML file or a networkx graph.
+    - `algorithm`: how the collectives run. It is a label, which may carry options ("sra-knomial radix=2"), your
+      own function, or `{"algorithm": label or function, option: value}`. With "auto policy=FILE", a tuned policy
+      chooses. A collective that it does not cover gets a default that suits the system, which is "nccl" on a
+      cluster. `Result.algorithms` says what ran.
+    - `translation`: a config in ParaGraph's JSON, as a dict or a path, in place of `algorithm`.
+    - `engine`: "flit", "flow", "rate", "analytic", "supersim" or "auto". By default "rate" on a cluster, and else
+      "flit". docs/engines.md compares them.
+    - `seed`: for all that is random, such as routes and placement.
+    - `overrides`: a dict of new values for a cluster's options, or by JSON pointer into SuperSim's settings.
+    - `progress`: whether a long run shows a bar in a terminal.
+    - `log`: a CSV file for the times of every instruction. With `%d` in its name, each rank gets one.
+    - `time_limit_s`: a run that takes more real time is stopped with an error.
+    - `supersim`: the binary of that engine.
+    - `faults`: a list of slow ranks and slow or dead links, such as `[{"switch": "spine1", "share": 0}]`.
     """
     check_log(log)
     if supersim is not None:

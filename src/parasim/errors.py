@@ -7,11 +7,11 @@ from contextlib import contextmanager
 
 
 class ParaSimError(Exception):
-    """A failure whose message tells the user all there is to know: shown without a traceback."""
+    """The base of ParaSim's errors. The message tells all there is to know, so commands show no traceback."""
 
 
 class InputError(ParaSimError, ValueError):
-    """Bad input. The message names the file, line or key, and what is allowed."""
+    """Bad input. The message names the file, line or key, and what is allowed. It is also a `ValueError`."""
 
 
 class DeadlockError(ParaSimError, RuntimeError):

@@ -1,7 +1,6 @@
 """`parasim explain`."""
 
 from dataclasses import replace
-from itertools import groupby
 from pathlib import Path
 from typing import Any
 
@@ -16,25 +15,16 @@ from parasim.analysis.explain.explanation import (
     ranks_to_show,
     write_files,
 )
+from parasim.analysis.explain.overview import overview_of
 from parasim.api import check_log, real_time_limit
 from parasim.cli.job import best_plan
-from parasim.cli.output import json_option, print_fields, print_json, print_table
-from parasim.cli.simulate import print_jobs, read_workload, result_as_json, simulation_options
+from parasim.cli.output import json_option, print_json, print_overview
+from parasim.cli.simulate import read_workload, result_as_json, simulation_options
 from parasim.engines.runtime.instruction_log import write_log
 from parasim.errors import InputError
-from parasim.io.units import format_size, format_time
 
-_ROWS_SHOWN = 8
 _RANKS_FLAG = "--timeline-ranks"
 _FOR_A_STUDY_TOO = ("log", "time_limit_s")
-_PARTS = {
-    "compute_s": "compute",
-    "input_s": "input",
-    "exposed_communication_s": "exposed communication",
-    "transfer_s": "  messages on their way",
-    "waiting_s": "  waiting for a rank to send",
-    "finish_s": "finish",
-}
 
 
 @click.command()
@@ -163,43 +153,8 @@ def _as_json(explanation: Explanation) -> dict[str, Any]:
 
 
 def _print(explanation: Explanation, files: list[Path]) -> None:
-    finish_s = explanation.result.finish_s
-    last = finish_s.argmax()
-    print_fields({"point": explanation.title, "finish": f"{format_time(finish_s[last])} (rank {last})"})
-    parts = [
-        (label, *(format_time(time) for time in (times.mean(), times.min(), times.max(), times[last])))
-        for name, label in _PARTS.items()
-        if (times := explanation.split[name]).any() or name != "input_s"
-    ]
-    _print_section(("time of a rank", "mean", "least", "most", f"rank {last}"), parts)
-    steps = [
-        (
-            row["instruction"],
-            row["activity"],
-            row["steps"],
-            format_time(row["total_s"]),
-            f"{row['share']:.1%}",
-        )
-        for row in by_instruction(explanation.path)
-    ]
-    _print_section(("critical path", "activity", "steps", "time", "share"), steps)
-    links = [(load.link, load.carried, f"{load.utilisation:.1%}") for load in explanation.links if load.bytes]
-    _print_section(("busiest links", "carried", "in use"), links)
-    print_jobs(explanation.result.jobs)
-    shared = [
-        (link, ", ".join(f"{row['job']}: {format_size(float(format(row['bytes'], '.4g')))}" for row in rows))
-        for link, rows in groupby(explanation.meetings, lambda row: row["link"])
-    ]
-    _print_section(("links on which jobs met", "carried"), shared)
-    if explanation.result.jobs and not shared:
+    print_overview(overview_of(explanation))
+    if explanation.result.jobs and not explanation.meetings:
         click.echo("\nThe jobs met on no link")
     click.echo(f"\nWrote {', '.join(file.name for file in files)} to {files[0].parent}")
     click.echo(f"Open {files[0]} in Perfetto (ui.perfetto.dev)")
-
-
-def _print_section(header: tuple[str, ...], rows: list[Any]) -> None:
-    if rows:
-        click.echo()
-        print_table([header, *rows[:_ROWS_SHOWN]])
-    if len(rows) > _ROWS_SHOWN:
-        click.echo(f"and {len(rows) - _ROWS_SHOWN:,} more")

@@ -8,6 +8,8 @@ from typing import Any
 
 import click
 
+from parasim.io.overview import Table
+
 json_option = click.option("--json", "as_json", is_flag=True, help="Print JSON, for programs to read.")
 
 
@@ -27,6 +29,16 @@ def print_table(rows: Iterable[Sequence[object]]) -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         click.echo("  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def print_overview(tables: Iterable[Table]) -> None:
+    """Print the tables that have rows, with an empty line between them."""
+    for place, table in enumerate(each for each in tables if each.rows):
+        if place:
+            click.echo()
+        print_table([table.header, *table.rows] if table.header else table.rows)
+        if table.rest:
+            click.echo(table.rest + table.in_json)
 
 
 def _plain(value: Any) -> Any:

@@ -10,19 +10,16 @@ import click
 
 from parasim.api import simulate
 from parasim.cli.flags import Command, fault_option, import_options
-from parasim.cli.output import json_option, print_fields, print_json, print_table
+from parasim.cli.output import json_option, print_json, print_overview
 from parasim.cli.quantities import TIME
 from parasim.engines import ENGINE_NAMES
-from parasim.engines.result import STEP_FIELDS, CollectiveTime, JobResult, Result
+from parasim.engines.overview import about, overview_of
+from parasim.engines.result import STEP_FIELDS, JobResult, Result
 from parasim.errors import InputError
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.io.units import format_size, format_time
-from parasim.study.results.columns import STEP_PARTS
 from parasim.system.supersim.overrides import parse_override
 from parasim.workloads.loading import load
-
-_COLLECTIVES_SHOWN = 10
 
 
 def simulation_options(needs_system: bool) -> Callable[[Command], Command]:
@@ -67,7 +64,11 @@ def command(source: str, overrides: tuple[str, ...], as_json: bool, **settings: 
     The options from --processor on say how to read SOURCE. The links stay those of the system.
     """
     graph, changes = read_workload(source, overrides, settings)
-    print_result(simulate(graph, overrides=changes, progress=True, **settings), as_json)
+    result = simulate(graph, overrides=changes, progress=True, **settings)
+    if as_json:
+        print_json(result_as_json(result))
+    else:
+        print_overview(overview_of(result))
 
 
 def read_workload(
@@ -89,15 +90,6 @@ def _check_log_is_no_input(log: str | None, inputs: Sequence[str | None]) -> Non
         raise InputError(f"--log {log} would overwrite an input of this run")
 
 
-def _about(result: Result) -> dict[str, Any]:
-    return {
-        "system": result.system,
-        "ranks": len(result.finish_s),
-        "engine": result.engine,
-        "seed": result.seed,
-    }
-
-
 def result_as_json(result: Result) -> dict[str, Any]:
     statistics = {
         f"finish_{name}_s": getattr(result.finish_s, name)() for name in ("mean", "std", "min", "max")
@@ -111,7 +103,7 @@ def result_as_json(result: Result) -> dict[str, Any]:
         if result.step_s
     }
     return {
-        **_about(result),
+        **about(result),
         "algorithms": result.algorithms,
         **step,
         **({"jobs": list(map(_job_as_json, result.jobs))} if result.jobs else {}),
@@ -124,80 +116,3 @@ def result_as_json(result: Result) -> dict[str, Any]:
 def _job_as_json(job: JobResult) -> dict[str, Any]:
     fields = {name: value for name, value in vars(job).items() if value is not None and name != "link_bytes"}
     return fields | {"first_rank": job.ranks.start, "ranks": len(job.ranks)}
-
-
-def print_jobs(jobs: list[JobResult]) -> None:
-    rows = [
-        (
-            job.name,
-            f"{job.ranks[0]}-{job.ranks[-1]}",
-            *map(format_time, (job.start_s, job.time_s, job.alone_s)),
-            f"{job.slowdown:.3f}",
-            f"{job.tokens_per_s:,.0f} tokens a second" + ", but does not fit" * (not job.fits)
-            if job.step_s
-            else "",
-        )
-        for job in jobs
-    ]
-    if rows:
-        click.echo()
-        print_table([("job", "ranks", "start", "time", "alone", "slowdown", ""), *rows])
-
-
-def print_result(result: Result, as_json: bool) -> None:
-    if as_json:
-        print_json(result_as_json(result))
-        return
-    finish = result.finish_s
-    stall_s = result.input_s.mean()
-    print_fields(
-        {
-            **_about(result),
-            **result.algorithms,
-            "finish": f"{format_time(finish.max())} (rank {finish.argmax()}); "
-            f"mean {format_time(finish.mean())}, earliest {format_time(finish.min())}",
-            "computation": f"{format_time(result.compute_s.mean())} a rank on average",
-            **({"input": f"{format_time(stall_s)} a rank on average"} if stall_s else {}),
-            "exposed communication": f"{format_time(result.exposed_communication_s.mean())} a rank on average",
-            "sent": f"{format_size(result.bytes_sent.mean())} a rank on average",
-        }
-    )
-    _print_step(result)
-    print_jobs(result.jobs)
-    if result.collectives:
-        _print_collectives(result.collectives)
-
-
-def _print_step(result: Result) -> None:
-    if result.step_s is None or result.memory_bytes is None:
-        return
-    click.echo()
-    print_fields(
-        {
-            "step": format_time(result.step_s),
-            "tokens a second": f"{result.tokens_per_s:,.0f}",
-            "MFU": f"{result.mfu:.1%}",
-            "memory": f"{result.memory_bytes / 1e9:,.1f} GB on the fullest rank"
-            + ", which does not fit" * (not result.fits),
-        }
-    )
-    if result.step_split:
-        rows = [
-            (STEP_PARTS[part], format_time(seconds), f"{seconds / result.step_s:.1%}")
-            for part, seconds in result.step_split.items()
-            if seconds
-        ]
-        click.echo()
-        print_table([(f"The step of rank {result.step_split_rank}", "time", "share"), *rows])
-
-
-def _print_collectives(collectives: list[CollectiveTime]) -> None:
-    longest = sorted(collectives, key=lambda collective: -collective.total_s)[:_COLLECTIVES_SHOWN]
-    rows = [
-        (each.name, each.opcode, f"{each.executions:g}", format_time(each.mean_s), format_time(each.total_s))
-        for each in longest
-    ]
-    click.echo()
-    print_table([("collective", "opcode", "runs", "each", "in all"), *rows])
-    if len(collectives) > len(longest):
-        click.echo(f"and {len(collectives) - len(longest)} shorter ones, which --json lists")

@@ -13,6 +13,8 @@ import numpy as np
 from parasim.arrays import FloatArray, IntArray
 from parasim.collectives.libraries.nccl.hardware import Hardware
 from parasim.errors import InputError
+from parasim.io.overview import Table, as_html, fields
+from parasim.io.units import format_rate
 
 
 class LinkView(NamedTuple):
@@ -67,6 +69,19 @@ class SystemView:
     def __repr__(self) -> str:
         counts = len(self.position), len(self.switch_names), len(self.links.source)
         return "<SystemView: {} members, {} switches, {} links>".format(*counts)
+
+    def _repr_html_(self) -> str:
+        counts = {
+            "members": len(self.position),
+            "servers": len(np.unique(self.server)),
+            "scale-up domains": len(np.unique(self.domain)),
+            "switches": len(self.switch_names),
+        }
+        rates = zip(*np.unique(self.links.bytes_per_s, return_counts=True), strict=True)
+        links = Table(("one-way links", "rate"), [(f"{count:,}", format_rate(rate)) for rate, count in rates])
+        return as_html(
+            "View of a system", [fields({name: f"{count:,}" for name, count in counts.items()}), links]
+        )
 
 
 ViewSource = Callable[[], SystemView]  # of all ranks. It is called only if an algorithm looks

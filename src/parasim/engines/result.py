@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
+from parasim.io.overview import as_html
 from parasim.translation.program import Program
 
 if TYPE_CHECKING:
@@ -67,7 +68,27 @@ class JobResult:
 
 @dataclass(frozen=True, eq=False)
 class Result:
-    """The arrays have an entry for each rank of the graph."""
+    """What `simulate` gives. These are NumPy arrays with an entry for each rank of the graph:
+
+    - `finish_s`: when the rank ended. The run's time is `finish_s.max()`.
+    - `compute_s`: how long at least one of its cores was busy, with reductions too.
+    - `input_s`: how long it did nothing but read input.
+    - `bytes_sent`: the size of all its messages.
+    - `position`: where on the system it was placed.
+
+    These are of the whole run:
+
+    - `system`, `engine`, `seed`: what ran it.
+    - `algorithms`: by opcode, the label of the algorithm that ran the graph's collectives.
+    - `collectives`: for each collective of the graph, its `name`, `opcode`, `ranks`, `executions`, `mean_s` and
+      `total_s`. None if the engine cannot tell.
+    - `link_bytes`: an array of what each one-way link carried, or None on an engine without links.
+    - `jobs`: for each job of `workloads.together`, its `name`, `ranks`, `start_s`, `time_s`, `alone_s` and `slowdown`.
+
+    A training step also has `step_s`, `tokens_per_s`, `mfu`, the `memory_bytes` of the fullest rank, whether that
+    `fits`, and `step_split`, the parts that add up to the step of the rank `step_split_rank`. docs/training.md
+    defines them. For any other workload they are None.
+    """
 
     finish_s: FloatArray  # when the rank ended
     bytes_sent: FloatArray
@@ -99,7 +120,7 @@ class Result:
 
     @property
     def exposed_communication_s(self) -> FloatArray:
-        """How long all of its cores were idle before it ended: the communication that no computation hid."""
+        """For each rank, how long all its cores were idle before it ended: communication that nothing hid."""
         return np.maximum(self.finish_s - self.start_s - self.compute_s - self.input_s, 0.0)
 
     def by_rank(self) -> "pd.DataFrame":
@@ -113,3 +134,8 @@ class Result:
         return pd.DataFrame(
             {"rank": ranks, "position": position, **{name: getattr(self, name) for name in names}}
         )
+
+    def _repr_html_(self) -> str:
+        from parasim.engines.overview import overview_of
+
+        return as_html("Result", overview_of(self))

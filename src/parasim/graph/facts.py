@@ -11,6 +11,17 @@ from typing import NamedTuple
 from parasim.errors import InputError
 
 _IN_NAME = re.compile(r" step-v1=(\[.*\])")
+# The parts of a training step, which add up to `step_s`.
+STEP_PARTS = {
+    "step_compute_s": "Computation",
+    "step_input_s": "Wait for input",
+    "bubble_s": "Pipeline bubble",
+    "exposed_tensor_s": "Tensor communication",
+    "exposed_context_s": "Context communication",
+    "exposed_expert_s": "Expert communication",
+    "exposed_pipeline_s": "Pipeline communication",
+    "exposed_data_s": "Data communication",
+}
 
 
 class Memory(NamedTuple):

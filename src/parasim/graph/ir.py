@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from parasim.graph.facts import StepFacts
+from parasim.io.overview import as_html
 
 COMPOSITE = -1  # the processor id of a graph that stands for all ranks
 BARE = (
@@ -168,3 +169,8 @@ class Graph:
     def __repr__(self) -> str:
         whose = f"{self.ranks} ranks" if self.is_composite else f"rank {self.processor_id}"
         return f"<Graph {self.name!r}: {whose}, {sum(1 for _ in self.entry.walk())} instructions>"
+
+    def _repr_html_(self) -> str:
+        from parasim.graph.summary import graph_overview, summarize
+
+        return as_html("Graph", graph_overview(summarize(self)))

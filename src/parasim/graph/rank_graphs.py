@@ -11,8 +11,10 @@ from parasim.errors import InputError, located, unknown, warn
 from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
 from parasim.graph.ir import Graph, Instruction, Subroutine
+from parasim.graph.summary import graph_overview, summarize
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
+from parasim.io.overview import as_html
 from parasim.io.rank_patterns import rank_files, rank_path
 
 # Holds one rank's graph in a file of all ranks. It is no opcode of ParaGraph's, so other readers refuse the file.
@@ -94,6 +96,14 @@ class RankGraphs(Mapping[int, Graph]):
 
     def __len__(self) -> int:
         return len(self._rank_ids)
+
+    def __repr__(self) -> str:
+        return f"<Graphs of {len(self)} ranks>"
+
+    def _repr_html_(self) -> str:
+        """Only the first rank's graph is made."""
+        summary = summarize(self[next(iter(self))]) | {"ranks": len(self)}
+        return as_html("A graph for each rank", graph_overview(summary))
 
 
 def read_rank_graphs(pattern: PathLike) -> RankGraphs:

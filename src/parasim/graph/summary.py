@@ -6,6 +6,10 @@ from typing import Any
 
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Instruction, Subroutine
+from parasim.io.overview import Table, fields
+from parasim.io.units import format_size, format_time
+
+_ROWS_SHOWN = 20
 
 
 def summarize(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
@@ -43,6 +47,33 @@ def summarize(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
             if each.opcode in ir.COLLECTIVE_OPCODES
         ],
     }
+
+
+def graph_overview(summary: Mapping[str, Any], more_fields: Mapping[str, str] | None = None) -> list[Table]:
+    """From what `summarize` gives."""
+    whose = "" if summary["rank"] is None else f" (what follows is of rank {summary['rank']})"
+    opcodes = ", ".join(f"{count:,} {opcode}" for opcode, count in summary["opcodes"].items())
+    about = {
+        "graph": summary["name"],
+        "ranks": f"{summary['ranks']:,}{whose}",
+        "instructions": f"{summary['instructions']:,}: {opcodes}",
+        "computation": f"{format_time(summary['compute_s'])}, {summary['flops']:.4g} operations, "
+        f"{format_size(summary['bytes_accessed'])} accessed",
+        **({"overlap": f"on {summary['cores']} cores a rank"} if summary["cores"] > 1 else {}),
+        **(more_fields or {}),
+    }
+    executions: Counter[tuple[str, float, str]] = Counter()
+    for each in summary["collectives"]:
+        sizes = " or ".join(map(str, sorted(set(map(len, each["groups"])))))
+        kind = each["opcode"], each["bytes"], f"{len(each['groups'])} × {sizes or 0}"
+        executions[kind] += each["executions"]
+    rows = [
+        (opcode, format_size(size), groups, f"{times:,.10g}")
+        for (opcode, size, groups), times in sorted(executions.items(), key=lambda row: -row[0][1] * row[1])
+    ]
+    rest = f"and {len(rows) - _ROWS_SHOWN:,} more, which move less" if len(rows) > _ROWS_SHOWN else ""
+    header = ("collective", "size", "groups × ranks", "executions")
+    return [fields(about), Table(header, rows[:_ROWS_SHOWN], rest, "; --json lists all")]
 
 
 def _executions(

@@ -15,6 +15,8 @@ from parasim.graph.facts import name_with
 from parasim.graph.individualise import individualise
 from parasim.graph.ir import Graph, Subroutine
 from parasim.graph.rank_graphs import RankGraphs, pack
+from parasim.io.overview import Table, as_html
+from parasim.io.units import format_time
 
 # Holds one job in a file of them all. It is no opcode of ParaGraph's, so other readers refuse the file.
 JOB_OPCODE = "job-v1"
@@ -69,6 +71,13 @@ class Together(RankGraphs):
                     f"{job.name} has its own {own[0]}, which a graph a rank cannot hold. Keep the jobs in one "
                     f".pb or .textproto file, or give the {own[0]} to the run instead"
                 )
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (job.name, f"{ranks[0]}-{ranks[-1]}", format_time(job.start_s))
+            for job, ranks in zip(self.jobs, self.job_ranks, strict=True)
+        ]
+        return as_html("Jobs on one network", [Table(("job", "ranks", "start"), rows)])
 
     @cached_property
     def _jobs_as_plain(self) -> tuple[Job, ...]:

@@ -6,13 +6,17 @@ from typing import Any
 import numpy as np
 
 from parasim.arrays import IntArray
+from parasim.io.overview import Table, fields
+from parasim.io.units import format_rate, format_time
 from parasim.system.cuts import EITHER_SIDE, cut_bytes_per_s
 from parasim.system.system import System
 from parasim.system.topology import Topology
 
+_ROWS_SHOWN = 20
 
-def summarize(system: System) -> dict[str, Any]:
-    """Links are counted one way, and so are rates."""
+
+def summarize(system: System, with_bisection: bool = True) -> dict[str, Any]:
+    """Links are counted one way, and so are rates. The bisection of a large system takes seconds."""
     topology = system.topology
     names, tier = tiers_of(topology)
     ports = np.bincount(topology.links.source, minlength=topology.nodes)
@@ -37,8 +41,41 @@ def summarize(system: System) -> dict[str, Any]:
         "routing": system.selection.rule,
         "switches": switches,
         "links": _kinds_of_link(topology, names, tier),
-        **_bisection(topology),
+        **(_bisection(topology) if with_bisection else {}),
     }
+
+
+def system_overview(summary: dict[str, Any]) -> list[Table]:
+    """From what `summarize` gives."""
+    about = {name: summary[name] for name in ("system", "topology", "tiers", "routing")}
+    about["ranks"] = f"{summary['ranks']:,}"
+    if "nodes" in summary:
+        about["nodes"] = (
+            f"{summary['nodes']:,}, each with {summary['gpus_per_node']} × {summary['processor']} "
+            f"and {summary['nics_per_node']} × NIC"
+        )
+        about["scale-up domains"] = f"{summary['domains']:,}"
+    if half := summary.get("bisection_ranks"):
+        rate = summary["bisection_bytes_per_s"]
+        about["bisection"] = (
+            f"{format_rate(rate)} each way between {half:,} ranks and the rest: {format_rate(rate / half)} a rank"
+        )
+    switches = [(each["tier"], f"{each['count']:,}", each["most_ports"]) for each in summary["switches"]]
+    links = [
+        (
+            " - ".join(each["between"]),
+            f"{each['count']:,}",
+            format_rate(each["bytes_per_s"]),
+            format_time(each["latency_s"]),
+        )
+        for each in summary["links"]
+    ]
+    rest = f"and {len(links) - _ROWS_SHOWN:,} more kinds" if len(links) > _ROWS_SHOWN else ""
+    return [
+        fields(about),
+        Table(("switches", "count", "most ports in use"), switches[:_ROWS_SHOWN]),
+        Table(("one-way links", "count", "rate", "latency"), links[:_ROWS_SHOWN], rest, "; --json lists all"),
+    ]
 
 
 def tiers_of(topology: Topology) -> tuple[list[str], IntArray]:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from parasim.arrays import IntArray
 from parasim.collectives.grid import Grid
 from parasim.errors import InputError, warn
+from parasim.io.overview import as_html
 from parasim.system.hardware import EndPoint, Router
 from parasim.system.placement import LINEAR, Placement
 from parasim.system.routing.selection import Selection
@@ -99,3 +100,8 @@ class System:
             f"For the overlap, override cores={needed}"
         )
         return self
+
+    def _repr_html_(self) -> str:
+        from parasim.system.summary import summarize, system_overview
+
+        return as_html("System", system_overview(summarize(self, with_bisection=False)))

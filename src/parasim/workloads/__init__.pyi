@@ -17,6 +17,8 @@ def allreduce(
     element_bytes: int | str = 4) -> parasim.graph.ir.Graph:
     """ParaGraph's benchmark: a loop of computation and an all-reduce.
 
+    It gives a graph for `simulate`.
+
     - `ranks`: All of them take part.
     - `size`: Bytes of the full vector: 4096, 1e6, 10kB, 1MiB.
     - `delay_s`: The time of the computation before each all-reduce.
@@ -39,6 +41,8 @@ def collective(
 
     A root is its group's first member. The time of a reduction counts only for a collective that reduces.
     In Python, an all-to-all's size may be a matrix: the bytes that each member (a row) sends to each (a column).
+
+    It gives a graph for `simulate`.
 
     - `opcode`: A collective such as all-gather.
     - `groups`: The ranks of each group, such as 0,2,4-7.
@@ -65,6 +69,8 @@ def stencil(
 
     The rank at (x, y, z) is x + X·y + X·Y·z. The grid does not wrap round.
 
+    It gives a graph for `simulate`.
+
     - `grid`: The ranks along one to three axes, such as 4x4x2.
     - `iterations`: How often it all runs.
     - `compute_s`: The time of the computation in each iteration.
@@ -88,6 +94,8 @@ def transfers(
     """Bare messages, with no library's protocol: a pattern, or a list of source, target, size and start.
 
     A rank ends at its last arrival, or when it starts its last message if that is later.
+
+    It gives a graph for `simulate`.
 
     - `traffic`: permutation, shift, incast, or a CSV file. In Python also a list of (source, target, size, start_s).
     - `ranks`: A pattern needs it. For a list it defaults to the highest rank named, plus one.
@@ -154,6 +162,8 @@ def train(
     """Steps of training a model: one graph if all ranks do the same, and else a graph a rank.
 
     The ranks make as many data-parallel replicas as they can. docs/training.md describes the options.
+
+    It gives a graph for `simulate`.
 
     - `model`: One of gpt2-small, gpt2-medium, gpt2-large, gpt2-xl, megatron-8.3b, gpt3-175b, llama2-7b, llama2-70b, llama3-8b, llama3-70b, llama3-405b, mixtral-8x7b, mixtral-8x22b, qwen3-235b, deepseek-v3, resnet50, transformer, or the path of a Hugging Face config.json. In Python also what `parasim.workloads.model` gives.
     - `ranks`: Of all replicas together.

@@ -44,8 +44,8 @@ class GraphBuilder:
         name: str | None = None,
     ) -> Instruction:
         """A collective of all ranks, or of each of `groups`. The arguments are those of `workloads.collective`."""
-        members: dict[str, Any] = {"ranks": self._ranks} if groups is None else {"groups": groups}
-        options = Collective(**members | {"opcode": opcode, "size": size, "reduction_s": reduction_s})
+        given: dict[str, Any] = {"opcode": opcode, "size": size, "groups": groups, "reduction_s": reduction_s}
+        options = Collective(**given, ranks=self._ranks if groups is None else None)
         return self._add(options.instruction(self._build, str(name or options.opcode), self._checked(after)))
 
     def send(

@@ -23,10 +23,12 @@ _FORMATS = (
 
 
 def load(path: PathLike, **options: Any) -> Graph | RankGraphs:
-    """The workload in a file, or in a file a rank if the name holds `%d`.
+    """Read a workload from a file, and give its graph.
 
-    The options are for HLO, profiles and Chakra traces: `processor`, `ranks` and others (docs/hlo.md,
-    docs/chakra.md).
+    - `path`: a ParaGraph graph (`.pb` or `.textproto`), XLA's HLO as text, an HLO profile (`.csv`) or a Chakra trace
+      (`.et`). With `%d` in it, there is a file for each rank.
+    - `options`: for HLO and profiles, the `processor` that times the computation, `ranks`, and the others of
+      docs/hlo.md. For traces, those of docs/chakra.md.
     """
     return load_with_details(path, **options)[0]
 

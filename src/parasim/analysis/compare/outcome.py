@@ -10,6 +10,7 @@ from parasim.analysis.compare.runs import Run
 from parasim.analysis.compare.table_kinds import RUNS
 from parasim.errors import InputError
 from parasim.io.files import PathLike, check_path
+from parasim.io.overview import as_html, of_frame
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -83,6 +84,12 @@ class Comparison:
 
     def __repr__(self) -> str:
         return f"<Comparison of {', '.join(self.files)}>"
+
+    def _repr_html_(self) -> str:
+        is_simulated = self.kind or self.simulated
+        return as_html(
+            "Errors" if is_simulated else "Measured", [of_frame(self.errors if is_simulated else self.table)]
+        )
 
 
 def table_in(folder: PathLike, inputs: Sequence[str]) -> Path:

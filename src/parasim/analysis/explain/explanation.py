@@ -9,6 +9,7 @@ from parasim import limits
 from parasim.analysis.explain.critical_path import Step, by_instruction, critical_path
 from parasim.analysis.explain.executions import Executions
 from parasim.analysis.explain.links import LinkLoad, link_loads, position_names, shared_links
+from parasim.analysis.explain.overview import overview_of
 from parasim.analysis.explain.pipeline import Pass, passes_of, pipeline_chart
 from parasim.analysis.explain.time_split import time_split
 from parasim.analysis.explain.timeline import write_timeline
@@ -21,6 +22,7 @@ from parasim.graph.facts import StepFacts
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
 from parasim.io.files import PathLike, check_path, replacing
+from parasim.io.overview import as_html
 from parasim.io.rank_list import parse_ranks
 from parasim.io.units import whole_number
 from parasim.system.loading import SystemSource
@@ -94,6 +96,9 @@ class Explanation:
 
     def __repr__(self) -> str:
         return f"<Explanation of {self.title}>"
+
+    def _repr_html_(self) -> str:
+        return as_html("Explanation", overview_of(self))
 
 
 def explain(

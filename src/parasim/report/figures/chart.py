@@ -6,12 +6,13 @@ from typing import Any, NamedTuple
 
 from parasim import limits
 from parasim.errors import InputError
+from parasim.graph.facts import STEP_PARTS
 from parasim.report.figures.headings import heading_of
 from parasim.report.selection import name_of, value_name
 from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plots.arrangement import Arrangement, arrange
 from parasim.study.plots.rows import Options, Row, are_numbers, groups, telling_apart, values_of
-from parasim.study.results.columns import MEASURES, STEP_PARTS
+from parasim.study.results.columns import MEASURES
 
 Key = tuple[Any, ...]  # the values of the columns that make a panel or a series
 

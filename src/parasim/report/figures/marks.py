@@ -8,10 +8,10 @@ from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
+from parasim.graph.facts import STEP_PARTS
 from parasim.report.figures.axes import COLOURS, LETTER_INCHES, colour, dashes, look, marker
 from parasim.report.figures.chart import Key, Panel
 from parasim.report.figures.scales import Categories, Quantity, Scale
-from parasim.study.results.columns import STEP_PARTS
 
 Look = dict[str, Any]
 _HATCHES = ("", "////", "....", "xxxx")

@@ -29,13 +29,20 @@ def plan(
     progress: bool = True,
     **options: Any,
 ) -> "pd.DataFrame":
-    """The parallel plans with the shortest training step of `model` on `system`, best first.
+    """Give the parallel plans with the shortest training step of `model` on `system`, as a DataFrame, best first.
 
-    A row is a plan that fits and was simulated: its options of `workloads.train`, `step_s`, `tokens_per_s`, `mfu`,
-    `memory_bytes` and the parts of the step. `options` are those of `workloads.train`, and stay fixed.
-    By default `ranks` are all of the system's, the processor is the cluster's, and `global_batch` is `ranks`.
-    `leaders` plans are simulated; by default, those that could win, within a bounded effort.
-    The other arguments are those of `simulate`, but the `engine` is "rate" unless given.
+    - `model`: as for `workloads.train`.
+    - `system`, `algorithm`, `seed`, `overrides`: as for `simulate`.
+    - `ranks`: how many train the model. By default all of the system's.
+    - `engine`: by default "rate".
+    - `leaders`: how many plans to simulate. By default those that could win, within a bounded effort.
+    - `progress`: whether a long search shows a bar in a terminal.
+    - `options`: those of `workloads.train`. What you give stays fixed, and the rest of the plan is searched. By
+      default the processor is the cluster's, and `global_batch` is `ranks`.
+
+    A row is a plan that fits in memory and was simulated. Its columns are its options of `workloads.train`, `step_s`,
+    `tokens_per_s`, `mfu`, `memory_bytes`, and the parts of the step, such as `bubble_s`. `attrs["doubt"]` is the share
+    by which, going by its estimate, a plan that was not simulated may be faster.
     """
     import pandas as pd
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from parasim.collectives.policy import ANY_SYSTEM, DEFAULT_POLICY, Policy
 from parasim.io.files import PathLike, check_path, write_file
+from parasim.io.overview import as_html, of_frame
 from parasim.search.tuning.curves import Curves
 from parasim.search.tuning.exports import Export, export_policy
 from parasim.search.tuning.libraries import LIBRARIES
@@ -68,6 +69,9 @@ class Tuning:
 
     def __repr__(self) -> str:
         return f"<Tuning of {', '.join(self.policy.collectives)}>"
+
+    def _repr_html_(self) -> str:
+        return as_html("The policy's rules", [of_frame(self.rules)])
 
 
 def write_results(tuning: Tuning, folder: Path) -> dict[Path, Export]:

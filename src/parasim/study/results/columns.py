@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Mapping
 
 from parasim import limits
+from parasim.graph.facts import STEP_PARTS
 from parasim.io.units import parse_rate
 
 # With the seed, these tell the runs of a study apart.
@@ -37,17 +38,6 @@ TEXT_COLUMNS = (
     *("engine_asked", "sweeps", "workload_name", "system_name", "options", "faults"),
     *("algorithms_used", "warnings", "collective", "bound_by", "trace", "fits", "plan_used"),
 )
-# The parts of a training step, which add up to `step_s`.
-STEP_PARTS = {
-    "step_compute_s": "Computation",
-    "step_input_s": "Wait for input",
-    "bubble_s": "Pipeline bubble",
-    "exposed_tensor_s": "Tensor communication",
-    "exposed_context_s": "Context communication",
-    "exposed_expert_s": "Expert communication",
-    "exposed_pipeline_s": "Pipeline communication",
-    "exposed_data_s": "Data communication",
-}
 # What an axis calls each number that a run gives. The end of a column's name tells its unit.
 MEASURES = {
     "time_s": "Finish time",  # by which a point is judged. `points_of` adds it

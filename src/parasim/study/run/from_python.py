@@ -142,7 +142,7 @@ def _stop(process: subprocess.Popen[str]) -> None:
 
 def _failure_in(status: int, output: str, name: str) -> str:
     """Gives the run's warnings again, and returns its errors."""
-    errors = []
+    errors: list[str] = []
     for kind, message in dict.fromkeys(_MESSAGE.findall(output)):
         message = message.partition(f"\n{name}:\n")[0].strip()  # the study's findings follow its name
         (warn if kind == "Warning" else errors.append)(message)

@@ -11,6 +11,7 @@ from parasim.collectives.libraries.nccl.constants import Constants, fitted
 from parasim.collectives.libraries.nccl.generations import GENERATIONS, Generation
 from parasim.collectives.libraries.nccl.hardware import Hardware
 from parasim.errors import InputError
+from parasim.io.overview import Table, as_html
 from parasim.io.units import non_negative, parse_rate, parse_time
 from parasim.options import Count, Options, PositiveShare, Time, number, one_of, read_by, whole
 from parasim.system.cluster.fabrics import FABRICS, RAIL, Fabric
@@ -128,7 +129,7 @@ class Cluster(Options):
     """The order of a rank's sends of one instant."""
 
     def changed(self, /, **options: Any) -> "Cluster":
-        """With these options in place of its own."""
+        """A copy with these options in place of its own."""
         given = self.model_fields_set & Cluster.model_fields.keys()
         return Cluster(**{name: getattr(self, name) for name in given} | options)
 
@@ -180,6 +181,21 @@ class Cluster(Options):
     @property
     def scale_out(self) -> Fabric:
         return FABRICS[self.fabric](self.hardware, self.switch_ports, self.oversubscription)
+
+    def _repr_html_(self) -> str:
+        """From the options alone: without `nodes` it has no links to count."""
+        node = self.hardware
+        gpus = f"{self.nodes:,}, with {self.nodes * node.gpus_per_node:,} GPUs" if self.nodes else ""
+        about = {
+            "nodes": gpus or "as many as the workload needs",
+            "a node": f"{node.gpus_per_node} × {node.processor.name}, "
+            f"{node.nics_per_node} × {node.nic * 8 / 1e9:g} Gb/s NIC",
+            "scale-up": f"{node.gpus_per_domain} GPUs on a {node.scale_up_topology}, "
+            f"{node.scale_up / 1e9:.4g} GB/s each",
+            "fabric": f"{self.fabric}, {self.oversubscription:g}:1, of switches with {self.switch_ports} ports",
+            "routing": self.routing,
+        }
+        return as_html(f"Cluster {self.label()}", [Table((), [*about.items()])])
 
     @model_validator(mode="after")
     def _can_be_built(self) -> Self:

@@ -79,7 +79,9 @@ class Generator(Options):
             return cls(**whole.bind_partial(*values).arguments, **options).graph()
 
         meanings = [f"- `{key}`: {field.description}" for key, field in fields.items()]
-        generate.__doc__ = "\n".join([cleandoc(cls.__doc__ or ""), "", *meanings])
+        generate.__doc__ = "\n".join(
+            [cleandoc(cls.__doc__ or ""), "", "It gives a graph for `simulate`.", "", *meanings]
+        )
         generate.__name__ = generate.__qualname__ = name
         generate.__module__ = "parasim.workloads"
         generate.__signature__ = whole  # type: ignore[attr-defined]

@@ -116,9 +116,12 @@ class ModelSizes(Options):
 
 
 def model(name: str | os.PathLike[str], **sizes: Any) -> Model:
-    """A preset such as "resnet50" or "llama3-70b", a Hugging Face `config.json`, or a new "transformer".
+    """Give a model, for `train` and `parasim.plan`.
 
-    `sizes` are those of `train`, and replace the model's own. A new one needs `layers`, `hidden` and `heads`.
+    - `name`: a preset such as "resnet50" or "llama3-70b", the path of a Hugging Face `config.json`, or "transformer"
+      for a new one.
+    - `sizes`: those of `train`, which replace the model's own. A new one needs `layers`, `hidden` and `heads`.
+
     The model has `parameters`, and `forward_flops` for one sample.
     """
     name, given = model_name(name), ModelSizes(**sizes).sizes()
