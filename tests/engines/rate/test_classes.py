@@ -174,3 +174,26 @@ def test_a_step_that_fits_only_as_classes_says_why_it_is_refused(monkeypatch):
         parasim.simulate(graph, small_leaves(routing="ecmp"))
     with pytest.raises(parasim.InputError, match="Too few of the ranks behave alike"):
         parasim.simulate(graph, small_leaves(placement="random"))
+
+
+@pytest.mark.parametrize("is_guessing", [False, True])
+@pytest.mark.parametrize(
+    "faults",
+    [
+        "rank=5 slowdown=1.5",
+        "random_ranks=0.2 slowdown=2 from_s=1ms",
+        "jitter=0.2",
+        "nic_of_rank=3 share=0",
+        "link=leaf1,spine0 share=0.05",
+        pytest.param("switch=spine0 share=0.05 from_s=2ms", marks=pytest.mark.slow),
+        "random_links=0.08 share=0; random_links=0.2 share=0.5; random_nics=0.1 share=0.3",
+    ],
+)
+def test_a_fault_splits_a_class_of_ranks(faults, is_guessing, monkeypatch):
+    graph = step(24, tensor_parallel=2, pipeline_parallel=3, microbatches=3, zero=1)
+    cluster = "dgx-h100 gpus_per_node=2 switch_ports=8"
+    expected = parasim.simulate(rank_by_rank(graph), cluster, faults=faults)
+    assert expected.step_s > 1.005 * parasim.simulate(graph, cluster).step_s
+    if is_guessing:
+        monkeypatch.setattr(merging, "FEW_NODES", 0)
+    assert_same(parasim.simulate(graph, cluster, faults=faults), expected, GUESSED if is_guessing else EXACT)

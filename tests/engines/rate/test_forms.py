@@ -14,10 +14,12 @@ from parasim import InputError, ParaSimWarning, limits
 from parasim.collectives.forms import Shape
 from parasim.collectives.parts import WHOLE
 from parasim.engines import program_for, run_program
-from parasim.engines.rate import form_table
+from parasim.engines.fabric.symmetry import Symmetry
+from parasim.engines.rate import form_table, resources
 from parasim.errors import DeadlockError
 from parasim.graph.builder import Builder
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.system.faults.applying import with_faults
 from parasim.system.loading import load_system
 from parasim.system.view import view_on_demand
 from parasim.translation.config import translation_of_label
@@ -268,3 +270,21 @@ def test_auto_runs_an_exchange_too_large_to_write_out():
     result = parasim.simulate(graph, "singlerouter-8192", "direct", engine="auto")
     assert result.engine == "rate"
     assert result.finish_s == pytest.approx(8191e6 / SECOND, rel=1e-4)
+
+
+@pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
+@pytest.mark.parametrize("label", SYSTEMS)
+def test_a_fault_splits_a_group_of_links_and_reaches_into_compact_forms(label, monkeypatch):
+    faults = "random_links=0.08 share=0; random_links=0.2 share=0.5; random_nics=0.1 share=0.3"
+    system = with_faults(system_of(label), faults, seed=1)
+    assert_alike(*both(whole("all-gather", system, 1e9), system, "unidir-ring"), rel=0.1)
+    exchange, messages = both(whole("all-to-all", system, 1e8), system, "direct")
+    np.testing.assert_allclose(exchange.link_bytes, messages.link_bytes, rtol=1e-9)
+
+    def none(fabric):
+        queues = len(fabric.queue_station)
+        return Symmetry(*map(np.arange, (queues // fabric.vcs, queues, len(fabric.routes.rows))))
+
+    monkeypatch.setattr(resources, "find_symmetry", none)
+    system = with_faults(system_of(label), faults, seed=1)  # a new one, whose resources are not kept
+    assert_alike(both(whole("all-to-all", system, 1e8), system, "direct")[1], messages, rel=1e-6)

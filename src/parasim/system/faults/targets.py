@@ -27,7 +27,7 @@ def drawn(fault: Fault, share: float, count: int, what: str, seed: int, number: 
 
 
 def _plain(name: str) -> str:
-    return re.sub(r"[\s_]", "", name).lower()
+    return re.sub(r"[\s_()]", "", name).lower()
 
 
 class Targets:
@@ -67,7 +67,7 @@ class Targets:
 
     @cached_property
     def _index_of_name(self) -> dict[str, int]:
-        """A name may be typed in any letter case and without spaces, unless it is then another's."""
+        """A name may be typed in any letter case and without spaces or brackets, unless it is then another's."""
         backwards = [*enumerate(self._names)][::-1]
         return {_plain(name): index for index, name in backwards} | {name: index for index, name in backwards}
 
