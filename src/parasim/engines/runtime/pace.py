@@ -53,7 +53,7 @@ def paced_end(pace: Pace, number: int, duration: int, now: int) -> int:
         node.span += 1
     span, node.executions = node.span, node.executions + 1
     left = duration * (
-        1 - pace.spans[span].jitter * log(1 - keyed_fraction(node.key, node.executions, wide(0)))
+        1 - pace.spans[span].jitter * log(1 - keyed_fraction(node.key, wide(0), node.executions))
     )
     while left * pace.spans[span].slowdown > pace.spans[span].until - now:
         left -= (pace.spans[span].until - now) / pace.spans[span].slowdown
