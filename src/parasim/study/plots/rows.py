@@ -81,6 +81,8 @@ def _is_a_grid(rows: list[Row], owner: str, options: list[str]) -> bool:
 def _entry_of(row: Row, owner: str) -> str:
     if owner == "algorithm":
         return split_label(row["algorithm_asked"])[0]
+    if owner == "faults":
+        return re.sub(r"=[\d.e+-]+", "", row["faults"])
     return str(row.get(f"{owner}_name", ""))
 
 
