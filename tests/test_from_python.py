@@ -34,6 +34,25 @@ def test_an_explanation_has_the_numbers_of_simulate_and_the_files_of_its_tables(
         explanation.pipeline_figure()
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        {"rank": 2, "slowdown": 3},
+        {"rank": 2, "slowdown": 3, "from_s": 5e-5, "until_s": 2e-4},
+        {"jitter": 0.5},
+    ],
+)
+def test_the_critical_path_has_the_longer_computation_of_a_slow_rank(fault):
+    graph = parasim.workloads.allreduce(4, "1MB", delay_s=1e-4, loops=3)
+    explanation = parasim.explain(graph, "dgx-h100", faults=[fault], seed=3)
+    path = explanation.critical_path()
+    assert path["total_s"].sum() == pytest.approx(explanation.result.finish_s.max())
+    computed_s = path["total_s"][path["activity"] == "compute"].sum()
+    assert computed_s > 3.3e-4
+    if "rank" in fault:
+        assert computed_s == pytest.approx(explanation.result.compute_s[2])
+
+
 def test_a_comparison_takes_a_cluster_and_gives_its_errors():
     graph = parasim.workloads.collective("all-reduce", ranks=4, size=2**30)
     cluster = parasim.Cluster(node="dgx-a100", gpus_per_node=4)

@@ -5,6 +5,7 @@ import numpy as np
 from parasim.arrays import IntArray, occurrence
 from parasim.engines.result import Result
 from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.system.faults.ranks import paces_of
 from parasim.system.system import System
 from parasim.translation.in_network import handovers
 from parasim.translation.program import Kind
@@ -36,7 +37,7 @@ class Executions:
         self._first_of_node = np.searchsorted(self.node[self._by_node], np.arange(len(program) + 1))
         self.send, self.arrived = self._messages()
         if self.has_network:
-            self.acted = np.maximum(self.started + self._durations(system), self.arrived)
+            self.acted = np.maximum(self.started + self._durations(system, result.seed), self.arrived)
             takes_core = (self.kind != Kind.RECV) & (self.kind != Kind.JOIN)
             self.holds = (self.acted > self.started) & takes_core  # keeps other work waiting
             self.departed = self.acted  # of a send: when its message set out
@@ -71,11 +72,16 @@ class Executions:
             return "wait for the start" if self.name(row)[1] == START else "launch"
         return "send overhead" if self.has_network else "message"
 
-    def _durations(self, system: System) -> IntArray:
+    def _durations(self, system: System, seed: int) -> IntArray:
         overhead_s = system.end_point.message_overhead_s
         seconds = np.where(self.kind == Kind.SEND, overhead_s, self.program.seconds[self.node])
         seconds[self.kind == Kind.RECV] = 0.0  # they are part of its message's flight
-        return (seconds * self.trace.units_per_second).astype(np.int64)
+        durations = (seconds * self.trace.units_per_second).astype(np.int64)
+        if paces := paces_of(system, self.program.ranks, seed):
+            from parasim.engines.paced_trace import paced_durations
+
+            return paced_durations(self.trace, durations, paces, seed)
+        return durations
 
     def _messages(self) -> tuple[IntArray, IntArray]:
         """For each receive, the row of its send and the time of arrival. In a loop they match in order."""
