@@ -164,6 +164,29 @@ CYCLES = {
     ),
 }
 
+# Its pipeline kernel: other routers, and routing with detours.
+ALLOCATOR = f"{ROUTER}/vc_scheduler/allocator"
+PIPELINE = {
+    "input-queued": Run(
+        exchange(8, "4kB"), "torus-4x2 routing=valiant router=input-queued", "direct", {PACKET: 3}
+    ),
+    "fast-clock": Run(
+        exchange(6, "4kB"),
+        "hyperx-3x2 routing=dal router=input-output-queued",
+        "direct",
+        {"/simulator/router_cycle_time": 1000, ALLOCATOR: {"type": "wavefront", "scheme": "random"}},
+    ),
+    "progressive-ugal": Run(
+        exchange(12, "4kB"), "dragonfly-3x2c2 routing=progressive-ugal", "direct", seed=2
+    ),
+    "by-flow": Run(
+        exchange(8, "4kB"),
+        "fattree-2c4 routing=flow router=input-queued",
+        "direct",
+        {f"{ALLOCATOR}/type": "cr_separable", f"{ALLOCATOR}/resource_arbiter/type": "lru"},
+    ),
+}
+
 FLOW = {
     "rank-nodes": Run(exchange(5), rails(), "direct"),
     "torus": Run(allreduce(16, "1MB"), "torus-4x2c2b2", "torus-ile", explain=True),
@@ -202,10 +225,14 @@ ANALYTIC = {
     "hlo": Run(HLO, "singlerouter-8"),
 }
 
-ENGINE_OF = {"windows": "flit", "cycles": "flit", "flow": "flow", "rate": "rate", "analytic": "analytic"}
+ENGINE_OF = dict.fromkeys(("windows", "cycles", "pipeline"), "flit") | {
+    "flow": "flow",
+    "rate": "rate",
+    "analytic": "analytic",
+}
 RUNS = {
     f"{kernel}/{name}": run
-    for kernel, runs in zip(ENGINE_OF, (WINDOWS, CYCLES, FLOW, RATE, ANALYTIC), strict=True)
+    for kernel, runs in zip(ENGINE_OF, (WINDOWS, CYCLES, PIPELINE, FLOW, RATE, ANALYTIC), strict=True)
     for name, run in runs.items()
 }
 

@@ -16,6 +16,7 @@ QUICK = {
     *("cycles/by-port-load", "cycles/in-network-groups", "flow/dragonfly", "flow/graphml", "flow/in-network"),
     *("flow/torus-ties", "cycles/rank-nodes", "flow/rank-nodes", "analytic/allreduce", "analytic/branches"),
     *("rate/ecmp", "rate/adaptive", "rate/graphml", "rate/in-network"),
+    *("pipeline/input-queued", "pipeline/fast-clock", "pipeline/progressive-ugal", "pipeline/by-flow"),
 }
 
 

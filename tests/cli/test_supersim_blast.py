@@ -14,7 +14,7 @@ from parasim.system.supersim.labels import render_settings
 APPLICATION = "/workload/applications/0"
 TERMINAL = f"{APPLICATION}/blast_terminal"
 LATENCY, RATE = "mean_packet_latency_ticks", "delivered_rate"
-SYSTEMS = ["torus_oq_dor_tornado"]
+SYSTEMS = sorted(path.stem for path in Path(__file__).parents[1].glob("reference/load_latency/*.json"))
 
 
 def blast(rate, pattern="bit_complement", flits=1, **terminal):

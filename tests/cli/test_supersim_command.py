@@ -120,8 +120,8 @@ def test_a_stencil_without_messages_takes_its_compute_delays(cli):
         (f"{APPLICATION}/type=string=pulse", 'type = "pulse"'),
         (f"{APPLICATION}/send_order=string=any", "unknown send order"),
         (f"{APPLICATION}/exchange_messages=string=none.csv", "none.csv: cannot read it"),
-        (f"{APPLICATION}/stencil_terminal/exchange_protocol_class=uint=1", "needs SuperSim itself"),
-        ("/network/router/architecture=string=input_queued", "architecture"),
+        (f"{APPLICATION}/stencil_terminal/exchange_protocol_class=uint=1", "a list that has class 1"),
+        ("/network/router/architecture=string=shared_memory", "architecture"),
     ],
 )
 def test_unsound_settings_are_refused(cli, override, complaint):

@@ -29,7 +29,8 @@ ASKED_BY = {
     Feature.OTHER_SYSTEMS: {"overrides": {"/workload/applications": [APPLICATION, {"type": "blast"}]}},
     Feature.CUSTOM_TOPOLOGY: {"system": nx.path_graph(4)},
     Feature.UNEQUAL_RANK_LINKS: {"system": nx.Graph([(f"gpu{n}", "a", {"speed": n + 1}) for n in range(4)])},
-    Feature.OTHER_ROUTERS: {"overrides": {"/network/router/architecture": "input_queued"}},
+    Feature.OTHER_ROUTERS: {"overrides": {"/network/router/store_and_forward": False}},
+    Feature.PIPELINED_ROUTER: {"system": "ring-4 routing=valiant"},
     Feature.FINITE_QUEUES: {"overrides": {"/network/router/output_queue_depth": 16}},
     Feature.ADAPTIVE_INJECTION: {"overrides": {f"{TRAFFIC}/injection/adaptive": True}},
     Feature.ADAPTIVE_ROUTING: {
@@ -68,8 +69,8 @@ def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch,
 
 
 def test_two_features_that_no_engine_has_together():
-    overrides = {"placement": "random", "/network/router/architecture": "input_queued"}
+    overrides = {"placement": "random", "/network/router/store_and_forward": False}
     with pytest.raises(
-        parasim.InputError, match=r"No engine takes these together: /parasim/placement; .*input_queued"
+        parasim.InputError, match=r"No engine takes these together: /parasim/placement; .*store_and_forward"
     ):
         parasim.simulate(WORK, "ring-4", overrides=overrides)

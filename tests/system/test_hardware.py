@@ -17,17 +17,14 @@ ADAPTIVE = {f"{TRAFFIC}/routing/reduction/algorithm": "least_congested_minimal"}
 @pytest.mark.parametrize(
     ("pointer", "value", "others"),
     [
-        ("/simulator/router_cycle_time", 1000, {}),
-        (f"{ROUTER}/architecture", "input_queued", {}),
+        ("/simulator/router_cycle_time", 2000, {}),
+        (f"{ROUTER}/architecture", "shared_memory", {}),
         (f"{ROUTER}/store_and_forward", False, {}),
         (f"{SCHEDULER}/allocator/type", "wavefront", {}),
-        (f"{SCHEDULER}/allocator/resource_arbiter/type", "random", {}),
+        (f"{SCHEDULER}/allocator/resource_arbiter/type", "dual_stage_class", {}),
         (f"{SCHEDULER}/full_packet", False, PACKETS),
         (f"{SCHEDULER}/packet_lock", False, PACKETS),
-        (f"{TRAFFIC}/routing/reduction/algorithm", "weighted", {}),
         (f"{TRAFFIC}/routing/mode", "port", {}),
-        (f"{SENSOR}/algorithm", "null_sensor", ADAPTIVE),
-        (f"{END_POINT}/protocol_class", 1, {}),
     ],
 )
 def test_what_is_not_modelled_is_refused_by_name(pointer, value, others):
@@ -40,6 +37,8 @@ def test_what_is_not_modelled_is_refused_by_name(pointer, value, others):
     [
         ("singlerouter-4", ADAPTIVE, "no effect on a single router"),
         ("ring-4", ADAPTIVE | {f"{SENSOR}/mode": "normalized_vc"}, "cannot be normalized"),
+        ("ring-4", {f"{END_POINT}/protocol_class": 1}, "must be a list that has class 1"),
+        ("ring-4", {f"{ROUTER}/architecture": "input_queued"}, "crossbar/latency is missing"),
         ("ring-4", {f"{ROUTER}/output_queue_depth": 0}, "output_queue_depth"),
         ("ring-4", {f"{ROUTER}/output_queue_depth": "inf"}, 'output_queue_depth.*"infinite"'),
         ("ring-4", {f"{ROUTER}/input_queue_mode": "tailored"}, "input_queue_min is missing"),
@@ -54,5 +53,16 @@ def test_a_second_protocol_class_matters_only_where_whole_ports_are_sensed():
     first = load_system("ring-4").settings["network"]["protocol_classes"][0]
     two = {"/network/protocol_classes": [first, first]} | ADAPTIVE
     assert load_system("ring-4", two).router == load_system("ring-4", ADAPTIVE).router
-    with pytest.raises(parasim.InputError, match=r"protocol_classes/1 = .*engine: supersim"):
-        _ = load_system("ring-4", two | {f"{TRAFFIC}/routing/mode": "port_min"}).router
+    assert load_system("ring-4", two | {f"{TRAFFIC}/routing/mode": "port_min"}).router.vcs == 4
+
+
+def test_all_settings_in_the_way_are_named_at_once():
+    in_the_way = {
+        "/simulator/router_cycle_time": 2000,
+        f"{ROUTER}/vc_scheduler/allocator/client_arbiter/type": "dual_stage_class",
+        f"{TRAFFIC}/routing/adaptivity_type": "dimension_order",
+        f"{TRAFFIC}/routing/bias_mode": "bimodal",
+    }
+    with pytest.raises(parasim.InputError) as error:
+        _ = load_system("hyperx-3x3 routing=dal router=input-queued", in_the_way).router
+    assert all(f"{pointer} = " in str(error.value) for pointer in in_the_way)

@@ -101,12 +101,9 @@ def test_scalar_channels_grow_with_distance():
 @pytest.mark.parametrize(
     ("label", "key", "value"),
     [
-        ("fattree-4c8", "selection", "flow_hash"),
-        ("fattree-4c8", "least_common_ancestor", False),
-        ("hyperx-4x4c2", "algorithm", "ugal"),
-        ("hyperx-4x4c2", "output_algorithm", "minimal"),
-        ("dragonfly-5x4c2", "algorithm", "valiants"),
-        ("torus-4x4c2", "algorithm", "valiants"),
+        ("hyperx-4x4c2", "algorithm", "skipping_dimensions"),
+        ("hyperx-4x4c2 routing=ugal", "non_minimal", "least_congested_queue"),
+        ("hyperx-4x4c2 routing=valiant", "intermediate_node", "source"),
     ],
 )
 def test_other_routing_is_refused_by_name(label, key, value):

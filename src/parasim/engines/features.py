@@ -22,6 +22,7 @@ class Feature(Enum):
     CUSTOM_TOPOLOGY = "custom topologies"
     UNEQUAL_RANK_LINKS = "a speed for each link"
     OTHER_ROUTERS = "SuperSim's other routers and routing"
+    PIPELINED_ROUTER = "a model of the router's pipeline"
     FINITE_QUEUES = "finite output queues"
     ADAPTIVE_INJECTION = "adaptive injection"
     ADAPTIVE_ROUTING = "adaptive routing"
@@ -50,5 +51,6 @@ WHOLE_ROUTER = frozenset(
     {
         *(Feature.FINITE_QUEUES, Feature.ADAPTIVE_INJECTION, Feature.ADAPTIVE_ROUTING),
         *(Feature.ROUTING_BY_PORT, Feature.SLOW_ROUTING, Feature.BACK_PRESSURE, Feature.FIXED_PORT),
+        Feature.PIPELINED_ROUTER,
     }
 )

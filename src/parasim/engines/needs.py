@@ -57,6 +57,7 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
     if isinstance(topology, Topology) and isinstance(router, Router):
         fixes_port = router.fixes_message_queue and bool(topology.ports_of_rank.max() > 1)
         uses = (
+            (Feature.PIPELINED_ROUTER, "pipeline", router.pipeline is not None),
             (Feature.FIXED_PORT, "fixes_message_queue", fixes_port),
             (Feature.FINITE_QUEUES, "output_depth", router.output_depth is not None),
             (Feature.ADAPTIVE_INJECTION, "injects_adaptively", router.injects_adaptively),

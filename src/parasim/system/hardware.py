@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from parasim.arrays import IntArray
+from parasim.system.pipeline import Pipeline
 from parasim.system.routing.selection import Balancing
 
 
@@ -34,7 +35,7 @@ class Depth:
 
 @dataclass(frozen=True)
 class Router:
-    """An output-queued router. Depths are in flits."""
+    """The plain output-queued router, unless it has a `pipeline`. Depths are in flits."""
 
     cycle_s: float  # the step in which it works
     vcs: int
@@ -49,3 +50,4 @@ class Router:
     injects_adaptively: bool  # into the emptiest queue of the interface
     ejects_on_same_parity: bool  # a torus that routes by port keeps a packet on odd or on even VCs to the end
     balancing: Balancing | None
+    pipeline: Pipeline | None = None  # it takes the place of the four fields above

@@ -57,13 +57,26 @@ def test_a_congested_all_reduce_takes_the_same_time(system, overrides):
 
 
 def test_it_runs_what_the_embedded_engines_refuse():
-    graph, system = (
-        parasim.workloads.allreduce(6, 10_000),
-        packaged("supersim_configs/input_queued_torus.json"),
-    )
+    graph, system = parasim.workloads.allreduce(6, 10_000), "hyperx-3x2 routing=dal"
+    overrides = {"/network/protocol_classes/0/routing/bias_mode": "bimodal"}
     with pytest.raises(parasim.InputError, match="engine: supersim"):
-        parasim.simulate(graph, system)
-    assert (parasim.simulate(graph, system, engine="supersim").finish_s > 1e-6).all()
+        parasim.simulate(graph, system, overrides=overrides)
+    assert (parasim.simulate(graph, system, engine="supersim", overrides=overrides).finish_s > 1e-6).all()
+
+
+@pytest.mark.parametrize(
+    "system",
+    [
+        packaged("supersim_configs/input_queued_torus.json"),
+        "dragonfly-5x2c2 routing=progressive-ugal router=input-queued",
+        "hyperx-3x3c2 routing=ugal router=input-output-queued",
+        "mesh-4x4 routing=valiant",
+    ],
+)
+def test_pipelined_routers_agree(system):
+    graph = parasim.workloads.allreduce(8, 50_000)
+    ours, theirs = (parasim.simulate(graph, system, "direct", engine=each) for each in ("flit", "supersim"))
+    assert ours.finish_s.mean() == pytest.approx(theirs.finish_s.mean(), rel=0.03)
 
 
 @pytest.mark.parametrize("delay_s", [0.0, 1e-6])

@@ -16,6 +16,8 @@ def _rates(system: "System", flits: float) -> Rates:
         from parasim.engines.fabric.clocked import clocked
         from parasim.engines.flit.windows import can_simulate
 
+        if system.router.pipeline:
+            return Rates(execution_s=1e-6, flit_s=4e-7)
         if not can_simulate(clocked(system)):
             return Rates(execution_s=1e-6, flit_s=2.5e-7)
     return Rates(execution_s=1e-6, flit_s=3e-8)

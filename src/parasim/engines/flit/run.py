@@ -14,6 +14,11 @@ from parasim.translation.program import Kind, Program
 
 def run(program: Program, system: System, options: RunOptions) -> Result:
     def new_network(work: Work, room: int) -> Network:
+        if system.router.pipeline:
+            from parasim.engines.flit.pipeline import PipelineNetwork
+
+            _check_pipeline(system, has_reducing_switches=work.program is not program)
+            return PipelineNetwork(network, work.traffic, options.seed, room)
         # The window kernel has no switches that reduce, and does not tell when each packet arrives.
         times_packets = options.blast is not None and options.blast.most_flits > 1
         if windows.can_simulate(network) and work.program is program and not times_packets:
@@ -29,6 +34,15 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
 
         return run_with_blast("flit", new_network, program, system, options, options.blast)
     return run_embedded("flit", new_network, program, system, options)
+
+
+def _check_pipeline(system: System, has_reducing_switches: bool) -> None:
+    if has_reducing_switches or any(len(each.links) for each in system.faults):
+        what = "in-network reduction" if has_reducing_switches else "a fault of a link"
+        raise InputError(
+            f"{system.name}: {what} needs the plain output-queued router with minimal routing, "
+            f"and so does not go with {system.setting('pipeline')}"
+        )
 
 
 def _check_volume(program: Program, system: System) -> None:

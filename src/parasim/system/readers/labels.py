@@ -3,12 +3,13 @@
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import NamedTuple, TypeGuard
 
 from parasim import limits
-from parasim.errors import InputError, unknown
+from parasim.errors import InputError, located, unknown
 from parasim.io.units import whole_number
+from parasim.system.readers.label_options import Options, checked_options, split_options
 
 _LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
 # The name of a node, or one like it, and then nothing or options.
@@ -24,6 +25,7 @@ class Label(NamedTuple):
     concentration: int | None
     ports: int
     taper: int = 1  # of a fat tree: an edge switch's down links for each up link
+    options: Options = ()
 
     @property
     def ranks(self) -> int:
@@ -34,7 +36,8 @@ class Label(NamedTuple):
     def __str__(self) -> str:
         concentration = f"c{self.concentration}" if self.concentration else ""
         taper = f"t{self.taper}" if self.kind == "fattree" else ""
-        return f"{self.kind}-{'x'.join(map(str, self.widths))}{concentration}{taper}b{self.ports}"
+        options = "".join(f" {key}={value}" for key, value in self.options)
+        return f"{self.kind}-{'x'.join(map(str, self.widths))}{concentration}{taper}b{self.ports}{options}"
 
 
 def _squarest(count: int) -> tuple[int, int]:
@@ -93,11 +96,12 @@ def _fault_of_shape(label: Label) -> str | None:
 def _kind_and_plain(text: str) -> tuple[str, str]:
     plain = str(text).strip().lower().replace("×", "x")
     plain = re.sub(r"^(fat|single)[-_ ](?=tree|router)", r"\1", plain)
-    return re.split(r"[-\d]", plain)[0], plain
+    return re.split(r"[-\d]|[\s,;]+\w+ ?=", plain)[0], plain
 
 
 def parse_label(text: str) -> Label:
-    kind, plain = _kind_and_plain(text)
+    bare, typed = split_options(text)
+    kind, plain = _kind_and_plain(bare)
     if kind not in _KINDS:
         raise InputError(
             f"system {text!r}: {unknown('kind of system', kind, _KINDS)}. "
@@ -116,7 +120,14 @@ def parse_label(text: str) -> Label:
     label = Label(kind, widths, counts.get("c"), counts.get("b", 1), counts.get("t", 1))
     if 0 in (*widths, *counts.values()):
         raise InputError(f"system {text!r}: its numbers must be 1 or more")
-    return label
+    with located(f"system {text!r}"):
+        return label._replace(options=checked_options(kind, typed))
+
+
+def with_options(text: str, options: Mapping[str, object]) -> str:
+    """These take the place of the label's own."""
+    bare, typed = split_options(text)
+    return " ".join([bare, *(f"{key}={value}" for key, value in {**typed, **options}.items())])
 
 
 def _names_no_file(text: object) -> TypeGuard[str]:

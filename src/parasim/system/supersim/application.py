@@ -1,11 +1,10 @@
 """A settings file as SuperSim itself takes it: a system together with the applications to run on it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
-
-import numpy as np
 
 from parasim import limits
 from parasim.errors import InputError, located, warn
@@ -13,6 +12,7 @@ from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, read_rank_graphs
 from parasim.io.rank_patterns import is_rank_pattern, named_file
 from parasim.system.supersim.blast import packet_size, read_blast
+from parasim.system.supersim.draws import draws_of_network
 from parasim.system.supersim.loading import with_files_read
 from parasim.system.supersim.reader import read_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
@@ -24,6 +24,7 @@ from parasim.workloads.generators.native_stencil import native_stencil
 
 _APPLICATIONS = "/workload/applications"
 _LOG_FILE, _MESSAGE_LOG = f"{END_POINT}/log_file", "/workload/message_log"
+_STENCIL_OPCODES = {"exchange": "send", "collective": "sendrecv"}  # that carry each kind of its traffic
 _KINDS = ("paragraph", "stencil", "blast")
 
 
@@ -56,8 +57,15 @@ def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | No
         lead = graphs[0] if graphs else max(blasts, key=partial(packet_size, Reader(settings)), default=0)
         if window and (graphs or not blasts):
             raise InputError("--window is for settings whose applications are all blast")
+        classes = {
+            key: each for number in blasts + graphs for key, each in _protocol_classes(settings, number)
+        }
     alone = settings["workload"] | {"applications": [Reader(settings).get(f"{_APPLICATIONS}/{lead}")]}
-    system = read_system(str(path), as_graph_application(settings | {"workload": alone}), overrides)
+    for_graph = as_graph_application(settings | {"workload": alone})
+    system = read_system(str(path), for_graph, overrides, protocol_classes=classes.values())
+    if kinds[lead] == "stencil":
+        own = tuple((opcode, classes[lead, key]) for key, opcode in _STENCIL_OPCODES.items())
+        system = replace(system, end_point=replace(system.end_point, class_of_opcode=own))
     with located(path), Reader(settings).collecting(system.not_modelled) as reader:
         for number in range(len(kinds)):
             reader.modelled(f"{_APPLICATIONS}/{number}/type", _KINDS)
@@ -67,7 +75,7 @@ def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | No
             )
         applications = tuple(read_blast(reader, number, system, path.parent) for number in blasts)
 
-    earlier_draws = _draws_of_network(system) if kinds[lead] == "stencil" else 0
+    earlier_draws = draws_of_network(system) if kinds[lead] == "stencil" else 0
     with located(path):
         logs, blast = _wanted_logs(Reader(settings), Reader(system.settings), blasts, graphs), None
         if applications:
@@ -86,6 +94,20 @@ def _kinds(settings: Reader) -> list[Any]:
     if not isinstance(listed := settings.get(_APPLICATIONS), list) or not listed:
         raise settings.error(_APPLICATIONS, "must be a list of one application or more")
     return [settings.get(f"{_APPLICATIONS}/{number}/type") for number in range(len(listed))]
+
+
+def _protocol_classes(settings: dict[str, Any], number: int) -> list[tuple[tuple[int, str], int]]:
+    """Of a blast or a stencil, by its number and the kind of traffic."""
+    application = Reader(settings, f"{_APPLICATIONS}/{number}")
+    kind = application.get("/type")
+    terminal = application.under(f"/{kind}_terminal")
+    traffic = list(_STENCIL_OPCODES) if kind == "stencil" else []
+    if kind == "blast":
+        traffic = ["request", *["response"] * terminal.flag("/enable_responses")]
+    return [
+        ((number, key), terminal.integer(f"/{key}_protocol_class", least=0, most=limits.MAX_VCS))
+        for key in traffic
+    ]
 
 
 def _wanted_logs(settings: Reader, of_graph: Reader, blasts: list[int], graphs: list[int]) -> Logs:
@@ -111,33 +133,10 @@ def _rank_graphs(end_point: Reader, folder: Path) -> RankGraphs:
     return read_rank_graphs(named_file(end_point.path("/graph_file"), folder))
 
 
-def _draws_of_network(system: System) -> int:
-    """The random numbers that SuperSim uses up before its application: one for each port's first turn among VCs."""
-    network, topology = Reader(system.settings, "/network"), system.topology
-    kind, classes = network.get("/topology"), range(len(network.get("/protocol_classes")))
-    with located(system.name):
-        vcs = sum(
-            network.integer(f"/protocol_classes/{each}/num_vcs", most=limits.MAX_VCS) for each in classes
-        )
-    radices = np.bincount(topology.links.source)[: topology.switches]
-    if kind == "mesh":  # its routers, like a dragonfly's, keep the ports that lead nowhere
-        radices[:] = network.get("/concentration") + 2 * sum(network.get("/dimension_weights"))
-    elif kind == "dragonfly":
-        radices[:] = radices.max()
-    ports = int(radices.sum())
-    for_routing = ports * vcs if kind == "fat_tree" else 0
-    return (ports + int(topology.ports_of_rank.sum())) * (vcs > 1) + for_routing
-
-
 def _stencil(system: System, folder: Path, seed: int, earlier_draws: int) -> Graph:
     settings, ranks = Reader(system.settings), system.ranks
     application, end_point = settings.under(APPLICATION), settings.under(END_POINT)
     terminal = application.under("/stencil_terminal")
-    for traffic in ("exchange", "collective"):
-        if terminal.integer(f"/{traffic}_protocol_class", least=0):
-            raise terminal.error(
-                f"/{traffic}_protocol_class", "needs SuperSim itself: ParaSim models class 0"
-            )
     matrix_file = named_file(application.path("/exchange_messages"), folder)
     halo = read_halo_matrix(matrix_file)
     if len(halo) != ranks:

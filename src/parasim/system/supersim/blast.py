@@ -35,6 +35,8 @@ def read_blast(settings: Reader, number: int, system: System, folder: Path) -> B
     transaction_size = terminal.integer("/transaction_size", most=limits.MAX_BLAST_MESSAGES)
     responses = None
     if terminal.flag("/enable_responses"):
+        if settings.get("/metadata_handler/type", None) == "creation_timestamp":
+            settings.modelled("/metadata_handler/algorithm", ["message"])  # a response has its own age here
         has_own_sizes = any(key.startswith("dependent_") for key in sizes.get(""))
         responses = Responses(
             _sizes(sizes, "/dependent_" if has_own_sizes else "/"),
@@ -59,7 +61,7 @@ def read_blast(settings: Reader, number: int, system: System, folder: Path) -> B
 
 
 def _protocol_class(terminal: Reader, pointer: str) -> int:
-    return terminal.modelled(pointer, [0])
+    return terminal.integer(pointer, least=0, most=limits.MAX_VCS)
 
 
 def _share(settings: Reader, pointer: str) -> float:

@@ -45,11 +45,12 @@ def read_end_point(settings: Reader) -> EndPoint:
         units_per_second=float(end_point.integer("/units_per_second", most=10**18)),
         shuffles_sends=send_order == "supersim",
         message_overhead_s=settings.number("/parasim/message_overhead_s"),
+        protocol_class=end_point.integer("/protocol_class", least=0, most=limits.MAX_VCS),
     )
 
 
 def read_router(settings: Reader) -> Router:
-    """Refuses what is not modelled. docs/flit-engine.md says why the keys that are not read have no effect."""
+    """The plain router. Refuses all else. docs/flit-engine.md says why the keys that are not read have no effect."""
     network = settings.under("/network")
     router, interface = network.under("/router"), network.under("/interface")
     traffic = network.under("/protocol_classes/0")
@@ -57,13 +58,13 @@ def read_router(settings: Reader) -> Router:
     router.modelled("/store_and_forward", [True])
     interface.modelled("/type", ["standard"])
     traffic.modelled("/injection/algorithm", ["common"])
-    settings.modelled(f"{END_POINT}/protocol_class", [0])
     cycle_s = read_clock(settings).cycle_s
     if settings.get(ROUTER_CYCLE) != settings.get(CHANNEL_CYCLE):
         raise settings.refusal(ROUTER_CYCLE, f"that of the channels, {settings.get(CHANNEL_CYCLE)}")
     for scheduler in (router.under("/output_crossbar_scheduler"), interface.under("/crossbar_scheduler")):
         _check_scheduler(scheduler, settings.integer(f"{END_POINT}/max_packet_size"))
 
+    input_depth, interface_credits = read_depths(network)
     return Router(
         cycle_s=cycle_s,
         vcs=traffic.integer("/num_vcs", most=limits.MAX_VCS),
@@ -71,9 +72,9 @@ def read_router(settings: Reader) -> Router:
         transfer_s=router.integer("/transfer_latency") * cycle_s,
         crossbar_s=router.integer("/output_crossbar/latency") * cycle_s,
         interface_s=interface.integer("/crossbar/latency") * cycle_s,
-        input_depth=_read_depth(router, "/input_queue_mode", "/input_queue_depth", "/input_queue"),
-        interface_credits=_read_depth(interface, "/init_credits_mode", "/init_credits", "/credits"),
-        output_depth=_read_output_depth(router),
+        input_depth=input_depth,
+        interface_credits=interface_credits,
+        output_depth=read_output_depth(router),
         fixes_message_queue=traffic.flag("/injection/fixed_msg_vc"),
         injects_adaptively=traffic.flag("/injection/adaptive"),
         ejects_on_same_parity=routing_scope(network) != Scope.VC and network.get("/topology") == "torus",
@@ -90,13 +91,21 @@ def _check_scheduler(scheduler: Reader, packet_flits: int) -> None:
             raise scheduler.refusal(key, "true where packets have several flits")
 
 
-def _read_output_depth(router: Reader) -> int | None:
+def read_output_depth(router: Reader) -> int | None:
     if router.get("/output_queue_depth") == "infinite":
         return None
     try:
         return router.integer("/output_queue_depth")
     except InputError:
         raise router.error("/output_queue_depth", 'must be "infinite", or from 1 to 1e9 flits') from None
+
+
+def read_depths(network: Reader) -> tuple[Depth, Depth]:
+    """Of a router's input queues, and the credits with which an interface starts."""
+    return (
+        _read_depth(network.under("/router"), "/input_queue_mode", "/input_queue_depth", "/input_queue"),
+        _read_depth(network.under("/interface"), "/init_credits_mode", "/init_credits", "/credits"),
+    )
 
 
 def _read_depth(settings: Reader, mode: str, depth: str, bounds: str) -> Depth:

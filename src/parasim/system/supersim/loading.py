@@ -6,7 +6,9 @@ from typing import Any
 
 from parasim.errors import InputError, located, warn
 from parasim.system.placement import read_placement
-from parasim.system.readers.labels import is_label
+from parasim.system.readers import label_options
+from parasim.system.readers.labels import is_label, with_options
+from parasim.system.routing.selection import SELECTION_RULES
 from parasim.system.supersim.custom import flits_in_flight
 from parasim.system.supersim.reader import read_system
 from parasim.system.supersim.settings import CAVEAT, Reader, read_settings, resolve
@@ -21,22 +23,42 @@ def load_through_settings(
 ) -> System:
     if "/simulator/random_seed" in overrides:
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
+    if is_label(source) and (options := _label_options(overrides)):
+        source = with_options(str(source), options)
+        overrides = {key: value for key, value in overrides.items() if key not in options}
     name, document, folder, is_bare_topology = read_source(source, ranks, template)
     with located(name):
-        settings = resolve(for_a_graph(document, name), overrides)
+        with_graph = for_a_graph(document, name)
+        settings = resolve(with_graph, overrides)
         if is_bare_topology and (deeper := _deep_enough_queues(Reader(settings))):
             settings = resolve(document, deeper | overrides)
         settings = with_files_read(settings, folder)
     if caveat := settings.get(CAVEAT):
         warn(f"{name}: {caveat!s:.500}")
-    return read_system(name, settings, overrides, from_template=is_bare_topology or is_label(source))
+    return read_system(
+        name,
+        settings,
+        overrides,
+        from_template=is_bare_topology or is_label(source),
+        lends_network=with_graph is not document,
+    )
 
 
 def load_rendered(path: Path, overridden: Collection[str]) -> System:
     """From a label's settings, as they were written out with the overrides of these pointers in place."""
     with located(path):
         settings = with_files_read(resolve(read_settings(path), {}), path.parent)
-    return read_system(str(path), settings, overridden, from_template=True)
+    pointers = [key for key in overridden if key not in label_options.KEYS]
+    return read_system(str(path), settings, pointers, from_template=True)
+
+
+def _label_options(overrides: dict[str, Any]) -> dict[str, Any]:
+    """The overrides that are options of a label. Any system takes a rule of selection for its `routing`."""
+    return {
+        key: value
+        for key, value in overrides.items()
+        if key in label_options.KEYS and str(value).strip().lower() not in SELECTION_RULES
+    }
 
 
 def with_files_read(settings: dict[str, Any], folder: Path) -> dict[str, Any]:

@@ -1,15 +1,18 @@
 """From resolved settings to a System."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
+from functools import partial
 from typing import Any
 
 from parasim.errors import InputError, located
 from parasim.system.hardware import Router
 from parasim.system.routing.selection import Selection
 from parasim.system.supersim.hardware import read_end_point, read_router
+from parasim.system.supersim.pipeline import read_pipelined_router
 from parasim.system.supersim.settings import (
     CHANNEL_CYCLE,
     END_POINT,
+    LABEL_OPTIONS,
     OWN_DEFAULTS,
     ROUTER_CYCLE,
     ROUTING,
@@ -40,9 +43,18 @@ _POINTERS = {
 
 
 def read_system(
-    name: str, settings: dict[str, Any], overridden: Collection[str] = (), from_template: bool = False
+    name: str,
+    settings: dict[str, Any],
+    overridden: Collection[str] = (),
+    from_template: bool = False,
+    protocol_classes: Collection[int] = (),
+    lends_network: bool = False,
 ) -> System:
-    """`overridden` are the pointers that the user changed. A template's `cores` are only a default."""
+    """`overridden` are the pointers that the user changed. A template's `cores` are only a default.
+
+    `protocol_classes` are those that carry traffic beside the graph's own. A file that `lends_network`
+    was written for other applications, which are left out.
+    """
     reader = Reader(settings)
     network = reader.under("/network")
     with located(name):
@@ -54,30 +66,51 @@ def read_system(
         else:
             topology = read_topology(network)
             ranks, grid = topology.ranks, topology.grid
-    if reader.get(_SECOND_APPLICATION, None) is not None:
+    if not lends_network and reader.get(_SECOND_APPLICATION, None) is not None:
         topology = reader.refusal(_SECOND_APPLICATION, "one application")
     balancing = "adaptive" if network.get("/topology") == "single_router" else "reduction/algorithm"
+    options = list(map(str, reader.get(f"/{LABEL_OPTIONS}", [])))
+    used = {end_point.protocol_class, *protocol_classes}
+    router, pipelined = (
+        (topology, "") if isinstance(topology, NotModelled) else _router_or_error(reader, used)
+    )
     return System(
         name=name,
         ranks=ranks,
         end_point=end_point,
         topology_or_error=topology,
-        router_or_error=topology if isinstance(topology, NotModelled) else _router_or_error(reader),
+        router_or_error=router,
         grid=grid,
         placement=settings["parasim"]["placement"],
         selection=selection,
         gains_cores=from_template and not is_overridden(_POINTERS["cores"], overridden),
-        tuned=tuple(pointer for pointer in overridden if _tunes_network(pointer, reader)),
-        setting_names=_POINTERS | {"balancing": f"/network{ROUTING}/{balancing}"},
+        tuned=(*options, *(pointer for pointer in overridden if _tunes_network(pointer, reader))),
+        setting_names=_POINTERS
+        | {"balancing": f"/network{ROUTING}/{balancing}", "pipeline": " ".join(options) or pipelined},
         settings=settings,
     )
 
 
-def _router_or_error(settings: Reader) -> Router | InputError:
+def _router_or_error(settings: Reader, used_classes: set[int]) -> tuple[Router | InputError, str]:
+    """The plain router if it will do. Otherwise a pipelined one, with the first setting that asks for it."""
+    cause = f"traffic in protocol class {max(used_classes)}"
+    if used_classes == {0}:
+        plain = _attempt(settings, _plain_router)
+        if not isinstance(plain, NotModelled):
+            return plain, ""
+        cause = next(iter(plain.settings))
+    return _attempt(settings, partial(read_pipelined_router, used_classes=used_classes)), cause
+
+
+def _plain_router(settings: Reader) -> Router:
+    check_routing(settings.under("/network"))
+    return read_router(settings)
+
+
+def _attempt(settings: Reader, read: Callable[[Reader], Router]) -> Router | InputError:
     try:
         with settings.collecting() as reader:
-            check_routing(reader.under("/network"))
-            router = read_router(reader)
+            router = read(reader)
     except InputError as error:
         return error.with_traceback(None)
     return router

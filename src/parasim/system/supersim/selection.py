@@ -4,7 +4,7 @@ from parasim.system.routing.selection import Balancing, CongestionSensor, Scope
 from parasim.system.supersim.settings import ROUTING, Reader
 
 _FULLEST = 1e12  # no reading comes near it
-_ROUTING_MODES = {"vc": Scope.VC, "port_ave": Scope.MEAN, "port_min": Scope.LEAST, "port_max": Scope.MOST}
+ROUTING_MODES = {"vc": Scope.VC, "port_ave": Scope.MEAN, "port_min": Scope.LEAST, "port_max": Scope.MOST}
 _SENSOR_MODES = {
     f"{style}_{name}": scope
     for style in ("absolute", "normalized")
@@ -15,7 +15,7 @@ _SENSOR_MODES = {
 def routing_scope(network: Reader) -> Scope:
     if network.get("/topology") in ("single_router", "hyperx"):  # SuperSim reads no mode for these
         return Scope.VC
-    return _ROUTING_MODES[network.modelled(f"{ROUTING}/mode", _ROUTING_MODES, default="vc")]
+    return ROUTING_MODES[network.modelled(f"{ROUTING}/mode", ROUTING_MODES, default="vc")]
 
 
 def read_balancing(network: Reader, cycle_s: float) -> Balancing | None:
@@ -27,16 +27,18 @@ def read_balancing(network: Reader, cycle_s: float) -> Balancing | None:
         raise routing.error("/reduction/algorithm", "has no effect on a single router: see routing/adaptive")
     if not (routing.flag("/adaptive", default=False) if is_single else is_reduced):
         return None
-    balancing = Balancing(_read_sensor(network.under("/router"), cycle_s), routing_scope(network), is_single)
+    router = network.under("/router")
+    router.modelled("/congestion_sensor/algorithm", ["buffer_occupancy"])
+    router.modelled("/congestion_sensor/phantom", [False], default=False)
+    balancing = Balancing(read_sensor(router, cycle_s), routing_scope(network), is_single)
     if {balancing.scope, balancing.sensor.scope} != {Scope.VC} and network.get("/protocol_classes/1", None):
         raise network.refusal("/protocol_classes/1", "one protocol class where whole ports are sensed")
     return balancing
 
 
-def _read_sensor(router: Reader, cycle_s: float) -> CongestionSensor:
+def read_sensor(router: Reader, cycle_s: float) -> CongestionSensor:
     sensor = router.under("/congestion_sensor")
-    sensor.modelled("/algorithm", ["buffer_occupancy"])
-    sensor.modelled("/phantom", [False], default=False)
+    has_phantom = sensor.flag("/phantom", default=False)
     counted = router.modelled("/congestion_mode", ["output", "downstream", "output_and_downstream"])
     mode = sensor.modelled("/mode", _SENSOR_MODES)
     is_normalised = mode.startswith("normalized")
@@ -50,4 +52,7 @@ def _read_sensor(router: Reader, cycle_s: float) -> CongestionSensor:
         latency_s=sensor.integer("/latency") * cycle_s,
         granularity=sensor.integer("/granularity", least=0),
         minimum=min(sensor.number("/minimum"), _FULLEST),
+        offset=min(sensor.number("/offset"), _FULLEST) if sensor.get("/offset", None) else 0.0,
+        phantom_share=sensor.number("/value_coeff") if has_phantom else 0.0,
+        phantom_span=sensor.number("/length_coeff") if has_phantom else 0.0,
     )

@@ -22,6 +22,7 @@ CHANNEL_CYCLE, ROUTER_CYCLE = "/simulator/channel_cycle_time", "/simulator/route
 CLOCKS = (CHANNEL_CYCLE, ROUTER_CYCLE, "/simulator/interface_cycle_time", "/simulator/terminal_cycle_time")
 ROUTING = "/protocol_classes/0/routing"  # under /network
 CAVEAT = "parasim_caveat"  # a top-level key whose text is shown as a warning
+LABEL_OPTIONS = "parasim_label_options"  # a top-level key that lists those which changed the network
 OWN_DEFAULTS = {  # under /parasim
     "send_order": "supersim",
     "message_overhead_s": 0.0,
@@ -35,6 +36,7 @@ _OPTIONAL_KEYS = {
     *("file", "log_file", "graph_file", "channel_mode", "input_queue_min", "input_queue_max"),
     *("congestion_bias", "independent_bias", "non_minimal_weight_func", "credits_min", "credits_max"),
     *("channel_scalars", "global_scalar", "local_scalar", "minimal", "concentration", "topology_file"),
+    *("phantom", "value_coeff", "length_coeff", "greater", "scheme", "delay", "algorithm"),
 }
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
 _REFERENCE = re.compile(r"\$&\((.*)\)&\$")

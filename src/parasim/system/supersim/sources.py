@@ -6,10 +6,11 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeAlias, Union
 
-from parasim.errors import InputError, warn
+from parasim.errors import InputError, located, warn
 from parasim.io.files import PathLike, read_text
 from parasim.io.rank_patterns import named_file
-from parasim.system.readers.labels import is_label, system_label
+from parasim.system.readers.labels import is_label, parse_label, system_label
+from parasim.system.supersim.label_options import with_options
 from parasim.system.supersim.labels import render_settings, render_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings
 
@@ -39,7 +40,9 @@ def read_source(source: SystemSource, ranks: int | None = None, template: Path |
         )
     if is_label(source):
         name = system_label(str(source), ranks)
-        return Source(name, _rendered(render_settings(name, template), name, template))
+        document, label = _rendered(render_settings(name, template), name, template), parse_label(name)
+        with located(name):
+            return Source(name, with_options(document, label) if label.options else document)
     path = Path(source)
     if path.suffix.lower() == ".json" or read_text(path).lstrip().startswith("{"):
         return Source(str(source), read_settings(path), path.parent)
@@ -95,8 +98,11 @@ def for_a_graph(document: Any, name: str) -> Any:
     changed = as_graph_application(document)
     if changed is not document:
         kind, terminal = Reader(document).get(f"{APPLICATION}/type", None), Reader(changed).get(END_POINT)
+        has_others = len(Reader(document).get("/workload/applications")) > 1
         warn(
             f"{name}: the graph takes the place of the application {kind!r}, with flits of "
             f"{terminal['bytes_per_flit']} bytes and time in picoseconds unless {END_POINT} is overridden"
+            + ". Only `engine: supersim` runs the file's other applications beside it"
+            * has_others
         )
     return changed

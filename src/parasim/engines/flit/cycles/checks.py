@@ -5,6 +5,7 @@ import numpy as np
 from parasim import limits
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.flit.cycles.runs import LONGEST_RUN
+from parasim.engines.flit.queue_checks import check_interface_credits, check_packet_fits
 from parasim.engines.runtime.embedded import Traffic
 from parasim.errors import InputError
 
@@ -25,21 +26,10 @@ def check_queues(system: ClockedSystem, largest_packet: int) -> None:
         "interface_credits": credits.min(),
         "output_depth": router.output_depth or largest_packet,
     }
-    for name, depth in depths.items():
-        if depth < largest_packet:
-            raise InputError(
-                f"a packet of {largest_packet} flits does not fit in the {depth} that {system.setting(name)} allows. "
-                "Make the queue deeper, or max_packet_size smaller"
-            )
+    check_packet_fits(system, depths, largest_packet)
     room = router.input_depth.at(external_latency)
     may_back_up = router.output_depth is not None or system.routing_latency > 1
-    overflows = (credits > room) & (may_back_up | (room < 2 * largest_packet - 1))
-    if overflows.any():
-        port = overflows.argmax()
-        raise InputError(
-            f"{system.setting('interface_credits')} gives {credits[port]} credits, which would overflow the "
-            f"{room[port]} flits of {system.setting('input_depth')}"
-        )
+    check_interface_credits(system, (credits > room) & (may_back_up | (room < 2 * largest_packet - 1)))
 
 
 def longest_event_delay(system: ClockedSystem, largest_packet: int) -> int:

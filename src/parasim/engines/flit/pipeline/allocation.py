@@ -1,0 +1,125 @@
+"""VC allocation: heads bid for the free output VCs that they want, and each takes one whose bidding it has won.
+
+One loop serves all routers, and all three allocators. A wavefront's greedy matching comes out if both sides rank
+by diagonal, and a head takes only its first choice, round after round.
+"""
+
+from parasim.engines.flit.pipeline.arbiters import NO_BID, draw, move_on, rank
+from parasim.engines.flit.pipeline.queues import NONE, enlist, packet_of
+from parasim.engines.flit.pipeline.state import State
+from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
+
+
+@inlined
+def allocate(state: State) -> None:
+    shared, heads = state.shared[0], state.heads
+    shared.allocations += 1
+    shared.may_allocate = False
+    for _ in range(shared.rounds):
+        shared.contests += 1
+        shared.work += heads[0]
+        bidders = 0
+        for index in range(1, heads[0] + 1):
+            lane = wide(heads[unsigned(index)])
+            state.bidders[unsigned(bidders)] = lane
+            bidders += _bid(state, lane)
+        if not bidders:
+            break
+        shared.may_allocate = True  # for those that lose
+        for index in range(bidders):
+            _accept(state, wide(state.bidders[unsigned(index)]))
+        waiting = 0
+        for index in range(1, heads[0] + 1):
+            lane = wide(heads[unsigned(index)])
+            heads[unsigned(waiting + 1)] = lane
+            waiting += state.inputs[unsigned(lane)].target == NONE
+        heads[0] = waiting
+
+
+@inlined
+def _wanted_row(state: State, lane: int) -> int:
+    return unsigned(2 * lane + 1 - state.inputs[unsigned(lane)].side)
+
+
+@inlined
+def _bid(state: State, lane: int) -> bool:
+    """Returns whether any VC that it wants is free."""
+    shared, entry, wanted = (
+        state.shared[0],
+        state.entries[unsigned(lane)],
+        state.wanted[_wanted_row(state, lane)],
+    )
+    packet = packet_of(state.packets, wide(state.inputs[unsigned(lane)].allocating))
+    if shared.is_wavefront:
+        _move_wavefront(state, state.wavefronts[unsigned(entry.router)])
+    entry.choice = _choose(state, lane, False) if shared.heads_pick_first else NONE
+    has_bid = False
+    for index in range(1, wanted[0] + 1):
+        target = wide(wanted[unsigned(index)])
+        gate = state.gates[unsigned(target)]
+        if gate.holder != NONE or (shared.heads_pick_first and target != entry.choice):
+            continue
+        if shared.is_wavefront:
+            bid = _diagonal(state, entry, gate)
+        else:
+            bid = rank(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client), packet)
+        if gate.contest != shared.contests or bid < gate.bid:
+            gate.contest, gate.bid, gate.bidder = shared.contests, bid, lane
+        has_bid = True
+    return has_bid
+
+
+@inlined
+def _choose(state: State, lane: int, among_won: bool) -> int:
+    """The head's first choice among the free VCs that it wants, or NONE."""
+    shared, entry, wanted = (
+        state.shared[0],
+        state.entries[unsigned(lane)],
+        state.wanted[_wanted_row(state, lane)],
+    )
+    packet = packet_of(state.packets, wide(state.inputs[unsigned(lane)].allocating))
+    least, choice = NO_BID, NONE
+    for index in range(1, wanted[0] + 1):
+        target = wide(wanted[unsigned(index)])
+        gate = state.gates[unsigned(target)]
+        if gate.holder != NONE or (among_won and gate.bidder != lane):
+            continue
+        if among_won and not shared.slips:
+            move_on(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client))
+        if shared.is_wavefront:
+            own = _diagonal(state, entry, gate)
+        else:
+            own = rank(state.arbiters, shared, shared.first_head_arbiter + lane, wide(gate.client), packet)
+        least, choice = (own, target) if own < least else (least, choice)
+    return choice
+
+
+@inlined
+def _accept(state: State, lane: int) -> None:
+    shared, entry, queue = state.shared[0], state.entries[unsigned(lane)], state.inputs[unsigned(lane)]
+    target = wide(entry.choice) if shared.heads_pick_first else _choose(state, lane, not shared.is_wavefront)
+    if target == NONE:
+        return
+    gate = state.gates[unsigned(target)]
+    if gate.bidder == lane or not shared.slips:
+        move_on(state.arbiters, shared, shared.first_head_arbiter + lane, wide(gate.client))
+    if gate.bidder == lane:
+        move_on(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client))
+        gate.holder, queue.target = lane, target
+        state.outputs[unsigned(target)].holders_client = entry.client
+        enlist(state.due_inputs, queue, lane, True)
+
+
+@inlined
+def _move_wavefront(state: State, wavefront: Records) -> None:
+    shared = state.shared[0]
+    if wavefront.allocation != shared.allocations:
+        wavefront.allocation = shared.allocations
+        step = draw(shared, wide(wavefront.width)) if shared.draws_diagonal else 1
+        wavefront.first = (wavefront.first + step) % wavefront.width
+
+
+@inlined
+def _diagonal(state: State, entry: Records, gate: Records) -> int:
+    wavefront = state.wavefronts[unsigned(entry.router)]
+    return wide((entry.client + gate.client - wavefront.first) % wavefront.width)

@@ -1,0 +1,194 @@
+"""An output VC: the gate through which flits cross the router to it, and its queue and slot if it has them.
+
+A flit in the slot asks for the port. In an input-queued router, that is the switch slot of the VC's holder.
+"""
+
+from parasim.engines.flit.pipeline.queues import (
+    FLAG_BITS,
+    HEAD,
+    NO_FLIT,
+    NONE,
+    TAIL,
+    append,
+    enlist,
+    new_packet,
+    packet_of,
+    take_flit,
+)
+from parasim.engines.flit.pipeline.sensor import CROSSING, SLOTTED
+from parasim.engines.flit.pipeline.state import CROSSED, LOAD, State
+from parasim.engines.jit.calendar import schedule
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+
+
+@inlined
+def sense(state: State, moment: int, lane: int, flits: int) -> None:
+    shared = state.shared[0]
+    if moment in (shared.counts_from, shared.counts_until) and lane >= shared.rank_ports * shared.vcs:
+        event = schedule(
+            state.router_events, shared.router_cycle + state.sensor.settings[0].latency, LOAD, lane
+        )
+        event.flits = flits if moment == shared.counts_from else -flits
+
+
+@inlined
+def _credits_needed(state: State, flit: int, for_whole_packet: bool) -> int:
+    if not for_whole_packet:
+        return wide(1)
+    return select(flit & HEAD != 0, wide(packet_of(state.packets, flit).flits), 0)
+
+
+@inlined
+def ask_for_port(state: State, lane: int, flit: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    port = state.ports[unsigned(output.port)]
+    output.asking, output.needs = flit, _credits_needed(state, flit, port.needs_whole_packet)
+    port.asking |= output.bit
+    _wake_port(state, output, port)
+
+
+@inlined
+def take_credit(state: State, lane: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    output.credits += 1
+    if (output.asking != NO_FLIT) & (output.credits == output.needs):
+        _wake_port(state, output, state.ports[unsigned(output.port)])
+
+
+@inlined
+def _wake_port(state: State, output: Records, port: Records) -> None:
+    """Even a request without credits can end a lock."""
+    port.eligible |= select(output.credits >= output.needs, output.bit, 0)
+    enlist(state.due_ports[unsigned(port.clock)], port, wide(output.port), (port.eligible | port.lock) != 0)
+
+
+@inlined
+def ask_for_crossbar(state: State, lane: int, flit: int) -> None:
+    shared = state.shared[0]
+    if not shared.has_output_side:
+        ask_for_port(state, lane, flit)
+        return
+    gate = state.gates[unsigned(lane)]
+    gate.asking, gate.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
+    enlist(state.due_gates, gate, lane, gate.room >= gate.needs)
+
+
+@inlined
+def leave_input(state: State, lane: int, flit: int) -> None:
+    """The flit enters the crossbar towards this output VC."""
+    gate = state.gates[unsigned(lane)]
+    holder = wide(gate.holder)
+    queue = state.inputs[unsigned(holder)]
+    queue.switching = NO_FLIT
+    enlist(state.due_inputs, queue, holder, (queue.allocating != NO_FLIT))
+    gate.holder = select(flit & TAIL != 0, NONE, holder)
+    state.shared[0].may_allocate |= flit & TAIL != 0
+    sense(state, CROSSING, lane, 1)
+
+
+@inlined
+def cross_all(state: State) -> None:
+    """With a crossbar output for each VC, a flit that has room meets no rival."""
+    shared, due = state.shared[0], state.due_gates
+    for index in range(1, due[0] + 1):
+        lane = wide(due[unsigned(index)])
+        gate = state.gates[unsigned(lane)]
+        flit = wide(gate.asking)
+        gate.asking, gate.is_due = NO_FLIT, False
+        leave_input(state, lane, flit)
+        _start_crossing(state, lane, flit, 1)
+    shared.work += due[0]
+    due[0] = 0
+
+
+@inlined
+def _start_crossing(state: State, lane: int, flit: int, flits: int) -> None:
+    shared = state.shared[0]
+    state.gates[unsigned(lane)].room -= flits
+    event = schedule(state.router_events, shared.router_cycle + shared.crossing, CROSSED, lane)
+    event.message, event.flits = flit, flits
+
+
+@inlined
+def wait_for_room(state: State, waiter: int, lane: int) -> None:
+    """In an output-queued router, the packets that are routed to an output VC cross to it in order."""
+    gate, queue = state.gates[unsigned(lane)], state.inputs[unsigned(waiter)]
+    if gate.holder == NONE:
+        gate.holder = waiter
+    else:
+        state.entries[unsigned(gate.last_waiter)].next_waiter = waiter
+    gate.last_waiter, queue.switching_to, state.entries[unsigned(waiter)].next_waiter = waiter, lane, NONE
+    _admit_waiters(state, lane)
+
+
+@inlined
+def _admit_waiters(state: State, lane: int) -> None:
+    gate = state.gates[unsigned(lane)]
+    while gate.holder != NONE:
+        waiter = wide(gate.holder)
+        queue = state.inputs[unsigned(waiter)]
+        flits = wide(packet_of(state.packets, wide(queue.routing)).flits)
+        if flits > gate.room:
+            break
+        gate.holder, queue.is_routed = state.entries[unsigned(waiter)].next_waiter, True
+        enlist(state.due_inputs, queue, waiter, True)
+        sense(state, CROSSING, lane, flits)
+        _start_crossing(state, lane, wide(queue.routing), flits)
+
+
+@inlined
+def enqueue(state: State, lane: int, first_flit: int, flits: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    output.flits += flits
+    if first_flit & HEAD:
+        append(state.packets, output, first_flit >> FLAG_BITS)
+
+
+@inlined
+def wake(state: State, lane: int) -> None:
+    output = state.outputs[unsigned(lane)]
+    enlist(state.due_outputs, output, lane, output.asking == NO_FLIT)
+
+
+@inlined
+def step_all(state: State) -> None:
+    due = state.due_outputs
+    for index in range(1, due[0] + 1):
+        lane = wide(due[unsigned(index)])
+        output = state.outputs[unsigned(lane)]
+        output.is_due = False
+        if output.flits:
+            fill_slot(state, lane, output)
+            if lane >= state.shared[0].rank_ports * state.shared[0].vcs:
+                _give_room(state, lane)
+    state.shared[0].work += due[0]
+    due[0] = 0
+
+
+@inlined
+def fill_slot(state: State, lane: int, output: Records) -> None:
+    shared = state.shared[0]
+    if output.left == 0 and state.packets[unsigned(output.first)].flits > shared.packet_flits:
+        _cut_off_packet(state, output)
+    ask_for_port(state, lane, take_flit(state.packets, output, TAIL))
+
+
+@inlined
+def _give_room(state: State, lane: int) -> None:
+    shared, gate = state.shared[0], state.gates[unsigned(lane)]
+    gate.room += 1
+    sense(state, SLOTTED, lane, 1)
+    if shared.has_input_side:
+        enlist(state.due_gates, gate, lane, (gate.asking != NO_FLIT) & (gate.room >= gate.needs))
+    else:
+        _admit_waiters(state, lane)
+
+
+@inlined
+def _cut_off_packet(state: State, output: Records) -> None:
+    """An interface holds its share of a message as one long packet."""
+    number, rest = new_packet(state.free_packets), state.packets[unsigned(output.first)]
+    packet = state.packets[unsigned(number)]
+    packet.message, packet.router, packet.via, packet.age = rest.message, rest.router, NONE, rest.age
+    packet.flits, packet.behind, output.first = state.shared[0].packet_flits, output.first, number
+    rest.flits -= packet.flits

@@ -1,0 +1,62 @@
+"""Flits, the queues that hold them, and the lists of what has work to do.
+
+A flit is the number of its packet and two flags. The flits of one VC follow each other packet by packet, so a
+queue is a chain of packets. A packet can stretch over several queues; the one with its tail owns its `behind`.
+"""
+
+from parasim.arrays import IntArray
+from parasim.engines.jit import slots
+from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+
+NONE = -1
+NO_FLIT = 0  # packets are numbered from 1
+HEAD, TAIL = 1, 2
+FLAG_BITS = 2
+
+
+@inlined
+def packet_of(packets: Records, flit: int) -> Records:
+    return packets[unsigned(flit >> FLAG_BITS)]
+
+
+@inlined
+def new_packet(free_packets: IntArray) -> int:
+    return slots.take(free_packets) + 1
+
+
+@inlined
+def free_packet(free_packets: IntArray, number: int) -> None:
+    slots.give_back(free_packets, number - 1)
+
+
+@inlined
+def append(packets: Records, queue: Records, number: int) -> None:
+    """The caller counts the flits as they come."""
+    packets[unsigned(queue.last)].behind = number
+    queue.first, queue.last = select(queue.last != 0, wide(queue.first), number), number
+
+
+@inlined
+def take_flit(packets: Records, queue: Records, unlinks_at: int) -> int:
+    """The packet leaves the chain with its HEAD or its TAIL."""
+    is_head = queue.left == 0
+    number = select(is_head, wide(queue.first), wide(queue.leaving))
+    packet = packets[unsigned(number)]
+    left = select(is_head, wide(packet.flits), wide(queue.left)) - 1
+    queue.left, queue.leaving = left, number
+    queue.flits -= 1
+    queue.taken += 1
+    flit = number << FLAG_BITS | HEAD * is_head | TAIL * (left == 0)
+    unlinks = flit & unlinks_at != 0
+    queue.first = select(unlinks, wide(packet.behind), wide(queue.first))
+    queue.last = select(unlinks & (queue.last == number), 0, wide(queue.last))
+    return flit
+
+
+@inlined
+def enlist(due: IntArray, part: Records, number: int, condition: bool) -> None:
+    """A list holds its length, and then the numbers of the parts that are due. This takes no branch."""
+    joins = condition & (not part.is_due)
+    due[unsigned(due[0] + 1)] = number
+    due[0] += joins
+    part.is_due |= joins

@@ -1,0 +1,136 @@
+"""What the kernel knows. A lane is one VC of one link: an output, the channel, and the input at its far end."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from parasim.arrays import IntArray
+from parasim.engines.flit.pipeline.arbiters import Arbiters
+from parasim.engines.flit.pipeline.paths import Paths
+from parasim.engines.flit.pipeline.sensor import Sensor
+from parasim.engines.jit.calendar import Calendar
+from parasim.engines.jit.compiling import Records
+
+ROUTER_CLOCK, CHANNEL_CLOCK = 0, 1
+
+# Events on the routers' clock, in their order within a cycle. The subject is a lane.
+LOAD = 0  # the congestion sensor learns of `flits` more or fewer
+ROUTED = 1
+CROSSED = 2  # `flits` reach the output queue. `message` is the first of them
+ROUTER_KINDS = 3
+
+# Events on the channels' clock.
+ARRIVED = 0  # the flit `message`, at the input
+CREDIT = 1
+INJECTED = 2  # an interface's queue sees a new message
+LEFT = 3  # a flit leaves an input-queued router
+FADED = 4  # `flits` cease to be phantoms
+CHANNEL_KINDS = 5
+
+_QUEUE = {
+    "flits": np.int64,
+    "taken": np.int64,  # flits so far
+    "first": np.int32,  # the ends of the chain of packets. `last` is 0 if there are none
+    "last": np.int32,
+    "leaving": np.int32,  # the packet whose flits are being taken, and how many are `left`
+    "left": np.int32,
+}
+INPUT = _QUEUE | {
+    "routing": np.int32,  # the flits in the three slots
+    "allocating": np.int32,
+    "switching": np.int32,
+    "target": np.int32,  # the output lane that the flit in the VC slot has
+    "switching_to": np.int32,  # that of the flit in the switch slot, or of a packet that waits for room
+    "latency": np.int32,  # of the channel
+    "routing_latency": np.int32,
+    "side": np.int8,  # which of its two lists of wanted lanes belongs to the route slot
+    "is_routed": np.bool_,  # the flit in the route slot may move on
+    "must_ask": np.bool_,  # the VC slot has a head that has not yet asked
+    "is_due": np.bool_,
+}
+ENTRY = {  # what only heads need of an input
+    **dict.fromkeys(("lane", "router", "station", "protocol", "vc_class"), np.int32),
+    "axis": np.int32,  # along which its link leads
+    "client": np.int32,  # its number among the router's input VCs
+    "choice": np.int32,  # the output lane that its head bids for, where heads pick first
+    "next_waiter": np.int32,
+    "is_first": np.bool_,  # its link comes from a rank
+    "is_from_below": np.bool_,  # in a fat tree
+}
+GATE = {  # an output as the router's inputs see it
+    "bid": np.int64,  # the best one in the latest `contest`
+    "contest": np.int64,
+    "room": np.int64,  # in the output queue
+    "bidder": np.int32,
+    "holder": np.int32,  # the input lane that has this VC. In an output-queued router, the first that waits
+    "last_waiter": np.int32,
+    "client": np.int32,  # its number among the router's output VCs
+    "asking": np.int32,  # the flit that wants to cross, and the room that it `needs`
+    "needs": np.int32,
+    "is_due": np.bool_,
+}
+OUTPUT = _QUEUE | {
+    "bit": np.int64,  # of its VC
+    "credits": np.int64,
+    "sent": np.int64,
+    "granted": np.int64,  # the channel cycle of its latest grant
+    "port": np.int32,
+    "asking": np.int32,  # the flit that wants the port, and the credits that it `needs`
+    "needs": np.int32,
+    "holders_client": np.int32,
+    "is_due": np.bool_,
+}
+PORT = {
+    "asking": np.int64,  # this and the next two are masks of VCs
+    "eligible": np.int64,
+    "lock": np.int64,
+    "free_cycle": np.int64,  # of the queue behind an input-queued router's crossbar
+    "latency": np.int32,
+    "crossbar_latency": np.int32,
+    "clock": np.int8,
+    "way": np.int8,  # round a torus
+    **dict.fromkeys(("ejects", "needs_whole_packet", "locks", "unlocks_when_idle", "is_due"), np.bool_),
+}
+PACKET = {
+    "age": np.int64,  # the instant at which it was made, or came to this router
+    **dict.fromkeys(("message", "flits", "behind"), np.int32),
+    "router": np.int32,  # of its destination
+    "via": np.int32,  # the router that it is still to visit, or NONE
+}
+MESSAGE = {
+    "flits_left": np.int64,
+    "last": np.int64,
+    **dict.fromkeys(("source", "destination", "node"), np.int32),
+}
+OPTION = {"vcs": np.int64, "reading": np.float64, "link": np.int32, "hops": np.int32, "is_detour": np.bool_}
+
+
+class State(NamedTuple):
+    inputs: Records  # these four by lane
+    entries: Records
+    gates: Records
+    outputs: Records
+    ports: Records
+    arbiters: Arbiters  # of the ports, then of the gates, then of the heads
+    wavefronts: Records  # by router
+    packets: Records
+    free_packets: IntArray
+    messages: Records
+    free_messages: IntArray
+    schemes: Records  # by protocol class
+    paths: Paths
+    sensor: Sensor
+    kept: Records  # of the options of the packet that is being routed
+    wanted: (
+        IntArray  # two lists of output lanes for each input: of the heads in its route slot and its VC slot
+    )
+    heads: IntArray  # the list of inputs that ask for a VC
+    bidders: IntArray
+    due_inputs: IntArray
+    due_gates: IntArray
+    due_outputs: IntArray
+    due_ports: IntArray  # a list for each clock
+    router_events: Calendar
+    channel_events: Calendar
+    shares: IntArray  # of one message, by queue of its interface
+    shared: Records  # one row: settings, the clocks and counters
