@@ -99,6 +99,55 @@ studies:
       - {x: ranks, y: tokens_per_s, series: workload, log: [x, y]}
       - {x: ranks, y: mfu, series: workload}
 
+  # What two jobs cost each other on a shared fabric. docs/neighbours.md tells what it finds.
+  neighbours:
+    title: Two jobs on 512 H100 GPUs, packed and scattered
+    workloads:
+      - kind: together
+        name: two jobs
+        jobs: # each gets half of the ranks
+          - {kind: all-reduce, name: all-reduce, size: 1GB}
+          - {kind: all-to-all, name: all-to-all, size: 128MB}
+    systems:
+      name: leaf-spine
+      node: dgx-h100
+      fabric: leaf-spine
+      oversubscription: [1, 3, 7]
+      placement: [linear, random-nodes] # packed, and scattered
+    ranks: [512]
+    seeds: [1, 2, 3] # for the nodes that each job gets
+    plots:
+      - {kind: bar, x: oversubscription, y: job_slowdown, series: placement, panels: job}
+      - {kind: bar, x: oversubscription, y: job_time_s, series: placement, panels: job}
+
+  # Which fabric is worth its price. docs/cost.md tells what it finds.
+  cost:
+    title: Training Mixtral 8x7B on 512 H100 GPUs
+    prices: # PLACEHOLDERS. They are round numbers, and no vendor's: put in your own
+      note: placeholders, not real ones
+      switch: {cost: 10000, power_w: 300}
+      port: {cost: 200, power_w: 5}
+      nic: {cost: 1000, power_w: 20}
+      copper_link: {cost: 100, power_w: 0}
+      optical_link: {cost: 2000, power_w: 20}
+    cheapest_within: 0.02 # of the best time
+    workloads:
+      - kind: train
+        name: Mixtral 8x7B
+        model: mixtral-8x7b
+        global_batch: 512
+        expert_parallel: 8
+        pipeline_parallel: 4
+        zero: 1
+    systems:
+      - &priced {name: rail, node: dgx-h100, oversubscription: [1, 3, 7]}
+      - {<<: *priced, name: leaf-spine, fabric: leaf-spine}
+      - {name: rail-only, node: dgx-h100, fabric: rail-only} # a rail of 64 nodes is one switch
+    ranks: [512]
+    plots:
+      - {x: cost, y: tokens_per_s, series: [system, oversubscription]}
+      - {x: power_w, y: tokens_per_s, series: [system, oversubscription]}
+
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from parasim import collectives, workloads
     from parasim.analysis.compare.comparing import compare
     from parasim.analysis.explain.explanation import explain
-    from parasim.api import save, simulate, translate, view_system
+    from parasim.api import bill, save, simulate, translate, view_system
     from parasim.engines.result import Result
     from parasim.search.plans.planning import plan
     from parasim.search.tuning.tuner import tune
@@ -30,6 +30,7 @@ __all__ = [
     "ParaSimError",
     "ParaSimWarning",
     "Result",
+    "bill",
     "collectives",
     "compare",
     "explain",
@@ -49,6 +50,7 @@ _HOME_OF = {
     "Cluster": "system.cluster.options",
     "GraphBuilder": "workloads.building",
     "Result": "engines.result",
+    "bill": "api",
     "compare": "analysis.compare.comparing",
     "explain": "analysis.explain.explanation",
     "load": "workloads.loading",

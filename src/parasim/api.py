@@ -30,6 +30,7 @@ from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.reads import note_reads, reads_of
 from parasim.io.units import parse_time, whole_number
+from parasim.system.bill import Prices, bill_of
 from parasim.system.faults.applying import with_faults
 from parasim.system.loading import SystemSource, load_system
 from parasim.system.placement import place_jobs, read_placement
@@ -90,6 +91,27 @@ def view_system(
     for each one-way link. Switches are the ends from 0, and `switch_names` names them.
     """
     return view_of(with_faults(load_system(system, overrides, ranks), faults, seed), seed)
+
+
+def bill(
+    system: SystemSource,
+    prices: Mapping[str, Any] | None = None,
+    *,
+    overrides: Mapping[str, Any] | None = None,
+    ranks: int | None = None,
+) -> dict[str, float]:
+    """How many `devices`, `switches`, `ports`, `nics`, `copper_links` and `optical_links` the system has.
+
+    `prices` such as `{"switch": 9000, "nic": {"cost": 900, "power_w": 20}}` add its `cost` and `power_w`.
+    `ranks` sizes a family.
+    """
+    parts = bill_of(load_system(system, overrides, ranks))
+    if prices is None:
+        return parts._asdict()
+    if not isinstance(prices, Mapping):
+        raise InputError(f"prices must map parts to their prices, not {prices!r:.60}")
+    with located("prices"):
+        return parts._asdict() | Prices(**{str(part): each for part, each in prices.items()}).totals(parts)
 
 
 def simulate(

@@ -10,6 +10,7 @@ from chakra_nodes import all_reduce, work
 
 import parasim
 from parasim import InputError, ParaSimWarning, simulate
+from parasim.translation import plan
 from parasim.workloads import allreduce, collective, together, train, transfers
 from parasim.workloads.importers.chakra.records import Trace, write_trace
 from parasim.workloads.saving import save
@@ -87,6 +88,14 @@ def test_large_rings_stay_compact_and_hashed_flows_keep_their_paths_alone():
     result = simulate(together([ring, ring], [0, 1]), "dgx-h100 switch_ports=8 routing=ecmp", seed=3)
     assert [job.slowdown for job in result.jobs] == pytest.approx([1, 1], rel=1e-6)
     assert result.link_bytes == pytest.approx(sum(job.link_bytes for job in result.jobs))
+
+
+def test_two_compact_rings_over_one_link_each_get_half(monkeypatch):
+    monkeypatch.setattr(plan, "FEW_MESSAGES", dict.fromkeys(plan.FEW_MESSAGES, 1))
+    system = nx.Graph([("a", "b"), *((f"rank{rank}", "ab"[rank // 4]) for rank in range(8))])
+    graph = together([allreduce(4, "1GB")] * 2, placement=[[0, 1, 4, 5], [2, 3, 6, 7]])
+    jobs = simulate(graph, system, "unidir-ring", engine="rate").jobs
+    assert [job.slowdown for job in jobs] == pytest.approx([2, 2], rel=1e-3)
 
 
 def test_a_fault_finds_a_rank_where_its_job_was_placed_and_holds_when_the_job_runs_alone():

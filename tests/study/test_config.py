@@ -9,6 +9,7 @@ from parasim.io.resources import packaged
 from parasim.io.yaml_document import read_document
 from parasim.study import layout
 from parasim.study.config.schema import STUB, schema_text, stub_text
+from parasim.study.results.record import settings_text
 
 CLEAN = "studies:\n  mine:\n    sizes: [1000000]\n    systems: [torus-4x4c2]\n    seeds: [10]\n"
 
@@ -135,3 +136,13 @@ def test_the_shipped_config_fits_the_schema():
     jsonschema.validate(read_document(packaged(layout.CONFIG)).values, schema)
     with pytest.raises(jsonschema.ValidationError):
         jsonschema.validate({"studies": {"mine": {"size": 1}}}, schema)
+
+
+@pytest.mark.parametrize("name", ["cost", "neighbours", "training", "fabrics"])
+def test_a_stored_study_replaces_one_that_was_shipped_later_under_its_name(settings_of, name):
+    stored = f"studies: {{{name}: {{systems: ring-4, sizes: 1kB}}}}"
+    shipped = packaged("config/config.yaml").read_bytes()
+    assert settings_text(settings_of(shipped, stored).study(name)) == settings_text(
+        settings_of(stored).study(name)
+    )
+    assert settings_of(stored, f"studies: {{{name}: {{seeds: 2}}}}").study(name).sweeps[""].sizes == [1000]

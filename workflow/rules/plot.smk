@@ -30,12 +30,13 @@ for figure_set in dict.fromkeys(FIGURE_SETS.values()):
             study=lambda wildcards: STUDIES[wildcards.study].name,
             settings=lambda wildcards: PLAN.folder(wildcards.study).settings,
             plots=lambda wildcards: PLAN.folder(wildcards.study).plots,
+            within=lambda wildcards: STUDIES[wildcards.study].cheapest_within,
             title=lambda wildcards: STUDIES[wildcards.study].title or STUDIES[wildcards.study].name,
             recipe=lambda wildcards: PLAN.folder(wildcards.study).figures_recipe,
         localrule: True
         message:
             "Drawing the figures and the page of {wildcards.study}"
         shell:
-            "{JOB} plot --recipe {params.recipe} --plots {params.plots:q} "
+            "{JOB} plot --recipe {params.recipe} --plots {params.plots:q} --within {params.within} "
             "-- {params.figures:q} {params.study:q} {params.title:q} "
             "{params.settings:q} {input.table:q} {input.spread:q} {input.series:q}"

@@ -25,7 +25,7 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
     """Tell what the workload or the system in SOURCE holds.
 
     Of a workload: its ranks, the work of one rank, and its collectives. Of a system, which takes OVERRIDEs as in
-    `parasim simulate`: its tiers, switches, links and bisection.
+    `parasim simulate`: its tiers, switches, links, bisection and bill.
     """
     if system := system_in(source, overrides, is_system, options):
         summary = summarize_system(system)

@@ -10,6 +10,7 @@ import click
 
 from parasim.io.files import write_file
 from parasim.study import layout
+from parasim.study.results.columns import CHEAPEST_WITHIN
 from parasim.study.run.guard import Guard
 
 _PATH = click.Path(path_type=Path)
@@ -123,6 +124,7 @@ def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
 @command.command()
 @click.option("--recipe", default="")
 @click.option("--plots", type=json.loads, default="[]")
+@click.option("--within", default=CHEAPEST_WITHIN)
 @click.argument("figures")
 @click.argument("name")
 @click.argument("title")
@@ -133,6 +135,7 @@ def summarise(recipe: str, output: Path, series: tuple[Path, ...]) -> None:
 def plot(
     recipe: str,
     plots: list[dict[str, Any]],
+    within: float,
     figures: str,
     name: str,
     title: str,
@@ -151,5 +154,6 @@ def plot(
     findings = Path(layout.FINDINGS.format(study=folder.name))
     with sealing([findings, *(folder / file for file in files)], recipe, [results, spread, *series]):
         remarks = draw_figures(figures, title, results, plots)
-        Record(name, title, figures, settings, remarks, plots=plots).with_run(series).write(folder)
+        record = Record(name, title, figures, settings, remarks, plots=plots, cheapest_within=within)
+        record.with_run(series).write(folder)
         write_file(findings, "\n".join([*write_page(folder).findings, *remarks]))

@@ -89,6 +89,12 @@ def options_of(points: pd.DataFrame) -> dict[str, str]:
     return options_in(points.get("options", []))
 
 
+def rows_of_points(points: pd.DataFrame) -> list[dict[str, Any]]:
+    """As plain mappings, with None for an empty cell."""
+    is_empty = points.isna() | (points == "") & points.columns.isin(list(options_of(points)))
+    return points.astype(object).mask(is_empty, None).to_dict("records")  # type: ignore[return-value]
+
+
 def telling_apart(
     points: pd.DataFrame, known: Iterable[str], among: Sequence[str] = POINT_COLUMNS
 ) -> list[str]:

@@ -39,6 +39,7 @@ _OF_THE_WORK = re.compile(
     r"|head_dim|gated|tied|causal|top_k|expert_feed_forward|shared_experts|dense_layers|expert_skew|start_s"
     r"|image|classes|experts|steps|samples|epochs|\w+_size|\w+_occurrences)="
 )
+_BEFORE_OPTION = re.compile(r" (?=\w+=)")
 _AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column
 _SETS_SAMPLES = re.compile(r"\b(batch|global_batch|microbatches|(tensor|pipeline|context)_parallel)=")
 
@@ -93,15 +94,19 @@ def may_differ_in_samples(variants: Iterable[str]) -> bool:
     return any(map(_SETS_SAMPLES.search, variants))
 
 
+def work_in(label: str) -> tuple[str, ...]:
+    """A workload's subject, and those of its options that say what is to be done."""
+    subject, *parts = _BEFORE_OPTION.split(label)
+    return subject, *filter(_OF_THE_WORK.match, parts)
+
+
 def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
     """A label is a subject, then `key=value` for each option that is not at its default."""
     columns = {column.removeprefix("workload_"): column for column in _options_of(workloads, "workload")}
     alike: dict[tuple[str, ...], list[tuple[Any, dict[str, str]]]] = defaultdict(list)
     for row in workloads.to_dict("records"):
-        subject, *parts = re.split(r" (?=\w+=)", row["workload"])
-        alike[subject, *filter(_OF_THE_WORK.match, parts)].append(
-            (row, {each.split("=")[0]: each for each in parts})
-        )
+        parts = _BEFORE_OPTION.split(row["workload"])[1:]
+        alike[work_in(row["workload"])].append((row, {each.split("=")[0]: each for each in parts}))
     work, variants = {}, {}
     for (subject, *_), rivals in alike.items():
         shared = set.intersection(*(set(given.values()) for _, given in rivals))

@@ -13,7 +13,7 @@ from parasim.report.rivals import SETTING
 # What rival algorithms share, beside the size. The rank count follows from these.
 SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "faults", "engine_asked")
 Setting = tuple[Any, ...]
-_TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
+TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
 _RESULT = (
     "time_s",
     "least_s",
@@ -41,7 +41,7 @@ class Timing(NamedTuple):
         )
 
     def is_close_to(self, fastest: "Timing") -> bool:
-        return self.mean_s - fastest.mean_s <= _TIE_SHARE * self.mean_s
+        return self.mean_s - fastest.mean_s <= TIE_SHARE * self.mean_s
 
 
 @dataclass
@@ -104,7 +104,7 @@ def why_tied(contests: list[Contest]) -> str:
         for each in contests
         for name in each.best[1:]
     }
-    margins = {True: f"{_TIE_SHARE:.1%}", False: "the spread over seeds"}
+    margins = {True: f"{TIE_SHARE:.1%}", False: "the spread over seeds"}
     return f"differ by no more than {' or '.join(margins[each] for each in sorted(are_close))}"
 
 

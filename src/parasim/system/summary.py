@@ -1,4 +1,4 @@
-"""What a system is made of: its switches and links by tier, and its bisection."""
+"""What a system is made of: its switches and links by tier, its bisection and its bill."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,6 +8,7 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.io.overview import Table, fields
 from parasim.io.units import format_rate, format_time
+from parasim.system.bill import bill_of
 from parasim.system.cuts import EITHER_SIDE, cut_bytes_per_s
 from parasim.system.system import System
 from parasim.system.topology import Topology
@@ -39,6 +40,7 @@ def summarize(system: System, with_bisection: bool = True) -> dict[str, Any]:
     ]
     return summary | {
         "routing": system.selection.rule,
+        "bill": bill_of(system)._asdict(),
         "switches": switches,
         "links": _kinds_of_link(topology, names, tier),
         **(_bisection(topology) if with_bisection else {}),
@@ -75,6 +77,10 @@ def system_overview(summary: dict[str, Any]) -> list[Table]:
         fields(about),
         Table(("switches", "count", "most ports in use"), switches[:_ROWS_SHOWN]),
         Table(("one-way links", "count", "rate", "latency"), links[:_ROWS_SHOWN], rest, "; --json lists all"),
+        Table(
+            ("bill", "count"),
+            [(part.replace("_", " "), f"{count:,}") for part, count in summary["bill"].items()],
+        ),
     ]
 
 

@@ -1,12 +1,13 @@
 """What a figure shows: a plot's values by panel and series, with their names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from parasim import limits
 from parasim.errors import InputError
 from parasim.graph.facts import STEP_PARTS
+from parasim.report.designs import front, rival_designs
 from parasim.report.figures.headings import heading_of
 from parasim.report.selection import name_of, value_name
 from parasim.study.config.plots import STEP_SPLIT, Plot
@@ -39,6 +40,7 @@ class Chart:
     caption: list[str]  # what all points share, and what else a reader must know
     remarks: list[str]  # what it leaves out
     is_stacked: bool = False  # then a mark reaches from `low` to `high`
+    fronts: dict[Key, list[list[Mark]]] = field(default_factory=dict)  # by panel, one for each piece of work
 
     def x_name(self, value: Any) -> str:
         if self.plot.x in ("algorithm", "processor", "overrides", "faults") or value is None:
@@ -95,7 +97,20 @@ def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
     kind = plot.kind or _kind_for(plot.x, values_of(rows, plot.x))
     caption = _caption(plot, kind, arranged, rows)
     series = list(groups(rows, plot.series))
-    return Chart(plot, kind, arranged.panels, panels, series, _y_heading(plot, rows), caption, remarks)
+    chart = Chart(plot, kind, arranged.panels, panels, series, _y_heading(plot, rows), caption, remarks)
+    return _with_fronts(chart, rows) if plot.has_front else chart
+
+
+def _with_fronts(chart: Chart, rows: list[Row]) -> Chart:
+    plot = chart.plot
+    fronts = {
+        key: [
+            _marks(plot, front(rivals, plot.x, plot.y)) for rivals in rival_designs(panel) if len(rivals) > 1
+        ]
+        for key, panel in groups(rows, chart.panel_columns).items()
+    }
+    told = "circled on the grey front: designs that beat all cheaper ones at the same work"
+    return replace(chart, fronts=fronts, caption=chart.caption + [told] * any(fronts.values()))
 
 
 def _stacked(plot: Plot, points: list[Row], options: Options) -> Chart:
@@ -172,6 +187,8 @@ def _caption(plot: Plot, kind: str, arranged: Arrangement, rows: list[Row]) -> l
         parts.append(f"an entry without {' or '.join(lacked)} is repeated for each value")
     if plot.y == "time_s" and len(values_of(rows, "by_last_rank")) > 1:
         parts.append("the mean over ranks for a lone collective without a root, else the last rank")
+    if {"cost", "power_w"} & {*plot.roles, plot.y}:
+        parts += [f"prices: {note}" for note in values_of(rows, "prices_note") if note]
     if wrong := values_of((row for row in rows if not row["is_correct"]), "algorithm"):
         parts.append(f"wrong results from {', '.join(wrong)}")
     if unfit := [row for row in rows if row.get("fits") == "false"]:

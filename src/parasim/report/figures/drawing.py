@@ -31,6 +31,8 @@ class _Drawing:
     def __init__(self, chart: Chart) -> None:
         self._chart = chart
         columns, self._panels, self._cut = chart.shown()
+        whole = {id(panel): key for key, panel in chart.panels.items()}  # `shown` may shorten the keys
+        self._fronts = {key: chart.fronts.get(whole[id(panel)], []) for key, panel in self._panels.items()}
         present = {key for panel in self._panels.values() for key in panel}
         self._looks = marks.looks_of([key for key in chart.series if key in present])
         self._places = categories(chart, *self._panels.values())
@@ -38,7 +40,7 @@ class _Drawing:
         most_columns = max(1, min(MOST_COLUMNS, _MOST_CELLS_IN_A_PAGE // cells))
         self._grid = panel_grid(columns, list(self._panels), most_columns)
         is_wide = len(self._looks) > _MOST_SERIES_IN_A_COLUMN or cells > _MOST_CELLS_IN_A_COLUMN
-        self._size = PanelSize.in_grid(self._grid, is_wide)
+        self._size = PanelSize.in_grid(self._grid, is_wide or any(self._fronts.values()))
         # Bars lie down where their names could not stand side by side, or they would be too thin.
         abreast = 1 if chart.is_stacked else len(self._looks)
         bar_inches = self._size.width / len(self._places.names) / abreast
@@ -94,6 +96,8 @@ class _Drawing:
                 handles |= marks.lines(
                     axes, self._panels[key], x[key], self._looks, joined=chart.kind == "line"
                 )
+            for front in self._fronts[key]:
+                marks.front(axes, front, x[key])
             if chart.plot.baseline_values:
                 (axes.axvline if self._lying else axes.axhline)(1, color="0.3", linewidth=0.7, zorder=1)
         self._apply(figure, panels, y if self._lying else x, "x")

@@ -10,7 +10,7 @@ from matplotlib.cm import ScalarMappable
 
 from parasim.graph.facts import STEP_PARTS
 from parasim.report.figures.axes import COLOURS, LETTER_INCHES, colour, dashes, look, marker
-from parasim.report.figures.chart import Key, Panel
+from parasim.report.figures.chart import Key, Mark, Panel
 from parasim.report.figures.scales import Categories, Quantity, Scale
 
 Look = dict[str, Any]
@@ -61,6 +61,13 @@ def lines(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], joined:
         elif lows != highs:
             axes.vlines(places, lows, highs, color=style["color"], lw=0.8)
     return handles
+
+
+def front(axes: Axes, marks: list[Mark], x: Scale) -> None:
+    """In steps, since no design lies between two."""
+    style: Look = {"color": "0.6", "lw": 0.8, "marker": "o", "ms": 10, "mfc": "none", "mew": 0.8, "zorder": 1}
+    places = [x.position(mark.x) for mark in marks]
+    axes.plot(places, [mark.y for mark in marks], drawstyle="steps-post", clip_on=False, **style)
 
 
 def bars(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], lying: bool) -> dict[Key, Artist]:

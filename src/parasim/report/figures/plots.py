@@ -8,7 +8,7 @@ from parasim.report.figures.chart import Chart, chart_of, words
 from parasim.report.figures.default_plot import default_plot
 from parasim.report.figures.drawing import figure_of
 from parasim.report.figures.output import FigureFolder, blank_figure
-from parasim.report.points import options_of, points_of, range_over_seeds
+from parasim.report.points import options_of, points_of, range_over_seeds, rows_of_points
 from parasim.study.config.plots import Plot
 from parasim.study.plots.rows import Row, selected, short_name
 from parasim.study.results.columns import JOB_MEASURES, NUMBERED_JOBS
@@ -17,7 +17,7 @@ from parasim.study.results.columns import JOB_MEASURES, NUMBERED_JOBS
 def draw(table: pd.DataFrame, output: FigureFolder) -> None:
     points = points_of(table)
     options, files = options_of(points), _short_file_names(points)
-    for number, plot in enumerate(output.plots or [default_plot(_rows(points), options)], start=1):
+    for number, plot in enumerate(output.plots or [default_plot(rows_of_points(points), options)], start=1):
         try:
             rows = _rows_of_jobs(plot, table) if plot.shows_jobs else _rows_for(plot, table, points)
             chart = chart_of(plot, rows, options)
@@ -66,23 +66,22 @@ def _rows_for(plot: Plot, runs: pd.DataFrame, points: pd.DataFrame) -> list[Row]
     if "seed" in plot.where:
         seeds = [
             row["seed"]
-            for row in selected(_rows(runs[["seed"]].drop_duplicates()), {"seed": plot.where["seed"]})
+            for row in selected(
+                rows_of_points(runs[["seed"]].drop_duplicates()), {"seed": plot.where["seed"]}
+            )
         ]
         runs = runs[runs["seed"].isin(seeds)]
         if runs.empty:
             return []
         points = points_of(runs).assign(seed=seeds[0])  # so that `where` holds for the mean too
     if not plot.shows_seeds:
-        return _rows(points.assign(**range_over_seeds(runs, points, plot.y_column)))
+        return rows_of_points(points.assign(**range_over_seeds(runs, points, plot.y_column)))
     alone = [(own, points_of(own).assign(seed=seed)) for seed, own in runs.groupby("seed", sort=False)]
     return [
-        row for own, each in alone for row in _rows(each.assign(**range_over_seeds(own, each, plot.y_column)))
+        row
+        for own, each in alone
+        for row in rows_of_points(each.assign(**range_over_seeds(own, each, plot.y_column)))
     ]
-
-
-def _rows(points: pd.DataFrame) -> list[Row]:
-    is_empty = points.isna() | (points == "") & points.columns.isin(list(options_of(points)))
-    return points.astype(object).mask(is_empty, None).to_dict("records")  # type: ignore[return-value]
 
 
 def _record(chart: Chart, number: str, output: FigureFolder) -> None:
@@ -91,3 +90,7 @@ def _record(chart: Chart, number: str, output: FigureFolder) -> None:
         for key, marks in panel.items():
             xs = [mark.x if isinstance(mark.x, int | float) else chart.x_name(mark.x) for mark in marks]
             output.record(figure, words(chart.plot.series, key) or "all", xs, (mark.y for mark in marks))
+        for number_of_front, marks in enumerate(chart.fronts.get(panel_key, ()), start=1):
+            output.record(
+                figure, f"front {number_of_front}", (each.x for each in marks), (each.y for each in marks)
+            )

@@ -22,6 +22,8 @@ _UNITS: dict[str, dict[str, float]] = {
     "s": {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9},
     "bytes": {"TB": 1e12, "GB": 1e9, "MB": 1e6, "kB": 1e3, "B": 1},
     "share": {"%": 0.01},
+    "cost": {"billions": 1e9, "millions": 1e6, "thousands": 1e3, "": 1},
+    "power_w": {"MW": 1e6, "kW": 1e3, "W": 1},
     "gb_per_s": {"GB/s": 1},
     "gib_per_s": {"GiB/s": 1},
     "gbit_per_s": {"Gb/s": 1},
@@ -41,10 +43,10 @@ class Quantity:
 
     @classmethod
     def of(cls, heading: str, column: str, values: Sequence[float]) -> "Quantity":
-        if not (units := _UNITS.get(unit_of(column))):
+        if not (units := _UNITS.get(unit_of(column) or column)):
             return cls(heading)
         name = next((name for name, unit in units.items() if max(values) >= 2 * unit), [*units][-1])
-        return cls(f"{heading} ({name})", units[name])
+        return cls(f"{heading} ({name})" if name else heading, units[name])
 
     def text(self, value: float) -> str:
         return number_text(float(f"{value / self.unit:.12g}"))

@@ -8,11 +8,13 @@ from typing import Any
 import pandas as pd
 
 from parasim.io.units import format_size, format_time
+from parasim.report.page.cheapest import Cheapest, cheapest
 from parasim.report.page.markup import between, listed, percent
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
-from parasim.report.selection import varying
+from parasim.report.selection import name_of, varying
 from parasim.report.what_ran import is_nccl
-from parasim.report.winner import Contest, contests_of, rows_of, why_tied
+from parasim.report.winner import TIE_SHARE, Contest, contests_of, rows_of, why_tied
+from parasim.study.results.columns import CHEAPEST_WITHIN, NUMBERED_JOBS, POINT_COLUMNS
 
 
 @dataclass
@@ -137,13 +139,23 @@ class Ranking:
 class Findings:
     rankings: list[Ranking]  # those that tell rivals apart first. Without rivals, one holds the times
     points: pd.DataFrame
+    cheapest: Cheapest | None = None
 
     @property
     def lines(self) -> list[str]:
-        return [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()]
+        lines = [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()]
+        return lines + self._answers
+
+    @cached_property
+    def _answers(self) -> list[str]:
+        """To the questions that a study with prices, or with several jobs, is there for."""
+        claims = [self.cheapest and self.cheapest.claim, _most_slowed(self.points)]
+        return [f"{claim}." for claim in claims if claim]
 
     @property
     def headline(self) -> str:
+        if self._answers:
+            return " ".join(self._answers)
         claims = [each.claim for each in self.rankings if each.tells_apart]
         return f"{', and '.join(claims[:2])}." if claims else self.lines[0]
 
@@ -159,7 +171,10 @@ class Findings:
         return f"{point['workload']} takes {times} ({setting}){wrong}."
 
 
-def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Findings:
+def find(
+    points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = (), within: float = CHEAPEST_WITHIN
+) -> Findings:
+    designs = cheapest(points, within)
     points, failed = with_rivals(points, failures)
     differing = varying(pd.concat([points[list(SETTING)], failed[list(SETTING)]]), SETTING)
     rows, failed_rows = rows_of(points), rows_of(failed)
@@ -174,7 +189,24 @@ def find(points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = ()) -> Fi
 
     rankings = [each for column in RIVALS if column in differing and (each := ranking(column)).contests]
     rankings.sort(key=lambda each: not each.tells_apart)
-    return Findings(rankings or [ranking("algorithm_asked")], points)
+    return Findings(rankings or [ranking("algorithm_asked")], points, designs)
+
+
+def _most_slowed(points: pd.DataFrame) -> str:
+    """Empty unless a point has several jobs."""
+    if NUMBERED_JOBS[1] not in points:
+        return ""
+    points = points[points[NUMBERED_JOBS[0]] != ""]
+    slowdowns = points[[f"{job}_slowdown" for job in NUMBERED_JOBS if job in points]]
+    column = str(slowdowns.max().idxmax())
+    point = points.loc[[slowdowns[column].idxmax()]].iloc[0]
+    if point[column] < 1 + TIE_SHARE:
+        return "No job is slowed by another"
+    setting = name_of(
+        point, ["system", *varying(points, [each for each in POINT_COLUMNS if each != "system"])]
+    )
+    job = point[column.removesuffix("_slowdown")]
+    return f"{job} is slowed the most by sharing the network, to {_factor(point[column])} its time alone, on {setting}"
 
 
 def _caveat(points: pd.DataFrame, column: str) -> str:

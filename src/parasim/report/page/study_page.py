@@ -34,6 +34,7 @@ _SHOWN_IF_VARYING = (
     "busbw_gb_per_s",
     "bound_share",
     "warnings",
+    "cost",
     "job1_slowdown",
     "job2_slowdown",
 )
@@ -57,7 +58,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Page:
     pictures = [path for name, path in present.items() if re.fullmatch(r"figure\d+\.png", name)]
     pictures.sort(key=lambda path: int(path.stem.removeprefix("figure")))
     spread = folder / f"{Path(layout.SUMMARY).name}.png"
-    findings = find(points, record.failures)
+    findings = find(points, record.failures, record.cheapest_within)
     path = write_html(
         folder / layout.PAGE,
         "report.html.j2",

@@ -7,6 +7,7 @@ from typing import Any, Generic, TypeVar
 from pydantic import BaseModel
 
 from parasim.study.config.workload_kinds import Workload, parse_workloads
+from parasim.study.config.workload_kinds.together import Jobs
 
 Choice = TypeVar("Choice", bound=BaseModel)
 
@@ -34,6 +35,10 @@ class Entry(Generic[Choice]):
 def workload_entry(written: Any) -> Entry[Workload]:
     workloads = parse_workloads(written)
     values = next(iter(workloads)).model_dump(mode="json", exclude={"name"})
+    if values["kind"] == "together":  # whose options are lists, with a value for each job
+        return Entry(
+            written, workloads, tuple(key for key in Jobs.swept(written) if key not in ("jobs", "name"))
+        )
     swept = (
         key
         for key, given in (written.items() if isinstance(written, dict) else ())

@@ -20,7 +20,7 @@ from parasim.io.files import PathLike
 from parasim.io.resources import packaged
 from parasim.io.units import parse_size, whole_number
 from parasim.io.yaml_document import Document, command_line_document, read_document, typed
-from parasim.options import PositiveTime
+from parasim.options import PositiveTime, Share
 from parasim.study import layout
 from parasim.study.config.algorithms import DEFAULT_ALGORITHM, parse_algorithms
 from parasim.study.config.combinations import Combinations
@@ -31,6 +31,8 @@ from parasim.study.config.sections import Count, Section, one_or_many
 from parasim.study.config.systems import system_entry, written_system
 from parasim.study.config.tuning_keys import TuningKeys
 from parasim.study.config.workload_kinds import KINDS
+from parasim.study.results.columns import CHEAPEST_WITHIN
+from parasim.system.bill import Prices
 from parasim.system.faults.options import Fault
 from parasim.workloads.processors import OwnProcessor, Processor, find_processor
 
@@ -121,6 +123,8 @@ class Sweep(Section):
         one_or_many(_WrittenFault | list[_WrittenFault], may_be_empty=True),
     ] = []
     """Each entry is a fault, such as {random_links: 0.02, share: 0}, or a list of faults that hold together."""
+    prices: Prices | None = None
+    """Of the parts of a system. They give the columns `cost` and `power_w`."""
     time_limit_s: PositiveTime | None = None
     """A point that takes longer than this, in real time, is stopped and counts as failed."""
     supersim: str | None = None
@@ -137,7 +141,14 @@ class Sweep(Section):
         return self.model_copy(update=given)
 
 
-class StudySection(Sweep):
+class _WholeStudy(Sweep):
+    """What a study has once, and the top of the config for all studies."""
+
+    cheapest_within: Share = CHEAPEST_WITHIN
+    """The page names the cheapest design whose time is at most this share above the best."""
+
+
+class StudySection(_WholeStudy):
     """A study: the target that fills results/<name>/."""
 
     title: str | None = None
@@ -180,7 +191,7 @@ class TuneSection(TunedCollective):
     """Names, or for each the keys that differ. By default all-reduce, or those of the `table`."""
 
 
-class Config(Sweep):
+class Config(_WholeStudy):
     """Lists at the top hold for every study that does not give its own."""
 
     version: Annotated[int, AfterValidator(_version)] = CONFIG_VERSION
@@ -206,6 +217,7 @@ class Study:
     figures: str | None
     sweeps: dict[str, Sweep]
     plots: Sequence[Plot] = ()
+    cheapest_within: float = CHEAPEST_WITHIN
 
     @property
     def folder(self) -> str:
@@ -269,7 +281,8 @@ class Settings:
                 sweep = sweep.updated(layer).updated(section).updated(section.sweeps.get(part, Sweep()))
             sweeps[part] = sweep
         title, figures, plots = (_last_given(sections, key) for key in ("title", "figures", "plots"))
-        return Study(name, title, figures, sweeps, plots)
+        sources = [each for pair in zip(self.layers, sections, strict=True) for each in pair]
+        return Study(name, title, figures, sweeps, plots, _last_given(sources, "cheapest_within"))
 
 
 def _as_shipped(config: Document, names: set[str]) -> set[str]:

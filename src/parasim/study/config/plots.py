@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator, model_validator
 
 from parasim.errors import InputError, unknown
 from parasim.study.config.sections import Section, one_or_many
-from parasim.study.results.columns import JOB_MEASURES
+from parasim.study.results.columns import COSTS, JOB_MEASURES, MEASURES
 
 STEP_SPLIT = "step_split"
 _KINDS = ("line", "bar", "scatter", "heatmap")
@@ -103,6 +103,17 @@ class Plot(Section):
         """If so, each job of a point is a point."""
         return not {"job", *JOB_MEASURES}.isdisjoint(
             [*self.roles, self.y, *self.where, *self.baseline_values]
+        )
+
+    @property
+    def has_front(self) -> bool:
+        """Whether it shows a time or a speed against a cost."""
+        is_merit = (self.y in MEASURES and self.y.endswith("_s")) or self.y in ("mfu", "bound_share")
+        return (
+            self.x in COSTS
+            and is_merit
+            and self.kind in (None, "line", "scatter")
+            and not self.baseline_values
         )
 
     def written(self) -> dict[str, Any]:

@@ -16,6 +16,7 @@ from parasim.study.config.systems import NamedSystem, family_count, takes_ranks
 from parasim.study.config.workload_kinds import Workload
 from parasim.study.digests import PLAN_SOURCES, RESULT_SOURCES, digest, file_digest, source_digest
 from parasim.study.plan import rendering
+from parasim.study.plan.cost_columns import CostColumns, Parts, parts_of
 from parasim.study.plan.option_columns import OptionColumns
 from parasim.study.plan.points import Point, Series, Setup, SystemRecipe, TranslationRecipe, WorkloadRecipe
 from parasim.study.plots.checking import check_plots
@@ -39,6 +40,7 @@ class _PlannedSystem:
     grid: Grid | None
     cluster: Cluster | None
     default_engine: str
+    parts: Parts | None
 
     @property
     def processor(self) -> Processor | None:
@@ -90,6 +92,7 @@ class Planner:
         workloads = [(entry.name, workload) for entry in sweep.workloads for workload in entry]
         if sweep.sizes and not any(workload.takes_size for _, workload in workloads):
             warn(f"`sizes` does not apply to {workloads[0][1].label()}, whose sizes are its own")
+        cost_columns = CostColumns(sweep.prices)
         processors: list[Processor | None] = [*sweep.processors] or [None]
         engines: list[str | None] = [*sweep.engine] or [None]
         lists = (workloads, processors, sweep.overrides, _systems_of(sweep), sweep.algorithms, engines)
@@ -114,6 +117,7 @@ class Planner:
             }
             if options:
                 columns |= options.cells(workload, name, entry, system.cluster, algorithm, overrides, faults)
+                columns |= cost_columns.cells(system.label, system.parts)
             with located(system.label):
                 translation = self._translation(algorithm, system.grid, bool(system.cluster))
             recipe = self._workload(workload, system.ranks, processor or system.processor)
@@ -185,7 +189,13 @@ class Planner:
                     system = rendering.open_system(source, overrides)
             recipe = SystemRecipe(source, overrides, rendering.system_key(source, system), digest(messages))
             self._systems[asked] = _PlannedSystem(
-                recipe, label, ranks or system.ranks, system.grid, system.cluster, default_engine(system)
+                recipe,
+                label,
+                ranks or system.ranks,
+                system.grid,
+                system.cluster,
+                default_engine(system),
+                parts_of(system),
             )
         return self._systems[asked]
 
@@ -229,6 +239,8 @@ def _claim(setup: Setup, setups: dict[str, Setup]) -> str:
     first = setups.setdefault(name, setup)
     if first.key != setup.key:
         raise InputError(f"two different entries are both called {setup}. Give each a `name` of its own")
+    if any(first.columns.get(total) != setup.columns.get(total) for total in ("cost", "power_w")):
+        raise InputError(f"two sweeps run {setup}, but at different `prices`. Keep it in one of them")
     kept, other = first.columns["system_name"], setup.columns["system_name"]
     if other not in (kept, setup.columns["system_family"]):
         raise InputError(

@@ -100,10 +100,9 @@ def translation_of(recipe: TranslationRecipe, system: SystemRecipe, rendered: Pa
 def translation_of_job(source: str, system: System) -> Translation:
     """A graph's file may name it, which planning does not open. So its files count as read by the point."""
     config = translation_config(source, system.grid)
-    own = Path(source).expanduser()
     translation = open_translation(source, config)
     policy = [DEFAULT_POLICY] if translation.policies else []
-    note_reads(reads_of([own, layout.TRANSLATION_TEMPLATE, *policy, *files_named(config, own.parent)]))
+    note_reads(reads_of([layout.TRANSLATION_TEMPLATE, *policy, *files_named(config, Path())]))
     return translation.with_defaults(system.grid, system.name, bool(system.cluster))
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 
 from parasim import limits
-from parasim.errors import InputError, located, unknown
+from parasim.errors import InputError, located, unknown, warn
 from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plan.points import Setup
 from parasim.study.plots.arrangement import arrange
@@ -30,6 +30,9 @@ def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], opt
         with located(f"plot {number}"):
             _check_columns(plot, rows, options)
             _check_points(plot, rows, options, planned)
+        for total in {"cost", "power_w"} & {*plot.roles, plot.y}:
+            if not any(total in row for row in rows):
+                warn(f"plot {number} will be empty: the config has no `prices` that give a {total}")
 
 
 def _check_columns(plot: Plot, rows: list[Row], options: Options) -> None:

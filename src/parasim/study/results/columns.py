@@ -32,7 +32,20 @@ NUMBERED_MEASURES = {
     for number, job in enumerate(NUMBERED_JOBS, start=1)
     for column, heading in JOB_MEASURES.items()
 }
+# A system's bill, and what it comes to.
+COSTS = {
+    "devices": "Devices",
+    "switches": "Switches",
+    "ports": "Switch ports in use",
+    "nics": "NICs",
+    "copper_links": "Copper links",
+    "optical_links": "Optical links",
+    "cost": "Cost",
+    "power_w": "Power",
+}
+CHEAPEST_WITHIN = 0.05  # of the best time, unless the study says otherwise
 TEXT_COLUMNS = (
+    "prices_note",
     *("job", *NUMBERED_JOBS),
     *("workload", "system", "algorithm", "engine", "processor", "overrides", "system_family"),
     *("engine_asked", "sweeps", "workload_name", "system_name", "options", "faults"),
@@ -65,6 +78,7 @@ MEASURES = {
     "mfu": "Model FLOPs utilisation",
     "memory_bytes": "Memory of the fullest rank",
     **STEP_PARTS,
+    **COSTS,
     **JOB_MEASURES,
     **NUMBERED_MEASURES,
 }

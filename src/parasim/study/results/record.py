@@ -18,6 +18,7 @@ from parasim.io.reads import fingerprint
 from parasim.study import layout
 from parasim.study.digests import RESULT_SOURCES, source_digest
 from parasim.study.results import seals
+from parasim.study.results.columns import CHEAPEST_WITHIN
 from parasim.study.results.machine import versions
 
 if TYPE_CHECKING:
@@ -42,6 +43,7 @@ class Record:
     failures: list[dict[str, Any]] = field(default_factory=list)  # each run's columns, and `error`
     table_sha256: str | None = None  # of results.csv. ParaSim 0.1.0 left it out
     plots: list[dict[str, Any]] = field(default_factory=list)  # as the config writes them
+    cheapest_within: float = CHEAPEST_WITHIN
 
     def with_run(self, series_files: Iterable[Path]) -> "Record":
         rows = [row for file in series_files for row in read_json(file)]
@@ -106,6 +108,8 @@ def settings_text(study: "Study") -> str:
         key: value for key, value in first.items() if all(each.get(key) == value for each in sweeps.values())
     }
     section = {key: value for key in ("title", "figures") if (value := getattr(study, key))} | shared
+    if study.cheapest_within != CHEAPEST_WITHIN:
+        section["cheapest_within"] = study.cheapest_within
     if study.plots:
         section["plots"] = [plot.written() for plot in study.plots]
     if list(sweeps) != [""]:
@@ -129,6 +133,7 @@ def _lists(sweep: "Sweep") -> dict[str, Any]:
         "systems": [entry.written for entry in sweep.systems],
         "overrides": list(sweep.overrides),
         "faults": [entry.written for entry in sweep.faults],
+        "prices": sweep.prices and sweep.prices.model_dump(exclude_none=True),
         "processors": [asdict(processor) for processor in sweep.processors],
         "sizes": [int(size) if size.is_integer() else size for size in sweep.sizes],
     }

@@ -30,7 +30,12 @@ class StudyFolder:
         self.summary_recipe = recipe(digests.SUMMARY_SOURCES)
         self.plots = json.dumps([plot.written() for plot in study.plots])
         self.figures_recipe = recipe(
-            digests.FIGURE_SOURCES, study.title, study.figures, self.settings, self.plots
+            digests.FIGURE_SOURCES,
+            study.title,
+            study.figures,
+            self.settings,
+            self.plots,
+            study.cheapest_within,
         )
         summary = layout.SUMMARY.format(study=study.folder)
         drawn = [*files_of_figures(study.figures, len(study.plots)), layout.PAGE, layout.RECORD]
