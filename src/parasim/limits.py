@@ -42,6 +42,7 @@ MAX_TIME_UNITS = 2**62
 MAX_DELAY_CYCLES = 2**23  # of one hop, on the flit engine's general kernel
 MAX_SUPERSIM_BYTES = 2**32 - 1  # of one message
 MAX_CHUNKS = 65_536  # of a pipelined vector: each costs steps of its own
+MAX_SYNTHESISED_MEMBERS = 512  # of one group
 MAX_CHECKED_PIECES = 20_000_000  # held by all positions, or carried by one step
 MAX_EXPLAINED_EXECUTIONS = 30_000_000  # about 200 bytes each
 MAX_ALGORITHM_COMBINATIONS = 10_000  # in one entry of a study's algorithms

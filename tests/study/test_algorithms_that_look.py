@@ -7,6 +7,7 @@ import pytest
 from study_jobs import run_jobs
 
 import parasim
+from parasim.collectives.synthesis import forest, kept
 from parasim.study.run import stages
 
 CHAIN = """
@@ -40,3 +41,27 @@ def test_seeds_share_a_translation_unless_they_draw_the_placement(
     for point in series.points:
         bench.simulate(point)
     assert len(calls) == translations
+
+
+def test_jobs_share_what_one_has_synthesised_unless_the_file_is_damaged(series_of, monkeypatch):
+    grown, grow = [], forest._grown
+    monkeypatch.setattr(forest, "_grown", lambda *arguments: grown.append(1) or grow(*arguments))
+
+    def job(size):
+        monkeypatch.setattr(kept, "_in_memory", {})  # as in a new process
+        (series,) = series_of(
+            systems="mesh-3x2b4", algorithms="synthesised", sizes=size, seeds=[1, 2], engine="rate"
+        )
+        return [row["finish_max_s"] for row in json.loads(run_jobs(series).read_text())]
+
+    job("8kB")
+    times = job("9kB")
+    assert len(grown) == 1
+    for path in Path("results/.cache/synthesised").glob("*/*"):
+        path.write_bytes(path.read_bytes()[:-4] + b"\1\0\0\0")
+    job("10kB")
+    assert len(grown) == 2
+    alone = parasim.simulate(
+        parasim.workloads.allreduce(6, "9kB"), "mesh-3x2b4", "synthesised", engine="rate"
+    )
+    assert times[0] == alone.finish_s.max()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -19,6 +19,14 @@ class Intervals(NamedTuple):
     start: IntArray
     stop: IntArray
     units: int
+
+
+class Payload(Protocol):
+    """What the messages of a step carry."""
+
+    def amount(self, whole: float) -> np.ndarray: ...
+
+    def intervals(self, messages: int) -> Intervals: ...
 
 
 def runs(first: IntArray, lengths: IntArray) -> tuple[IntArray, IntArray]:
@@ -87,7 +95,7 @@ class Embedded:
     For line `i`, the vector of `inner` is the blocks `blocks[i]` out of `of`, laid end to end.
     """
 
-    inner: Part | Embedded
+    inner: Payload
     messages: int  # on each line
     blocks: IntArray
     of: int

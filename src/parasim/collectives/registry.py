@@ -11,6 +11,7 @@ from parasim.collectives.algorithms.in_network import IN_NETWORK, in_network
 from parasim.collectives.libraries.nccl import algorithm as nccl
 from parasim.collectives.libraries.nccl.layout import layout_key
 from parasim.collectives.libraries.nccl.options import NCCL
+from parasim.collectives.synthesis import algorithm as synthesis
 from parasim.errors import InputError, located, unknown
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
@@ -43,6 +44,7 @@ ALGORITHMS = {
         Algorithm("hierarchical", hierarchical.OPCODES, hierarchical.hierarchical, hierarchical.opcodes_with),
         Algorithm(NCCL, nccl.OPCODES, nccl.nccl, layout_key=layout_key),
         Algorithm(IN_NETWORK, ("all-reduce",), in_network),
+        Algorithm(synthesis.SYNTHESISED, synthesis.OPCODES, synthesis.synthesised),
         Algorithm("null", ("all-reduce",), rings.null),
         Algorithm("centralized", ("barrier",), rings.centralized),
     )

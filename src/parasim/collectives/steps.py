@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.collectives.parts import Embedded, Part
+from parasim.collectives.parts import Embedded, Payload
 from parasim.errors import InputError
 
 
@@ -51,7 +51,7 @@ class Step(Entry):
 
     source: IntArray
     target: IntArray
-    part: Part | Embedded
+    part: Payload
     reduce: bool
     emptied: np.ndarray | None = None  # messages that go out with no bytes, as in the published meshes
     stated_sizes: FloatArray | None = None  # where they do not follow from the part

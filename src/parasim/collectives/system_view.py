@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -26,6 +26,20 @@ class LinkView(NamedTuple):
     latency_s: FloatArray
 
 
+class Hops(NamedTuple):
+    """The next links of several messages."""
+
+    message: IntArray
+    link: IntArray  # the system's own number for it
+    share: FloatArray  # of the message
+    bytes_per_s: FloatArray
+    latency_s: FloatArray  # until it can go on
+
+
+# Routes messages from positions to positions: sprayed, or if the flag is set by one path each.
+Follow = Callable[[IntArray, IntArray, bool], Iterator[Hops]]
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class SystemView:
     """`position`, `server`, `domain` and `end` have an entry for each member. The rest is the whole system's."""
@@ -35,6 +49,8 @@ class SystemView:
     domain: IntArray  # the scale-up network
     switch_names: tuple[str, ...]
     links: LinkView
+    follow: Follow
+    passing_s: float  # what a router adds to the latency of the links
     has_servers: bool = False  # if not, the ranks of one switch stand for a server
     hardware: Hardware | None = None  # of a GPU cluster's nodes
 
@@ -60,7 +76,9 @@ class SystemView:
     def digest(self) -> str:
         """Of all that it shows."""
         digest = hashlib.sha256(
-            ascii((len(self.position), self.switch_names, self.has_servers, self.hardware)).encode()
+            ascii(
+                (len(self.position), self.switch_names, self.passing_s, self.has_servers, self.hardware)
+            ).encode()
         )
         for array in (self.position, self.server, self.domain, *self.links):
             digest.update(np.ascontiguousarray(array).data)

@@ -22,6 +22,7 @@ SEALS = ".seals"  # in each folder of stored files
 CACHE = "results/.cache"
 COMPILED = CACHE + "/compiled"  # stands in for a kernel cache that cannot be written
 POINTS = CACHE + "/points"
+SYNTHESES = CACHE + "/synthesised/{code}"  # the trees and tours of the algorithm `synthesised`
 ROWS = CACHE + "/rows/{study}.json"  # the table with its failed points, and more columns
 FINDINGS = CACHE + "/findings/{study}.txt"  # for the last lines of a run
 FINISHED = CACHE + "/finished/{study}"

@@ -5,6 +5,7 @@ from functools import partial
 from parasim.collectives.system_view import LinkView, SystemView, Viewer, ViewSource
 from parasim.io.units import whole_number
 from parasim.system.placement import place
+from parasim.system.routing.following import Follower
 from parasim.system.system import System
 
 
@@ -19,7 +20,18 @@ def view_of(system: System, seed: int) -> SystemView:
     links = LinkView(*(getattr(topology.links, column)[live] for column in LinkView._fields))
     names, has_servers = tuple(topology.switch_names), topology.server_of_rank is not None
     hardware = system.cluster.as_nccl_finds_it() if system.cluster else None
-    return SystemView(position, server[position], domain[position], names, links, has_servers, hardware)
+    routing = Follower(system)
+    return SystemView(
+        position,
+        server[position],
+        domain[position],
+        names,
+        links,
+        routing.follow,
+        routing.passing_s,
+        has_servers,
+        hardware,
+    )
 
 
 def view_on_demand(system: System, seed: int) -> ViewSource:

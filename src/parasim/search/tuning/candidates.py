@@ -12,6 +12,7 @@ from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.collectives.policy import single_label
 from parasim.collectives.registry import choose
+from parasim.collectives.synthesis.algorithm import SYNTHESISED
 from parasim.collectives.system_view import Viewer
 from parasim.engines import takes_compact
 from parasim.errors import InputError, collected_warnings
@@ -24,7 +25,10 @@ from parasim.translation.config import Translation
 _ANY_GRID = Grid((2, 2))
 _SPELLED_BY_VARIANTS = ("torus-2d", "torus-nd", "mesh-2d", "mesh-nd")
 _UNUSABLE = ("null", IN_NETWORK, "mesh-sle-published", "mesh-ile-published")
-_BUILT_IN = [label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, *_UNUSABLE, NCCL)]
+_ONLY_BY_NAME = (NCCL, SYNTHESISED)
+_BUILT_IN = [
+    label for label in ALGORITHM_LABELS if label not in (*_SPELLED_BY_VARIANTS, *_UNUSABLE, *_ONLY_BY_NAME)
+]
 
 
 def candidate_labels(opcode: str, keys: TunedCollective, layout: Layout | None = None) -> list[str]:

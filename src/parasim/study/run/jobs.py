@@ -35,6 +35,7 @@ def stage_files(setup: Setup, programs: Path | str | None = None) -> StageFiles:
         system=path(layout.SYSTEM, rendered_name(setup.system)),
         translation=path(layout.TRANSLATION, rendered_name(setup.translation)),
         programs=Path(programs, setup.program_key) if programs else None,
+        syntheses=Path(layout.SYNTHESES.format(code=setup.code)),
     )
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
 from parasim.api import lower_for_system, lower_jobs, warn_of_other_processor, with_jobs_placed
+from parasim.collectives.synthesis.kept import shared_through
 from parasim.engines import ENGINES
 from parasim.engines.result import Result
 from parasim.errors import ParaSimError, collected_warnings, warn
@@ -109,6 +110,7 @@ class StageFiles:
     system: Path | None = None
     translation: Path | None = None
     programs: Path | None = None
+    syntheses: Path | None = None
 
 
 class Bench:
@@ -234,7 +236,7 @@ class Bench:
             ):  # a file may serve other seeds and systems
                 program.save(path)
 
-        with collected_reads(self.reads):
+        with collected_reads(self.reads), shared_through(self._files.syntheses):
             return _kept(_file_of(size, self._files.programs, ".npz"), make, save, Program.load)
 
     def system_under(self, program: ClassPlan | Program, seed: int) -> System:

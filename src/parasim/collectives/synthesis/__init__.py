@@ -1,0 +1,1 @@
+"""The algorithm `synthesised`, which is written anew for each system."""
