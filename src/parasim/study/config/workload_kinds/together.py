@@ -1,5 +1,6 @@
 """The kind `together`: several jobs, each a workload of any other kind."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Literal, Self
 
@@ -25,8 +26,12 @@ class _Share(Options):
     size: Size | None = None
 
 
+@dataclass(init=False)
 class _Job:
     """An entry of `workloads` that stands for one workload, with its `ranks` and its `size`."""
+
+    workload: Workload
+    share: _Share
 
     def __init__(self, entry: Any) -> None:
         from parasim.study.config.workload_kinds import parse_workloads
