@@ -78,3 +78,17 @@ def test_traffic_in_the_background_slows_the_computation(options, transfers):
         compute_s.append(parasim.simulate(graph, "singlerouter", engine="flow").compute_s[0])
     sent = transfers * 2 * model.parameters * 3 / 4
     assert compute_s[1] - compute_s[0] == pytest.approx(5 * sent / 3350e9, rel=0.02)
+
+
+@pytest.mark.parametrize(("zero", "sums"), [(0, 1), (1, 1), (2, 5), (3, 5)])
+def test_gradients_are_cleared_and_scaled_whenever_they_are_summed(zero, sums):
+    def compute_s(processor, gradient_bytes):
+        graph = train(
+            "gpt2", 4, processor, microbatches=5, zero=zero, gradient_bytes=gradient_bytes, overlap=False
+        )
+        return summarize(graph)["compute_s"]
+
+    traffic = sums * 3 * (4 - 2) * parasim.workloads.model("gpt2").parameters
+    rate = 3350e9 * GENERATIONS["H100"].steps.memory_share
+    assert compute_s("H100", 4) - compute_s("H100", 2) == pytest.approx(traffic / rate)
+    assert compute_s("A100", 4) == compute_s("A100", 2)

@@ -79,6 +79,9 @@ class Layers:
         )
         gather = traffic("all-gather", zero > 0)
         reduce = traffic("reduce-scatter" if zero else "all-reduce", 1)
+        upkeep_s = by_chunk(self._upkeep_s)
+        if zero > 1 and reduce.total_s.any():
+            backward_s, upkeep_s = backward_s + upkeep_s, np.zeros_like(upkeep_s)
         gathered_s, reduced_s = gather.beside(forward_s), reduce.beside(backward_s)
         once_s = (gathered_s - forward_s)[0, 0]
         if zero == 3:
@@ -91,7 +94,16 @@ class Layers:
         filling_s = np.cumsum(passes_s[0]) - passes_s[0]
         busiest_s = (filling_s + plan.microbatches * passes_s.sum(axis=0)).max()
         sending_s = (plan.microbatches if zero > 1 else 1) * reduce.total_s.sum(axis=0)[0]
-        return float(max(max(busiest_s, passes_s.sum()) + once_s, sending_s) + self._update_s(plan, starts))
+        ending_s = upkeep_s[:, 0].sum() + self._update_s(plan, starts)
+        return float(max(max(busiest_s, passes_s.sum()) + once_s, sending_s) + ending_s)
+
+    @cached_property
+    def _upkeep_s(self) -> FloatArray:
+        """Without the launches."""
+        step, traffic_s = self._step, self._step.timing.traffic_s
+        return self._by_layer(
+            lambda layer: traffic_s(step.upkeep_bytes * step.parameters([layer])) - traffic_s(0)
+        )
 
     def _lost_s(self, action: Communicate, mesh: Mesh) -> float:
         return self._step.timing.contention_s(sent_bytes(action, mesh)) * self._step.options.overlap

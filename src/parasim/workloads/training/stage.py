@@ -86,4 +86,6 @@ class Stage:
         return self.passes.collective("tied embedding", "all-reduce", ENDS, tied / self.mesh.size(SHARDS))
 
     def _update(self) -> Action:
-        return self.passes.traffic("update", self.step.sharded(self.layers, self.step.update_bytes))
+        step = self.step
+        upkeep = step.upkeep_bytes * step.parameters(self.layers) if step.zero < 2 else 0
+        return self.passes.traffic("update", step.sharded(self.layers, step.update_bytes) + upkeep)

@@ -19,6 +19,7 @@ from parasim.workloads.training.timing import Kernels, Roofline
 from parasim.workloads.training.transformer import Transformer
 
 STATE_BYTES = 4
+_UPKEEP_TRAFFIC = 3  # a gradient is written to clear it, and read and written to scale it
 
 
 class DataAxes(NamedTuple):
@@ -93,6 +94,14 @@ class Step:
         """For each parameter, the update reads the gradient, rewrites the optimizer's state and writes the weight."""
         return 2 * (self.element_bytes + self.model.optimizer_states * STATE_BYTES)
 
+    @property
+    def upkeep_bytes(self) -> float:
+        """For each parameter, whenever gradients are summed. The roofline leaves that out."""
+        return _UPKEEP_TRAFFIC * self.options.gradient_bytes * isinstance(self.timing, Kernels)
+
+    def parameters(self, layers: list[Layer]) -> int:
+        return sum(self.weights(layer, is_expert) for layer in layers for is_expert in DATA_AXES)
+
     @cached_property
     def memory(self) -> Memory:
         """Of the fullest rank."""
@@ -137,7 +146,7 @@ class Step:
     def memory_of(self, stage: int) -> Memory:
         chunks, options = self.chunks_of(stage), self.options
         layers = [layer for chunk in chunks for layer in chunk]
-        sizes = [self.weights(layer, False) + self.weights(layer, True) for layer in layers]
+        sizes = [self.parameters([layer]) for layer in layers]
         in_use = sum(sorted(sizes)[-2:]) * self.element_bytes  # the layer at work, and the one on its way
         gradient_bytes = options.gradient_bytes
         return Memory(

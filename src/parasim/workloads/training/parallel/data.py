@@ -54,6 +54,10 @@ class DataParallel:
             [each for each in self.passes.backward(layer) if not isinstance(each, Gradient)]
             for layer in layers
         ]
+        if self.zero > 1 and self.step.upkeep_bytes:
+            for layer, its_actions in zip(layers, passes, strict=True):
+                size = self.step.upkeep_bytes * self.step.parameters([layer])
+                its_actions.append(self.passes.traffic(f"backward {layer.name}", size))
         if is_last and self.overlaps and self.zero == 1:
             return [
                 each
