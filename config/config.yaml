@@ -63,13 +63,20 @@ studies:
   # What dead links between switches cost a training step. docs/faults.md tells what it finds.
   resilience:
     title: Training with dead links, on 512 H100 GPUs
-    workloads: {kind: train, name: Llama 3 8B, model: llama3-8b, global_batch: 512, zero: 3}
-    systems: {name: leaf-spine, node: dgx-h100, fabric: leaf-spine, routing: [ecmp, spray, adaptive]}
+    workloads: # their weights are sharded over all GPUs, so each step sends much between leaves
+      - {kind: train, name: Llama 3 8B, model: llama3-8b, global_batch: 512, sequence: 4096, zero: 3}
+      - {kind: train, name: Mixtral 8x7B, model: mixtral-8x7b, global_batch: 512, expert_parallel: 8, zero: 3, recompute: selective}
+    systems:
+      - name: leaf-spine
+        node: dgx-h100
+        fabric: leaf-spine
+        placement: random-nodes # as a busy cluster hands them out
+        routing: [ecmp, spray, adaptive]
     ranks: [512]
     faults: {random_links: [0, 0.02, 0.05, 0.1, 0.2], share: 0}
-    seeds: [1, 2, 3] # each draws other links
+    seeds: [1, 2, 3, 4] # each draws other links, nodes and hashes
     plots:
-      - {x: random_links, y: step_s, series: routing}
+      - {x: random_links, y: step_s, series: routing, panels: workload}
 
   # Where a training step's time goes as the same batch is spread over more GPUs. docs/training.md tells what it finds.
   training:

@@ -30,7 +30,7 @@ from parasim.translation.skeleton import Skeleton
 _LEAST_COLLECTIVES, _LEAST_EXECUTIONS = 3, 16
 _NO_MERGING = (
     "The rate engine runs one rank for all that behave alike, but only with routing=spray, send_order=program, "
-    "no message overhead, no timeline and no other job"
+    "no message overhead, no timeline, no other job, no jitter and no fault that begins or ends"
 )
 _UNLIKE = (
     "Too few of the ranks behave alike on this system, and with this placement, for one to stand for many"
