@@ -76,7 +76,7 @@ studies:
     faults: {random_links: [0, 0.02, 0.05, 0.1, 0.2], share: 0}
     seeds: [1, 2, 3, 4] # each draws other links, nodes and hashes
     plots:
-      - {x: random_links, y: step_s, series: routing, panels: workload}
+      - {x: random_links, y: step_s, series: routing, panels: workload, log: []}
 
   # Where a training step's time goes as the same batch is spread over more GPUs. docs/training.md tells what it finds.
   training:

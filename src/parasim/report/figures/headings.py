@@ -9,8 +9,12 @@ _HEADINGS = MEASURES | {
     for name in ("ranks", "workload", "system", "algorithm", "processor", "seed", "job")
 }
 _HEADINGS |= {"bytes": "Message size", "engine_asked": "Engine", "system_label": "System", "sweeps": "Sweep"}
-_HEADINGS |= {"faults": "Faults", "random_links": "Faulty links", "random_switches": "Faulty switches"}
-_HEADINGS |= {"random_nics": "Faulty NICs", "random_ranks": "Slow ranks"}
+_HEADINGS |= {
+    "faults": "Faults",
+    "random_links": "Share of faulty links",
+    "random_switches": "Share of faulty switches",
+}
+_HEADINGS |= {"random_nics": "Share of faulty NICs", "random_ranks": "Share of slow ranks"}
 _HEADINGS[STEP_SPLIT] = "The parts of a step"
 
 
