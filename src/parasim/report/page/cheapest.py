@@ -83,4 +83,4 @@ def _choice(rivals: list[Row], within: float, conditions: list[str]) -> Choice:
         for row in designs
     ]
     setting = ", ".join(filter(None, [*work_of(chosen), name_of(chosen, conditions)]))
-    return Choice(f"{setting}: {len(rivals):,} designs", name_of(chosen, naming), gain, table)
+    return Choice(f"{setting} ({len(rivals):,} designs)", name_of(chosen, naming), gain, table)

@@ -202,8 +202,9 @@ def _most_slowed(points: pd.DataFrame) -> str:
     point = points.loc[[slowdowns[column].idxmax()]].iloc[0]
     if point[column] < 1 + TIE_SHARE:
         return "No job is slowed by another"
+    said = ("system", "ranks") if "ranks" in point["system_title"] else ("system",)
     setting = name_of(
-        point, ["system", *varying(points, [each for each in POINT_COLUMNS if each != "system"])]
+        point, ["system", *(each for each in varying(points, POINT_COLUMNS) if each not in said)]
     )
     job = point[column.removesuffix("_slowdown")]
     return f"{job} is slowed the most by sharing the network, to {_factor(point[column])} its time alone, on {setting}"
