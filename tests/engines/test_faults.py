@@ -1,5 +1,7 @@
 """Faults against closed forms, against the same system or graph written by hand, and against the bound."""
 
+from itertools import pairwise
+
 import networkx as nx
 import numpy as np
 import pytest
@@ -10,7 +12,6 @@ import parasim
 from graphs import graph_of, loop
 from parasim import InputError, ParaSimWarning
 from parasim.graph.builder import Builder
-from parasim.graph.io import write_graph
 from parasim.system.bound import bandwidth_bound
 from parasim.system.faults.applying import with_faults
 from parasim.system.loading import load_system
@@ -230,7 +231,7 @@ def test_detours_are_refused_where_they_could_deadlock():
 
 
 def test_the_command_line_takes_faults(cli):
-    write_graph(computing(2, 1), "work.pb")
+    parasim.save(computing(2, 1), "work.pb")
     faults = "--fault", "rank=1 slowdown=2", "--fault", "rank=1 slowdown=1.5 until_s=10s"
     assert (
         "3 s (rank 1)" in cli("simulate", "work.pb", "--system", "ring-3", "--engine", "rate", *faults).output
@@ -275,3 +276,30 @@ def test_no_collective_beats_the_bound_of_its_faulty_system_or_uses_a_dead_link(
     bound = bandwidth_bound(system, opcode, [np.arange(system.ranks)], size)
     assert result.finish_s.max() >= bound.seconds * (1 - 1e-9)
     assert (result.link_bytes <= system.topology.links.bytes_per_s * result.finish_s.max() * (1 + 1e-6)).all()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
+@pytest.mark.parametrize("routing", ["spray", "ecmp"])
+@pytest.mark.parametrize(
+    ("opcode", "algorithm"), [("all-reduce", "nccl"), ("all-to-all", "nccl"), ("all-reduce", "bidir-ring")]
+)
+def test_a_fault_that_is_cut_into_spans_equals_one_that_lasts(opcode, algorithm, routing):
+    graph, cluster = collective(opcode, [range(12)], 1e8), "dgx-h100 nodes=6 gpus_per_node=2 switch_ports=6"
+    faults, options = (
+        [UPLINK | {"share": 0}, {"nic_of_rank": 3, "share": 0.3}],
+        {"algorithm": algorithm, "routing": routing},
+    )
+    lasting = run(graph, cluster, *faults, **options)
+    times = lasting.finish_s.max() * np.array([0, 0.3, 0.71, 2])
+    spans = [fault | {"from_s": start, "until_s": end} for start, end in pairwise(times) for fault in faults]
+    cut = run(graph, cluster, *spans, **options)
+    assert cut.finish_s == pytest.approx(lasting.finish_s, rel=1e-3)
+    assert cut.link_bytes == pytest.approx(lasting.link_bytes, abs=1)
+
+
+def test_a_slow_rank_reduces_at_its_usual_speed():
+    """A ring as one activity has one time for all members' reductions, and its messages must agree with it."""
+    graph = allreduce(2, 2**30, delay_s=1, reduction_gib_per_s=1)
+    result = run(graph, "ring-2", {"rank": 1, "slowdown": 3}, algorithm="unidir-ring")
+    assert result.compute_s == pytest.approx([1.5, 3.5])
