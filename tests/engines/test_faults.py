@@ -303,3 +303,11 @@ def test_a_slow_rank_reduces_at_its_usual_speed():
     graph = allreduce(2, 2**30, delay_s=1, reduction_gib_per_s=1)
     result = run(graph, "ring-2", {"rank": 1, "slowdown": 3}, algorithm="unidir-ring")
     assert result.compute_s == pytest.approx([1.5, 3.5])
+
+
+def test_finite_queues_take_dead_links_that_need_no_detour():
+    graph, depth = (
+        transfers([(0, 2, 2e-4 * SECOND), (1, 3, 2e-4 * SECOND)]),
+        {"/network/router/output_queue_depth": 64},
+    )
+    assert last(graph, TREE, UPLINK | {"share": 0}, engine="flit", **depth) == pytest.approx(4e-4, rel=0.02)

@@ -102,7 +102,7 @@ def as_plotted(row: Row, options: Options, lists: Collection[str]) -> Row:
     for column in lists:
         if options.get(column) == "faults":
             key = column.removeprefix("faults_")
-            plotted["faults"] = re.sub(rf"(?<![^ ]){key}=[^ ;]+ ?", "", plotted["faults"]).strip()
+            plotted["faults"] = re.sub(rf"(?<![^ ]){key}=[^ ;]+ ?", "", str(plotted["faults"])).strip()
     return plotted
 
 

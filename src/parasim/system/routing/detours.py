@@ -77,10 +77,8 @@ class _Detours:
         self._own_sizes = np.append(np.diff(own.set_start), 0)
         self._is_in_fabric = np.ones(self._nodes, bool)
         self._is_spared = np.zeros(self._nodes, bool)  # in a domain without a dead link
-        self._part = np.zeros(self._nodes, np.int64)  # of the intact fabric
-        self._changes: list[
-            tuple[IntArray, ...]
-        ] = []  # stations, their destinations and the keys of their sets
+        self._part: IntArray = np.zeros(self._nodes, np.int64)  # of the intact fabric
+        self._changes: list[tuple[IntArray, ...]] = []  # stations, destinations and the keys of their sets
         self._sets: list[tuple[IntArray, ...]] = []  # keys, sizes, links and classes
         self.leaves_own_paths = False
 
