@@ -92,6 +92,8 @@ CASES = [
     ("transfers", {"traffic": Or("shift", "Shift"), "ranks": FOUR, "size": SIZE, "distance": TWO}),
     ("transfers", {"traffic": "permutation", "ranks": 8, "size": 8, "seed": TWO}),
     ("transfers", {"traffic": "incast", "ranks": 4, "size": 8, "senders": TWO}),
+    ("traffic", {"pattern": Or("group_attack", "Group-Attack", "adversarial"), "load": Or(0.25, ".25"), "ranks": FOUR,
+                 "message_flits": TWO, "group_size": TWO, "warm_up_cycles": FOUR, "measured_cycles": TWO}),
     ("train", {"model": Or("gpt2-small", "GPT-2 small"), "ranks": 2, **TINY, "processor": PROCESSOR,
                "kv_heads": TWO, "feed_forward": FOUR, "batch": TWO, "steps": TWO, "recompute": YES,
                "fusion_threshold": Or(64, "64B"), "fusion_cycle_s": OTHER_TIME, "efficiency": Or(0.5, ".5")}),
@@ -235,7 +237,12 @@ def test_a_generator_is_a_function_like_any_other(name):
     assert "None" not in re.findall(r"^- `\w+`: (.*)", function.__doc__, re.M), "an option has no docstring"
 
 
-PAGES = {"train": "training.md", "file": "hlo.md", "chakra": "chakra.md"}  # for the others, graphs.md
+PAGES = {
+    "train": "training.md",
+    "traffic": "traffic.md",
+    "file": "hlo.md",
+    "chakra": "chakra.md",
+}  # for the others, graphs.md
 
 
 def tables_of_options(page):

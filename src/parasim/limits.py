@@ -36,6 +36,7 @@ MAX_EXECUTIONS = 100_000_000_000  # program nodes times their loop counts
 MAX_FLITS = 200_000_000_000  # in one run of the flit engine: some hours
 MAX_MESSAGE_FLITS = 2**32  # the flit engine cannot be interrupted while it spreads a message over the ports
 MAX_BLAST_FLITS = 2**20  # of one message of synthetic traffic
+MAX_BLAST_CYCLES = 10**9  # of its warm-up, and of its measurement
 MAX_BLAST_MESSAGES = 2**23  # of synthetic traffic, queued or under way at once: about 200 bytes each
 MAX_BYTES = 2**53  # of one message: whole numbers stay exact as floats
 MAX_TIME_UNITS = 2**62

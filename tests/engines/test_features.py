@@ -42,6 +42,7 @@ ASKED_BY = {
     Feature.FIXED_PORT: {"system": "ring-4b2", "overrides": {f"{TRAFFIC}/injection/fixed_msg_vc": True}},
     Feature.HASHED_FLOWS: {"overrides": {"routing": "ecmp"}},
     Feature.SPLIT_FLOWS: {"overrides": {"routing": "adaptive"}},
+    Feature.SYNTHETIC_TRAFFIC: {"overrides": {"background": "uniform load=0.1"}},
     Feature.LINK_FAULTS: {"faults": [{"nic_of_rank": 0, "share": 0.5}]},
     Feature.SLOW_RANKS: {"faults": [{"rank": 0, "slowdown": 2}]},
     Feature.JITTER: {"faults": [{"jitter": 0.1}]},
@@ -54,7 +55,7 @@ def test_the_papers_system_asks_for_no_feature():
     assert needs_of(lower(WORK, translation_of_label("unidir-ring", None)), load_system("ring-4")) == {}
 
 
-@pytest.mark.parametrize("feature", [each for each in Feature if each is not Feature.SYNTHETIC_TRAFFIC])
+@pytest.mark.parametrize("feature", Feature)
 def test_an_engine_whose_record_lacks_a_feature_refuses_it(feature, monkeypatch, tmp_path):
     monkeypatch.chdir(tmp_path)
     able = [name for name, engine in ENGINES.items() if feature in engine.features]

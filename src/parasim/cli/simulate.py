@@ -107,6 +107,7 @@ def result_as_json(result: Result) -> dict[str, Any]:
         "algorithms": result.algorithms,
         **step,
         **({"jobs": list(map(_job_as_json, result.jobs))} if result.jobs else {}),
+        **({"traffic": [each.figures() for each in result.traffic.applications]} if result.traffic else {}),
         **statistics,
         **by_rank,
         "collectives": times,

@@ -118,13 +118,11 @@ def run_program(
     )
     if isinstance(program, ClassPlan):
         merging = import_module(str(ENGINES[name].class_module)) if takes_classes(name) else None
-        if merging and not blast and merging.can_merge(program, system, trace):
+        if merging and merging.can_merge(program, system, trace):
             check_connected(program.catalogue, system, seed)
             return with_step(merging.run(program, system.with_cores(program.cores), options), facts)
     program = with_every_rank(program, name)
-    if name == AUTO:
-        name = "flit" if blast else choose_engine(program, system)
-    chosen = ENGINES[name]
+    chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
     needs = {Feature.SYNTHETIC_TRAFFIC: blast.name} if blast else {}

@@ -8,6 +8,7 @@ from parasim.engines.engine import Engine
 from parasim.engines.fabric.clocked import clocked
 from parasim.engines.features import Feature
 from parasim.errors import InputError
+from parasim.graph.ir import TRAFFIC
 from parasim.system.hardware import Router
 from parasim.system.placement import LINEAR
 from parasim.system.routing.selection import ADAPTIVE, ECMP
@@ -25,6 +26,7 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
     causes: dict[Feature, object] = {
         Feature.TIMELINE: trace and "`log` or `explain`",
         Feature.IN_NETWORK: len(handovers(program)) and "the algorithm in-network",
+        Feature.SYNTHETIC_TRAFFIC: traffic_cause(program, system),
         Feature.PROTOCOL: program.has_protocol() and "the algorithm nccl",
         Feature.PLACEMENT: system.placement != LINEAR and system.setting("placement"),
         Feature.CORES: end_point.cores > 1 and system.setting("cores"),
@@ -68,6 +70,12 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         causes |= {feature: is_used and system.setting(name) for feature, name, is_used in uses}
         causes[Feature.BACK_PRESSURE] = _shortage_of_credits(system)
     return {feature: cause for feature, cause in causes.items() if isinstance(cause, str)}
+
+
+def traffic_cause(program: Program, system: System) -> str | None:
+    if any(TRAFFIC in origin.name for origin in program.origins):
+        return "the workload `traffic`"
+    return system.setting("background") if system.background else None
 
 
 def lacking(engine: Engine, needs: Needs) -> list[Feature]:

@@ -20,6 +20,8 @@ def about(result: Result) -> dict[str, Any]:
 
 
 def overview_of(result: Result) -> list[Table]:
+    if result.traffic and not result.traffic.is_background:
+        return [fields(about(result) | _traffic(result))]
     finish, stall_s = result.finish_s, result.input_s.mean()
     times = {
         "finish": f"{format_time(finish.max())} (rank {finish.argmax()}); "
@@ -30,7 +32,7 @@ def overview_of(result: Result) -> list[Table]:
         "sent": f"{format_size(result.bytes_sent.mean())} a rank on average",
     }
     return [
-        fields(about(result) | result.algorithms | times),
+        fields(about(result) | result.algorithms | times | _traffic(result)),
         *_step(result),
         jobs_table(result.jobs),
         _collectives(result.collectives or []),
@@ -51,6 +53,17 @@ def jobs_table(jobs: list[JobResult]) -> Table:
         for job in jobs
     ]
     return Table(("job", "ranks", "start", "time", "alone", "slowdown", ""), rows)
+
+
+def _traffic(result: Result) -> dict[str, str]:
+    lines = {}
+    for number, each in enumerate(result.traffic.applications if result.traffic else ()):
+        text = f"{each.injected_rate:.3g} injected, {each.delivered_rate:.3g} delivered"
+        if each.latency_s is not None:
+            text += f"; mean packet latency {format_time(each.latency_s)} ({each.latency_cycles:.1f} cycles)"
+        background = number + each.is_background
+        lines[f"background {background}" if background else "load"] = text + "; saturated" * each.saturated
+    return lines
 
 
 def _step(result: Result) -> list[Table]:

@@ -11,6 +11,7 @@ from parasim.graph.facts import StepFacts
 from parasim.io.overview import as_html
 
 COMPOSITE = -1  # the processor id of a graph that stands for all ranks
+TRAFFIC = "synthetic traffic v"  # starts the name of a delay that stands for it. A version and options follow
 BARE = (
     " bare"  # ends the name of a send that pays no library's protocol, or of a delay that is no computation
 )

@@ -53,6 +53,8 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
             is_rate = str(name).endswith(("_per_s", "bound_share"))
             means = 1 / (1 / values).groupby(point).mean() if is_rate else values.groupby(point).mean()
             points[name] = means.where(differs, points[name])
+    if "saturated" in points:  # the seeds that were not would understate the latency
+        points.loc[points["saturated"] > 0, ["latency_s", "latency_cycles"]] = None
     times = runs["time_s"].groupby(point)
     names = list(zip(points["algorithm"], points["algorithms_used"], strict=True))
     labels, ran = ({pair: name(*pair) for pair in set(names)} for name in (label_of, what_ran))

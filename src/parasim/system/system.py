@@ -16,6 +16,7 @@ from parasim.system.topology import Topology
 if TYPE_CHECKING:
     from parasim.system.cluster.options import Cluster
     from parasim.system.faults.options import Fault
+    from parasim.workloads.blast.generator import Traffic
 
 Part = TypeVar("Part")
 
@@ -59,6 +60,7 @@ class System:
     setting_names: Mapping[str, str] = field(
         default_factory=dict
     )  # by field of a part: the user's name for it
+    background: "tuple[Traffic, ...]" = ()  # what all ranks send beside the workload
     cluster: "Cluster | None" = None  # what it was built from, with its `nodes`
     faults: tuple[Damage, ...] = ()  # the topology has those of links that last the whole run
     settings: object = None  # what it was read from, in JSON's types. Only system/supersim/ looks inside

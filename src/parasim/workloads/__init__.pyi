@@ -104,6 +104,27 @@ def transfers(
     - `distance`: In a shift, rank r sends to rank r + distance, round the end. By default 1.
     - `senders`: In an incast, the last so many ranks send to rank 0. By default all others."""
 
+def traffic(
+    pattern: str,
+    load: float | str,
+    *,
+    message_flits: int | str | None = None,
+    group_size: int | str | None = None,
+    warm_up_cycles: int | str | None = None,
+    measured_cycles: int | str | None = None,
+    ranks: int | str = 1) -> parasim.graph.ir.Graph:
+    """Synthetic traffic: every rank of the system sends at a steady rate, and latency and throughput are measured.
+
+    It gives a graph for `simulate`.
+
+    - `pattern`: uniform, tornado, group_attack, bit_complement or random_exchange.
+    - `load`: What each rank sends, as a share of the speed of its links.
+    - `message_flits`: The length of a message. By default one packet of the system.
+    - `group_size`: The ranks in a group of group_attack. By default those of a dragonfly's group, or else of one switch.
+    - `warm_up_cycles`: How long it runs before it is measured. By default 2,000, or more on a large network or at a low load.
+    - `measured_cycles`: How long it is measured. By default 2.5 times the default warm-up.
+    - `ranks`: Only sizes a family of systems, such as torus-c2b4."""
+
 def train(
     model: Any,
     ranks: int | str,

@@ -12,6 +12,7 @@ GENERATORS = {
     "collective": "generators.single_collective:Collective",
     "stencil": "generators.grid_stencil:Stencil",
     "transfers": "generators.transfers:Transfers",
+    "traffic": "blast.generator:Traffic",
     "train": "training.generator:Training",
 }
 FUNCTIONS = {"model": "training.models", "together": "jobs"}  # plain functions

@@ -41,6 +41,7 @@ def command(
     experiment = read_experiment(settings, dict(map(parse_override, overrides)), _cycles(window))
     system, blast, logs = experiment.system, experiment.blast, experiment.logs
     program = lower(experiment.graph, Translation().with_defaults(system.grid))
+    engine = "flit" if blast and engine == "auto" else engine
     result = run_program(
         program, system, engine, experiment.seed, progress=True, trace=bool(logs.instructions), blast=blast
     )
@@ -48,7 +49,7 @@ def command(
     units_per_second, measured = system.end_point.units_per_second, result.traffic
     units = round(result.finish_s.max() * units_per_second)
     if blast and measured:
-        units = max(units, measured.end_cycle * blast.cycle)
+        units = measured.end_cycle * blast.cycle
     info = {
         "Endpoints": system.ranks,
         "Routers": system.topology.switches,
@@ -71,7 +72,7 @@ def command(
     _write(logs.info, (f"{name},{value}\n" for name, value in info.items()))
     if logs.instructions and result.trace:
         write_log(result.trace, logs.instructions)
-    if measured:
+    if blast and measured:
         _write_blast_logs(experiment, measured)
 
 

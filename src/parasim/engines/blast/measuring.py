@@ -1,7 +1,7 @@
 """What is measured of one application, and of all together."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from parasim.engines.jit.compiling import Records
 from parasim.engines.jit.heap import NEVER
 
 _LEAST_DELIVERED = 0.95  # of the flits that were created meanwhile
+_PLAINLY_DELIVERED = 0.85  # the same, early in a window
 _MOST_GROWTH = 1.1  # of the latency, from the first half of a window to the second
 _STANDARD_ERRORS = 4  # by which either must exceed chance
 
@@ -24,7 +25,10 @@ class Logged(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Measurement:
-    """Rates are in flits a terminal and cycle. A packet's latency is from its message's creation to its tail."""
+    """A packet's latency is from its message's creation to its tail.
+
+    Rates are shares of the speed of a rank's links. From SuperSim's settings they are flits a terminal and cycle.
+    """
 
     injected_rate: float
     delivered_rate: float
@@ -32,11 +36,15 @@ class Measurement:
     packets: int
     latency_cycles: float | None  # the mean. None if no packet was logged, as in a saturated network
     latency_s: float | None
-    start_cycle: int = field(repr=False)
+    is_background: bool = field(repr=False)
     end_cycle: int = field(repr=False)
     terminal_rates: FloatArray = field(repr=False)  # [created, delivered of its own, received][terminal]
     applications: tuple["Measurement", ...] = field(default=(), repr=False)
     logged: list[Logged] = field(default_factory=list, repr=False)
+
+    def figures(self) -> dict[str, Any]:
+        names = ("latency_s", "latency_cycles", "injected_rate", "delivered_rate", "saturated")
+        return {name: getattr(self, name) for name in names}
 
 
 class Tally:
@@ -71,10 +79,11 @@ class Tally:
         if pool.timed.packets.size:
             self.logged.append(Logged(messages, pool.timed.packets[messages.row]))
 
-    def falls_behind(self) -> bool:
+    def falls_behind(self, plainly: bool = False) -> bool:
         created, delivered, _ = self.flits.sum(axis=1)
         chance = _STANDARD_ERRORS * np.sqrt(self._created_squares)
-        return bool(delivered < min(_LEAST_DELIVERED * created, created - chance))
+        share = _PLAINLY_DELIVERED if plainly else _LEAST_DELIVERED
+        return bool(delivered < min(share * created, created - chance))
 
     def latency_grows(self) -> bool:
         """This finds an overload that is slight, or that of a few terminals."""

@@ -14,6 +14,7 @@ from parasim.system.hardware import EndPoint
 from parasim.workloads.blast.model import Workload
 
 _SATURATED_CYCLES = 5000  # over which the rates of a saturated network are measured
+_SHARE_BEFORE_GIVING_UP = 0.25  # of a window
 
 
 class Application:
@@ -119,15 +120,16 @@ class Phases:
 
     def _watch_for_overload(self, now: int) -> None:
         """An overloaded run ends as soon as that is plain, since its logged messages would take ever longer."""
-        assert self.workload.window is not None
-        length, tallies = (
-            len(self.workload.window) * self.workload.cycle,
-            [a.tally for a in self.applications],
-        )
-        if now < self.start + length:
-            return
-        is_late = self.end == NEVER and now - self.stop > length + self.start
-        if is_late or any(each.falls_behind() or each.latency_grows() for each in tallies):
+        tallies, length = [each.tally for each in self.applications], self.stop - self.start
+        if now < self.stop:
+            may_give_up = (
+                self.workload.gives_up_early and now >= self.start + _SHARE_BEFORE_GIVING_UP * length
+            )
+            is_overloaded = may_give_up and any(each.falls_behind(plainly=True) for each in tallies)
+        else:
+            is_late = self.end == NEVER and now > 2 * self.stop
+            is_overloaded = is_late or any(each.falls_behind() or each.latency_grows() for each in tallies)
+        if is_overloaded:
             self._is_overloaded, self.end = True, min(self.stop, now)
             self.stop = self.end
 
@@ -138,17 +140,19 @@ class Phases:
     def _measured(self, applications: list[Application], parts: tuple[Measurement, ...] = ()) -> Measurement:
         cycle, tallies = self.workload.cycle, [each.tally for each in applications]
         until = self.end if self.workload.window is None else self.stop
-        rates = np.sum([each.flits for each in tallies], axis=0) * cycle / max(until - self.start, 1)
+        cycles = max(until - self.start, 1) / cycle
+        rates = np.sum([each.flits for each in tallies], axis=0) / cycles / self.workload.full_rate
+        lags = self.workload.is_background and any(each.falls_behind() for each in tallies)
         packets = 0 if self._is_overloaded else sum(each.packets for each in tallies)
         latency = float(sum(each.latencies for each in tallies) / packets) if packets else None
         return Measurement(
-            injected_rate=float(rates[0].mean()),
-            delivered_rate=float(rates[1].mean()),
-            saturated=self._is_overloaded or any(each.is_saturated for each in applications),
+            injected_rate=round(float(rates[0].mean()), 12),
+            delivered_rate=round(float(rates[1].mean()), 12),
+            saturated=self._is_overloaded or lags or any(each.is_saturated for each in applications),
             packets=packets,
             latency_cycles=latency and latency / cycle,
             latency_s=latency and latency / self.end_point.units_per_second,
-            start_cycle=self.start // cycle,
+            is_background=self.workload.is_background,
             end_cycle=self.end // cycle,
             terminal_rates=rates,
             applications=parts,

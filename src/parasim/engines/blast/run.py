@@ -19,7 +19,7 @@ from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, wake
 from parasim.engines.runtime.switches import Work
 from parasim.engines.runtime.timed_sends import HAND_OVER, PAUSE, PAUSE_EXECUTIONS
 from parasim.engines.runtime.traffic import Traffic
-from parasim.errors import InputError
+from parasim.errors import InputError, collected_warnings, warn
 from parasim.system.system import System
 from parasim.translation.program import Program
 from parasim.workloads.blast.model import Workload
@@ -44,11 +44,36 @@ def run_with_blast(
         phases = Phases(workload, system.end_point, options.seed)
         return _LoadedNetwork(new_network, work, room, phases)
 
+    if options.trace and not workload.is_background:
+        raise InputError(f"{workload.name} has no instructions for `log` or `explain` to follow")
     if workload.is_background:  # under endless traffic, a graph that cannot finish would wait for ever
-        run_embedded(engine, new_network, program, system, replace(options, trace=False))
+        with collected_warnings([]):
+            run_embedded(engine, new_network, program, system, replace(options, trace=False))
     result = run_embedded(engine, loaded, program, system, options)
     assert phases
-    return replace(result, traffic=phases.measurement())
+    measured = phases.measurement()
+    if not workload.is_background:
+        return replace(_with_all_ranks(result, system), traffic=measured)
+    if measured.saturated:
+        warn(
+            f"{system.name} delivered {measured.delivered_rate:.3g} of a background load of "
+            f"{measured.injected_rate:.3g}. Where its queues keep growing, the time depends on its warm-up"
+        )
+    return replace(result, traffic=measured, link_bytes=None)  # the kernel's count has the warm-up in it
+
+
+def _with_all_ranks(result: Result, system: System) -> Result:
+    assert result.link_bytes is not None
+    topology, idle = system.topology, np.zeros(system.ranks)
+    senders = topology.links.source[topology.from_ranks] - topology.switches
+    return replace(
+        result,
+        finish_s=idle + result.finish_s.max(),
+        bytes_sent=np.bincount(senders, result.link_bytes[topology.from_ranks], system.ranks).astype(float),
+        compute_s=idle,
+        input_s=idle,
+        position=np.arange(system.ranks),
+    )
 
 
 class _LoadedNetwork:
@@ -87,6 +112,7 @@ class _LoadedNetwork:
             self._hand_back(runtime)
             return True
         if self.workload.is_background and self.phases.start == self.until:
+            runtime.times.ready = runtime.times.started = self.until
             self._wake(self.until, self.program.entries)
         self._next_span()
         return False
@@ -141,7 +167,7 @@ class _LoadedNetwork:
         """Leave in the graph's run time what it would have if the graph had started at time 0."""
         assert self.runtime
         if not self.workload.is_background:
-            runtime.ranks.finish = self.phases.end
+            runtime.ranks.finish = self.until
             return
         start, trace = self.phases.start, runtime.trace[: runtime.state.traced[0]]
         runtime.nodes[:] = self.runtime.nodes[: self.first]

@@ -74,11 +74,16 @@ class Sources:
         self.blast, self.cycle, self.random = blast, cycle, random
         self.active = np.flatnonzero(blast.rates)
         self.mean_gap = blast.sizes.mean * blast.transaction_size / blast.rates.max()  # the shortest
-        self.span = int(transactions_per_span(blast) * self.mean_gap)
         self.open = np.empty((0, messages_per_round(blast) // len(blast.rates)), np.int64)  # rows of the pool
         self._rates = blast.rates[self.active, None]
         longest = self._gaps(np.full(self._rates.shape, blast.sizes.most))[:, 0]
         self._next = random.integers(1, 3 * longest + 1, endpoint=True)  # by active terminal, in cycles
+
+    @property
+    def span(self) -> int:
+        """In cycles. Each span has a pass over the open transactions, so it should create about as many."""
+        transactions = max(transactions_per_span(self.blast), len(self.open) / len(self.blast.rates))
+        return max(int(transactions * self.mean_gap), 1)
 
     def stop(self) -> None:
         self._next[:] = NEVER

@@ -4,6 +4,7 @@ from parasim import limits
 from parasim.engines.engine import RunOptions
 from parasim.engines.fabric.clocked import clocked
 from parasim.engines.flit import windows
+from parasim.engines.needs import traffic_cause
 from parasim.engines.result import Result
 from parasim.engines.runtime.embedded import Network, run_embedded
 from parasim.engines.runtime.switches import Work
@@ -20,7 +21,7 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
             _check_pipeline(system, has_reducing_switches=work.program is not program)
             return PipelineNetwork(network, work.traffic, options.seed, room)
         # The window kernel has no switches that reduce, and does not tell when each packet arrives.
-        times_packets = options.blast is not None and options.blast.most_flits > 1
+        times_packets = blast is not None and blast.most_flits > 1
         if windows.can_simulate(network) and work.program is program and not times_packets:
             return windows.WindowNetwork(network, work.traffic, options.seed, room)
         from parasim.engines.flit.cycles import CycleNetwork
@@ -28,11 +29,15 @@ def run(program: Program, system: System, options: RunOptions) -> Result:
         return CycleNetwork(network, work.traffic, work.outlets, options.seed, room)
 
     _check_volume(program, system)
-    network = clocked(system)
-    if options.blast:
+    network, blast = clocked(system), options.blast
+    if not blast and traffic_cause(program, system):
+        from parasim.engines.blast.fitting import workload_for
+
+        blast = workload_for(program, system)
+    if blast:
         from parasim.engines.blast.run import run_with_blast
 
-        return run_with_blast("flit", new_network, program, system, options, options.blast)
+        return run_with_blast("flit", new_network, program, system, options, blast)
     return run_embedded("flit", new_network, program, system, options)
 
 

@@ -9,6 +9,7 @@ from parasim.errors import InputError
 from parasim.graph.facts import STEP_PARTS
 from parasim.report.designs import front, rival_designs
 from parasim.report.figures.headings import heading_of
+from parasim.report.saturation import LOAD, saturation_of
 from parasim.report.selection import name_of, value_name
 from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plots.arrangement import Arrangement, arrange
@@ -41,6 +42,7 @@ class Chart:
     remarks: list[str]  # what it leaves out
     is_stacked: bool = False  # then a mark reaches from `low` to `high`
     fronts: dict[Key, list[list[Mark]]] = field(default_factory=dict)  # by panel, one for each piece of work
+    saturation: dict[Key, dict[Key, float]] = field(default_factory=dict)  # loads, by panel and series
 
     def x_name(self, value: Any) -> str:
         if self.plot.x in ("algorithm", "processor", "overrides", "faults") or value is None:
@@ -82,10 +84,13 @@ def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
     arranged = arrange(plot, points, options)
     needed = [plot.y, plot.x] if plot.x in MEASURES else [plot.y]
     rows = [row for row in arranged.rows if all(row.get(column) is not None for column in needed)]
-    remarks = _left_out(len(arranged.rows) - len(rows), f"no {' or no '.join(needed)}")
+    saturated = [row for row in arranged.rows if row.get("saturated") and row.get(plot.y) is None]
+    remarks = _left_out(len(arranged.rows) - len(rows) - len(saturated), f"no {' or no '.join(needed)}")
     if plot.baseline_values:
         count, rows = len(rows), [row for row in rows if (row["baseline"] or {}).get(plot.y)]
         remarks += _left_out(count - len(rows), "no baseline")
+    if not rows and saturated:
+        raise InputError("the network is saturated at every point, so none has a latency. Give lower loads")
     if not rows:
         raise InputError(
             f"no point has {' and '.join(needed)}{' and a baseline' * bool(plot.baseline_values)}"
@@ -94,11 +99,31 @@ def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
         key: {series: _marks(plot, own) for series, own in groups(panel, plot.series).items()}
         for key, panel in groups(rows, arranged.panels).items()
     }
-    kind = plot.kind or _kind_for(plot.x, values_of(rows, plot.x))
-    caption = _caption(plot, kind, arranged, rows)
-    series = list(groups(rows, plot.series))
+    kind = plot.kind or _kind_for(plot.x, values_of([*rows, *saturated], plot.x))
+    caption = _caption(plot, kind, arranged, [*rows, *saturated])
+    series = list(groups([*rows, *saturated], plot.series))
     chart = Chart(plot, kind, arranged.panels, panels, series, _y_heading(plot, rows), caption, remarks)
+    if saturated:
+        chart = _with_saturation(chart, arranged.rows, len(saturated))
     return _with_fronts(chart, rows) if plot.has_front else chart
+
+
+def _with_saturation(chart: Chart, rows: list[Row], count: int) -> Chart:
+    """`count` of the rows have no latency, as the network is saturated."""
+    if (chart.plot.x, chart.kind) != (LOAD, "line"):
+        return replace(chart, remarks=chart.remarks + _left_out(count, "a saturated network"))
+    curves = {
+        key: groups(panel, chart.plot.series)
+        for key, panel in groups([row for row in rows if row[LOAD]], chart.panel_columns).items()
+    }
+    saturation = {
+        key: {series: load for series, own in panel.items() if (load := saturation_of(own)) is not None}
+        for key, panel in curves.items()
+    }
+    lost = sum(key not in chart.panels for key in curves)
+    remarks = [f"{lost} panel{'s' * (lost > 1)} with only saturated points left out"] * bool(lost)
+    caption = [*chart.caption, "× marks the first load that saturates the network"]
+    return replace(chart, saturation=saturation, caption=caption, remarks=chart.remarks + remarks)
 
 
 def _with_fronts(chart: Chart, rows: list[Row]) -> Chart:
@@ -165,12 +190,12 @@ def _caption(plot: Plot, kind: str, arranged: Arrangement, rows: list[Row]) -> l
     shared = [
         column for column in arranged.lists if len(values_of(rows, column)) == 1 and rows[0].get(column) != ""
     ]
-    said_twice = {"system", "ranks"} if "system_label" in shared else set()
+    unsaid = {"system", "ranks"} if "system_label" in shared else set()
+    if rows[0].get("saturated") is not None:  # synthetic traffic has no collectives
+        unsaid.add("algorithm")
     shared.sort(key=lambda column: column not in ("workload", "system", "system_label"))
     parts = [
-        name_of(
-            {column: rows[0].get(column) for column in shared}, [c for c in shared if c not in said_twice]
-        )
+        name_of({column: rows[0].get(column) for column in shared}, [c for c in shared if c not in unsaid])
     ]
     if plot.baseline_values:
         baseline = next(row["baseline"] for row in rows)

@@ -17,6 +17,7 @@ from parasim.report.figures.scales import (
     Scale,
     lie_evenly_on_log_scale,
 )
+from parasim.report.saturation import LOAD
 from parasim.study.plots.rows import are_numbers
 from parasim.study.results.columns import unit_of
 
@@ -24,6 +25,7 @@ from parasim.study.results.columns import unit_of
 _LOG_X_RANGE, _LOG_Y_RANGE = 20, 5
 # A shared scale flattens a panel whose highest value is so many times lower than the scale's.
 _FLAT_IF_LINEAR, _FLAT_IF_LOG = 8, 100
+_ROOM_FOR_SATURATION = 1.3  # times the highest latency
 
 
 def categories(chart: Chart, *panels: Panel) -> Categories:
@@ -50,6 +52,11 @@ def _along_a_line(chart: Chart, places: Categories) -> Scale:
     column, values = chart.plot.x, list(places.names)
     if not are_numbers(values):
         return places
+    if column == LOAD:
+        loads = [*values, *(load for panel in chart.saturation.values() for load in panel.values())]
+        return Results(
+            Quantity.of("Offered load", column, loads), loads, _is_log(chart, "x", False), from_zero=True
+        )
     if is_result(column):
         is_log = _is_log(chart, "x", 0 < _LOG_X_RANGE * values[0] < values[-1])
         return Results(Quantity.of(places.label, column, values), values, is_log, from_zero=False)
@@ -65,6 +72,7 @@ def y_scales(
 
     def scale_of(keys: list[Key]) -> Results:
         values = [end for key in keys for mark in marks_in(panels[key]) for end in (mark.low, mark.high)]
+        values += [_ROOM_FOR_SATURATION * max(values)] * bool(chart.saturation)
         is_log = _is_y_log(chart, values)
         from_zero = chart.kind == "bar" or (chart.kind == "line" and not is_ratio and not is_log)
         return Results(quantity, values + [1] * is_ratio, is_log, from_zero)

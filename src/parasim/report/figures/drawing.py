@@ -33,7 +33,10 @@ class _Drawing:
         columns, self._panels, self._cut = chart.shown()
         whole = {id(panel): key for key, panel in chart.panels.items()}  # `shown` may shorten the keys
         self._fronts = {key: chart.fronts.get(whole[id(panel)], []) for key, panel in self._panels.items()}
-        present = {key for panel in self._panels.values() for key in panel}
+        self._saturation = {
+            key: chart.saturation.get(whole[id(panel)], {}) for key, panel in self._panels.items()
+        }
+        present = {key for panel in self._panels.values() for key in panel}.union(*self._saturation.values())
         self._looks = marks.looks_of([key for key in chart.series if key in present])
         self._places = categories(chart, *self._panels.values())
         cells = len(self._places.names) if chart.kind == "heatmap" else 1
@@ -102,7 +105,9 @@ class _Drawing:
                 (axes.axvline if self._lying else axes.axhline)(1, color="0.3", linewidth=0.7, zorder=1)
         self._apply(figure, panels, y if self._lying else x, "x")
         self._apply(figure, panels, x if self._lying else y, "y")
-        return {key: handles[key] for key in self._looks}
+        for key, axes in panels.items():
+            handles = marks.saturation(axes, self._panels[key], self._saturation[key], self._looks) | handles
+        return {key: handles[key] for key in self._looks if key in handles}
 
     def _heatmap_rows(self) -> Categories:
         keys = sorted(self._looks) if all(map(are_numbers, self._looks)) else list(self._looks)

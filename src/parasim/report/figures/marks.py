@@ -70,6 +70,27 @@ def front(axes: Axes, marks: list[Mark], x: Scale) -> None:
     axes.plot(places, [mark.y for mark in marks], drawstyle="steps-post", clip_on=False, **style)
 
 
+def saturation(
+    axes: Axes, panel: Panel, loads: Mapping[Key, float], looks: Mapping[Key, Look]
+) -> dict[Key, Artist]:
+    """A dotted line from a curve's end to the top of the panel, at the load. The axes' limits must be set."""
+    handles: dict[Key, Artist] = {}
+    bottom, top = axes.get_ylim()
+    for key, load in loads.items():
+        start = max(
+            ((mark.x, mark.y) for mark in panel.get(key, ()) if mark.x < load), default=(load, bottom)
+        )
+        style: Look = {
+            "color": looks[key]["color"],
+            "ls": ":",
+            "marker": "x",
+            "markevery": [1],
+            "clip_on": False,
+        }
+        (handles[key],) = axes.plot((start[0], load), (start[1], top), scalex=False, scaley=False, **style)
+    return handles
+
+
 def bars(axes: Axes, panel: Panel, x: Scale, looks: Mapping[Key, Look], lying: bool) -> dict[Key, Artist]:
     """A series has the same slot in every group and panel, so a missing point leaves a gap."""
     handles: dict[Key, Artist] = {}

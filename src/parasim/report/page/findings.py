@@ -11,10 +11,13 @@ from parasim.io.units import format_size, format_time
 from parasim.report.page.cheapest import Cheapest, cheapest
 from parasim.report.page.markup import between, listed, percent
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
+from parasim.report.saturation import is_traffic, saturation_lines
 from parasim.report.selection import name_of, varying
 from parasim.report.what_ran import is_nccl
 from parasim.report.winner import TIE_SHARE, Contest, contests_of, rows_of, why_tied
 from parasim.study.results.columns import CHEAPEST_WITHIN, NUMBERED_JOBS, POINT_COLUMNS
+
+_MOST_IN_HEADLINE = 2  # sentences
 
 
 @dataclass
@@ -143,30 +146,37 @@ class Findings:
 
     @property
     def lines(self) -> list[str]:
-        lines = [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()]
+        lines = [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()] * len(
+            self.rankings
+        )
         return lines + self._answers
+
+    @property
+    def further_answers(self) -> list[str]:
+        return self._answers[_MOST_IN_HEADLINE:]
 
     @cached_property
     def _answers(self) -> list[str]:
-        """To the questions that a study with prices, or with several jobs, is there for."""
+        """To the questions that a study with prices, several jobs or synthetic traffic is there for."""
         claims = [self.cheapest and self.cheapest.claim, _most_slowed(self.points)]
-        return [f"{claim}." for claim in claims if claim]
+        return [f"{claim}." for claim in claims if claim] + saturation_lines(self.points)
 
     @property
     def headline(self) -> str:
         if self._answers:
-            return " ".join(self._answers)
+            return " ".join(self._answers[:_MOST_IN_HEADLINE])
         claims = [each.claim for each in self.rankings if each.tells_apart]
         return f"{', and '.join(claims[:2])}." if claims else self.lines[0]
 
     def _times(self) -> str:
-        if self.points.empty:
+        points = self.points[~is_traffic(self.points)]
+        if points.empty:
             return "No point of this study finished."
-        times = between(self.points["time_s"], format_time)
-        wrong = "" if self.points["is_correct"].all() else ", counting algorithms that give a wrong result"
-        if len(self.points) > 1:
-            return f"The {len(self.points):,} points take {times}{wrong}."
-        point = self.points.iloc[0].to_dict()
+        times = between(points["time_s"], format_time)
+        wrong = "" if points["is_correct"].all() else ", counting algorithms that give a wrong result"
+        if len(points) > 1:
+            return f"The {len(points):,} points take {times}{wrong}."
+        point = points.iloc[0].to_dict()
         setting = setting_name(point, ["system_name", "ranks", "bytes", "algorithm_ran"])
         return f"{point['workload']} takes {times} ({setting}){wrong}."
 
@@ -174,8 +184,13 @@ class Findings:
 def find(
     points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = (), within: float = CHEAPEST_WITHIN
 ) -> Findings:
-    designs = cheapest(points, within)
-    points, failed = with_rivals(points, failures)
+    designs = cheapest(
+        points[~is_traffic(points)], within
+    )  # synthetic traffic has no time by which to judge it
+    everything, failed = with_rivals(points, failures)
+    points = everything[~is_traffic(everything)]
+    if points.empty and not everything.empty:
+        return Findings([], everything)
     differing = varying(pd.concat([points[list(SETTING)], failed[list(SETTING)]]), SETTING)
     rows, failed_rows = rows_of(points), rows_of(failed)
 
@@ -189,7 +204,7 @@ def find(
 
     rankings = [each for column in RIVALS if column in differing and (each := ranking(column)).contests]
     rankings.sort(key=lambda each: not each.tells_apart)
-    return Findings(rankings or [ranking("algorithm_asked")], points, designs)
+    return Findings(rankings or [ranking("algorithm_asked")], everything, designs)
 
 
 def _most_slowed(points: pd.DataFrame) -> str:

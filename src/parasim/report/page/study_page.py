@@ -20,6 +20,7 @@ from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
 from parasim.report.page.markup import write_html
 from parasim.report.page.stored import read_study
+from parasim.report.saturation import is_traffic
 from parasim.report.selection import varying
 from parasim.report.what_ran import is_wrong
 from parasim.study import layout
@@ -28,6 +29,7 @@ from parasim.study.results.columns import POINT_COLUMNS
 _MOST_ROWS = 100_000
 _MOST_DETAILS = 2000  # rows of a table that is written out as HTML
 _ALWAYS_SHOWN = ("system", "algorithm", "finish_mean_s", "finish_max_s")
+_SHOWN_OF_TRAFFIC = ("system", "latency_s", "delivered_rate", "saturated")
 _SHOWN_IF_VARYING = (
     *POINT_COLUMNS,
     "seed",
@@ -112,7 +114,8 @@ def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Each column as its distinct values in order, and each row's place among them: small, and quick to sort."""
     columns = []
     has_names = "system_name" in table and not table["system_name"].equals(table["system_family"])
-    always_shown = (*_ALWAYS_SHOWN, *["system_name"] * has_names)
+    shown = _SHOWN_OF_TRAFFIC if len(table) and is_traffic(table).all() else _ALWAYS_SHOWN
+    always_shown = (*shown, *["system_name"] * has_names)
     for name in sorted(table.columns, key=lambda name: name == "warnings"):  # the widest goes last
         places, values = pd.factorize(table[name], sort=True)
         if not (labels := [_label(name, value) for value in values]) or labels == [""]:

@@ -9,6 +9,7 @@ import numpy as np
 from parasim import limits
 from parasim.engines import AUTO, ENGINES, takes_compact, with_every_rank
 from parasim.engines.engine import Rates
+from parasim.engines.needs import traffic_cause
 from parasim.study.plan.points import Point, Setup
 from parasim.study.plan.rendering import system_of
 from parasim.study.run.stages import Bench
@@ -126,7 +127,7 @@ class Estimator:
         """The work at a size, and the engine that will do it."""
         setup = bench.setup
         is_auto = setup.engine == AUTO
-        key = (setup.program_key, size, setup.engine, is_auto and setup.key)
+        key = (setup.program_key, size, setup.engine, (is_auto or system.background) and setup.key)
         if key not in self._known:
             from parasim.engines.auto import choose_engine
 
@@ -135,10 +136,24 @@ class Estimator:
                 Work.of(program),
                 choose_engine(with_every_rank(program, AUTO), system) if is_auto else setup.engine,
             )
+            if isinstance(program, Program) and traffic_cause(program, system):
+                return _with_traffic(probe[0], program, system), probe[1]
             if program.system_seen is not None:
                 return probe
             self._known[key] = probe
         return self._known[key]
+
+
+def _with_traffic(work: Work, program: Program, system: System) -> Work:
+    """As much as its window holds. How long a background lasts is not known beforehand."""
+    from parasim.engines.blast.fitting import workload_for
+
+    blast = workload_for(program, system)
+    assert blast.window
+    flits = np.array([each.rates.sum() * blast.window.stop for each in blast.applications])
+    messages = (flits / [each.sizes.mean for each in blast.applications]).sum()
+    sent_bytes = work.sent_bytes + flits.sum() * system.end_point.bytes_per_flit
+    return Work(work.nodes, work.executions + 2 * messages, sent_bytes)
 
 
 def _between(size: float | None, sizes: list[float | None], costs: list[Cost]) -> Cost:

@@ -76,6 +76,7 @@ def _measured(result: Result, warnings: list[str]) -> dict[str, Any]:
         ),
         "warnings": "\n".join(warnings),
         **_of_step(result),
+        **_of_traffic(result),
         **_of_jobs(result),
     }
 
@@ -89,6 +90,13 @@ def _of_jobs(result: Result) -> dict[str, Any]:
     if fits := [job.fits for job in result.jobs if job.fits is not None]:
         columns["fits"] = "true" if all(fits) else "false"
     return columns
+
+
+def _of_traffic(result: Result) -> dict[str, Any]:
+    if result.traffic is None or result.traffic.is_background:
+        return {}
+    figures = result.traffic.applications[0].figures()
+    return figures | {"saturated": int(figures["saturated"])}
 
 
 def _of_step(result: Result) -> dict[str, Any]:

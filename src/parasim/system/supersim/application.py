@@ -78,6 +78,8 @@ def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | No
     earlier_draws = draws_of_network(system) if kinds[lead] == "stencil" else 0
     with located(path):
         logs, blast = _wanted_logs(Reader(settings), Reader(system.settings), blasts, graphs), None
+        if applications and system.background:
+            raise InputError("/parasim/background does not go with blast. Add another blast application")
         if applications:
             cycle = Reader(settings).integer("/simulator/terminal_cycle_time", most=10**9)
             name = f"the blast of {_APPLICATIONS}/{blasts[0]}"

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Collection
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from parasim.errors import InputError, located
 from parasim.system.hardware import Router
@@ -22,6 +22,9 @@ from parasim.system.supersim.settings import (
 from parasim.system.supersim.topologies import check_routing, ranks_if_unmodelled, read_topology
 from parasim.system.system import NotModelled, System
 from parasim.system.topology import Topology
+
+if TYPE_CHECKING:
+    from parasim.workloads.blast.generator import Traffic
 
 _SECOND_APPLICATION = "/workload/applications/1/type"
 # The settings under /network that decide which ranks there are and how many ports each has.
@@ -60,6 +63,7 @@ def read_system(
     with located(name):
         end_point = read_end_point(reader)
         selection = Selection(settings["parasim"]["routing"], settings["parasim"]["queue_pairs"])
+        background = _background(settings["parasim"]["background"])
         topology: Topology | InputError
         if ranks := ranks_if_unmodelled(network):
             topology, grid = network.refusal("/topology", "the topologies in docs/systems.md"), None
@@ -83,12 +87,22 @@ def read_system(
         grid=grid,
         placement=settings["parasim"]["placement"],
         selection=selection,
+        background=background,
         gains_cores=from_template and not is_overridden(_POINTERS["cores"], overridden),
         tuned=(*options, *(pointer for pointer in overridden if _tunes_network(pointer, reader))),
         setting_names=_POINTERS
         | {"balancing": f"/network{ROUTING}/{balancing}", "pipeline": " ".join(options) or pipelined},
         settings=settings,
     )
+
+
+def _background(given: Any) -> "tuple[Traffic, ...]":
+    if given in (None, OWN_DEFAULTS["background"]):
+        return ()
+    from parasim.workloads.blast.generator import read_background
+
+    with located("background"):
+        return read_background(given)
 
 
 def _router_or_error(settings: Reader, used_classes: set[int]) -> tuple[Router | InputError, str]:

@@ -29,6 +29,7 @@ OWN_DEFAULTS = {  # under /parasim
     "placement": "linear",
     "routing": "spray",
     "queue_pairs": 1,
+    "background": "none",
 }
 _SHORT_NAMES = {"cores": f"{END_POINT}/cores"} | {key: f"/parasim/{key}" for key in OWN_DEFAULTS}
 # SuperSim reads these where they are present, so an override may add them.

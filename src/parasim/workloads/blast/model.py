@@ -1,6 +1,6 @@
 """What the terminals send, and how a run is measured. Times are in cycles of the terminals' clock."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -74,13 +74,15 @@ class Workload:
     cycle: int  # in the system's time units
     window: range | None = None  # the cycles to measure, in place of the applications' own rules
     is_background: bool = False  # a graph starts with the measurement, which lasts until the graph ends
-    keeps_messages: bool = field(default=False, repr=False)  # for a message log
+    keeps_messages: bool = False  # for a message log
+    gives_up_early: bool = False  # within the window, once an overload is plain
+    full_rate: float = 1.0  # the flits a terminal and cycle that a measured rate of 1 stands for
 
     @property
     def most_flits(self) -> int:
         return max(each.most_flits for each in self.applications)
 
 
-def idle_graph(ranks: int = 1) -> Graph:
+def idle_graph() -> Graph:
     """What an engine is given beside traffic that runs alone."""
-    return Graph("traffic", Builder().subroutine("main", []), ranks - 1)
+    return Graph("traffic", Builder().subroutine("main", []), 0)
