@@ -51,6 +51,7 @@ def test_the_checker_proves_it(opcode, system, options, group, size):
     ("network", "ports"),
     [
         (nx.grid_graph([5, 5]), 1),
+        (nx.path_graph(16), 2),
         (nx.grid_graph([3, 3, 2]), 6),
         (torus_without(4, (0, 1)), 4),
         (torus_without(4, (0, 1), (10, 14)), 2),

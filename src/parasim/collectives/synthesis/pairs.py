@@ -31,6 +31,13 @@ class Pairs(NamedTuple):
         return np.lexsort([self.source, self.target])
 
 
+class Forest(NamedTuple):
+    """Spanning trees whose edges are pairs. Each table is [tree, member]. At a root the step is 0."""
+
+    pair: IntArray  # from the member's parent to it
+    step: IntArray  # in which it receives, from 1. Its parent's is earlier
+
+
 class Paths:
     """One path from each member to each other. The tables are [source, target]."""
 

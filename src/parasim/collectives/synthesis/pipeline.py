@@ -18,7 +18,7 @@ from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After, Step, entries_of
 from parasim.collectives.synthesis.pairs import Pairs
 
-_LANES = 3  # with two, ports fall idle where a rank sends to several peers in turn
+_LANES = 4  # with fewer, ports fall idle where a rank sends to several peers in turn
 _SLICES = 2 ** np.arange(11)  # in a lane
 _MOST_MESSAGES = 400_000  # more would be slow to simulate
 _UNEVENNESS = 1.3  # a step lasts until its last message is in, which is later than the busiest link needs

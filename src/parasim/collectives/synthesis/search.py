@@ -5,19 +5,21 @@ from collections.abc import Iterator
 import numpy as np
 
 from parasim.collectives.schedule import Schedule
-from parasim.collectives.synthesis.forest import Forest, grow_forest
+from parasim.collectives.synthesis.forest import Aim, grow_forest
 from parasim.collectives.synthesis.kept import kept
-from parasim.collectives.synthesis.pairs import Pairs, Paths
+from parasim.collectives.synthesis.pairs import Forest, Pairs, Paths
 from parasim.collectives.synthesis.pipeline import Phase, Pipeline, best_pipeline, first_good_enough
 from parasim.collectives.synthesis.tours import find_tours
 from parasim.graph.ir import REDUCING_OPCODES
 
 _TREES = 512
 _TREES_OF_ONE_ROOT = 128
-_COSTS_OF_A_LEVEL = (0.3, 0.04)
-_NEGLIGIBLE = 0.01
+_AIMS = Aim(20, cost_of_a_level=0.3, weight_of_steps=1), Aim(20, cost_of_a_level=0.04, weight_of_steps=0.2)
+# With one root, a single tree moves the prices more, and the pipeline keeps all levels at work at once.
+_AIMS_WITH_ONE_ROOT = tuple(aim._replace(steepness=10, weight_of_steps=0) for aim in _AIMS)
+_NEGLIGIBLE = 0.01  # latency, as a share of the time
 _TOURS = 3
-# Messages of unequal size that meet at a port hold each other up. Those of rings are equal, and do not.
+# Messages of unequal size that meet at a link hold each other up. Those of rings are equal, and do not.
 _CROWDING = 1.08
 
 
@@ -31,19 +33,18 @@ class Search:
         self._roots = np.arange(1 if self._has_one_root else schedule.n)
 
     def fastest(self) -> Pipeline:
-        trees, rings = first_good_enough([*self._trees()]), first_good_enough([*self._rings()])
-        return rings if rings.seconds < _CROWDING * trees.seconds else trees
+        return first_good_enough([first_good_enough([*each]) for each in (self._trees(), self._rings())])
 
     def _trees(self) -> Iterator[Pipeline]:
         """Shallow ones, and then, unless latency counts, deeper ones that can load the links more evenly."""
         pairs = self._paths.near_pairs(self._seed)
         loads = (pairs.load[:, pairs.reverse],) * self._goes_up + (pairs.load,) * self._goes_down
         each = _TREES_OF_ONE_ROOT if self._has_one_root else max(-(-_TREES // self._n), 2)
-        for cost_of_a_level in _COSTS_OF_A_LEVEL:
-            tables = kept(
-                grow_forest, pairs, loads, np.repeat(self._roots, each), cost_of_a_level, self._seed
-            )
-            yield (pipeline := self._pipeline(pairs, forest := Forest(*tables)))
+        is_shared = np.diff(pairs.load.indptr)[:, np.newaxis] > 1
+        crowded = pairs._replace(load=(pairs.load * np.where(is_shared, _CROWDING, 1)).tocsr())
+        for aim in _AIMS_WITH_ONE_ROOT if self._has_one_root else _AIMS:
+            tables = kept(grow_forest, pairs, loads, np.repeat(self._roots, each), aim, self._seed)
+            yield (pipeline := self._pipeline(crowded, forest := Forest(*tables)))
             if forest.step.max() * pairs.latency_s.mean() > _NEGLIGIBLE * pipeline.seconds:
                 return
 
