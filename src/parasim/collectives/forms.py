@@ -7,7 +7,7 @@ A form runs on one or more disjoint lines of members, which all follow one patte
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import IntEnum
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
@@ -122,6 +122,11 @@ class Ring(Form):
             steps.append(Step(after, source, target, self.part.of_messages(first_senders), self.reduce))
             after = (steps[-1],)
         return steps
+
+    def folded(self, after: tuple[Entry, ...]) -> list[Step]:
+        """A ring stays a form only if its shares are equal."""
+        (first,) = replace(self, turns=1).written_out(after)
+        return [first, replace(first, after=(first,), further_turns=self.turns - 2)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -248,3 +253,6 @@ class _EmbeddedForm(Form):
 
     def written_out(self, after: tuple[Entry, ...]) -> list[Step]:
         return cast(list[Step], embedded_copies(self.inner.written_out(()), self.embedding, after))
+
+    def folded(self, after: tuple[Entry, ...]) -> list[Step]:
+        return cast(list[Step], embedded_copies(self.inner.folded(()), self.embedding, after))

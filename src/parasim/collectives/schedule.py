@@ -186,13 +186,17 @@ class Schedule:
     @property
     def steps(self) -> list[Step]:
         """With the compact forms written out, anew each time."""
+        return self.as_steps(folded=False)
+
+    def as_steps(self, folded: bool) -> list[Step]:
         self.check_can_be_written_out()
         if not self.forms:
             return cast(list[Step], list(self.entries))
         steps: list[Step] = []
         ends: dict[Entry, tuple[Step, ...]] = {}
         for entry in self.entries:
-            made = entry.written_out(tuple(end for earlier in entry.after for end in ends[earlier]))
+            after = tuple(end for earlier in entry.after for end in ends[earlier])
+            made = entry.folded(after) if folded else entry.written_out(after)
             ends[entry] = last_of(made)
             steps += made
         return steps

@@ -41,6 +41,10 @@ class Entry(ABC):
     def written_out(self, after: tuple[Entry, ...]) -> list[Step]:
         """As steps, of which the first wait for `after`."""
 
+    def folded(self, after: tuple[Entry, ...]) -> list[Step]:
+        """The same steps, but that one may stand for further turns. They are alike in all but the data they carry."""
+        return self.written_out(after)
+
     @abstractmethod
     def embedded(self, embedding: Embedding, after: tuple[Entry, ...]) -> Entry: ...
 
@@ -58,6 +62,7 @@ class Step(Entry):
     # Under a protocol, the position that hands each message to the network: its source, or a relay. A relay passes
     # it on from a buffer, and its own vector plays no part.
     via: IntArray | None = None
+    further_turns: int = 0  # of a folded ring. This step and each of them follow a turn just like it
 
     @property
     def messages(self) -> int:
@@ -84,6 +89,7 @@ class Step(Entry):
             Embedded(self.part, self.messages, blocks, of),
             self.reduce,
             None if self.emptied is None else np.tile(self.emptied, len(members)),
+            further_turns=self.further_turns,
         )
 
 

@@ -10,7 +10,7 @@ from parasim.collectives.protocol import Hop
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import Entry, Step
 from parasim.translation.activities import Activities
-from parasim.translation.program import Kind, Program
+from parasim.translation.program import Kind, Program, ProgramBuilder
 from parasim.translation.reduction import Reduction, SimpleReduction
 from parasim.translation.schedules import StepLowering, nodes_of_messages
 
@@ -22,7 +22,7 @@ def can_stay_compact(schedule: Schedule, reduction: Reduction) -> bool:
 
 def lower_compact(schedule: Schedule, reduction: Reduction) -> Program:
     """The piece of program for one group, with positions for ranks."""
-    lowering = _CompactLowering(schedule, reduction)
+    lowering = _CompactLowering(schedule, reduction, ProgramBuilder())
     stage_of: dict[Entry, int] = {}  # the most entries that lie before it, one behind the other
     side_by_side: defaultdict[int, list[Activities]] = defaultdict(list)
     for entry in schedule.entries:
@@ -31,7 +31,7 @@ def lower_compact(schedule: Schedule, reduction: Reduction) -> Program:
             lowering.add_step(entry)
         elif isinstance(entry, Form):
             side_by_side[stage_of[entry]] += lowering.add_form(entry)
-    piece = lowering.piece(schedule.entries)
+    piece = lowering.builder.finish(*lowering.ends(schedule.entries))
     piece.activities = Activities.joined(
         [
             table._replace(lane=table.lane + lane, lanes=table.lanes * len(tables))

@@ -28,7 +28,7 @@ from parasim.translation.in_network import add_handovers
 from parasim.translation.library_sends import LibrarySends
 from parasim.translation.messages import Messages
 from parasim.translation.program import Origin, Program, ProgramBuilder, check_node_count
-from parasim.translation.schedules import lower_schedule, nodes_of_joins, nodes_of_messages
+from parasim.translation.schedules import add_schedule, lower_schedule, nodes_of_joins, nodes_of_messages
 
 # Some seconds on the rate engine at the most. A pipeline gets more, as its filling is the hardest to foresee.
 FEW_MESSAGES = {Shape.RING: 50_000, Shape.EXCHANGE: 50_000, Shape.PIPELINE: 1_000_000}
@@ -137,7 +137,7 @@ class Plan:
             check_node_count(self.skeletons.size + nodes)
 
     def _program(self, kept: set[Piece]) -> Program:
-        filling = _Filling(self.skeletons.fork(), kept)
+        filling = _Filling(self.skeletons.fork(), kept, self._copies())
         for expansion, site in self.collectives:
             with located(f"instruction {expansion.instruction.name!r}"):
                 filling.fill(expansion, site())
@@ -159,8 +159,8 @@ class Plan:
 class _Filling:
     """Fills the gaps in `builder`, and lowers each piece once."""
 
-    def __init__(self, builder: ProgramBuilder, kept: set[Piece]) -> None:
-        self.builder, self._kept = builder, kept
+    def __init__(self, builder: ProgramBuilder, kept: set[Piece], copies: Counter[Piece]) -> None:
+        self.builder, self._kept, self._copies = builder, kept, copies
         self.activities: list[Activities] = []
         self._lowered: dict[Piece, Program] = {}
 
@@ -173,13 +173,24 @@ class _Filling:
             builder.link(site.enter[ranks], sends)
             builder.link(receives, site.exit[ranks])
         for piece, groups in expansion.groups_of.items():
-            lowered, ranks = self._lower(piece), np.array(groups, np.int32)
-            copies = builder.stamp(lowered, ranks, origin=site.origin[ranks].take(lowered.rank, axis=1))
-            builder.link(site.enter[ranks], copies.entries)
-            builder.link(copies.exits, site.exit[ranks])
-            if piece in self._kept:
-                self.activities.append(lowered.activities.stamped(copies.first_nodes, ranks))
+            ranks = np.array(groups, np.int32)
+            entries, exits = self._add(piece, ranks, site.origin[ranks])
+            builder.link(site.enter[ranks], entries)
+            builder.link(exits, site.exit[ranks])
         builder.link(site.enter[site.outsiders], site.exit[site.outsiders])
+
+    def _add(self, piece: Piece, ranks: IntArray, origins: IntArray) -> tuple[IntArray, IntArray]:
+        """A copy for each row of `ranks`. Returns their entries and exits."""
+        if self._copies[piece] == 1 and piece not in self._kept:  # in place, which spares its memory
+            mark = self.builder.mark()
+            ends = add_schedule(self.builder, piece.schedule, piece.reduction)
+            self.builder.assign(mark, ranks[0], origins[0])
+            return ends
+        lowered = self._lower(piece)
+        copies = self.builder.stamp(lowered, ranks, origin=origins.take(lowered.rank, axis=1))
+        if piece in self._kept:
+            self.activities.append(lowered.activities.stamped(copies.first_nodes, ranks))
+        return copies.entries, copies.exits
 
     def _lower(self, piece: Piece) -> Program:
         if piece not in self._lowered:

@@ -6,7 +6,7 @@ import copy
 import json
 from dataclasses import dataclass, field
 from enum import IntEnum
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -154,12 +154,21 @@ class Stamped(NamedTuple):
     exits: IntArray
 
 
+class Mark(NamedTuple):
+    """How far a builder had come."""
+
+    nodes: int
+    chunks: int
+    links: int
+
+
 class ProgramBuilder:
     """Collects nodes and edges an array at a time."""
 
     def __init__(self) -> None:
         self.size = 0
-        self._chunks: list[tuple[int, tuple[int, ...], dict[str, ArrayLike]]] = []
+        self._chunks: list[tuple[int, tuple[int, ...], dict[str, Any]]] = []
+        self._repeats: list[tuple[int, IntArray]] = []  # a first node, and how far on each copy is
         self._before: list[IntArray] = [np.empty(0, np.int32)]
         self._after: list[IntArray] = [np.empty(0, np.int32)]
 
@@ -167,7 +176,11 @@ class ProgramBuilder:
         """A builder that goes on from here, and leaves this one as it is."""
         fork = copy.copy(self)
         fork._chunks, fork._before, fork._after = list(self._chunks), list(self._before), list(self._after)
+        fork._repeats = list(self._repeats)
         return fork
+
+    def mark(self) -> Mark:
+        return Mark(self.size, len(self._chunks), len(self._before))
 
     def add(self, kind: Kind, rank: IntArray, **columns: ArrayLike) -> IntArray:
         """A node on each `rank`. Returns their numbers."""
@@ -197,6 +210,23 @@ class ProgramBuilder:
         self.link(first_nodes + piece.before, first_nodes + piece.after)
         return Stamped(first_nodes[:, 0], first_nodes + piece.entries, first_nodes + piece.exits)
 
+    def repeat(self, since: Mark, times: int) -> int:
+        """Copy the latest nodes and edges, each time moved on by their count. Returns how far the last copy is."""
+        period = self.size - since.nodes
+        self._reserve(times * period)
+        shifts = period * np.arange(1, times + 1, dtype=np.int32)[:, np.newaxis]
+        self._repeats.append((since.nodes, shifts))
+        self.link(*(np.concatenate(ends[since.links :]) + shifts for ends in (self._before, self._after)))
+        return times * period
+
+    def assign(self, since: Mark, ranks: IntArray, origins: IntArray) -> None:
+        """The latest nodes have positions for ranks. Give them the rank and the origin at their position."""
+        rank_or_none = np.append(ranks, -1)
+        for _, _, columns in self._chunks[since.chunks :]:
+            columns["rank"], columns["origin"] = ranks[columns["rank"]], origins[columns["rank"]]
+            if "peer" in columns:
+                columns["peer"] = rank_or_none[columns["peer"]]
+
     def finish(self, entries: IntArray, exits: IntArray) -> Program:
         table: dict[str, np.ndarray] = {
             name: np.full(self.size, default, dtype) if default else np.zeros(self.size, dtype)
@@ -210,6 +240,8 @@ class ProgramBuilder:
                     table[name][rows] = values
                 else:
                     table[name][rows].reshape(shape)[...] = values
+        for first, shifts in self._repeats:
+            _copy_rows(table, first, shifts)
         before, after = (np.concatenate(ends, dtype=np.int32) for ends in (self._before, self._after))
         arrays = table | {"before": before, "after": after, "entries": entries, "exits": exits}
         return Program(**arrays)  # type: ignore[arg-type]
@@ -218,3 +250,14 @@ class ProgramBuilder:
         check_node_count(self.size + count)
         self.size += count
         return self.size - count
+
+
+def _copy_rows(table: dict[str, np.ndarray], first: int, shifts: IntArray) -> None:
+    period = int(shifts[0, 0])
+    for name, column in table.items():
+        original = column[first : first + period]
+        copies = column[first + period : first + period + int(shifts[-1, 0])].reshape(-1, period)
+        if name == "partner":
+            np.add(original, shifts, out=copies, where=original >= 0)
+        elif _COLUMNS[name][1] or np.count_nonzero(original):  # zeros that are never written take no memory
+            copies[...] = original

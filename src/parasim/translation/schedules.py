@@ -18,12 +18,20 @@ from parasim.translation.reduction import Reduction, SimpleReduction
 
 def lower_schedule(schedule: Schedule, reduction: Reduction) -> Program:
     """The piece of program for one group, with positions for ranks."""
-    lowering, steps = StepLowering(schedule, reduction), schedule.steps
+    builder = ProgramBuilder()
+    return builder.finish(*add_schedule(builder, schedule, reduction))
+
+
+def add_schedule(
+    builder: ProgramBuilder, schedule: Schedule, reduction: Reduction
+) -> tuple[IntArray, IntArray]:
+    """The same nodes, in a builder that has others. Returns the first and the last at each position."""
+    lowering, steps = StepLowering(schedule, reduction, builder), schedule.as_steps(folded=True)
     last_user = {earlier: step for step in steps for earlier in step.after}
     for step in steps:
         lowering.add_step(step)
         lowering.forget(earlier for earlier in step.after if last_user[earlier] is step)
-    return lowering.piece(steps)
+    return lowering.ends(steps)
 
 
 def nodes_of_messages(entries: Iterable[Entry], reduction: Reduction) -> int:
@@ -72,9 +80,8 @@ def _cost_under(protocol: Protocol, step: Step, size: FloatArray) -> _Cost:
 
 
 class StepLowering:
-    def __init__(self, schedule: Schedule, reduction: Reduction) -> None:
-        self.schedule, self.reduction = schedule, reduction
-        self.builder = ProgramBuilder()
+    def __init__(self, schedule: Schedule, reduction: Reduction, builder: ProgramBuilder) -> None:
+        self.schedule, self.reduction, self.builder = schedule, reduction, builder
         launch_s = schedule.protocol.launch_s if schedule.protocol else 0.0
         # For some steps, the node at each position that finishes when the position has finished them all.
         self._finished: dict[tuple[Entry, ...], IntArray] = {
@@ -83,11 +90,11 @@ class StepLowering:
         self._latest_pairing: dict[tuple[bytes, ...], _Pairing] = {}
         self._forwards: list[tuple[IntArray, IntArray]] = []  # relays and their sends
 
-    def piece(self, added: Sequence[Entry]) -> Program:
+    def ends(self, added: Sequence[Entry]) -> tuple[IntArray, IntArray]:
         exits = self.finished(last_of(added))
         if self._forwards:
             exits = self._also_after(exits, *map(np.concatenate, zip(*self._forwards, strict=True)))
-        return self.builder.finish(self.finished(()), exits)
+        return self.finished(()), exits
 
     def forget(self, steps: Iterable[Entry]) -> None:
         """Those that nothing more waits for. Each holds a node for every position, and a chain has a step for each."""
@@ -110,12 +117,15 @@ class StepLowering:
 
     def add_step(self, step: Step) -> None:
         start, size = self.finished(step.after), step.sizes(self.schedule.size)
+        mark = self.builder.mark()
         if not (protocol := self.schedule.protocol):
             end = self._add_messages(step, start, _Cost(size))
         elif step.via is None:
             end = self._add_messages(step, start, _cost_under(protocol, step, size))
         else:
             end = self._add_relayed(step, step.via, start, protocol)
+        if step.further_turns:
+            end[step.target] += self.builder.repeat(mark, step.further_turns)
         self._finished[step,] = end
 
     def _add_relayed(self, step: Step, via: IntArray, start: IntArray, protocol: Protocol) -> IntArray:

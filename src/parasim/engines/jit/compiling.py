@@ -50,6 +50,11 @@ def records(count: int, **fields: Any) -> Records:
     return np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
 
 
+def unset_records(count: int, **fields: Any) -> Records:
+    """For a large pool whose rows are written before they are read. Only those in use then cost time."""
+    return np.empty(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+
+
 # An index that cannot be negative spares the check for counting from the end.
 unsigned: Callable[[Any], Any] = np.uint64
 # Numba compiles a function once for each width of its arguments, so 32-bit fields are widened first.

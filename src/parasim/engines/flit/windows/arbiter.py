@@ -34,7 +34,7 @@ def _send_in_order(pool: IntArray, queue: Records, departures: IntArray, start: 
         now = max(now, entry | FLIT_MASK)
         departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
         now, sent = now + _CYCLE, sent + 1
-    drop(queue, sent)
+    drop(pool, queue, sent)
     return sent
 
 
@@ -64,7 +64,7 @@ def _send_in_turns(
     while True:
         takes_first = first_entry <= max(now, second_entry | FLIT_MASK)
         entry = select(takes_first, first_entry, second_entry)
-        now = max(now, entry | FLIT_MASK)
+        now = max(now, min(first_entry, second_entry) | FLIT_MASK)  # which need not wait for the choice
         if now >= end:
             break
         first_entry = select(takes_first, second_entry, first_entry)
@@ -76,6 +76,6 @@ def _send_in_turns(
 
     favoured_sent_last = sent > 0 and departures[unsigned(sent - 1)] >> MESSAGE_BITS & 1 == favoured_vc
     taken = (second if favoured_sent_last else first) - favoured.head
-    drop(favoured, taken)
-    drop(other, sent - taken)
+    drop(pool, favoured, taken)
+    drop(pool, other, sent - taken)
     return sent

@@ -1,11 +1,12 @@
 """From a rank's send to the first router."""
 
 from parasim.engines.fabric.tables import Fabric
-from parasim.engines.flit.windows.hops import file_arrival, options_at
-from parasim.engines.flit.windows.interfaces import Heads, append_run, first_ready, take_burst
+from parasim.engines.flit.windows import inbox
+from parasim.engines.flit.windows.interfaces import Burst, Heads, append_run, first_ready, take_burst
+from parasim.engines.flit.windows.queues import FLIT_BITS
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
-from parasim.engines.jit.compiling import compiled, inlined, unsigned, wide
+from parasim.engines.jit.compiling import Records, compiled, inlined, unsigned, wide
 from parasim.engines.jit.draws import below, next_state, scatter
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.jit.machine import prefetch
@@ -25,26 +26,30 @@ def prefetch_submit(fabric: Fabric, traffic: Traffic, node: int) -> None:
 def submit(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime, node: int, cycle: int) -> None:
     """Spread the message's flits at random over the ports and VCs of its rank's interface."""
     clock, shares = state.clock[0], state.shares
-    source, destination, flits = traffic.source[node], traffic.destination[node], traffic.flits[node]
-    slot = slots.take(state.slots)
-    message = state.messages[slot]
-    message.receive, message.flits_left, message.last = runtime.nodes[node].partner, flits, 0
-    message.router = fabric.router_of_rank[destination]
+    send, slot = unsigned(node), slots.take(state.slots)
+    source, destination, flits = traffic.source[send], traffic.destination[send], traffic.flits[send]
+    message = state.messages[unsigned(slot)]
+    message.receive, message.flits_left, message.last = runtime.nodes[send].partner, flits, 0
+    message.router = fabric.router_of_rank[unsigned(destination)]
     message.ejection_set = fabric.first_ejection_set + destination
-    first_option, choices = options_at(fabric, fabric.router_of_rank[source], message)
+    first_option, choices = inbox.options_at(fabric, fabric.router_of_rank[unsigned(source)], message)
 
     if clock.fixes_queue:
         clock.random = next_state(clock.random)
         shares[below(clock.random, len(shares))] = flits
     else:
         clock.random = scatter(clock.random, flits, shares)
-    for index in range(len(shares)):
-        if shares[index]:
-            run = append_run(state.interfaces, source * len(shares) + index)
-            run.ready, run.flits, run.message = cycle, shares[index], slot
-            run.first_option, run.choices = first_option, choices
-            shares[index] = 0
-    state.is_injecting[source] = True
+    used = 0
+    for index in range(len(shares)):  # without a branch, as a short message leaves random queues out
+        state.used_shares[unsigned(used)] = index
+        used += shares[index] != 0
+    for place in range(used):
+        index = state.used_shares[place]
+        run = append_run(state.interfaces, source * len(shares) + index)
+        run.ready, run.flits, run.message = cycle, shares[unsigned(index)], slot
+        run.first_option, run.choices = first_option, choices
+        shares[unsigned(index)] = 0
+    state.is_injecting[unsigned(source)] = True
 
 
 @compiled
@@ -62,23 +67,39 @@ def inject(state: State, fabric: Fabric) -> None:
 def _inject_at(state: State, fabric: Fabric, port: int) -> bool:
     """Returns whether flits are left."""
     clock, runs, row = state.clock[0], state.interfaces.runs, state.interfaces.ports[port]
-    router, delay = unsigned(fabric.port_target[port]), fabric.port_delay[port]
-    inbox, counts = state.inbox[router], state.inbox_count[router]
+    router, delay = fabric.port_target[port], fabric.port_delay[port]
     heads = Heads(wide(row.favoured), wide(row.other))
-    now, end, random, sent = clock.start, clock.start + clock.window, clock.random, 0
-    while max(now, first_ready(runs, heads)) < end:
-        start = max(now, first_ready(runs, heads))
-        burst, heads = take_burst(state.interfaces, heads, start, end)
-        run, following = runs[unsigned(burst.opener)], runs[unsigned(burst.follower)]
-        now, sent = start + burst.flits, sent + burst.flits
-        for cycle in range(start + delay, now + delay):
-            random = next_state(random)
-            queue = fabric.options[unsigned(run.first_option + below(random, run.choices))]
-            file_arrival(inbox, counts, cycle, queue, wide(run.message))
-            run, following = following, run
-    if sent:
-        row.favoured, row.other = heads
-        clock.random, clock.work = random, clock.work + sent
-        state.busy_until[router] = max(state.busy_until[router], now + delay)
-        state.port_flits[port] += sent
-    return first_ready(runs, heads) != NEVER
+    now, end, sent = max(clock.start, first_ready(runs, heads)), clock.start + clock.window, 0
+    while now < end:
+        tray = inbox.tray_for(state.inboxes, router, now + delay)
+        until = min(end, tray.start + clock.window - delay)
+        while now < until:
+            burst, heads = take_burst(state.interfaces, heads, now, until)
+            _file_burst(
+                state, burst, inbox.reserve(state.inboxes, tray, burst.flits), now + delay - tray.start
+            )
+            now, sent = max(now + burst.flits, first_ready(runs, heads)), sent + burst.flits
+    row.favoured, row.other = heads
+    clock.work += sent
+    state.port_flits[port] += sent
+    return now != NEVER
+
+
+@inlined
+def _file_burst(state: State, burst: Burst, place: int, cycle: int) -> None:
+    """From that place in a tray on, and from that cycle of its window."""
+    inboxes, runs, random = state.inboxes, state.interfaces.runs, state.clock[0].random
+    own, other = _way_of(runs[unsigned(burst.opener)]), _way_of(runs[unsigned(burst.follower)])
+    stamp, end = cycle << FLIT_BITS, place + burst.flits
+    while place < end:
+        first_option, choices, message = own
+        random = next_state(random)
+        address = inboxes.addresses[unsigned(first_option + below(random, choices))]
+        inboxes.flits[unsigned(place)] = address + stamp + message
+        own, other, place, stamp = other, own, place + 1, stamp + (1 << FLIT_BITS)
+    state.clock[0].random = random
+
+
+@inlined
+def _way_of(run: Records) -> tuple[int, int, int]:
+    return wide(run.first_option), wide(run.choices), wide(run.message)

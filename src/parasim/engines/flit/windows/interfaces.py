@@ -12,7 +12,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.jit import slots
-from parasim.engines.jit.compiling import Records, inlined, records, select, unsigned
+from parasim.engines.jit.compiling import Records, inlined, records, select, unset_records, unsigned
 from parasim.engines.jit.heap import NEVER
 
 _VCS = 2
@@ -42,7 +42,7 @@ class Burst(NamedTuple):
 def new_interfaces(ports: int, runs: int) -> Interfaces:
     interfaces = Interfaces(
         ports=records(ports, favoured=np.int32, other=np.int32, last=(np.int32, _VCS)),
-        runs=records(
+        runs=unset_records(
             _VCS + runs,
             ready=np.int64,
             flits=np.int64,

@@ -61,6 +61,7 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
         else:
             inject(state, fabric)
             clock.start += clock.window
+            clock.windows += 1
             switch(state, fabric, runtime)
             _prefetch_wakes(state, fabric, traffic, runtime)
             clock.work += len(state.is_injecting) // 8 + 8

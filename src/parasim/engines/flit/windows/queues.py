@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned
-from parasim.engines.jit.machine import WORDS_PER_LINE, prefetch
+from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, unsigned
+from parasim.engines.jit.machine import WORDS_PER_LINE, cache_lines, prefetch
 
 MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
@@ -21,26 +21,35 @@ NO_FLIT = 2**63 - 1  # an entry that is never ready
 
 _ROWS_AHEAD = 16  # ports take their turns roughly in the order of their rows
 _FIRST_CAPACITY = 256
+_SHARED_REGION = _FIRST_CAPACITY + WORDS_PER_LINE
 _REGROUP_ENTRIES = 16_384
 _REGROUP_STRETCHES = 1024
 
 
 class Queues(NamedTuple):
-    """A queue is pool[head:tail], within its region pool[floor : limit + 1]. Free room starts at pool[0].
+    """A queue is pool[head:tail], and may grow up to `limit`. Free room starts at pool[0].
+
+    An empty queue lies in a region at `shared`, which all routers use in turn, so that it is in the cache.
+    If flits stay beyond their window, the queue moves to its own region, pool[floor : ceiling + 1].
 
     `hidden` counts a queue's flits beyond one an entry, and none of them are before `singles_end`.
     """
 
     rows: Records
     pool: IntArray
-    place_of_message: IntArray
+    place_of_message: IntArray  # for regrouping, which checks what it finds there
 
 
-def new_queues(count: int, messages: int, room: int) -> Queues:
-    fields = ("head", "tail", "floor", "limit", "hidden", "singles_end")
-    pool = np.empty(room * (count * 8 * _FIRST_CAPACITY + (1 << 24)), np.int64)
-    pool[0] = 1
-    return Queues(records(count, **dict.fromkeys(fields, np.int64)), pool, np.zeros(messages, np.int64))
+def new_queues(count: int, messages: int, room: int, place: IntArray | None = None) -> Queues:
+    """Queues with the same `place` share a region. All must send from it before another takes flits."""
+    fields = ("head", "tail", "limit", "shared", "floor", "ceiling", "hidden", "singles_end")
+    rows = cache_lines(count, **dict.fromkeys(fields, np.int64))
+    shared = WORDS_PER_LINE + (np.arange(count) if place is None else place) * _SHARED_REGION
+    rows.head = rows.tail = rows.shared = shared
+    rows.limit = shared + _FIRST_CAPACITY
+    pool = np.empty(room * (count * 9 * _FIRST_CAPACITY + (1 << 24)), np.int64)
+    pool[0] = shared.max() + _SHARED_REGION
+    return Queues(rows, pool, np.empty(messages, np.int64))
 
 
 @inlined
@@ -56,17 +65,27 @@ def prefetch_ends(queues: Queues, queue: int) -> None:
 
 @inlined
 def push(queues: Queues, queue: int, entry: int) -> None:
+    while not try_push(queues, queue, entry):
+        _make_room(queues.rows[unsigned(queue)], queues.pool, queues.place_of_message)
+
+
+@inlined
+def try_push(queues: Queues, queue: int, entry: int) -> bool:
+    """Returns whether there was room."""
     row = queues.rows[unsigned(queue)]
-    if row.tail == row.limit:
-        _make_room(row, queues.pool, queues.place_of_message)
     tail = row.tail
-    queues.pool[unsigned(tail)] = entry
+    if tail == row.limit:
+        return False
     row.tail = tail + 1
+    queues.pool[unsigned(tail)] = entry
+    return True
 
 
 @inlined
 def expose(pool: IntArray, row: Records, window: int) -> None:
     """Make the first `window` flits single entries. The gap below the head is there to take them."""
+    if not row.hidden:
+        return
     place = max(row.head, row.singles_end)
     while row.hidden and place < min(row.head + window, row.tail):
         entry = pool[unsigned(place)]
@@ -87,11 +106,38 @@ def expose(pool: IntArray, row: Records, window: int) -> None:
 
 
 @inlined
-def drop(row: Records, flits: int) -> None:
-    """An empty queue starts again at the bottom of its region, which is likely in the cache."""
+def drop(pool: IntArray, row: Records, flits: int) -> None:
+    """Those that the queue has sent in this window."""
     row.head += flits
-    if flits and row.head == row.tail:
-        row.head = row.tail = row.singles_end = row.floor + LONGEST_WINDOW
+    if row.head == row.tail:
+        row.head = row.tail = row.shared
+        row.limit = row.shared + _FIRST_CAPACITY
+    elif row.limit != row.ceiling:
+        _leave_shared_region(row, pool)
+
+
+@compiled
+def _leave_shared_region(row: Records, pool: IntArray) -> None:
+    if not row.ceiling:
+        _new_region(row, pool, _FIRST_CAPACITY)
+    _move(row, pool, row.floor + LONGEST_WINDOW + row.head - row.shared)
+
+
+@inlined
+def _new_region(row: Records, pool: IntArray, capacity: int) -> None:
+    row.floor, row.ceiling = pool[0], pool[0] + LONGEST_WINDOW + capacity
+    if row.ceiling + 1 >= len(pool):
+        raise OutOfRoom
+    pool[0] = row.ceiling + 1
+
+
+@inlined
+def _move(row: Records, pool: IntArray, head: int) -> None:
+    """To that place in its own region."""
+    old_head, length = row.head, row.tail - row.head
+    for index in range(length):
+        pool[unsigned(head + index)] = pool[unsigned(old_head + index)]
+    row.head, row.tail, row.limit, row.singles_end = head, head + length, row.ceiling, head
 
 
 @inlined
@@ -101,21 +147,18 @@ def _flits_in(entry: int) -> int:
 
 @compiled
 def _make_room(row: Records, pool: IntArray, place_of_message: IntArray) -> None:
+    if row.limit != row.ceiling:
+        _leave_shared_region(row, pool)
+        if row.tail < row.limit:
+            return
     if row.tail - row.head > _REGROUP_ENTRIES:
         _regroup(row, pool, place_of_message)
-    length, capacity = row.tail - row.head, row.limit - row.floor - LONGEST_WINDOW
+    length, capacity = row.tail - row.head, row.ceiling - row.floor - LONGEST_WINDOW
     if 2 * (length + 1) > capacity:
-        capacity = max(_FIRST_CAPACITY, 2 * capacity, 2 * (length + 1))
-        row.floor, row.limit = pool[0], pool[0] + LONGEST_WINDOW + capacity
-        if row.limit + 1 >= len(pool):
-            raise OutOfRoom
-        pool[0] = row.limit + 1
+        _new_region(row, pool, max(2 * capacity, 2 * (length + 1)))
     elif row.head <= row.floor + LONGEST_WINDOW:
         return
-    head, old_head = row.floor + LONGEST_WINDOW, row.head
-    for index in range(length):
-        pool[unsigned(head + index)] = pool[unsigned(old_head + index)]
-    row.head, row.tail, row.singles_end = head, head + length, head
+    _move(row, pool, row.floor + LONGEST_WINDOW)
 
 
 @compiled
@@ -140,4 +183,4 @@ def _regroup(row: Records, pool: IntArray, place_of_message: IntArray) -> None:
         if gathered >= stretch:
             start, gathered = end, 0
     row.hidden += row.tail - end
-    row.tail = end
+    row.tail, row.singles_end = end, row.head

@@ -1,39 +1,44 @@
 """From a router's inbox through its output queues to the next router, or to a rank."""
 
 from parasim.engines.fabric.tables import Fabric
-from parasim.engines.flit.windows import arbiter
+from parasim.engines.flit.windows import arbiter, inbox
 from parasim.engines.flit.windows import queues as fifo
-from parasim.engines.flit.windows.hops import file_arrival, options_at
 from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, MESSAGE_MASK, Queues
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
-from parasim.engines.jit.compiling import compiled, inlined, select, unsigned, wide
+from parasim.engines.jit.compiling import compiled, inlined, select, unsigned
 from parasim.engines.jit.draws import below, next_state
-from parasim.engines.jit.machine import WORDS_PER_LINE, prefetch
 from parasim.engines.runtime.scheduler import Runtime, deliver_to
+
+_ODD_VC = 1 << MESSAGE_BITS
 
 
 @compiled
 def switch(state: State, fabric: Fabric, runtime: Runtime) -> None:
     """Run the routers' ports through the window."""
     clock = state.clock[0]
-    for router in range(len(state.busy_until)):
-        if state.busy_until[router] <= clock.start:
+    for router in range(len(state.has_backlog)):
+        ports = range(fabric.router_port_start[router], fabric.router_port_start[router + 1])
+        if state.has_backlog[router]:
+            for index in ports:
+                _prefetch_port(state.queues, fabric.router_ports[unsigned(index)])
+        tray = inbox.Tray(router, clock.windows, clock.start)
+        if not inbox.is_empty(state.inboxes, tray):
+            _take_arrivals(state, tray)
+        elif not state.has_backlog[router]:
             continue
-        for index in range(fabric.router_port_start[router], fabric.router_port_start[router + 1]):
-            _prefetch_port(state.queues, fabric.router_ports[index])
-        _take_arrivals(state, router)
-        for index in range(fabric.router_port_start[router], fabric.router_port_start[router + 1]):
-            port = fabric.router_ports[index]
+        has_backlog = False
+        for index in ports:
+            port = fabric.router_ports[unsigned(index)]
             if not _has_flits(state.queues, port):
                 continue
             sent = _serve(state, port)
             if port < fabric.first_link_port:
-                _eject(state, runtime, fabric.port_delay[port], sent)
+                _eject(state, runtime, fabric.port_delay[unsigned(port)], sent)
             else:
                 _forward(state, fabric, port, sent)
-            if _has_flits(state.queues, port):
-                state.busy_until[router] = max(state.busy_until[router], clock.start + clock.window + 1)
+            has_backlog |= _has_flits(state.queues, port)
+        state.has_backlog[router] = has_backlog
 
 
 @inlined
@@ -49,18 +54,22 @@ def _has_flits(queues: Queues, port: int) -> bool:
 
 
 @inlined
-def _take_arrivals(state: State, router: int) -> None:
+def _take_arrivals(state: State, tray: inbox.Tray) -> None:
     """Move this window's arrivals to their output queues, in the order of their cycles."""
-    clock, inbox, counts = state.clock[0], state.inbox[router], state.inbox_count[router]
-    for cycle in range(clock.start, min(clock.start + clock.window, state.busy_until[router])):
-        row, stamp = unsigned(cycle & (len(counts) - 1)), cycle << FLIT_BITS
-        # Each cycle fetches one line of the next router's inbox, and together they cover its first layers.
-        layer = (router + 1) * len(inbox) + (cycle & (WORDS_PER_LINE - 1))
-        prefetch(state.inbox, layer * len(counts) + wide(row))
-        for index in range(counts[row]):
-            arrival = inbox[unsigned(index), row]
-            fifo.push(state.queues, arrival >> MESSAGE_BITS, stamp | arrival & FLIT_MASK)
-        counts[row] = 0
+    queues, arrivals, start = state.queues, state.inboxes.in_order, tray.start << FLIT_BITS
+    done, count = 0, inbox.take(state.inboxes, tray)
+    while True:
+        # A call within this loop would cost it its registers.
+        while done < count:
+            arrival = arrivals[unsigned(done)]
+            if not fifo.try_push(queues, arrival >> inbox.QUEUE_SHIFT, start + (arrival & inbox.ENTRY_MASK)):
+                break
+            done += 1
+        if done == count:
+            return
+        arrival = arrivals[unsigned(done)]
+        fifo.push(queues, arrival >> inbox.QUEUE_SHIFT, start + (arrival & inbox.ENTRY_MASK))
+        done += 1
 
 
 @inlined
@@ -79,26 +88,38 @@ def _serve(state: State, port: int) -> int:
 
 @inlined
 def _forward(state: State, fabric: Fabric, port: int, sent: int) -> None:
-    """Route each departure at the next router, and file it there under the cycle from which it may leave."""
-    if not sent:
-        return
-    clock, departures, router = state.clock[0], state.departures, fabric.port_target[port]
-    even_station, odd_station = fabric.queue_station[2 * port], fabric.queue_station[2 * port + 1]
-    deciding_bits = MESSAGE_MASK if even_station == odd_station else FLIT_MASK
-    random, delay = clock.random, fabric.port_delay[port]
-    inbox, counts = state.inbox[router], state.inbox_count[router]
-    looked_up, first, choices = -1, 0, 0
-    for index in range(sent):
-        departure = departures[unsigned(index)]
+    """The departures go to the next router's tray for the cycle from which they may leave it."""
+    departures, delay, first = state.departures, fabric.port_delay[unsigned(port)], 0
+    while first < sent:
+        cycle = (departures[unsigned(first)] >> FLIT_BITS) + delay
+        tray, end = inbox.tray_for(state.inboxes, fabric.port_target[unsigned(port)], cycle), sent
+        while (departures[unsigned(end - 1)] >> FLIT_BITS) + delay >= tray.start + state.clock[0].window:
+            end -= 1
+        _route(state, fabric, port, tray, first, end)
+        first = end
+
+
+@inlined
+def _route(state: State, fabric: Fabric, port: int, tray: inbox.Tray, first: int, end: int) -> None:
+    """Choose the queue of each of these departures at the next router, and file it."""
+    inboxes, stations = state.inboxes, fabric.queue_station
+    even_station, odd_station = stations[unsigned(2 * port)], stations[unsigned(2 * port + 1)]
+    deciding_bits = select(even_station == odd_station, MESSAGE_MASK, FLIT_MASK)
+    later = (fabric.port_delay[unsigned(port)] - tray.start) << FLIT_BITS
+    random, place = state.clock[0].random, inbox.reserve(inboxes, tray, end - first) - first
+    looked_up, option, choices = -1, 0, 0
+    for index in range(first, end):
+        departure = state.departures[unsigned(index)]
         if departure & deciding_bits != looked_up:  # a flit mostly has the options of the one before
             looked_up = departure & deciding_bits
-            station = select(departure >> MESSAGE_BITS & 1 == 1, odd_station, even_station)
-            first, choices = options_at(fabric, station, state.messages[unsigned(departure & MESSAGE_MASK)])
+            station = select(departure & _ODD_VC != 0, odd_station, even_station)
+            option, choices = inbox.options_at(
+                fabric, station, state.messages[unsigned(departure & MESSAGE_MASK)]
+            )
         random = next_state(random)
-        queue = fabric.options[unsigned(first + below(random, choices))]
-        file_arrival(inbox, counts, (departure >> FLIT_BITS) + delay, queue, departure & MESSAGE_MASK)
-    clock.random = random
-    state.busy_until[router] = max(state.busy_until[router], (departures[sent - 1] >> FLIT_BITS) + delay + 1)
+        address = inboxes.addresses[unsigned(option + below(random, choices))]
+        inboxes.flits[unsigned(place + index)] = address + (departure & ~_ODD_VC) + later
+    state.clock[0].random = random
 
 
 @inlined

@@ -7,9 +7,10 @@ import numpy as np
 from parasim.arrays import IntArray
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.tables import NO_ROUTER, Fabric
+from parasim.engines.flit.windows.inbox import Inboxes, new_inboxes
 from parasim.engines.flit.windows.interfaces import Interfaces, new_interfaces
 from parasim.engines.flit.windows.queues import LONGEST_WINDOW, MESSAGE_MASK, Queues, new_queues
-from parasim.engines.jit.compiling import Records, records
+from parasim.engines.jit.compiling import Records, records, unset_records
 from parasim.engines.jit.draws import first_state
 from parasim.engines.jit.slots import new_slots
 
@@ -23,16 +24,14 @@ class State(NamedTuple):
     queues: Queues  # of the routers
     messages: Records
     slots: IntArray  # of the messages on their way
-    # [router, layer, cycle % horizon]: queue << MESSAGE_BITS | message. A cycle's arrivals fill the layers
-    # from the first on, so that the upper ones seldom take room in the cache.
-    inbox: IntArray
-    inbox_count: IntArray
-    busy_until: IntArray  # by router: it has nothing to do from this cycle on
+    inboxes: Inboxes
+    has_backlog: np.ndarray  # by router: whether flits have stayed in its queues from the last window
     is_injecting: np.ndarray  # by rank
     turn: IntArray  # by port of a router: the VC that goes first
     port_flits: IntArray
     departures: IntArray  # those of one port in this window, stamped with the cycle in which they left
     shares: IntArray  # of one message, by queue of its interface
+    used_shares: IntArray
     clock: Records
 
 
@@ -53,19 +52,19 @@ def can_simulate(system: ClockedSystem) -> bool:
 
 def new_state(system: ClockedSystem, nodes: int, seed: int, room: int) -> State:
     fabric = system.fabric
-    ports, (routers, layers, horizon) = len(fabric.port_target), _inbox_shape(fabric)
+    ports, (routers, trays, inputs, window) = len(fabric.port_target), _inbox_shape(fabric)
     interface_queues = 2 * fabric.interface_ports
     messages = min(room * (nodes + 4096), MESSAGE_MASK)
     runs = min(messages * interface_queues, room * (_FIRST_RUNS + _RUNS_PER_NODE * nodes), _MOST_RUNS)
     # `start` counts only the cycles in which the network works, and so fits into a queue's entry.
-    fields = ("start", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
+    fields = ("start", "windows", "idle", "window", "cycle_time", "fixes_queue", "random", "work")
     clock = records(1, **dict.fromkeys(fields, np.int64))
-    clock.window, clock.cycle_time = _window(fabric), system.cycle
+    clock.window, clock.cycle_time = window, system.cycle
     clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
     return State(
         interfaces=new_interfaces(fabric.first_ejection_port, runs),
-        queues=new_queues(2 * ports, messages, room),
-        messages=records(
+        queues=new_queues(2 * ports, messages, room, _place_in_router(fabric)),
+        messages=unset_records(
             messages,
             flits_left=np.int64,
             last=np.int64,
@@ -74,23 +73,30 @@ def new_state(system: ClockedSystem, nodes: int, seed: int, room: int) -> State:
             receive=np.int64,
         ),
         slots=new_slots(messages),
-        inbox=np.empty((routers, layers, horizon), np.int64),
-        inbox_count=np.zeros((routers, horizon), np.int32),
-        busy_until=np.zeros(routers, np.int64),
+        inboxes=new_inboxes(fabric, routers, trays, inputs, window),
+        has_backlog=np.zeros(routers, np.bool_),
         is_injecting=np.zeros(system.topology.ranks, np.bool_),
         turn=np.zeros(ports, np.int8),
         port_flits=np.zeros(ports, np.int64),
         departures=np.empty(LONGEST_WINDOW, np.int64),
         shares=np.zeros(interface_queues, np.int64),
+        used_shares=np.zeros(interface_queues, np.int64),
         clock=clock,
     )
 
 
-def _window(fabric: Fabric) -> int:
-    return min(int(fabric.port_delay[fabric.port_target != NO_ROUTER].min()), LONGEST_WINDOW)
+def _place_in_router(fabric: Fabric) -> IntArray:
+    """By queue. The ranks' own ports have no use for one."""
+    starts, place = fabric.router_port_start, np.zeros(len(fabric.port_target), np.int64)
+    place[fabric.router_ports] = np.arange(starts[-1]) - starts[:-1].repeat(starts[1:] - starts[:-1])
+    return (2 * place[:, np.newaxis] + (0, 1)).ravel()
 
 
-def _inbox_shape(fabric: Fabric) -> tuple[int, int, int]:
-    horizon = 1 << int(fabric.port_delay.max() + _window(fabric)).bit_length()
-    inputs = np.bincount(fabric.port_target[fabric.port_target != NO_ROUTER])
-    return len(fabric.router_port_start) - 1, int(inputs.max()), horizon
+def _inbox_shape(fabric: Fabric) -> tuple[int, int, int, int]:
+    """The routers, the trays of each, its inputs, and the cycles of a window."""
+    feeds_router = fabric.port_target != NO_ROUTER
+    delays = fabric.port_delay[feeds_router]
+    window = min(int(delays.min()), LONGEST_WINDOW)
+    trays = 1 << ((int(delays.max()) + window - 1) // window).bit_length()
+    inputs = int(np.bincount(fabric.port_target[feeds_router]).max())
+    return len(fabric.router_port_start) - 1, trays, inputs, window
