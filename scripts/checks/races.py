@@ -1,9 +1,11 @@
 """Run small random graphs, whose messages race, on the `flit` engine and on the real SuperSim.
 
-    scripts/run python scripts/checks/races.py PATH/supersim [--cases 200] [--seeds 6] [--only 17 40]
+    scripts/run python scripts/checks/races.py PATH/supersim [--cases 200] [--seeds 6] [--only 17 40] [--apart]
 
 A case is a graph and a system, both drawn from its number. Its figure is the ranks' mean finish time. The two
 agree if their means over the seeds differ by no more than SuperSim's range over the seeds.
+
+With `--apart`, each send waits 2 ps after the rank's previous one, so that no two leave at the same instant.
 """
 
 import argparse
@@ -38,14 +40,19 @@ DELAYS_S = (0.0, 1e-8, 1e-7, 1e-7, 5e-7)  # few, so that ranks often act at the 
 SAME_S = 1e-12  # SuperSim's log has no finer times
 
 
-def random_graphs(draw: random.Random, ranks: int) -> RankGraphs:
+def random_graphs(draw: random.Random, ranks: int, apart: bool) -> RankGraphs:
     """All ranks' instructions are drawn in one order and wait only for earlier ones, so none can deadlock."""
     build = Builder()
     programs: list[list[Instruction]] = [[] for _ in range(ranks)]
+    pauses: list[list[Instruction]] = [[] for _ in range(ranks)]
 
     def add(rank: int, opcode: str, **fields: Any) -> None:
         earlier = programs[rank]
         after = draw.sample(earlier[-4:], min(draw.choice((0, 1, 1, 2)), len(earlier)))
+        if apart and opcode == "send":
+            after += [each for each in earlier if each.opcode == "send"][-1:]
+            after = [build.instruction(f"pause_{len(earlier)}", "delay", after, seconds=2 * SAME_S)]
+            pauses[rank] += after
         earlier.append(build.instruction(f"{opcode}_{len(earlier)}", opcode, after, **fields))
 
     for rank in range(ranks):
@@ -57,19 +64,19 @@ def random_graphs(draw: random.Random, ranks: int) -> RankGraphs:
         add(target, "recv", bytes_out=size, groups=((source,),), tag=tag)
         if draw.random() < 0.4:
             add(draw.randrange(ranks), "delay", seconds=draw.choice(DELAYS_S))
-    graphs = [Graph("race", build.subroutine("main", each), rank) for rank, each in enumerate(programs)]
+    graphs = [Graph("race", build.subroutine("main", programs[rank] + pauses[rank]), rank) for rank in range(ranks)]
     return RankGraphs(range(ranks), graphs.__getitem__)
 
 
-def random_case(number: int) -> tuple[RankGraphs, str, dict[str, Any]]:
+def random_case(number: int, apart: bool = False) -> tuple[RankGraphs, str, dict[str, Any]]:
     draw = random.Random(number)
     system = draw.choice(SYSTEMS)
     overrides = {key: draw.choice(values) for key, values in SETTINGS.items() if draw.random() < 0.25}
-    return random_graphs(draw, load_system(system).ranks), system, overrides
+    return random_graphs(draw, load_system(system).ranks, apart), system, overrides
 
 
-def mean_finish_s(number: int, seeds: int, **engine: Any) -> np.ndarray:
-    graphs, system, overrides = random_case(number)
+def mean_finish_s(number: int, seeds: int, apart: bool, **engine: Any) -> np.ndarray:
+    graphs, system, overrides = random_case(number, apart)
     runs = (parasim.simulate(graphs, system, overrides=overrides, seed=1 + n, **engine) for n in range(seeds))
     return np.array([result.finish_s.mean() for result in runs])
 
@@ -80,13 +87,14 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=200)
     parser.add_argument("--seeds", type=int, default=6)
     parser.add_argument("--only", type=int, nargs="+", help="the numbers of the cases to run")
+    parser.add_argument("--apart", action="store_true")
     arguments = parser.parse_args()
     warnings.simplefilter("ignore")  # of scrambled sends, which both sides have
 
     errors, outside = [], 0
     for number in arguments.only or range(arguments.cases):
-        theirs = mean_finish_s(number, arguments.seeds, engine="supersim", supersim=arguments.supersim)
-        ours = mean_finish_s(number, arguments.seeds, engine="flit")
+        theirs = mean_finish_s(number, arguments.seeds, arguments.apart, engine="supersim", supersim=arguments.supersim)
+        ours = mean_finish_s(number, arguments.seeds, arguments.apart, engine="flit")
         errors.append(ours.mean() / theirs.mean() - 1)
         if abs(ours.mean() - theirs.mean()) > np.ptp(theirs) + SAME_S:
             outside += 1
