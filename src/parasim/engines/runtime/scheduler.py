@@ -254,6 +254,8 @@ def _start_next(runtime: Runtime, rank: Records) -> int:
             else now + node.duration
         )
         heap.push(runtime.events, end, number)
+        if not now:
+            runtime.ties.delays_before[runtime.state[0].sends] += 1
         return NO_NODE
     if node.kind == _SEND:
         _post(runtime, number)

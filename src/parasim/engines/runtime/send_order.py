@@ -29,6 +29,7 @@ _ONE_WAKE_SOONER = 1 << _KIND_SHIFT
 class Ties(NamedTuple):
     heap: IntArray  # from row 1 on
     sends_until: IntArray  # by wake of this instant, from 1 on: how far it filled the outbox
+    delays_before: IntArray  # by place in the outbox at time 0: the delays begun since the send before
     queues_fed: IntArray  # by rank: how many queues of its interface have had a packet at this instant
     burst: IntArray  # by node: the number, from 1 on, of the latest burst that it was sent in
     place: IntArray  # by node: how many sends had left before its latest
@@ -43,6 +44,7 @@ def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed:
     return Ties(
         heap=np.zeros(2 * capacity + ranks * interface_queues + _MOST_BLANKS + 2, np.int64),
         sends_until=np.zeros(capacity + 1, np.int32),
+        delays_before=np.zeros(capacity + 1, np.int32),
         queues_fed=np.zeros(ranks, np.int64),
         burst=np.zeros(nodes, np.uint32),
         place=np.zeros(nodes, np.int64),
@@ -99,12 +101,12 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
     An event leaves the heap only after it has added those that it causes.
     """
     heap, cause = ties.heap, _WAKE + rounds * _ONE_WAKE_SOONER
-    size = _push(heap, blanks, cause)
     if rounds:
+        size = _push(heap, blanks, cause)
         for wake in range(ties.counts[0].wakes):
             size = _push(heap, size, cause - _ONE_WAKE_SOONER + wake)
     else:
-        size = _push_sends(heap, size, outbox)
+        size = _push_first_sends(ties, outbox, blanks, cause)
     size = _pop(heap, size)
     while heap[1] >= _WAKE + _ONE_WAKE_SOONER:
         size = _pop(heap, _push(heap, size, heap[1] - _ONE_WAKE_SOONER))
@@ -117,6 +119,18 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
         size = _pop(heap, size + _feed_queues(ties, nodes[unsigned(outbox[index])]))
     for send in outbox:
         ties.queues_fed[unsigned(nodes[unsigned(send)].rank)] = 0
+
+
+@inlined
+def _push_first_sends(ties: Ties, outbox: IntArray, blanks: int, cause: int) -> int:
+    """One event starts all ranks, so the blanks of the delays that they begin come in among their sends."""
+    delays = ties.delays_before[: len(outbox) + 1]
+    for count in delays:
+        blanks -= count
+    size = _push(ties.heap, max(blanks, 0), cause)
+    for place, send in enumerate(outbox):
+        size = _push(ties.heap, size + delays[place], _SEND | wide(send))
+    return size + delays[-1]
 
 
 @inlined
