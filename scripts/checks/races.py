@@ -64,7 +64,9 @@ def random_graphs(draw: random.Random, ranks: int, apart: bool) -> RankGraphs:
         add(target, "recv", bytes_out=size, groups=((source,),), tag=tag)
         if draw.random() < 0.4:
             add(draw.randrange(ranks), "delay", seconds=draw.choice(DELAYS_S))
-    graphs = [Graph("race", build.subroutine("main", programs[rank] + pauses[rank]), rank) for rank in range(ranks)]
+    graphs = [
+        Graph("race", build.subroutine("main", programs[rank] + pauses[rank]), rank) for rank in range(ranks)
+    ]
     return RankGraphs(range(ranks), graphs.__getitem__)
 
 
@@ -93,7 +95,9 @@ def main() -> None:
 
     errors, outside = [], 0
     for number in arguments.only or range(arguments.cases):
-        theirs = mean_finish_s(number, arguments.seeds, arguments.apart, engine="supersim", supersim=arguments.supersim)
+        theirs = mean_finish_s(
+            number, arguments.seeds, arguments.apart, engine="supersim", supersim=arguments.supersim
+        )
         ours = mean_finish_s(number, arguments.seeds, arguments.apart, engine="flit")
         errors.append(ours.mean() / theirs.mean() - 1)
         if abs(ours.mean() - theirs.mean()) > np.ptp(theirs) + SAME_S:

@@ -18,7 +18,14 @@ def occurrence(values: IntArray) -> IntArray:
 
 def offsets(counts: IntArray) -> IntArray:
     """Where each of several lists starts when they are laid end to end, and then where the last ends."""
-    return np.concatenate([[0], np.cumsum(counts)]).astype(np.int64)
+    starts = np.zeros(len(counts) + 1, np.int64)
+    starts[1:] = np.add.accumulate(counts, dtype=np.int64)
+    return starts
+
+
+def rotated(rows: IntArray, first: int) -> IntArray:
+    """Each row begins with its element `first`, and goes round."""
+    return np.concatenate([rows[:, first:], rows[:, :first]], axis=1)
 
 
 def ranges(starts: IntArray, counts: IntArray) -> IntArray:

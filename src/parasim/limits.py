@@ -61,21 +61,25 @@ def check_limit(what: str, amount: float, limit: int, at_least: bool = False) ->
         raise InputError(f"{'at least ' * at_least}{shown} {what} are more than ParaSim's limit of {limit:,}")
 
 
+NESTED = (dict, list)
+
+
 def multiplied_out(what: str, document: Any) -> Any:
     """A copy of dicts and lists that holds each shared part anew. They are counted before any is copied."""
     counts: dict[int, int] = {}
 
     def count(value: Any) -> int:
-        if not isinstance(value, dict | list):
-            return 1
         if id(value) not in counts:
-            counts[id(value)] = 1 + sum(map(count, value.values() if isinstance(value, dict) else value))
+            parts = value.values() if isinstance(value, dict) else value
+            counts[id(value)] = 1 + sum([count(part) if isinstance(part, NESTED) else 1 for part in parts])
         return counts[id(value)]
 
     def copy(value: Any) -> Any:
         if isinstance(value, dict):
-            return {key: copy(inner) for key, inner in value.items()}
-        return [copy(inner) for inner in value] if isinstance(value, list) else value
+            return {key: copy(part) if isinstance(part, NESTED) else part for key, part in value.items()}
+        return [copy(part) if isinstance(part, NESTED) else part for part in value]
 
+    if not isinstance(document, NESTED):
+        return document
     check_limit(what, count(document), MAX_VALUES)
     return copy(document)

@@ -14,7 +14,7 @@ from typing import Literal, NamedTuple, cast
 
 import numpy as np
 
-from parasim.arrays import IntArray
+from parasim.arrays import IntArray, rotated
 from parasim.collectives.parts import Part
 from parasim.collectives.steps import Embedding, Entry, Step, embedded_copies, entries_of
 from parasim.errors import InputError
@@ -113,8 +113,20 @@ class Ring(Form):
     def shares(self) -> np.ndarray:
         return self.part.amount(1.0)
 
+    @property
+    def saves_room(self) -> bool:
+        return self.turns > 1
+
+    @cached_property
+    def messages(self) -> int:
+        return self.members.size * self.turns
+
+    @cached_property
+    def reductions(self) -> int:
+        return self.messages * self.reduce
+
     def written_out(self, after: tuple[Entry, ...]) -> list[Step]:
-        source, target = self.members.ravel(), np.roll(self.members, -1, axis=1).ravel()
+        source, target = self.members.ravel(), rotated(self.members, 1).ravel()
         length, steps = self.members.shape[1], []
         twice = np.tile(np.arange(len(source)).reshape(self.members.shape), 2)
         for turn in range(self.turns):
@@ -125,7 +137,7 @@ class Ring(Form):
 
     def folded(self, after: tuple[Entry, ...]) -> list[Step]:
         """A ring stays a form only if its shares are equal."""
-        (first,) = replace(self, turns=1).written_out(after)
+        first = Step(after, self.members.ravel(), rotated(self.members, 1).ravel(), self.part, self.reduce)
         return [first, replace(first, after=(first,), further_turns=self.turns - 2)]
 
 

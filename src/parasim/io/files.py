@@ -36,6 +36,8 @@ def read_bytes(path: PathLike) -> bytes:
 
 def decode_text(data: bytes) -> str:
     """From UTF-8, UTF-16 with a byte order mark, or Windows-1252: the first that fits all the bytes."""
+    if data.isascii():
+        return data.decode()
     # With no sample to look at, the library cannot judge a table of symbols to be noise, or `©` to be `Â©`.
     # A line such as `# coding: cp1252` is not heeded, as editors save files again without changing it.
     matches = charset_normalizer.from_bytes(

@@ -11,14 +11,14 @@ if TYPE_CHECKING:
     from jinja2 import Template
 
 _PACKAGE = Path(__file__).parents[1]
+_ROOT = _PACKAGE / "data" if (_PACKAGE / "data").is_dir() else _PACKAGE.parents[1]
 MEASURED_COLLECTIVES = _PACKAGE / "analysis/compare/measured/collectives.csv"
 MEASURED_STEPS = _PACKAGE / "analysis/compare/measured/training_steps.csv"
 
 
 def packaged(relative: str) -> Path:
     """A file by its path in the repository. A wheel holds those files under `parasim/data`."""
-    installed = _PACKAGE / "data"
-    return (installed if installed.is_dir() else _PACKAGE.parents[1]) / relative
+    return _ROOT / relative
 
 
 def render_template(path: Path, **variables: object) -> str:

@@ -186,7 +186,7 @@ def format_time(seconds: float) -> str:
     return f"{seconds / 1e-9:.4g} ns" if seconds else "0 s"
 
 
-def _is_finite(value: Real) -> bool:
+def _is_finite(value: Real | int) -> bool:
     try:
         return math.isfinite(value)
     except OverflowError:  # an int beyond the floats
@@ -200,7 +200,7 @@ def non_negative(what: str, value: object) -> float:
 
 
 def whole_number(what: str, value: object, least: int = 1) -> int:
-    is_number = isinstance(value, Real) and not isinstance(value, bool) and _is_finite(value)
+    is_number = isinstance(value, (int, Real)) and not isinstance(value, bool) and _is_finite(value)
     if is_number and (whole := int(value)) == value and whole >= least:  # type: ignore[call-overload]
         return whole
     raise InputError(f"{what} must be a whole number, {least} or more, not {value!r}")

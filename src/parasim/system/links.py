@@ -47,7 +47,7 @@ class LinkList:
     def __init__(self, switches: int) -> None:
         limits.check_limit("routers", switches, limits.MAX_ROUTERS)
         self.switches = switches
-        self._batches: list[list[np.ndarray]] = []
+        self._batches: list[tuple[slice, tuple[int, ...], tuple[ArrayLike, ...]]] = []
         self._count = self._of_ranks = 0
 
     def __len__(self) -> int:
@@ -73,14 +73,18 @@ class LinkList:
 
     def add(self, source: IntArray, target: IntArray, channel: Channel, direction: int = 0) -> IntArray:
         """Returns the links' numbers, in the shape to which the arguments broadcast."""
-        columns = np.broadcast_arrays(source, target, *channel, direction)
-        first, added = self._count, columns[0].size
-        self.check_room(added)
-        self._batches.append([column.ravel() for column in columns])
-        self._count += added
-        return np.arange(first, self._count).reshape(columns[0].shape)
+        columns = (source, target, *channel, direction)
+        spread, first = np.broadcast(*columns), self._count
+        self.check_room(spread.size)
+        self._count += spread.size
+        self._batches.append((slice(first, self._count), spread.shape, columns))
+        return np.arange(first, self._count).reshape(spread.shape)
 
     def table(self) -> Links:
-        types = (np.int64, np.int64, np.float64, np.float64, np.int8)
-        columns = zip(zip(*self._batches, strict=True), types, strict=True)
-        return Links(*(np.concatenate(parts).astype(dtype, copy=False) for parts, dtype in columns))
+        table = [
+            np.empty(self._count, each) for each in (np.int64, np.int64, np.float64, np.float64, np.int8)
+        ]
+        for rows, shape, columns in self._batches:
+            for whole, values in zip(table, columns, strict=True):
+                whole[rows].reshape(shape)[...] = values
+        return Links(*table)

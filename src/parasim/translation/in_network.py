@@ -24,4 +24,4 @@ def add_handovers(
 
 def handovers(program: Program) -> IntArray:
     """The SEND nodes that go to the switches."""
-    return np.flatnonzero((program.kind == Kind.SEND) & (program.parameter > 0))
+    return np.flatnonzero(program.are(Kind.SEND) & (program.parameter > 0))

@@ -104,22 +104,31 @@ class Program:
     def __len__(self) -> int:
         return len(self.kind)
 
+    def are(self, kind: Kind) -> np.ndarray:
+        """Which nodes are of that kind. To compare with the enum itself, NumPy would widen the whole column."""
+        return np.equal(self.kind, int(kind))
+
     def wire_bytes(self, sends: IntArray) -> FloatArray:
         """What the messages of these nodes take of each link on their way."""
         return self.bytes[sends] + self.extra_bytes[sends]
 
     def has_protocol(self) -> bool:
         """Whether a library's protocol adds bytes or waits to its messages."""
-        waits = self.seconds[(self.kind == Kind.JOIN) | (self.kind == Kind.RECV)]
-        return bool(waits.any() or self.extra_bytes.any())
+        timed = self.kind[self.seconds != 0]
+        return bool(((timed == Kind.JOIN) | (timed == Kind.RECV)).any() or (self.extra_bytes != 0).any())
 
     def executions(self) -> FloatArray:
         """How often each node runs; in a conditional's branch, at the most."""
-        return np.array([origin.executions for origin in self.origins] + [1.0]).take(self.origin)
+        return self._by_node([origin.executions for origin in self.origins], 1.0)
 
     def is_input(self) -> np.ndarray:
         """Which nodes came from an `infeed`."""
-        return np.array([origin.opcode == "infeed" for origin in self.origins] + [False]).take(self.origin)
+        return self._by_node([origin.opcode == "infeed" for origin in self.origins], False)
+
+    def _by_node(self, of_origins: list[Any], default: Any) -> np.ndarray:
+        if all(value == default for value in of_origins):
+            return np.full(len(self), default)
+        return np.array([*of_origins, default]).take(self.origin)
 
     def describe(self, node: int) -> str:
         origin = self.origins[self.origin[node]]

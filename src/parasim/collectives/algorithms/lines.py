@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from parasim.arrays import IntArray
+from parasim.arrays import IntArray, rotated
 from parasim.collectives.parts import NOTHING, Part
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After
@@ -55,7 +55,7 @@ def powers_of_two_below(n: int) -> list[int]:
 
 def unidir_ring(schedule: Schedule, lines: Lines, reduce: bool, after: After) -> After:
     # A sum starts one place past its owner, so that it ends there.
-    owners = np.roll(lines.members, 1, axis=1) if reduce else lines.members
+    owners = rotated(lines.members, -1) if reduce else lines.members
     return schedule.ring(lines.members, lines.share_of(owners), lines.length - 1, reduce=reduce, after=after)
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray, offsets, ranges
-from parasim.system.routing.candidates import ANY_CLASS, Candidates, Rule, look_up
+from parasim.system.routing.candidates import ANY_CLASS, ARRIVED, NEXT_DIGIT, Candidates, Rule
 from parasim.system.topology import Topology
 
 NO_ROUTER = NO_RANK = -1
@@ -122,13 +122,24 @@ def _on_vcs(candidates: Candidates, direction: IntArray, vcs: int) -> tuple[IntA
     return np.bincount(number, minlength=len(set_sizes)), queues
 
 
+def _all_sets(rules: list[Rule], stations: int, destinations: int) -> IntArray:
+    """[station, destination]. Each rule is worked out for its few digits, and then spread over the destinations."""
+    sets = np.full((stations, destinations), ARRIVED, np.int32)
+    for rule in reversed(rules):
+        digit = rule.digit[:destinations]
+        choice = rule.choices[rule.row[:, np.newaxis] + np.arange(digit.max() + 1)]
+        found = np.maximum(rule.first_set[:, np.newaxis] + choice, ARRIVED).astype(np.int32)
+        np.copyto(sets, found.take(digit, axis=1), where=(choice != NEXT_DIGIT).take(digit, axis=1))
+    return sets
+
+
 def _routes(rules: list[Rule], routers: int, destinations: int, may_list: bool) -> Routes:
     stations = len(rules[0].row) if rules else routers
     is_listed = not rules or (may_list and stations * destinations <= _MOST_LISTED_ROUTES)
     listed = destinations if is_listed else 0
     if listed:
         station, destination = np.arange(stations), np.arange(destinations)
-        table = look_up(rules, station[:, np.newaxis], destination)
+        table = _all_sets(rules, stations, destinations)
         rules = [Rule(destination, station * listed, np.zeros(stations, np.int32), table.ravel())]
     starts = offsets(np.array([len(rule.choices) for rule in rules]))
     columns = (

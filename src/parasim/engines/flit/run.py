@@ -51,7 +51,7 @@ def _check_pipeline(system: System, has_reducing_switches: bool) -> None:
 
 
 def _check_volume(program: Program, system: System) -> None:
-    is_send = program.kind == Kind.SEND
+    is_send = program.are(Kind.SEND)
     flits = program.bytes[is_send] / system.end_point.bytes_per_flit
     try:
         limits.check_limit("flits in one message", flits.max(initial=0), limits.MAX_MESSAGE_FLITS)

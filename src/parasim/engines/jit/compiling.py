@@ -5,6 +5,7 @@ That spares them reference counting, which would cost more than their work.
 """
 
 from collections.abc import Callable
+from functools import cache
 from typing import Any, TypeVar, cast
 
 import numba
@@ -47,12 +48,18 @@ def records(count: int, **fields: Any) -> Records:
 
     Without the JIT, an attribute of NumPy's own, such as `size`, would hide a field of that name.
     """
-    return np.zeros(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+    return np.zeros(count, _row_type(*fields.items())).view(np.recarray)
 
 
 def unset_records(count: int, **fields: Any) -> Records:
     """For a large pool whose rows are written before they are read. Only those in use then cost time."""
-    return np.empty(count, np.dtype(list(fields.items()), align=True)).view(np.recarray)
+    return np.empty(count, _row_type(*fields.items())).view(np.recarray)
+
+
+@cache
+def _row_type(*fields: tuple[str, Any]) -> np.dtype:
+    """Numba knows a type that it has seen at once, where it would have to study an equal one."""
+    return np.dtype((np.record, np.dtype(list(fields), align=True)))
 
 
 # An index that cannot be negative spares the check for counting from the end.

@@ -14,7 +14,7 @@ def collective_times(
 ) -> list[CollectiveTime]:
     """In the order of the graph. Instructions of one name and opcode count as one, and a rank as its `copies`."""
     names, collective_of_origin = outermost_collectives(program.origins)
-    (ends,) = np.nonzero((program.kind == Kind.ENTER) | (program.kind == Kind.EXIT))
+    (ends,) = np.nonzero(program.are(Kind.ENTER) | program.are(Kind.EXIT))
     ends = ends[collective_of_origin[program.origin[ends]] >= 0]
     pairs, pair_of_end = np.unique(
         collective_of_origin[program.origin[ends]] * program.ranks + program.rank[ends], return_inverse=True

@@ -67,8 +67,8 @@ def run_embedded(
     _check_duration(program, executions, end_point, paces)
     _check_network_time(program, executions, flits, system)
     work = with_switches(Work(program, traffic, executions), system)
-    total, arrivals = work.executions.sum(), work.executions[work.program.kind == Kind.RECV].sum()
-    trace_rows = int(total + arrivals) if options.trace else 0
+    total = work.executions.sum()
+    trace_rows = int(total + work.executions[work.program.are(Kind.RECV)].sum()) if options.trace else 0
     limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
     deadline = time.monotonic() + (options.time_limit_s or np.inf)
     queues = int(system.topology.ports_of_rank.max()) * system.router.vcs
@@ -101,7 +101,7 @@ def run_embedded(
     tally = runtime.nodes.tally[: len(program)].copy()  # side by side, for the passes below
     check_all_finished(program, runtime.ranks.finish, tally)
     warn_of_scrambling(program, runtime)
-    (sends,) = np.nonzero(program.kind == Kind.SEND)
+    (sends,) = np.nonzero(program.are(Kind.SEND))
     return Result(
         finish_s=runtime.ranks.finish / end_point.units_per_second,
         bytes_sent=np.bincount(
@@ -130,7 +130,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
         return np.maximum(-(-size.astype(np.int64) // end_point.bytes_per_flit), 1)
 
     flits = flits_of(program.bytes)
-    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    (sends,) = np.nonzero(program.are(Kind.SEND) & (program.partner >= 0))
     if len(unequal := sends[flits[sends] != flits.take(program.partner[sends])]):
         send, receive = unequal[0], program.partner[unequal[0]]
         raise InputError(
@@ -145,7 +145,7 @@ def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
             f"but that rank has no part in the graph. {_GIVE_ALL_RANKS}"
         )
-    (wrapped,) = np.nonzero(program.extra_bytes)
+    (wrapped,) = np.nonzero(program.extra_bytes != 0)
     flits[wrapped] = flits_of(program.wire_bytes(wrapped))
     return Traffic(program.rank, program.peer, flits, _protocol_classes(program, end_point))
 
@@ -178,7 +178,7 @@ def _check_duration(
 
 def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
     """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
-    network, is_send = clocked(system), program.kind == Kind.SEND
+    network, is_send = clocked(system), program.are(Kind.SEND)
     later = min(
         (fault.share or 1.0 for fault, *_ in system.faults if fault.from_s and not fault.until_s), default=1.0
     )
@@ -212,7 +212,7 @@ def run_to_end(
 
 
 def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> None:
-    is_receive = program.kind == Kind.RECV
+    is_receive = program.are(Kind.RECV)
     if (finish < 0).any():
         (waiting,) = np.nonzero(is_receive & (tally < 0))
         waiting = waiting[np.lexsort([program.rank[waiting], program.partner[waiting] >= 0])]
@@ -227,7 +227,7 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
         raise DeadlockError(
             "\n".join([f"{(finish < 0).sum()} of {program.ranks} ranks cannot finish:", *lines])
         )
-    is_stray = (is_receive | (program.kind == Kind.SEND) & (program.partner < 0)) & (tally > 0)
+    is_stray = (is_receive | program.are(Kind.SEND) & (program.partner < 0)) & (tally > 0)
     if is_stray.any():
         node = is_stray.argmax()
         warn(
@@ -238,7 +238,7 @@ def check_all_finished(program: Program, finish: IntArray, tally: IntArray) -> N
 
 def _partly_reached(program: Program, tally: IntArray) -> list[str]:
     """Lines about collectives that wait for all members before they take their group."""
-    leaders, members = np.unique(program.partner[program.kind == Kind.ACQUIRE], return_counts=True)
+    leaders, members = np.unique(program.partner[program.are(Kind.ACQUIRE)], return_counts=True)
     reached = members - tally[leaders]
     return [
         f"  only {reached[each]} of {members[each]} ranks reach {program.describe(leaders[each])}"
@@ -248,10 +248,10 @@ def _partly_reached(program: Program, tally: IntArray) -> list[str]:
 
 def _likely_cause(program: Program) -> list[str]:
     """A line about a rank that is absent, or about loops or conditionals that differ between ranks."""
-    absent = np.setdiff1d(program.peer[program.kind == Kind.RECV], program.rank[program.origin >= 0])
+    absent = np.setdiff1d(program.peer[program.are(Kind.RECV)], program.rank[program.origin >= 0])
     if len(absent):
         return [f"Rank {absent[0]} has no part in the graph. {_GIVE_ALL_RANKS}"]
-    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.partner >= 0))
+    (sends,) = np.nonzero(program.are(Kind.SEND) & (program.partner >= 0))
     executions = program.executions()
     if len(unequal := sends[executions[sends] != executions[program.partner[sends]]]):
         ends = (
@@ -260,7 +260,7 @@ def _likely_cause(program: Program) -> list[str]:
         )
         cause = "A message is sent {}, but received {}.".format(*ends)
         return [f"{cause} Each send has one receive for all iterations, so their loops must count alike"]
-    branches = program.parameter[program.kind == Kind.BRANCH]
+    branches = program.parameter[program.are(Kind.BRANCH)]
     if (np.unique(branches, return_counts=True)[1] == 1).any():
         return ["Ranks take the same branch of a conditional only if it has the same id on each"]
     return []

@@ -69,8 +69,10 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
 
 def message_delays(program: Program, end_point: EndPoint) -> IntArray:
     """By RECV node, what a protocol adds to its message's latency. Empty if there is none."""
-    seconds = np.where(program.kind == Kind.RECV, program.seconds, 0.0)
-    return (seconds * end_point.units_per_second).astype(np.int64) if seconds.any() else np.empty(0, np.int64)
+    is_delayed = (program.kind == _RECV) & (program.seconds != 0)
+    if not is_delayed.any():
+        return np.empty(0, np.int64)
+    return (program.seconds * is_delayed * end_point.units_per_second).astype(np.int64)
 
 
 @kernel

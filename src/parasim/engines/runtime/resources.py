@@ -24,7 +24,15 @@ class Resources(NamedTuple):
 
 def new_resources(program: Program, nodes: Records) -> Resources:
     """Also links the members of each claim in `nodes`."""
-    (acquires,) = np.nonzero(program.kind == Kind.ACQUIRE)
+    (acquires,) = np.nonzero(program.are(Kind.ACQUIRE))
+    bounds = _link_claims(program, nodes, acquires) if len(acquires) else np.zeros(1, np.int64)
+    rows = records(len(bounds) - 1, first=np.int64, end=np.int64, holders=np.int64, is_changed=np.bool_)
+    rows.first, rows.end = bounds[:-1], bounds[1:]
+    return Resources(rows, heap.new_heap(int(bounds[-1])), np.zeros(len(rows) + 1, np.int64))
+
+
+def _link_claims(program: Program, nodes: Records, acquires: IntArray) -> IntArray:
+    """Returns where the heap of each resource starts."""
     leader = program.partner[acquires]
     members = acquires[np.lexsort([acquires != leader, leader])]
     nodes.next_queued[members] = _NO_MEMBER
@@ -32,11 +40,7 @@ def new_resources(program: Program, nodes: Records) -> Resources:
     nodes.next_queued[members[:-1][follows]] = members[1:][follows]
     leaders, counts = np.unique(leader, return_counts=True)
     nodes.tally[leaders] = counts
-
-    bounds = offsets(np.bincount(program.parameter[leaders].astype(np.int64)) + heap.SPARE_ROWS)
-    rows = records(len(bounds) - 1, first=np.int64, end=np.int64, holders=np.int64, is_changed=np.bool_)
-    rows.first, rows.end = bounds[:-1], bounds[1:]
-    return Resources(rows, heap.new_heap(int(bounds[-1])), np.zeros(len(rows) + 1, np.int64))
+    return offsets(np.bincount(program.parameter[leaders].astype(np.int64)) + heap.SPARE_ROWS)
 
 
 @compiled

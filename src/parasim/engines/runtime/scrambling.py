@@ -22,7 +22,7 @@ def warn_of_scrambling(program: Program, runtime: Runtime) -> None:
 
 def _overturns_a_sequence(program: Program, runtime: Runtime) -> bool:
     """Whether a long message got ahead of the one that it was to follow, as at the root of a tree."""
-    is_long = (program.kind == Kind.SEND) & (runtime.nodes.packets[: len(program)] == MOST_PACKETS_IN_FLIGHT)
+    is_long = program.are(Kind.SEND) & (runtime.nodes.packets[: len(program)] == MOST_PACKETS_IN_FLIGHT)
     if not is_long.any():
         return False
     in_sequence = is_long[program.before] & is_long[program.after]
@@ -34,7 +34,7 @@ def _mixes_up_a_pipeline(program: Program, burst: IntArray) -> bool:
     """Whether a rank sent many messages to one peer at once."""
     if not burst.any():
         return False
-    (sends,) = np.nonzero((program.kind == Kind.SEND) & (program.peer >= 0))
+    (sends,) = np.nonzero(program.are(Kind.SEND) & (program.peer >= 0))
     to_one_peer = _how_often(burst[sends].astype(np.int64) * program.ranks + program.peer[sends])
     in_instruction = _how_often(program.origin[sends].astype(np.int64) * program.ranks + program.rank[sends])
     return bool(

@@ -79,7 +79,7 @@ def resolve(document: Any, overrides: Mapping[str, Any]) -> dict[str, Any]:
     """A copy with our own defaults added, then the overrides applied, then the references replaced."""
     if not isinstance(document, dict):
         raise InputError("SuperSim settings must be a JSON object, with keys such as 'network'")
-    document = copy.deepcopy(_with_own_defaults(document))
+    document = copy.deepcopy(_with_own_defaults(document)) if overrides else document
     for name, value in overrides.items():
         with located(f"override {name}"):
             _assign(document, _pointer_of(name), _as_json(value))
@@ -124,7 +124,8 @@ def _as_plain(value: Any) -> Any:
 
 
 def _keys(pointer: str) -> list[str]:
-    return [key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:]]
+    keys = pointer.split("/")[1:]
+    return [key.replace("~1", "/").replace("~0", "~") for key in keys] if "~" in pointer else keys
 
 
 def _children(value: Any) -> dict[str, Any]:
@@ -170,8 +171,9 @@ def _dereferenced(document: Any) -> Any:
         return value
 
     def resolved(value: Any) -> Any:
-        value = followed(value)
-        if not isinstance(value, dict | list):
+        if isinstance(value, str) and value.startswith("$&"):
+            value = followed(value)
+        if not isinstance(value, limits.NESTED):
             return value
         if id(value) not in resolved_parts:
             resolved_parts[id(value)] = (
@@ -217,7 +219,7 @@ class Reader:
     def get(self, pointer: str, default: Any = _REQUIRED) -> Any:
         value = self._document
         for key in _keys(self._prefix + pointer):
-            value = _children(value).get(key)
+            value = (value if isinstance(value, dict) else _children(value)).get(key)
         if value is None and default is _REQUIRED:
             raise InputError(f"{self._prefix}{pointer} is missing")
         return default if value is None else value

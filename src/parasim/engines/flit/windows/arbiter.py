@@ -6,10 +6,16 @@ greater than that.
 """
 
 from parasim.arrays import IntArray
-from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BITS, NO_FLIT, drop, expose
+from parasim.engines.flit.windows.queues import (
+    CYCLE,
+    FLIT_BITS,
+    FLIT_MASK,
+    MESSAGE_BITS,
+    NO_FLIT,
+    drop,
+    expose,
+)
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned
-
-_CYCLE = 1 << FLIT_BITS
 
 
 @inlined
@@ -33,7 +39,7 @@ def _send_in_order(pool: IntArray, queue: Records, departures: IntArray, start: 
         entry = pool[unsigned(head + sent)]
         now = max(now, entry | FLIT_MASK)
         departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
-        now, sent = now + _CYCLE, sent + 1
+        now, sent = now + CYCLE, sent + 1
     drop(pool, queue, sent)
     return sent
 
@@ -52,10 +58,10 @@ def _send_in_turns(
         for pair in range(pairs):
             stamp = (start + 2 * pair) << FLIT_BITS
             departures[unsigned(2 * pair)] = stamp | pool[unsigned(first + pair)] & FLIT_MASK
-            departures[unsigned(2 * pair + 1)] = (stamp + _CYCLE) | pool[unsigned(second + pair)] & FLIT_MASK
+            departures[unsigned(2 * pair + 1)] = (stamp + CYCLE) | pool[unsigned(second + pair)] & FLIT_MASK
     else:
         pairs = 0
-    first, second, now, sent = first + pairs, second + pairs, now + 2 * pairs * _CYCLE, 2 * pairs
+    first, second, now, sent = first + pairs, second + pairs, now + 2 * pairs * CYCLE, 2 * pairs
 
     pool[unsigned(favoured.tail)] = pool[unsigned(other.tail)] = NO_FLIT
     first_entry, second_entry = pool[unsigned(first)], pool[unsigned(second)]
@@ -72,7 +78,7 @@ def _send_in_turns(
         first, second = select(takes_first, second, first), select(takes_first, first, second) + 1
         behind_first, behind_second = pool[unsigned(first + 1)], pool[unsigned(second + 1)]
         departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
-        now, sent = now + _CYCLE, sent + 1
+        now, sent = now + CYCLE, sent + 1
 
     favoured_sent_last = sent > 0 and departures[unsigned(sent - 1)] >> MESSAGE_BITS & 1 == favoured_vc
     taken = (second if favoured_sent_last else first) - favoured.head

@@ -39,7 +39,7 @@ class Tray(NamedTuple):
 
 def new_inboxes(fabric: Fabric, routers: int, trays: int, inputs: int, window: int) -> Inboxes:
     queues = fabric.options.astype(np.int64)
-    capacity = inputs * window
+    capacity = inputs * window + 1  # a burst may write a flit too many
     return Inboxes(
         addresses=queues << QUEUE_SHIFT | (queues & 1) << MESSAGE_BITS,
         flits=np.empty(trays * routers * capacity, np.int64),

@@ -3,10 +3,10 @@
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows import inbox
 from parasim.engines.flit.windows.interfaces import Burst, Heads, append_run, first_ready, take_burst
-from parasim.engines.flit.windows.queues import FLIT_BITS
+from parasim.engines.flit.windows.queues import CYCLE, FLIT_BITS
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
-from parasim.engines.jit.compiling import Records, compiled, inlined, unsigned, wide
+from parasim.engines.jit.compiling import Records, compiled, inlined, select, unsigned, wide
 from parasim.engines.jit.draws import below, next_state, scatter
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.jit.machine import prefetch
@@ -87,19 +87,29 @@ def _inject_at(state: State, fabric: Fabric, port: int) -> bool:
 
 @inlined
 def _file_burst(state: State, burst: Burst, place: int, cycle: int) -> None:
-    """From that place in a tray on, and from that cycle of its window."""
-    inboxes, runs, random = state.inboxes, state.interfaces.runs, state.clock[0].random
-    own, other = _way_of(runs[unsigned(burst.opener)]), _way_of(runs[unsigned(burst.follower)])
-    stamp, end = cycle << FLIT_BITS, place + burst.flits
+    """From that place in a tray on, and from that cycle of its window.
+
+    It writes two flits at a time. A last one too many lies beyond the tray's count, and its draw is taken back.
+    """
+    flits, runs, clock = state.inboxes.flits, state.interfaces.runs, state.clock[0]
+    opener, follower = _way_of(runs[unsigned(burst.opener)]), _way_of(runs[unsigned(burst.follower)])
+    stamp, end, first_draw, second_draw = cycle << FLIT_BITS, place + burst.flits, 0, clock.random
     while place < end:
-        first_option, choices, message = own
-        random = next_state(random)
-        address = inboxes.addresses[unsigned(first_option + below(random, choices))]
-        inboxes.flits[unsigned(place)] = address + stamp + message
-        own, other, place, stamp = other, own, place + 1, stamp + (1 << FLIT_BITS)
-    state.clock[0].random = random
+        first_draw = next_state(second_draw)
+        second_draw = next_state(first_draw)
+        flits[unsigned(place)] = _routed(state, opener, first_draw) + stamp
+        flits[unsigned(place + 1)] = _routed(state, follower, second_draw) + stamp + CYCLE
+        place, stamp = place + 2, stamp + 2 * CYCLE
+    clock.random = select(place == end, second_draw, first_draw)
 
 
 @inlined
 def _way_of(run: Records) -> tuple[int, int, int]:
+    """Read once, where the run's own fields would be read again after each write."""
     return wide(run.first_option), wide(run.choices), wide(run.message)
+
+
+@inlined
+def _routed(state: State, way: tuple[int, int, int], draw: int) -> int:
+    first_option, choices, message = way
+    return state.inboxes.addresses[unsigned(first_option + below(draw, choices))] + message

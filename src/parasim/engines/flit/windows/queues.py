@@ -16,6 +16,7 @@ MESSAGE_BITS = 24
 MESSAGE_MASK = (1 << MESSAGE_BITS) - 1
 FLIT_BITS = MESSAGE_BITS + 1
 FLIT_MASK = (1 << FLIT_BITS) - 1
+CYCLE = 1 << FLIT_BITS  # as a stamp
 LONGEST_WINDOW = 128  # cycles, and so flits that a queue can send before more are added
 NO_FLIT = 2**63 - 1  # an entry that is never ready
 
