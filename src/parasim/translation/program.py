@@ -6,6 +6,7 @@ import copy
 import json
 from dataclasses import dataclass, field
 from enum import IntEnum
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -237,10 +238,7 @@ class ProgramBuilder:
                 columns["peer"] = rank_or_none[columns["peer"]]
 
     def finish(self, entries: IntArray, exits: IntArray) -> Program:
-        table: dict[str, np.ndarray] = {
-            name: np.full(self.size, default, dtype) if default else np.zeros(self.size, dtype)
-            for name, (dtype, default) in _COLUMNS.items()
-        }
+        table = _blank_columns(self.size)
         while self._chunks:
             first, shape, columns = self._chunks.pop()
             rows = slice(first, first + shape[0] * (shape[1] if len(shape) > 1 else 1))
@@ -261,6 +259,17 @@ class ProgramBuilder:
         return self.size - count
 
 
+def _blank_columns(nodes: int) -> dict[str, np.ndarray]:
+    """In one block, since the system hands out a large one in large pages, which is faster."""
+    lengths = [np.dtype(dtype).itemsize * 8 * -(-nodes // 8) for dtype, _ in _COLUMNS.values()]
+    block, table = np.zeros(sum(lengths), np.uint8), {}
+    for (name, (dtype, default)), start in zip(_COLUMNS.items(), accumulate([0, *lengths]), strict=False):
+        table[name] = np.frombuffer(block, dtype, nodes, start)
+        if default:
+            table[name].fill(default)
+    return table
+
+
 def _copy_rows(table: dict[str, np.ndarray], first: int, shifts: IntArray) -> None:
     period = int(shifts[0, 0])
     for name, column in table.items():
@@ -268,5 +277,5 @@ def _copy_rows(table: dict[str, np.ndarray], first: int, shifts: IntArray) -> No
         copies = column[first + period : first + period + int(shifts[-1, 0])].reshape(-1, period)
         if name == "partner":
             np.add(original, shifts, out=copies, where=original >= 0)
-        elif _COLUMNS[name][1] or np.count_nonzero(original):  # zeros that are never written take no memory
+        elif _COLUMNS[name][1] or np.count_nonzero(original):
             copies[...] = original

@@ -23,7 +23,7 @@ def collective_times(
     np.add.at(
         units, pair_of_end, nodes.tally[ends]
     )  # in whole numbers, as the tallies may have wrapped round
-    entries = np.bincount(pair_of_end, nodes.entries[ends], len(pairs))
+    entries = np.bincount(pair_of_end, nodes.next_queued[ends].astype(np.uint32), len(pairs))
 
     collective, rank = np.divmod(pairs, program.ranks)
     took_part = (units > 0) * (1 if copies is None else copies[rank])

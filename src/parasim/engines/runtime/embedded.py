@@ -127,7 +127,10 @@ def run_embedded(
 
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
     def flits_of(size: FloatArray) -> IntArray:
-        return np.maximum(-(-size.astype(np.int64) // end_point.bytes_per_flit), 1)
+        flits = size.astype(np.int64)  # and then in place, as there is one for each node
+        flits += end_point.bytes_per_flit - 1
+        flits //= end_point.bytes_per_flit
+        return np.maximum(flits, 1, out=flits)
 
     flits = flits_of(program.bytes)
     (sends,) = np.nonzero(program.are(Kind.SEND) & (program.partner >= 0))

@@ -40,7 +40,6 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
         # A loop's iterations, a branch's draws, a send's messages, a receive's spare ones. Those of an
         # instruction's ENTER and EXIT add up to the time spent in it.
         tally=np.int64,
-        entries=np.uint32,  # of an ENTER
         kind=np.int8,
         turn=np.int8,  # how often the node has come to the head of the queue
         acting_turn=np.int8,
@@ -50,7 +49,7 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
         first_user=np.int32,
         predecessors=np.int32,
         signalled=np.int32,
-        next_queued=np.int32,
+        next_queued=np.int32,  # an ENTER is never queued, and counts here how often it ran
         is_input=np.int16,
         packets=np.int16,  # that its message can have in flight
     )

@@ -352,7 +352,7 @@ def signal_users(runtime: Runtime, rank: Records, number: int, pending: int) -> 
         end = first + 1
     elif node.kind == _ENTER:
         node.tally -= state.now
-        node.entries += 1
+        node.next_queued += 1
         if len(runtime.waits):
             runtime.waits[number].total -= waits.idle_so_far(rank, state.now)
     elif node.kind == _EXIT:

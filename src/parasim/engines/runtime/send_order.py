@@ -10,7 +10,16 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned, wide
+from parasim.engines.jit.compiling import (
+    OutOfRoom,
+    Records,
+    compiled,
+    inlined,
+    records,
+    select,
+    unsigned,
+    wide,
+)
 from parasim.engines.jit.draws import below, first_state, next_state
 
 # A packet has an event only while it is in a router or on a link, where a rank has a few hundred at most.
@@ -164,9 +173,9 @@ def _pop(heap: IntArray, size: int) -> int:
         left, right = heap[unsigned(2 * hole)], heap[unsigned(2 * hole + 1)]
         if left | right == _BLANK:  # as is all below, so the last entry would come back up to here
             break
-        child = 2 * hole + (2 * hole < size and not _precedes(left, right))
-        heap[unsigned(hole)] = heap[unsigned(child)]
-        hole = child
+        goes_left = _precedes(left, right)  # as it does if there is no right, which is then blank
+        heap[unsigned(hole)] = select(goes_left, left, right)
+        hole = 2 * hole + 1 - wide(goes_left)
     if size:
         _rise(heap, hole, last)
     return size
@@ -182,4 +191,4 @@ def _rise(heap: IntArray, hole: int, entry: int) -> None:
 
 @inlined
 def _precedes(entry: int, other: int) -> bool:
-    return entry >> _KIND_SHIFT > other >> _KIND_SHIFT
+    return entry > other | (_ONE_WAKE_SOONER - 1)

@@ -95,8 +95,10 @@ class _Grid:
 
     def _add_sets(self, sets: SetList, dimension: int, has_wrapped: bool) -> IntArray:
         up, down = self.along[dimension, _UP], self.along[dimension, _DOWN]
-        nothing = np.full_like(up, NO_LINK)
-        by_way = [np.hstack(both) for both in ((up, nothing), (nothing, down), (up, down))]
-        wraps_here = np.column_stack([self._is_at_edge(dimension, way) for way in (_UP, _DOWN)])
-        vc_class = np.repeat((wraps_here | has_wrapped) & self.wraps, up.shape[1], axis=1)
-        return sets.add(np.stack(by_way, axis=1), vc_class[:, np.newaxis])
+        by_way = np.full((len(up), 3, 2, up.shape[1]), NO_LINK)  # [switch, choice, way, parallel link]
+        by_way[:, _UP, _UP] = by_way[:, _EITHER, _UP] = up
+        by_way[:, _DOWN, _DOWN] = by_way[:, _EITHER, _DOWN] = down
+        vc_class = np.empty_like(by_way, bool)
+        for way in (_UP, _DOWN):
+            vc_class.T[:, way] = (self._is_at_edge(dimension, way) | has_wrapped) & self.wraps
+        return sets.add(by_way.reshape(len(up), 3, -1), vc_class.reshape(len(up), 3, -1))
