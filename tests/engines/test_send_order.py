@@ -9,9 +9,12 @@ import pytest
 import parasim
 from graphs import graph_of
 from parasim.graph.builder import Builder
+from parasim.graph.ir import Graph
+from parasim.graph.rank_graphs import RankGraphs
 from parasim.system.supersim.settings import END_POINT
 
 RANKS, SENDS = 6, 5
+ONE_VC = {"/network/protocol_classes/0/num_vcs": 1}
 # For each rank, its messages in the order of their arrival, by the system and the delays before the sends.
 IN_SUPERSIM = {
     ("singlerouter-6", 0): "34210 14032 04321 32104 43210 43210",
@@ -49,6 +52,36 @@ def test_on_an_idle_network_sends_go_in_supersims_order(tmp_path, system, delays
     assert arrivals(tmp_path, system, delays, engine) == IN_SUPERSIM[system, delays]
 
 
+@pytest.mark.parametrize(
+    ("programs", "cycles"),  # a rank's sends and delays, and when in SuperSim each message arrives
+    [
+        (["ssdss", "d", "ss"], [2, 0, 3, 1, 1, 0]),
+        (["ddss", "sssds", "ssdd"], [0, 1, 0, 1, 3, 2, 1, 0]),
+        (["dsdss", "sssdd", "sd"], [0, 2, 1, 0, 1, 2, 0]),
+        (["sssss", "d", "ddssd"], [2, 0, 4, 3, 1, 0, 1]),
+    ],
+)
+def test_the_first_sends_go_in_supersims_order_among_delays(programs, cycles):
+    build, senders, receivers = Builder(), [], []
+    for rank, program in enumerate(programs):
+        senders.append([])
+        for letter in program:
+            if letter == "d":
+                senders[-1].append(build.instruction("wait", "delay", seconds=1e-6))
+                continue
+            peer = len(programs) + len(receivers)
+            senders[-1].append(build.instruction("send", "send", groups=((peer,),), bytes_in=8))
+            receivers.append([build.instruction("recv", "recv", groups=((rank,),), bytes_out=8)])
+    graphs = [
+        Graph("g", build.subroutine("main", each), rank) for rank, each in enumerate(senders + receivers)
+    ]
+    ranks = RankGraphs(range(len(graphs)), graphs.__getitem__)
+    arrived = parasim.simulate(ranks, "singlerouter", overrides=ONE_VC | {"cores": 8}).finish_s[
+        len(programs) :
+    ]
+    assert ((arrived - arrived.min()) / 1561e-12).round().tolist() == cycles
+
+
 def test_program_order_is_kept_on_request(tmp_path):
     assert arrivals(tmp_path, "singlerouter-6", 1, "flit", send_order="program").split() == ["01234"] * RANKS
 
@@ -57,7 +90,7 @@ def test_a_composite_sends_in_the_order_of_its_translation():
     """With one VC on one router, nothing else is left to chance."""
     graph = parasim.workloads.allreduce(6, 60_000)
     config = {"collective": {"all-reduce": {"algorithm": "bidir-ring"}}}
-    settings = {"system": "singlerouter-6", "overrides": {"/network/protocol_classes/0/num_vcs": 1}}
+    settings = {"system": "singlerouter-6", "overrides": ONE_VC}
     direct = parasim.simulate(graph, translation=config, **settings)
     spelt_out = parasim.simulate(parasim.translate(graph, config), **settings)
     assert direct.finish_s == pytest.approx(spelt_out.finish_s, abs=1e-13)
