@@ -5,6 +5,7 @@ or a tool that ParaSim does not install, goes in a `console` block or is listed 
 """
 
 import re
+import runpy
 import shlex
 import shutil
 import subprocess
@@ -14,12 +15,13 @@ from pathlib import Path
 import pytest
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+DOCS = ROOT / "docs"
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted(DOCS.rglob("*.md"))]
 NEEDS_JAX = ("import jax", '"step.hlo"')
 SMALL_STUDY = "example"  # the others take minutes, so they are only planned here
 
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.ParaSimWarning")
-each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
 
 
 def blocks(page):
@@ -89,6 +91,14 @@ def test_links_lead_somewhere(page):
         assert not anchor or anchor in anchors(linked), target
 
 
-def test_the_readme_lists_every_page():
-    readme = PAGES[0].read_text()
-    assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
+def test_the_contents_list_every_page():
+    contents = DOCS / "README.md"
+    names = [page.relative_to(DOCS) for page in DOCS.rglob("*.md") if page != contents]
+    assert [name for name in names if f"({name})" not in contents.read_text()] == []
+
+
+def test_the_reference_is_that_of_the_source():
+    pages = runpy.run_path(ROOT / "scripts" / "reference.py")["pages"]()
+    assert sorted(pages) == sorted((DOCS / "reference").iterdir())
+    outdated = [path.name for path, text in pages.items() if path.read_text() != text]
+    assert not outdated, "run scripts/reference.py"

@@ -109,7 +109,7 @@ class OwnProcessor(Options):
     link_gbit_per_s: GbitPerS | None = None
     """Without it, each system keeps its own link speed."""
     links: Count = 1
-    """How many links of that speed it has."""
+    """How many such links it has. No result depends on this, since the system gives a rank its ports."""
     teratranscendentals_per_s: Positive | None = None
     """Its rate of operations such as exp, in 10¹² a second."""
     memory_gb: Positive | None = None
