@@ -82,12 +82,13 @@ def call(name: str, function: Any) -> str:
 
 
 def class_entry(kind: type) -> Iterator[str]:
-    if issubclass(kind, BaseModel):
+    is_options = issubclass(kind, BaseModel)  # whose properties are internal
+    if is_options:
         yield keys_table(kind.model_json_schema(), "Option")
     for name, member in vars(kind).items():
         if name.startswith(("_", "model_")) or not getattr(member, "__doc__", None):
             continue
-        if isinstance(member, property | cached_property):
+        if isinstance(member, property | cached_property) and not is_options:
             yield f"**`{kind.__name__}.{name}`**: {prose(member.__doc__)}"
         elif inspect.isfunction(member):
             yield from (call(f"{kind.__name__}.{name}", member), prose(member.__doc__))
