@@ -38,7 +38,6 @@ nav:
       - Config: reference/config.md
       - cli.md
       - systems.md
-      - routers.md
       - algorithms.md
       - graphs.md
       - bandwidth.md

@@ -29,6 +29,9 @@ CONFIG_HEADINGS = {
     "ClusterEntry": "A cluster",
     "NamedSystem": "A named system",
     "OwnProcessor": "A processor",
+    "Fault": "A fault",
+    "Prices": "Prices",
+    "Price": "The price of one part",
     "TunedCollective": "A tuned collective",
     "TuneSection": "The tuner",
 }

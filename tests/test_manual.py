@@ -98,7 +98,7 @@ def test_the_contents_list_every_page():
 
 
 def test_the_reference_is_that_of_the_source():
-    pages = runpy.run_path(ROOT / "scripts" / "reference.py")["pages"]()
+    pages = runpy.run_path(str(ROOT / "scripts" / "reference.py"))["pages"]()
     assert sorted(pages) == sorted((DOCS / "reference").iterdir())
     outdated = [path.name for path, text in pages.items() if path.read_text() != text]
     assert not outdated, "run scripts/reference.py"
