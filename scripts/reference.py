@@ -110,7 +110,8 @@ def module_entries(module: ModuleType) -> Iterator[str]:
 
 def python_page() -> Iterator[str]:
     yield "# Python"
-    yield "These names are the public interface. Sizes, rates and times may be numbers or [text with a unit](../quantities.md)."
+    yield "These names are the public interface."
+    yield "Sizes, rates and times may be numbers, or [text with a unit](../quantities.md)."
     for module in (parasim, parasim.workloads, parasim.collectives):
         yield from module_entries(module)
 
