@@ -81,9 +81,8 @@ class LinkList:
         return np.arange(first, self._count).reshape(spread.shape)
 
     def table(self) -> Links:
-        table = [
-            np.empty(self._count, each) for each in (np.int64, np.int64, np.float64, np.float64, np.int8)
-        ]
+        types = (np.int64, np.int64, np.float64, np.float64, np.int8)
+        table: list[np.ndarray] = [np.empty(self._count, each) for each in types]
         for rows, shape, columns in self._batches:
             for whole, values in zip(table, columns, strict=True):
                 whole[rows].reshape(shape)[...] = values

@@ -262,7 +262,8 @@ class ProgramBuilder:
 def _blank_columns(nodes: int) -> dict[str, np.ndarray]:
     """In one block, since the system hands out a large one in large pages, which is faster."""
     lengths = [np.dtype(dtype).itemsize * 8 * -(-nodes // 8) for dtype, _ in _COLUMNS.values()]
-    block, table = np.zeros(sum(lengths), np.uint8), {}
+    block = np.zeros(sum(lengths), np.uint8)
+    table: dict[str, np.ndarray] = {}
     for (name, (dtype, default)), start in zip(_COLUMNS.items(), accumulate([0, *lengths]), strict=False):
         table[name] = np.frombuffer(block, dtype, nodes, start)
         if default:

@@ -19,9 +19,7 @@ ENTRY_MASK = (1 << QUEUE_SHIFT) - 1
 
 
 class Inboxes(NamedTuple):
-    addresses: (
-        IntArray  # for each of the fabric's options, the bits of a flit that name that queue and its VC
-    )
+    addresses: IntArray  # by option of the fabric: the bits of a flit that name that queue and its VC
     flits: IntArray  # the trays side by side, each with room for `capacity`
     filed: IntArray  # by tray
     routers: int
