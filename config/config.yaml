@@ -155,6 +155,23 @@ studies:
       - {x: cost, y: tokens_per_s, series: [system, oversubscription]}
       - {x: power_w, y: tokens_per_s, series: [system, oversubscription]}
 
+  # Latency against load under three ways to route. docs/traffic.md tells what it finds.
+  load_latency:
+    title: Three ways to route on a dragonfly
+    workloads:
+      - kind: traffic
+        name: uniform traffic
+        pattern: uniform
+        load: [0.1, 0.2, 0.3, 0.4, 0.45, 0.5, 0.55, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95]
+      - kind: traffic
+        name: adversarial traffic
+        pattern: group_attack # each group sends to the next, over the one link between them
+        load: [0.05, 0.1, 0.12, 0.14, 0.2, 0.3, 0.35, 0.4, 0.45, 0.5, 0.55, 0.6]
+    systems:
+      - {name: minimal, system: dragonfly-9x4c2}
+      - {name: Valiant, system: dragonfly-9x4c2 routing=valiant}
+      - {name: UGAL, system: dragonfly-9x4c2 routing=ugal}
+
   # Figures 5, 7 and 8 of the ParaGraph paper (Isaev, McDonald, Young and Vuduc, ICPP 2022).
   section4_1:
     figures: section4_1

@@ -16,6 +16,10 @@ def is_traffic(points: pd.DataFrame) -> pd.Series:
     return points["saturated"].notna() if "saturated" in points else pd.Series(False, points.index)
 
 
+def is_all_traffic(points: pd.DataFrame) -> bool:
+    return bool(len(points) and is_traffic(points).all())
+
+
 def saturation_of(points: Iterable[Mapping[Any, Any]]) -> float | None:
     """The first load that saturates, among points that differ only in their load.
 

@@ -4,7 +4,7 @@ import pandas as pd
 
 from parasim.report.figures.headings import caption_of, heading_of
 from parasim.report.page.markup import listed
-from parasim.report.saturation import is_traffic
+from parasim.report.saturation import is_all_traffic
 from parasim.report.selection import varying
 from parasim.study.config.plots import Plot
 from parasim.study.results.record import Record
@@ -50,6 +50,6 @@ def captions_of(record: Record, points: pd.DataFrame) -> dict[str, str]:
     if record.figures is None or record.figures == "sweep":
         spoken = {"algorithm_asked": "algorithm", "system_name": "system"}
         lists = [heading_of(spoken.get(column, column)).lower() for column in varying(points, _LISTS)]
-        measure = "mean packet latency" if len(points) and is_traffic(points).all() else "finish time"
+        measure = "mean packet latency" if is_all_traffic(points) else "finish time"
         return {"1": f"The {measure}{' by ' * bool(lists)}{listed(lists, len(_LISTS))}."}
     return _CAPTIONS.get(record.figures, {})

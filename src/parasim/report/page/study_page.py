@@ -20,7 +20,7 @@ from parasim.report.page.details import peaks, stretches
 from parasim.report.page.findings import find
 from parasim.report.page.markup import write_html
 from parasim.report.page.stored import read_study
-from parasim.report.saturation import is_traffic
+from parasim.report.saturation import is_all_traffic
 from parasim.report.selection import varying
 from parasim.report.what_ran import is_wrong
 from parasim.study import layout
@@ -75,7 +75,7 @@ def write_page(folder: Path, doubts: Sequence[str] = ()) -> Page:
         captions=captions_of(record, findings.points),
         by_last_rank=set(points["by_last_rank"]),
         figures={path.stem.removeprefix("figure"): _picture(path) for path in pictures},
-        spread=_picture(spread) if spread.exists() else None,
+        spread=_picture(spread) if spread.exists() and not is_all_traffic(points) else None,
         agreement=_small_table(present.get("comparison_summary.csv")),
         caveat=figure_set.caveat,
         cases=_small_table(present.get("table.csv")),
@@ -114,7 +114,7 @@ def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:
     """Each column as its distinct values in order, and each row's place among them: small, and quick to sort."""
     columns = []
     has_names = "system_name" in table and not table["system_name"].equals(table["system_family"])
-    shown = _SHOWN_OF_TRAFFIC if len(table) and is_traffic(table).all() else _ALWAYS_SHOWN
+    shown = _SHOWN_OF_TRAFFIC if is_all_traffic(table) else _ALWAYS_SHOWN
     always_shown = (*shown, *["system_name"] * has_names)
     for name in sorted(table.columns, key=lambda name: name == "warnings"):  # the widest goes last
         places, values = pd.factorize(table[name], sort=True)
