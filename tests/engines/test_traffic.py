@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import parasim
+from parasim import limits
 from parasim.workloads import allreduce, together, traffic, transfers
 from parasim.workloads.blast import patterns
 
@@ -74,6 +75,12 @@ def test_memory_does_not_grow_with_the_run():
 
     peak(1)  # loads the kernel
     assert peak(200_000)[0] < 1.1 * peak(50_000)[0]
+
+
+def test_an_overload_that_never_ends_stops_at_the_limit(monkeypatch):
+    monkeypatch.setattr(limits, "MAX_BLAST_MESSAGES", 200_000)
+    with pytest.raises(parasim.InputError, match="more than 200,000 messages of the traffic tornado"):
+        parasim.simulate(allreduce(8, 8, delay_s=1), "ring-8", overrides={"background": "tornado load=1"})
 
 
 def test_a_faint_background_leaves_a_graph_its_own_times():

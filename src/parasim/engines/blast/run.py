@@ -1,17 +1,18 @@
 """A network kernel under synthetic traffic, which to the graph's run time is a network like any other."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 
 import numpy as np
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
+from parasim.engines.blast.measuring import Measurement
 from parasim.engines.blast.phases import Phases
-from parasim.engines.blast.sources import Pool, messages_per_round, transactions_per_span
+from parasim.engines.blast.sources import Pool, PoolFull, messages_per_round, transactions_per_span
 from parasim.engines.engine import RunOptions
 from parasim.engines.jit import heap
-from parasim.engines.jit.compiling import OutOfRoom
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.result import Result
 from parasim.engines.runtime.embedded import Network, run_embedded
@@ -25,7 +26,7 @@ from parasim.translation.program import Program
 from parasim.workloads.blast.model import Workload
 
 NewNetwork = Callable[[Work, int], Network]
-_SPANS_IN_POOL = 8
+_SPANS_IN_POOL, _POOL_GROWTH = 8, 3
 _FIRST_SPAN = 256  # cycles. Spans grow with the run, so that a short one does not go far past its end
 
 
@@ -37,21 +38,12 @@ def run_with_blast(
     options: RunOptions,
     workload: Workload,
 ) -> Result:
-    phases: Phases | None = None
-
-    def loaded(work: Work, room: int) -> Network:
-        nonlocal phases
-        phases = Phases(workload, system.end_point, options.seed)
-        return _LoadedNetwork(new_network, work, room, phases)
-
     if options.trace and not workload.is_background:
         raise InputError(f"{workload.name} has no instructions for `log` or `explain` to follow")
     if workload.is_background:  # under endless traffic, a graph that cannot finish would wait for ever
         with collected_warnings([]):
             run_embedded(engine, new_network, program, system, replace(options, trace=False))
-    result = run_embedded(engine, loaded, program, system, options)
-    assert phases
-    measured = phases.measurement()
+    result, measured = _with_growing_pool(engine, new_network, program, system, options, workload)
     if not workload.is_background:
         return replace(_with_all_ranks(result, system), traffic=measured)
     if measured.saturated:
@@ -60,6 +52,37 @@ def run_with_blast(
             f"{measured.injected_rate:.3g}. Where its queues keep growing, the time depends on its warm-up"
         )
     return replace(result, traffic=measured, link_bytes=None)  # the kernel's count has the warm-up in it
+
+
+def _with_growing_pool(
+    engine: str,
+    new_network: NewNetwork,
+    program: Program,
+    system: System,
+    options: RunOptions,
+    workload: Workload,
+) -> tuple[Result, Measurement]:
+    """A run whose messages outgrow the pool starts again with a larger one."""
+    at_once = sum(transactions_per_span(each) * messages_per_round(each) for each in workload.applications)
+    limits.check_limit("messages of synthetic traffic at once", 2 * at_once, limits.MAX_BLAST_MESSAGES)
+    rows, phases = min(_SPANS_IN_POOL * at_once, limits.MAX_BLAST_MESSAGES), None
+
+    def loaded(work: Work, room: int) -> Network:
+        nonlocal phases
+        phases = Phases(workload, system.end_point, options.seed)
+        return _LoadedNetwork(new_network, work, room, phases, rows)
+
+    while True:
+        with suppress(PoolFull):
+            result = run_embedded(engine, loaded, program, system, options)
+            assert phases
+            return result, phases.measurement()
+        if rows == limits.MAX_BLAST_MESSAGES:
+            raise InputError(
+                f"{system.name}: more than {rows:,} messages of {workload.name} are queued or under way at once, "
+                "which is ParaSim's limit. Lower the load, or send longer messages"
+            )
+        rows = min(_POOL_GROWTH * rows, limits.MAX_BLAST_MESSAGES)
 
 
 def _with_all_ranks(result: Result, system: System) -> Result:
@@ -77,11 +100,8 @@ def _with_all_ranks(result: Result, system: System) -> Result:
 
 
 class _LoadedNetwork:
-    def __init__(self, new_network: NewNetwork, work: Work, room: int, phases: Phases) -> None:
+    def __init__(self, new_network: NewNetwork, work: Work, room: int, phases: Phases, rows: int) -> None:
         self.phases, self.workload, self.program = phases, phases.workload, work.program
-        at_once = sum(transactions_per_span(b) * messages_per_round(b) for b in self.workload.applications)
-        limits.check_limit("messages of synthetic traffic at once", 2 * at_once, limits.MAX_BLAST_MESSAGES)
-        rows = min(room * _SPANS_IN_POOL * at_once, limits.MAX_BLAST_MESSAGES)
         self.first = len(work.program) + 1  # after the run time's blank row
         traffic = Traffic(*(np.pad(column, (0, 1 + rows)) for column in work.traffic))
         traffic.flits[self.first + PAUSE] = self.workload.most_flits  # for the kernel's checks of its queues
@@ -146,15 +166,7 @@ class _LoadedNetwork:
             until = min(until, self.phases.start // cycle)
         if until * cycle > limits.MAX_TIME_UNITS // 2:
             raise InputError(f"{self.workload.name} runs for longer than the clock can count")
-        try:
-            requests = np.concatenate([each.create(self.pool, until) for each in sources])
-        except OutOfRoom:
-            if len(self.pool.timed.rows) < limits.MAX_BLAST_MESSAGES:
-                raise
-            raise InputError(
-                f"{self.workload.name} overloads the network: by cycle {now:,}, more than "
-                f"{limits.MAX_BLAST_MESSAGES:,} messages wait. Lower the load, or measure for less long"
-            ) from None
+        requests = np.concatenate([each.create(self.pool, until) for each in sources])
         rows = self.pool.timed.rows
         requests = requests[rows.created[requests].argsort(kind="stable")]
         rows.next[requests[:-1]] = requests[1:]

@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.jit.compiling import OutOfRoom
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.runtime.timed_sends import PAUSE, new_timed_sends
 from parasim.engines.runtime.traffic import Traffic
@@ -29,6 +28,10 @@ class Messages(NamedTuple):
         return Messages(*(column[transactions] for column in self))
 
 
+class PoolFull(Exception):
+    pass
+
+
 class Pool:
     """The timed sends, with the rows of `traffic` that stand for them."""
 
@@ -40,7 +43,7 @@ class Pool:
     def take(self, shape: tuple[int, ...]) -> IntArray:
         end, self._count = self._count, self._count - int(np.prod(shape))
         if self._count < 0:
-            raise OutOfRoom
+            raise PoolFull
         taken = self._free[self._count : end].reshape(shape).copy()
         rows = self.timed.rows
         rows.view(np.uint8).reshape(len(rows), -1)[taken] = 0

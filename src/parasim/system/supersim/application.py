@@ -1,6 +1,7 @@
 """A settings file as SuperSim itself takes it: a system together with the applications to run on it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from parasim.system.supersim.loading import with_files_read
 from parasim.system.supersim.reader import read_system
 from parasim.system.supersim.settings import APPLICATION, END_POINT, Reader, read_settings, resolve
 from parasim.system.supersim.sources import as_graph_application
-from parasim.system.system import System
+from parasim.system.system import NotModelled, System
 from parasim.workloads.blast.model import Workload, idle_graph
 from parasim.workloads.generators.halo_matrix import read_halo_matrix
 from parasim.workloads.generators.native_stencil import native_stencil
@@ -66,7 +67,7 @@ def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | No
     if kinds[lead] == "stencil":
         own = tuple((opcode, classes[lead, key]) for key, opcode in _STENCIL_OPCODES.items())
         system = replace(system, end_point=replace(system.end_point, class_of_opcode=own))
-    with located(path), Reader(settings).collecting(system.not_modelled) as reader:
+    with located(path), _for_supersim_itself(), Reader(settings).collecting(system.not_modelled) as reader:
         for number in range(len(kinds)):
             reader.modelled(f"{_APPLICATIONS}/{number}/type", _KINDS)
         for number in graphs[1:]:
@@ -90,6 +91,17 @@ def read_experiment(path: Path, overrides: Mapping[str, Any], window: range | No
         elif graphs:
             graph = _rank_graphs(Reader(system.settings, END_POINT), path.parent)
     return Experiment(system, graph, blast, seed, logs, is_timed=kinds[lead] == "paragraph")
+
+
+@contextmanager
+def _for_supersim_itself() -> Iterator[None]:
+    """The usual advice is the supersim engine, but that runs only graphs."""
+    try:
+        yield
+    except NotModelled as error:
+        raise InputError(
+            f"ParaSim does not model {error.cause}. Run this file with SuperSim itself"
+        ) from None
 
 
 def _kinds(settings: Reader) -> list[Any]:
