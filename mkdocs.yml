@@ -48,6 +48,7 @@ nav:
   - How it works:
       - engines.md
       - flit-engine.md
+      - routers.md
       - flow-engine.md
       - rate-engine.md
       - analytic.md

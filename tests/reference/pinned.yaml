@@ -256,10 +256,10 @@ cycles/in-network-groups:
   link_bytes: {links: 24, sha256: f3a4b6f7e5b43708, total: 81920}
 pipeline/input-queued:
   algorithms: {all-to-all: direct}
-  finish_s: [7.21183e-07, 7.24305e-07, 7.36793e-07, 7.28988e-07, 6.19718e-07, 6.27523e-07, 6.18157e-07, 6.19718e-07]
+  finish_s: [7.21183e-07, 7.24305e-07, 7.36793e-07, 7.27427e-07, 6.24401e-07, 6.24401e-07, 6.18157e-07, 6.19718e-07]
   compute_s: [0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0]
   bytes_sent: [3500.0, 3500.0, 3500.0, 3500.0, 3500.0, 3500.0, 3500.0, 3500.0]
-  link_bytes: {links: 48, sha256: 21b73d03d6a0c315, total: 140800}
+  link_bytes: {links: 48, sha256: 5ffee898b53563cd, total: 140800}
 pipeline/fast-clock:
   algorithms: {all-to-all: direct}
   finish_s: [2.84103e-07, 2.77859e-07, 2.62249e-07, 2.84103e-07, 2.7942e-07, 2.74737e-07]

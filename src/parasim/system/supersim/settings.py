@@ -37,8 +37,12 @@ _OPTIONAL_KEYS = {
     *("file", "log_file", "graph_file", "channel_mode", "input_queue_min", "input_queue_max"),
     *("congestion_bias", "independent_bias", "non_minimal_weight_func", "credits_min", "credits_max"),
     *("channel_scalars", "global_scalar", "local_scalar", "minimal", "concentration", "topology_file"),
-    *("phantom", "value_coeff", "length_coeff", "greater", "scheme", "delay", "algorithm"),
+    *("phantom", "value_coeff", "length_coeff", "greater", "scheme", "vca_swa_wait", "short_cut"),
+    *("smart_intermediate_node", "progressive_adaptive", "valiant_node", "intermediate_node", "non_minimal"),
+    *("min_all_vc_sets", "decision_scheme", "bias_mode", "hop_count_mode", "adaptivity_type"),
+    *("max_deroutes", "multi_deroute"),
 }
+_OPTIONAL_POINTERS = ("/metadata_handler/algorithm", "/metadata_handler/delay")
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
 _REFERENCE = re.compile(r"\$&\((.*)\)&\$")
 _REQUIRED: Any = object()
@@ -136,11 +140,11 @@ def _children(value: Any) -> dict[str, Any]:
 
 def _assign(document: Any, pointer: str, value: Any) -> None:
     *path, last = _keys(pointer)
-    holder = document
+    holder, is_optional = document, last in _OPTIONAL_KEYS or pointer in _OPTIONAL_POINTERS
     for depth, key in enumerate([*path, last]):
         if not isinstance(holder, dict | list):
             raise InputError(f"/{'/'.join(path[:depth])} is {holder!r}, which has no {key!r} in it")
-        may_add = depth == len(path) and isinstance(holder, dict) and key in _OPTIONAL_KEYS
+        may_add = depth == len(path) and isinstance(holder, dict) and is_optional
         if key not in _children(holder) and not may_add:
             raise unknown(f"key under /{'/'.join(path[:depth])}:", key, _children(holder))
         if depth < len(path):

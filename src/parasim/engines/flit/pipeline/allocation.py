@@ -4,7 +4,7 @@ One loop serves all routers, and all three allocators. A wavefront's greedy matc
 by diagonal, and a head takes only its first choice, round after round.
 """
 
-from parasim.engines.flit.pipeline.arbiters import NO_BID, draw, move_on, rank
+from parasim.engines.flit.pipeline.arbiters import CIRCLE, NO_BID, draw, move_on, rank
 from parasim.engines.flit.pipeline.queues import NONE, enlist, packet_of
 from parasim.engines.flit.pipeline.state import State
 from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
@@ -21,13 +21,13 @@ def allocate(state: State) -> None:
         bidders = 0
         for index in range(1, heads[0] + 1):
             lane = wide(heads[unsigned(index)])
-            state.bidders[unsigned(bidders)] = lane
+            state.picked[0, unsigned(bidders)] = lane
             bidders += _bid(state, lane)
         if not bidders:
             break
         shared.may_allocate = True  # for those that lose
         for index in range(bidders):
-            _accept(state, wide(state.bidders[unsigned(index)]))
+            _accept(state, wide(state.picked[0, unsigned(index)]))
         waiting = 0
         for index in range(1, heads[0] + 1):
             lane = wide(heads[unsigned(index)])
@@ -53,18 +53,20 @@ def _bid(state: State, lane: int) -> bool:
     if shared.is_wavefront:
         _move_wavefront(state, state.wavefronts[unsigned(entry.router)])
     entry.choice = _choose(state, lane, False) if shared.heads_pick_first else NONE
-    has_bid = False
+    has_bid, contest = False, shared.contests & CIRCLE
     for index in range(1, wanted[0] + 1):
         target = wide(wanted[unsigned(index)])
-        gate = state.gates[unsigned(target)]
-        if gate.holder != NONE or (shared.heads_pick_first and target != entry.choice):
+        output = state.outputs[unsigned(target)]
+        if output.holder != NONE or (shared.heads_pick_first and target != entry.choice):
             continue
         if shared.is_wavefront:
-            bid = _diagonal(state, entry, gate)
+            bid = _diagonal(state, entry, output)
         else:
-            bid = rank(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client), packet)
-        if gate.contest != shared.contests or bid < gate.bid:
-            gate.contest, gate.bid, gate.bidder = shared.contests, bid, lane
+            bid = rank(
+                state.arbiters, shared, shared.first_output_arbiter + target, wide(entry.client), packet
+            )
+        if output.contest != contest or bid < output.bid:
+            output.contest, output.bid, output.bidder = contest, bid, lane
         has_bid = True
     return has_bid
 
@@ -81,15 +83,15 @@ def _choose(state: State, lane: int, among_won: bool) -> int:
     least, choice = NO_BID, NONE
     for index in range(1, wanted[0] + 1):
         target = wide(wanted[unsigned(index)])
-        gate = state.gates[unsigned(target)]
-        if gate.holder != NONE or (among_won and gate.bidder != lane):
+        output = state.outputs[unsigned(target)]
+        if output.holder != NONE or (among_won and output.bidder != lane):
             continue
         if among_won and not shared.slips:
-            move_on(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client))
+            move_on(state.arbiters, shared, shared.first_output_arbiter + target, wide(entry.client))
         if shared.is_wavefront:
-            own = _diagonal(state, entry, gate)
+            own = _diagonal(state, entry, output)
         else:
-            own = rank(state.arbiters, shared, shared.first_head_arbiter + lane, wide(gate.client), packet)
+            own = rank(state.arbiters, shared, shared.first_head_arbiter + lane, wide(output.client), packet)
         least, choice = (own, target) if own < least else (least, choice)
     return choice
 
@@ -100,13 +102,13 @@ def _accept(state: State, lane: int) -> None:
     target = wide(entry.choice) if shared.heads_pick_first else _choose(state, lane, not shared.is_wavefront)
     if target == NONE:
         return
-    gate = state.gates[unsigned(target)]
-    if gate.bidder == lane or not shared.slips:
-        move_on(state.arbiters, shared, shared.first_head_arbiter + lane, wide(gate.client))
-    if gate.bidder == lane:
-        move_on(state.arbiters, shared, shared.first_gate_arbiter + target, wide(entry.client))
-        gate.holder, queue.target = lane, target
-        state.outputs[unsigned(target)].holders_client = entry.client
+    output = state.outputs[unsigned(target)]
+    if output.bidder == lane or not shared.slips:
+        move_on(state.arbiters, shared, shared.first_head_arbiter + lane, wide(output.client))
+    if output.bidder == lane:
+        move_on(state.arbiters, shared, shared.first_output_arbiter + target, wide(entry.client))
+        output.holder, queue.target = lane, target
+        output.holders_client = entry.client
         enlist(state.due_inputs, queue, lane, True)
 
 
@@ -120,6 +122,6 @@ def _move_wavefront(state: State, wavefront: Records) -> None:
 
 
 @inlined
-def _diagonal(state: State, entry: Records, gate: Records) -> int:
+def _diagonal(state: State, entry: Records, output: Records) -> int:
     wavefront = state.wavefronts[unsigned(entry.router)]
-    return wide((entry.client + gate.client - wavefront.first) % wavefront.width)
+    return wide((entry.client + output.client - wavefront.first) % wavefront.width)

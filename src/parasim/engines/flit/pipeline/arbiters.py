@@ -21,7 +21,7 @@ RULES = {
 }
 NO_BID = 2**63 - 1
 _TIE_BITS = 20
-_CIRCLE = 2**31 - 1
+CIRCLE = 2**31 - 1  # a mask for numbers that may wrap round
 
 
 class Arbiters(NamedTuple):
@@ -47,11 +47,11 @@ def draw(shared: Records, count: int) -> int:
 def rank(arbiters: Arbiters, shared: Records, number: int, client: int, packet: Records) -> int:
     arbiter = arbiters.rows[unsigned(number)]
     if arbiter.rule == _ROUND_ROBIN:
-        return (client - arbiter.turn) & _CIRCLE
+        return (client - arbiter.turn) & CIRCLE
     if arbiter.rule == _RANDOM_START:
-        if arbiter.drawn != shared.contests & _CIRCLE:
-            arbiter.drawn, arbiter.turn = shared.contests & _CIRCLE, draw(shared, wide(arbiter.clients))
-        return (client - arbiter.turn) & _CIRCLE
+        if arbiter.drawn != shared.contests & CIRCLE:
+            arbiter.drawn, arbiter.turn = shared.contests & CIRCLE, draw(shared, wide(arbiter.clients))
+        return (client - arbiter.turn) & CIRCLE
     first = 0
     if arbiter.rule == _LEAST_RECENT:
         first = arbiters.served[number, client]
@@ -64,5 +64,5 @@ def rank(arbiters: Arbiters, shared: Records, number: int, client: int, packet: 
 def move_on(arbiters: Arbiters, shared: Records, number: int, winner: int) -> None:
     arbiter = arbiters.rows[unsigned(number)]
     arbiter.turn = winner + 1
-    if arbiter.rule == _LEAST_RECENT:
+    if arbiters.served.shape[1] and arbiter.rule == _LEAST_RECENT:
         arbiters.served[number, winner] = shared.contests

@@ -12,7 +12,7 @@ from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.tables import NO_ROUTER, Fabric, compile_fabric
 from parasim.engines.flit.pipeline import checks, paths, state
 from parasim.engines.flit.pipeline.arbiters import RULES, Arbiters, new_arbiters
-from parasim.engines.flit.pipeline.queues import NONE
+from parasim.engines.flit.pipeline.queues import LOOK_AHEAD, NONE
 from parasim.engines.flit.pipeline.sensor import counted_span, new_sensor
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import new_calendar
@@ -32,7 +32,6 @@ _PATHS = {
     Paths.UGAL: paths.UGAL,
     Paths.DAL: paths.DAL,
 }
-_MOST_ROWS = 1 << 26  # of a pool
 _UNLIMITED = 2**62
 
 
@@ -99,19 +98,19 @@ class _Builder:
         delays = checks.longest_delays(
             system, self.pipeline, sensor.settings.latency[0], sensor.ports.span.max()
         )
-        packets = min(room * (4 * lanes + 2 * nodes + (1 << 20)), _MOST_ROWS)
-        messages = min(room * (nodes + 4096), _MOST_ROWS)
+        packets = min(room * (4 * lanes + 2 * nodes + (1 << 23)), limits.MAX_QUEUED_PACKETS)
+        messages = min(room * (nodes + 4096), limits.MAX_QUEUED_PACKETS)
         chunks = room * (lanes + (1 << 15))
         wavefronts = records(self.topology.switches, allocation=np.int64, first=np.int64, width=np.int64)
         wavefronts.width = np.maximum(self.radix[: len(wavefronts)], 1) * self.vcs
         wavefronts.first = random.integers(wavefronts.width)
         most_options = 2 * int(self.radix.max()) * self.vcs + 1
-        lists = np.zeros((5, lanes + 2), np.int32)
+        lists = np.zeros((6, lanes + 2 + LOOK_AHEAD), np.int32)
         return state.State(
             inputs=self._inputs(),
             entries=self._entries(),
-            gates=self._gates(),
             outputs=self._outputs(),
+            output_queues=self._output_queues(),
             ports=self._ports(),
             arbiters=self._arbiters(random),
             wavefronts=wavefronts,
@@ -125,10 +124,10 @@ class _Builder:
             kept=records(most_options, **state.OPTION),
             wanted=self._wanted(),
             heads=lists[0],
-            bidders=lists[1],
+            picked=lists[4:],
             due_inputs=lists[2],
-            due_gates=lists[3],
-            due_outputs=lists[4],
+            due_crossings=lists[3],
+            due_queues=lists[1],
             due_ports=np.zeros((2, len(self.links) + 2), np.int32),
             router_events=new_calendar(state.ROUTER_KINDS, int(delays[0]), chunks),
             channel_events=new_calendar(state.CHANNEL_KINDS, int(delays[1]), chunks),
@@ -152,7 +151,7 @@ class _Builder:
             "reads_load": scheme.reads_load and self.pipeline.sensor is not None,
             "by_port": by_port,
             "selects": scheme.reads_load or scheme.most_options > 0 or scheme.paths is Paths.UGAL,
-            "always_weighs": scheme.paths is Paths.DAL,
+            "weighs_only_at_source": kind == "HyperX" and scheme.paths is Paths.UGAL,
             "on_hyperx": kind == "HyperX",
             "detours_on_dragonfly": kind == "dragonfly" and scheme.paths is not Paths.MINIMAL,
             "tosses_coin": kind == "torus",
@@ -215,17 +214,17 @@ class _Builder:
         entries.is_from_below = entries.is_first | (self.links.source < self.links.target)[link]
         return entries
 
-    def _gates(self) -> Records:
-        gates = cache_lines(len(self.link), **state.GATE)
-        gates.holder, gates.room = NONE, self.system.router.output_depth or _UNLIMITED
-        gates.client = _turns(self.links.source)[self.link] * self.vcs + self.vc
-        return gates
-
     def _outputs(self) -> Records:
-        outputs = records(len(self.link), **state.OUTPUT)
-        outputs.port, outputs.bit, outputs.credits = self.link, 1 << self.vc, self.system.credits[self.link]
-        outputs.granted = NONE
+        outputs = cache_lines(len(self.link), **state.OUTPUT)
+        outputs.port, outputs.bit, outputs.holder = self.link, 1 << self.vc, NONE
+        outputs.credits = np.minimum(self.system.credits, 2**31 - 1)[self.link]
+        outputs.client = _turns(self.links.source)[self.link] * self.vcs + self.vc
         return outputs
+
+    def _output_queues(self) -> Records:
+        queues = cache_lines(len(self.link), **state.OUTPUT_QUEUE)
+        queues.room, queues.granted = self.system.router.output_depth or _UNLIMITED, NONE
+        return queues
 
     def _by_port(self, field: str) -> list[Any]:
         """The field of the scheduler of the routers' ports, and of the interfaces'."""
@@ -292,7 +291,7 @@ class _Builder:
                 "heads_pick_first": allocator.heads_pick_first,
                 "is_wavefront": allocator.is_wavefront,
                 "draws_diagonal": allocator.of_outputs is Arbiter.RANDOM_START,
-                "first_gate_arbiter": len(self.links),
+                "first_output_arbiter": len(self.links),
                 "first_head_arbiter": len(self.links) + len(self.link),
                 "counts_from": counts_from,
                 "counts_until": counts_until,

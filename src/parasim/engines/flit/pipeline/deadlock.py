@@ -33,7 +33,7 @@ class Watch:
         inputs, outputs = state.inputs, state.outputs
         has_packet = (slots > 0) | (inputs.flits > 0) | (inputs.left > 0)
         is_in_use = np.array(
-            [has_packet, (outputs.asking > 0) | (outputs.left > 0) | (state.gates.holder != NONE)]
+            [has_packet, (outputs.asking > 0) | (state.output_queues.left > 0) | (outputs.holder != NONE)]
         )
         parts = np.argwhere(is_in_use & ((moves == self.moves) | is_stuck)).tolist()
         self.time, self.work, self.moves = int(shared.now), int(shared.work), moves
@@ -44,11 +44,11 @@ class Watch:
     def _awaited(self, side: int, lane: int) -> list[_Part]:
         """Any one of these can free the part. None means that it is not held up."""
         state, vcs = self.state, self.system.router.vcs
-        queue, gate, output = state.inputs[lane], state.gates[lane], state.outputs[lane]
+        queue, output = state.inputs[lane], state.outputs[lane]
         if side == _OUTPUT:
             port = state.ports[output.port]
             if not output.asking:
-                return [(_INPUT, int(gate.holder))] if gate.holder != NONE else []
+                return [(_INPUT, int(output.holder))] if output.holder != NONE else []
             if output.credits < output.needs:
                 return [(_INPUT, lane)]
             is_locked_out = port.lock not in (0, output.bit) and not port.unlocks_when_idle

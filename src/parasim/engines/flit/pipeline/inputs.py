@@ -4,12 +4,14 @@ A step serves them last to first, so a flit enters a slot in the cycle in which 
 has only the first slot: its packet crosses as a whole, and the flits then drain one by one.
 """
 
+from parasim.arrays import IntArray
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.pipeline import outputs
 from parasim.engines.flit.pipeline.arbiters import draw
 from parasim.engines.flit.pipeline.queues import (
     FLAG_BITS,
     HEAD,
+    LOOK_AHEAD,
     NO_FLIT,
     NONE,
     TAIL,
@@ -22,17 +24,24 @@ from parasim.engines.flit.pipeline.routing import route
 from parasim.engines.flit.pipeline.state import CREDIT, ROUTED, State
 from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.machine import prefetch
 
 
 @inlined
 def arrive(state: State, lane: int, flit: int) -> None:
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    queue.flits += 1
-    if flit & HEAD:
-        append(state.packets, queue, flit >> FLAG_BITS)
-        if shared.ages_at_each_router:
-            packet_of(state.packets, flit).age = shared.instants
+    append(state.packets, queue, flit, 1)
+    if shared.ages_at_each_router and flit & HEAD:
+        packet_of(state.packets, flit).age = shared.instants
     enlist(state.due_inputs, queue, lane, queue.routing == NO_FLIT)
+
+
+@inlined
+def prefetch_routing(state: State, lane: int) -> None:
+    queue = state.inputs[unsigned(lane)]
+    prefetch(state.entries, lane)
+    prefetch(state.packets, wide(queue.routing) >> FLAG_BITS)
+    prefetch(state.wanted, (2 * lane + queue.side) * state.wanted.shape[1])
 
 
 @inlined
@@ -49,22 +58,39 @@ def finish_routing(state: State, fabric: Fabric, lane: int) -> None:
 
 @inlined
 def step_all(state: State) -> None:
-    """An input stays due while it can move by itself. Whatever else frees it, wakes it."""
-    shared, due, kept = state.shared[0], state.due_inputs, 0
-    shared.work += due[0]
+    """An input stays due while it can move by itself. Whatever else frees it, wakes it.
+
+    Which slots move is hard to predict. So the first loop takes no branch, and only lists the work for the others.
+    """
+    shared, due, heads = state.shared[0], state.due_inputs, state.heads
+    switchers, takers = state.picked[0], state.picked[1]
+    has_input_side, waits_for_switch = shared.has_input_side, shared.waits_for_switch
+    kept = switching = taking = 0
+    asking = wide(heads[0])
     for index in range(1, due[0] + 1):
         lane = wide(due[unsigned(index)])
         queue = state.inputs[unsigned(lane)]
-        if shared.has_input_side:
-            _fill_switch_slot(state, queue)
-            _fill_vc_slot(state, lane, queue)
+        prefetch(state.inputs, wide(due[unsigned(index + LOOK_AHEAD)]))
+        switchers[unsigned(switching)] = takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
+        if has_input_side:
+            prefetch(state.outputs, wide(queue.target))
+            switching += _fill_switch_slot(queue)
+            asking += _fill_vc_slot(queue, waits_for_switch)
         elif queue.is_routed:
             queue.routing, queue.is_routed = NO_FLIT, False
-        _fill_route_slot(state, lane, queue)
+        takes = _may_fill_route_slot(state, queue)
+        taking += takes
+        queue.is_routed |= takes & (queue.left != 0)  # only a head needs routing
         is_due = _can_switch(queue) | (queue.is_routed & (queue.allocating == NO_FLIT))
         due[unsigned(kept + 1)], queue.is_due = lane, is_due
         kept += is_due
-    due[0] = kept
+    shared.work += due[0]
+    shared.may_allocate |= asking > heads[0]
+    due[0], heads[0] = kept, asking
+    for lane in switchers[:switching]:
+        queue = state.inputs[unsigned(lane)]
+        outputs.ask_for_crossbar(state, wide(queue.switching_to), wide(queue.switching))
+    _fill_route_slots(state, takers[:taking])
 
 
 @inlined
@@ -73,18 +99,19 @@ def _can_switch(queue: Records) -> bool:
 
 
 @inlined
-def _fill_switch_slot(state: State, queue: Records) -> None:
-    if _can_switch(queue):
-        flit, target = wide(queue.allocating), wide(queue.target)
-        queue.switching, queue.allocating, queue.switching_to = flit, NO_FLIT, target
-        queue.target = select(flit & TAIL != 0, NONE, target)
-        outputs.ask_for_crossbar(state, target, flit)
+def _fill_switch_slot(queue: Records) -> bool:
+    moves, target = _can_switch(queue), wide(queue.target)
+    flit = select(moves, wide(queue.allocating), NO_FLIT)
+    queue.switching |= flit
+    queue.allocating ^= flit
+    queue.switching_to = select(moves, target, wide(queue.switching_to))
+    queue.target = select(flit & TAIL != 0, NONE, target)
+    return moves
 
 
 @inlined
-def _fill_vc_slot(state: State, lane: int, queue: Records) -> None:
-    """Without a branch."""
-    shared, heads = state.shared[0], state.heads
+def _fill_vc_slot(queue: Records, waits_for_switch: bool) -> bool:
+    """Returns whether a head now asks for a VC."""
     moves = queue.is_routed & (queue.allocating == NO_FLIT)
     flit = select(moves, wide(queue.routing), NO_FLIT)
     queue.allocating |= flit
@@ -92,22 +119,29 @@ def _fill_vc_slot(state: State, lane: int, queue: Records) -> None:
     queue.is_routed ^= moves
     queue.side ^= flit & HEAD  # the next head gets the other list of wanted VCs
     must_ask = queue.must_ask | (flit & HEAD != 0)
-    asks = must_ask & ((queue.switching == NO_FLIT) | (not shared.waits_for_switch))
+    asks = must_ask & ((queue.switching == NO_FLIT) | (not waits_for_switch))
     queue.must_ask = must_ask ^ asks
-    heads[unsigned(heads[0] + 1)] = lane
-    heads[0] += asks
-    shared.may_allocate |= asks
+    return asks
 
 
 @inlined
-def _fill_route_slot(state: State, lane: int, queue: Records) -> None:
-    shared = state.shared[0]
-    if (queue.routing != NO_FLIT) | (queue.flits == 0):
-        return
-    if shared.stores_packets and queue.left == 0 and queue.flits < state.packets[unsigned(queue.first)].flits:
-        return
-    flit = take_flit(state.packets, queue, TAIL if shared.has_input_side else HEAD)
-    queue.routing, queue.is_routed = flit, flit & HEAD == 0
-    schedule(state.channel_events, shared.channel_cycle + queue.latency, CREDIT, lane)
-    if flit & HEAD:
-        schedule(state.router_events, shared.router_cycle + queue.routing_latency, ROUTED, lane)
+def _may_fill_route_slot(state: State, queue: Records) -> bool:
+    may = (queue.routing == NO_FLIT) & (queue.flits != 0)
+    if state.shared[0].stores_packets:
+        may &= (queue.left != 0) | (queue.flits >= state.packets[unsigned(queue.first)].flits)
+    return may
+
+
+@inlined
+def _fill_route_slots(state: State, lanes: IntArray) -> None:
+    shared, heads = state.shared[0], 0
+    unlinks_at, now = TAIL if shared.has_input_side else HEAD, shared.channel_cycle
+    for lane in lanes:
+        queue = state.inputs[unsigned(lane)]
+        queue.routing = flit = take_flit(state.packets, queue, unlinks_at)
+        schedule(state.channel_events, now + queue.latency, CREDIT, wide(lane))
+        lanes[unsigned(heads)] = lane
+        heads += flit & HEAD
+    for lane in lanes[:heads]:
+        routed = shared.router_cycle + state.inputs[unsigned(lane)].routing_latency
+        schedule(state.router_events, routed, ROUTED, wide(lane))

@@ -2,7 +2,7 @@
 
 from parasim.engines.flit.pipeline import outputs
 from parasim.engines.flit.pipeline.arbiters import NO_BID, draw
-from parasim.engines.flit.pipeline.queues import FLAG_BITS, HEAD, NO_FLIT, NONE, new_packet
+from parasim.engines.flit.pipeline.queues import FLAG_BITS, HEAD, NO_FLIT, NONE, append, new_packet
 from parasim.engines.flit.pipeline.state import INJECTED, State
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import schedule
@@ -43,11 +43,11 @@ def submit(state: State, traffic: Traffic, node: int, router: int, created: int)
             packet = state.packets[unsigned(number)]
             packet.message, packet.flits, packet.router, packet.via = slot, share, router, NONE
             packet.age = shared.instants
-            outputs.enqueue(state, lane, number << FLAG_BITS | HEAD, share)
+            append(state.packets, state.output_queues[unsigned(lane)], number << FLAG_BITS | HEAD, share)
             shares[index] -= share
-        output = state.outputs[unsigned(lane)]
-        if output.granted * shared.channel_period == created and output.asking == NO_FLIT:
-            outputs.fill_slot(state, lane, output)  # the message was handed over after its own edge
+        has_just_sent = state.output_queues[unsigned(lane)].granted * shared.channel_period == created
+        if has_just_sent and state.outputs[unsigned(lane)].asking == NO_FLIT:
+            outputs.fill_slot(state, lane)  # the message was handed over after its own edge
         schedule(state.channel_events, cycle + 1, INJECTED, lane)
 
 
@@ -61,8 +61,10 @@ def _lane(shared: Records, scheme: Records, message: Records, index: int) -> int
 def _emptiest(state: State, scheme: Records, message: Records, queues: int) -> int:
     shared, least, ties, best = state.shared[0], NO_BID, 0, 0
     for index in range(queues):
-        output = state.outputs[unsigned(_lane(shared, scheme, message, index))]
-        flits = output.flits + (output.asking != NO_FLIT) + state.shares[index]
+        lane = unsigned(_lane(shared, scheme, message, index))
+        flits = (
+            state.output_queues[lane].flits + (state.outputs[lane].asking != NO_FLIT) + state.shares[index]
+        )
         if flits <= least:
             least, ties = flits, ties + 1 if flits == least else 1
             best = index if draw(shared, ties) == 0 else best

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from parasim import limits
 from parasim.arrays import FloatArray
 from parasim.engines.fabric.clocked import ClockedSystem
 from parasim.engines.fabric.tables import Fabric
@@ -10,6 +11,7 @@ from parasim.engines.flit.pipeline.allocation import allocate
 from parasim.engines.flit.pipeline.building import candidate_tables, new_state
 from parasim.engines.flit.pipeline.deadlock import Watch
 from parasim.engines.flit.pipeline.interfaces import submit
+from parasim.engines.flit.pipeline.queues import append
 from parasim.engines.flit.pipeline.sensor import CREDITED, SENT
 from parasim.engines.flit.pipeline.state import (
     ARRIVED,
@@ -27,7 +29,7 @@ from parasim.engines.flit.pipeline.state import (
 )
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import next_cycle, release_batch, schedule, take_batch
-from parasim.engines.jit.compiling import Records, inlined, kernel, unsigned, wide
+from parasim.engines.jit.compiling import OutOfRoom, Records, inlined, kernel, unsigned, wide
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.runtime.scheduler import Runtime, deliver, next_time, run_instant
 from parasim.engines.runtime.timed_sends import HAND_OVER
@@ -47,7 +49,16 @@ class PipelineNetwork:
         self.fabric, self.watch = candidate_tables(system), Watch(system, self.state)
 
     def advance(self, runtime: Runtime) -> bool:
-        outcome, system = _advance(self.state, self.fabric, self.traffic, runtime), self.system
+        system = self.system
+        try:
+            outcome = _advance(self.state, self.fabric, self.traffic, runtime)
+        except OutOfRoom:
+            if len(self.state.packets) <= limits.MAX_QUEUED_PACKETS or not self.state.packets[-1].flits:
+                raise
+            raise InputError(
+                f"{system.name}: over {limits.MAX_QUEUED_PACKETS:,} packets wait in the network at once. "
+                f"Make {system.setting('output_depth')} smaller, or max_packet_size larger"
+            ) from None
         if outcome == _OUT_OF_TIME:
             raise InputError(f"{system.name}: the network works for longer than the clock can count")
         if outcome == _OVERFLOWED:
@@ -96,9 +107,9 @@ def _next_edge(state: State) -> int:
     shared = state.shared[0]
     router, channel = shared.next_router_cycle, shared.next_channel_cycle
     allocates = shared.may_allocate and state.heads[0] > 0
-    if not (allocates or state.due_inputs[0] or state.due_gates[0] or state.due_ports[ROUTER_CLOCK, 0]):
+    if not (allocates or state.due_inputs[0] or state.due_crossings[0] or state.due_ports[ROUTER_CLOCK, 0]):
         router = next_cycle(state.router_events, router)
-    if not (state.due_outputs[0] or state.due_ports[CHANNEL_CLOCK, 0]):
+    if not (state.due_queues[0] or state.due_ports[CHANNEL_CLOCK, 0]):
         channel = next_cycle(state.channel_events, channel)
     return min(
         NEVER if router == NEVER else router * shared.router_period,
@@ -149,12 +160,19 @@ def _handle_router_events(state: State, fabric: Fabric) -> None:
             first, end = take_batch(calendar, cycle, kind)
             if not end:
                 break
+            for event in calendar.events[first : end if kind == ROUTED else first]:
+                inputs.prefetch_routing(state, wide(event.subject))
             for event in calendar.events[first:end]:
                 lane = wide(event.subject)
                 if kind == ROUTED:
                     inputs.finish_routing(state, fabric, lane)
                 elif kind == CROSSED:
-                    outputs.enqueue(state, lane, wide(event.message), wide(event.flits))
+                    append(
+                        state.packets,
+                        state.output_queues[unsigned(lane)],
+                        wide(event.message),
+                        wide(event.flits),
+                    )
                     outputs.wake(state, lane)
                 elif kind == LOAD:
                     _count(state, lane, wide(event.flits))

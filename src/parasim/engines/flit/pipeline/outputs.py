@@ -1,15 +1,13 @@
-"""An output VC: the gate through which flits cross the router to it, and its queue and slot if it has them.
+"""An output VC: how flits cross the router to it, and its queue and slot if it has them.
 
 A flit in the slot asks for the port. In an input-queued router, that is the switch slot of the VC's holder.
 """
 
 from parasim.engines.flit.pipeline.queues import (
-    FLAG_BITS,
     HEAD,
     NO_FLIT,
     NONE,
     TAIL,
-    append,
     enlist,
     new_packet,
     packet_of,
@@ -68,20 +66,20 @@ def ask_for_crossbar(state: State, lane: int, flit: int) -> None:
     if not shared.has_output_side:
         ask_for_port(state, lane, flit)
         return
-    gate = state.gates[unsigned(lane)]
-    gate.asking, gate.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
-    enlist(state.due_gates, gate, lane, gate.room >= gate.needs)
+    queue = state.output_queues[unsigned(lane)]
+    queue.asking, queue.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
+    enlist(state.due_crossings, state.outputs[unsigned(lane)], lane, queue.room >= queue.needs)
 
 
 @inlined
 def leave_input(state: State, lane: int, flit: int) -> None:
     """The flit enters the crossbar towards this output VC."""
-    gate = state.gates[unsigned(lane)]
-    holder = wide(gate.holder)
-    queue = state.inputs[unsigned(holder)]
-    queue.switching = NO_FLIT
-    enlist(state.due_inputs, queue, holder, (queue.allocating != NO_FLIT))
-    gate.holder = select(flit & TAIL != 0, NONE, holder)
+    output = state.outputs[unsigned(lane)]
+    holder = wide(output.holder)
+    source = state.inputs[unsigned(holder)]
+    source.switching = NO_FLIT
+    enlist(state.due_inputs, source, holder, source.allocating != NO_FLIT)
+    output.holder = select(flit & TAIL != 0, NONE, holder)
     state.shared[0].may_allocate |= flit & TAIL != 0
     sense(state, CROSSING, lane, 1)
 
@@ -89,12 +87,12 @@ def leave_input(state: State, lane: int, flit: int) -> None:
 @inlined
 def cross_all(state: State) -> None:
     """With a crossbar output for each VC, a flit that has room meets no rival."""
-    shared, due = state.shared[0], state.due_gates
+    shared, due = state.shared[0], state.due_crossings
     for index in range(1, due[0] + 1):
         lane = wide(due[unsigned(index)])
-        gate = state.gates[unsigned(lane)]
-        flit = wide(gate.asking)
-        gate.asking, gate.is_due = NO_FLIT, False
+        queue = state.output_queues[unsigned(lane)]
+        flit = wide(queue.asking)
+        queue.asking, state.outputs[unsigned(lane)].is_due = NO_FLIT, False
         leave_input(state, lane, flit)
         _start_crossing(state, lane, flit, 1)
     shared.work += due[0]
@@ -104,7 +102,7 @@ def cross_all(state: State) -> None:
 @inlined
 def _start_crossing(state: State, lane: int, flit: int, flits: int) -> None:
     shared = state.shared[0]
-    state.gates[unsigned(lane)].room -= flits
+    state.output_queues[unsigned(lane)].room -= flits
     event = schedule(state.router_events, shared.router_cycle + shared.crossing, CROSSED, lane)
     event.message, event.flits = flit, flits
 
@@ -112,83 +110,77 @@ def _start_crossing(state: State, lane: int, flit: int, flits: int) -> None:
 @inlined
 def wait_for_room(state: State, waiter: int, lane: int) -> None:
     """In an output-queued router, the packets that are routed to an output VC cross to it in order."""
-    gate, queue = state.gates[unsigned(lane)], state.inputs[unsigned(waiter)]
-    if gate.holder == NONE:
-        gate.holder = waiter
+    output, queue = state.outputs[unsigned(lane)], state.output_queues[unsigned(lane)]
+    if output.holder == NONE:
+        output.holder = waiter
     else:
-        state.entries[unsigned(gate.last_waiter)].next_waiter = waiter
-    gate.last_waiter, queue.switching_to, state.entries[unsigned(waiter)].next_waiter = waiter, lane, NONE
+        state.entries[unsigned(queue.last_waiter)].next_waiter = waiter
+    queue.last_waiter, state.entries[unsigned(waiter)].next_waiter = waiter, NONE
+    state.inputs[unsigned(waiter)].switching_to = lane
     _admit_waiters(state, lane)
 
 
 @inlined
 def _admit_waiters(state: State, lane: int) -> None:
-    gate = state.gates[unsigned(lane)]
-    while gate.holder != NONE:
-        waiter = wide(gate.holder)
-        queue = state.inputs[unsigned(waiter)]
-        flits = wide(packet_of(state.packets, wide(queue.routing)).flits)
-        if flits > gate.room:
-            break
-        gate.holder, queue.is_routed = state.entries[unsigned(waiter)].next_waiter, True
-        enlist(state.due_inputs, queue, waiter, True)
-        sense(state, CROSSING, lane, flits)
-        _start_crossing(state, lane, wide(queue.routing), flits)
-
-
-@inlined
-def enqueue(state: State, lane: int, first_flit: int, flits: int) -> None:
     output = state.outputs[unsigned(lane)]
-    output.flits += flits
-    if first_flit & HEAD:
-        append(state.packets, output, first_flit >> FLAG_BITS)
+    while output.holder != NONE:
+        waiter = wide(output.holder)
+        source = state.inputs[unsigned(waiter)]
+        flits = wide(packet_of(state.packets, wide(source.routing)).flits)
+        if flits > state.output_queues[unsigned(lane)].room:
+            break
+        output.holder, source.is_routed = state.entries[unsigned(waiter)].next_waiter, True
+        enlist(state.due_inputs, source, waiter, True)
+        sense(state, CROSSING, lane, flits)
+        _start_crossing(state, lane, wide(source.routing), flits)
 
 
 @inlined
 def wake(state: State, lane: int) -> None:
-    output = state.outputs[unsigned(lane)]
-    enlist(state.due_outputs, output, lane, output.asking == NO_FLIT)
+    has_free_slot = state.outputs[unsigned(lane)].asking == NO_FLIT
+    enlist(state.due_queues, state.output_queues[unsigned(lane)], lane, has_free_slot)
 
 
 @inlined
 def step_all(state: State) -> None:
-    due = state.due_outputs
+    shared, due = state.shared[0], state.due_queues
     for index in range(1, due[0] + 1):
         lane = wide(due[unsigned(index)])
-        output = state.outputs[unsigned(lane)]
-        output.is_due = False
-        if output.flits:
-            fill_slot(state, lane, output)
-            if lane >= state.shared[0].rank_ports * state.shared[0].vcs:
+        queue = state.output_queues[unsigned(lane)]
+        queue.is_due = False
+        if queue.flits:
+            fill_slot(state, lane)
+            if lane >= shared.rank_ports * shared.vcs:
                 _give_room(state, lane)
-    state.shared[0].work += due[0]
+    shared.work += due[0]
     due[0] = 0
 
 
 @inlined
-def fill_slot(state: State, lane: int, output: Records) -> None:
-    shared = state.shared[0]
-    if output.left == 0 and state.packets[unsigned(output.first)].flits > shared.packet_flits:
-        _cut_off_packet(state, output)
-    ask_for_port(state, lane, take_flit(state.packets, output, TAIL))
+def fill_slot(state: State, lane: int) -> None:
+    queue = state.output_queues[unsigned(lane)]
+    if queue.left == 0 and state.packets[unsigned(queue.first)].flits > state.shared[0].packet_flits:
+        _cut_off_packet(state, queue)
+    ask_for_port(state, lane, take_flit(state.packets, queue, TAIL))
 
 
 @inlined
 def _give_room(state: State, lane: int) -> None:
-    shared, gate = state.shared[0], state.gates[unsigned(lane)]
-    gate.room += 1
+    queue = state.output_queues[unsigned(lane)]
+    queue.room += 1
     sense(state, SLOTTED, lane, 1)
-    if shared.has_input_side:
-        enlist(state.due_gates, gate, lane, (gate.asking != NO_FLIT) & (gate.room >= gate.needs))
+    if state.shared[0].has_input_side:
+        can_cross = (queue.asking != NO_FLIT) & (queue.room >= queue.needs)
+        enlist(state.due_crossings, state.outputs[unsigned(lane)], lane, can_cross)
     else:
         _admit_waiters(state, lane)
 
 
 @inlined
-def _cut_off_packet(state: State, output: Records) -> None:
+def _cut_off_packet(state: State, queue: Records) -> None:
     """An interface holds its share of a message as one long packet."""
-    number, rest = new_packet(state.free_packets), state.packets[unsigned(output.first)]
+    number, rest = new_packet(state.free_packets), state.packets[unsigned(queue.first)]
     packet = state.packets[unsigned(number)]
     packet.message, packet.router, packet.via, packet.age = rest.message, rest.router, NONE, rest.age
-    packet.flits, packet.behind, output.first = state.shared[0].packet_flits, output.first, number
+    packet.flits, packet.behind, queue.first = state.shared[0].packet_flits, queue.first, number
     rest.flits -= packet.flits

@@ -84,7 +84,7 @@ def narrowed(
         kept, first = 1, draw(shared, count)
     elif scheme.tosses_coin and count > 1:
         kept = count // 2
-        first = kept * draw(shared, 2)
+        first = draw(shared, count) // kept * kept
     for index in range(kept):
         option = paths.options[first + index]
         offer(paths, index, wide(option.link), option.vcs, 1, False)

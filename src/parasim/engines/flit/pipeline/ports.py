@@ -8,7 +8,7 @@ from parasim.engines.flit.pipeline.state import ARRIVED, CREDIT, LEFT, ROUTER_CL
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
-from parasim.engines.jit.machine import lowest_bit
+from parasim.engines.jit.machine import lowest_bit, prefetch
 from parasim.engines.runtime.scheduler import Runtime, deliver, deliver_packet
 
 
@@ -18,16 +18,28 @@ def serve_all(state: State, runtime: Runtime, clock: int) -> None:
     shared, due, kept = state.shared[0], state.due_ports[unsigned(clock)], 0
     shared.contests += 1
     shared.work += due[0]
+    for each in due[1 : due[0] + 1]:  # in a short loop, the processor waits for many cache misses at once
+        lane = each * shared.vcs + lowest_bit(state.ports[unsigned(each)].asking)
+        prefetch(state.inputs, wide(state.outputs[unsigned(lane)].holder))
+    ejected = 0
     for index in range(1, due[0] + 1):
         number = wide(due[unsigned(index)])
         port = state.ports[unsigned(number)]
         rivals = _rivals(port)
         if rivals:
-            _grant(state, runtime, port, _winner(state, number, rivals, clock), clock)
+            packet = _grant(state, port, _winner(state, number, rivals, clock), clock)
+            state.picked[0, unsigned(ejected)], state.picked[1, unsigned(ejected)] = packet, number
+            ejected += packet != 0
         is_due = (rivals != 0) & (port.asking != 0) & ((port.eligible | port.lock) != 0)
         due[unsigned(kept + 1)], port.is_due = number, is_due
         kept += is_due
     due[0] = kept
+    for index in range(ejected):
+        message = state.messages[unsigned(state.packets[unsigned(state.picked[0, index])].message)]
+        prefetch(runtime.nodes, wide(message.node))
+    for index in range(ejected):
+        arrival = state.ports[unsigned(state.picked[1, index])].arrival
+        _eject(state, runtime, wide(state.picked[0, index]), arrival * shared.channel_period)
 
 
 @inlined
@@ -59,7 +71,8 @@ def _client(output: Records, clock: int) -> int:
 
 
 @inlined
-def _grant(state: State, runtime: Runtime, port: Records, lane: int, clock: int) -> None:
+def _grant(state: State, port: Records, lane: int, clock: int) -> int:
+    """Returns the number of the packet if it is now whole on its way to its rank, else 0."""
     shared, output = state.shared[0], state.outputs[unsigned(lane)]
     flit = wide(output.asking)
     output.asking = NO_FLIT
@@ -72,16 +85,18 @@ def _grant(state: State, runtime: Runtime, port: Records, lane: int, clock: int)
         outputs.leave_input(state, lane, flit)
         leaves = _pass_port_queue(state, port, lane)
     else:
-        leaves, output.granted = shared.channel_cycle + port.crossbar_latency, shared.channel_cycle
+        state.output_queues[unsigned(lane)].granted = shared.channel_cycle
+        leaves = shared.channel_cycle + port.crossbar_latency
         outputs.wake(state, lane)
         outputs.sense(state, GRANTED, lane, 1)
     arrival = leaves + port.latency
-    if port.ejects:  # an interface takes each flit at once
-        schedule(state.channel_events, arrival + port.latency, CREDIT, lane)
-        if flit & TAIL:
-            _eject(state, runtime, flit >> FLAG_BITS, arrival * shared.channel_period)
-    else:
-        schedule(state.channel_events, arrival, ARRIVED, lane).message = flit
+    # An interface takes each flit at once, so the only event there is its credit's return.
+    kind = select(port.ejects, CREDIT, ARRIVED)
+    schedule(
+        state.channel_events, arrival + select(port.ejects, wide(port.latency), 0), kind, lane
+    ).message = flit
+    port.arrival = arrival
+    return select(port.ejects & (flit & TAIL != 0), flit >> FLAG_BITS, 0)
 
 
 @inlined

@@ -12,6 +12,7 @@ NONE = -1
 NO_FLIT = 0  # packets are numbered from 1
 HEAD, TAIL = 1, 2
 FLAG_BITS = 2
+LOOK_AHEAD = 4  # a loop fetches the part that is so many places on in its list
 
 
 @inlined
@@ -30,10 +31,12 @@ def free_packet(free_packets: IntArray, number: int) -> None:
 
 
 @inlined
-def append(packets: Records, queue: Records, number: int) -> None:
-    """The caller counts the flits as they come."""
-    packets[unsigned(queue.last)].behind = number
+def append(packets: Records, queue: Records, first_flit: int, flits: int) -> None:
+    """Without a branch. Only a head adds to the chain: any other flit writes to the unused packet 0."""
+    number = first_flit >> FLAG_BITS
+    packets[unsigned(select(first_flit & HEAD != 0, wide(queue.last), 0))].behind = number
     queue.first, queue.last = select(queue.last != 0, wide(queue.first), number), number
+    queue.flits += flits
 
 
 @inlined
@@ -56,7 +59,6 @@ def take_flit(packets: Records, queue: Records, unlinks_at: int) -> int:
 @inlined
 def enlist(due: IntArray, part: Records, number: int, condition: bool) -> None:
     """A list holds its length, and then the numbers of the parts that are due. This takes no branch."""
-    joins = condition & (not part.is_due)
-    due[unsigned(due[0] + 1)] = number
-    due[0] += joins
-    part.is_due |= joins
+    length, was_due = wide(due[0]), part.is_due
+    due[unsigned(length + 1)] = number
+    due[0], part.is_due = length + (condition > was_due), condition | was_due

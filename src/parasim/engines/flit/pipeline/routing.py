@@ -8,7 +8,7 @@ from parasim.engines.flit.pipeline.queues import NONE
 from parasim.engines.flit.pipeline.selection import select_options
 from parasim.engines.flit.pipeline.state import State
 from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
-from parasim.engines.jit.machine import lowest_bit
+from parasim.engines.jit.machine import lowest_bit, prefetch
 
 
 @inlined
@@ -22,7 +22,10 @@ def route(state: State, fabric: Fabric, lane: int, packet: Records, lanes: IntAr
         count = _to_rank(state, scheme, entry, packet)
         is_selected &= not scheme.on_hyperx
     if is_selected:
-        count, options = select_options(state.sensor, shared, scheme, options, count, state.kept), state.kept
+        count, options = (
+            select_options(state.sensor, shared, scheme, entry, options[:count], state.kept),
+            state.kept,
+        )
         if scheme.paths == UGAL and entry.is_first and not options[0].is_detour:
             packet.via = NONE
     size = 0
@@ -32,6 +35,8 @@ def route(state: State, fabric: Fabric, lane: int, packet: Records, lanes: IntAr
             size += 1
             lanes[unsigned(size)], vcs = first_lane + lowest_bit(vcs), vcs & (vcs - 1)
     lanes[0] = size
+    prefetch(state.outputs, wide(lanes[1]))  # for VC allocation
+    prefetch(state.outputs, wide(lanes[unsigned(size)]))
 
 
 @inlined

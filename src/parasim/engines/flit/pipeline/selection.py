@@ -11,19 +11,19 @@ _TOLERANCE = 1e-6  # readings that differ by less are equal
 
 @compiled
 def select_options(
-    sensor: Sensor, shared: Records, scheme: Records, options: Records, count: int, kept: Records
+    sensor: Sensor, shared: Records, scheme: Records, entry: Records, options: Records, kept: Records
 ) -> int:
     """Fills `kept`, and returns how many it holds. A detour must score strictly lower than every direct option."""
     has_direct = has_detour = False
-    for option in options[:count]:
+    for option in options:
         has_direct, has_detour = has_direct or not option.is_detour, has_detour or option.is_detour
-    weighs = scheme.weighs_detours and (has_detour or scheme.always_weighs)
+    weighs = scheme.weighs_detours and (entry.is_first or not scheme.weighs_only_at_source)
     by_load = weighs or scheme.keeps_emptiest
     least, size = np.inf, 0
     for are_detours in (False, True):
         if are_detours and not (has_detour and (weighs or not has_direct)):
             break
-        for option in options[:count]:
+        for option in options:
             vcs = option.vcs * (option.is_detour == are_detours)
             while vcs:
                 part = vcs if scheme.by_port else vcs & -vcs

@@ -57,27 +57,27 @@ ENTRY = {  # what only heads need of an input
     "is_first": np.bool_,  # its link comes from a rank
     "is_from_below": np.bool_,  # in a fat tree
 }
-GATE = {  # an output as the router's inputs see it
-    "bid": np.int64,  # the best one in the latest `contest`
-    "contest": np.int64,
-    "room": np.int64,  # in the output queue
+OUTPUT = {
+    "bit": np.int64,  # of its VC
+    "sent": np.int64,
+    "bid": np.int64,  # the best one for it in the latest `contest`
+    "contest": np.int32,
     "bidder": np.int32,
     "holder": np.int32,  # the input lane that has this VC. In an output-queued router, the first that waits
-    "last_waiter": np.int32,
+    "holders_client": np.int32,
     "client": np.int32,  # its number among the router's output VCs
-    "asking": np.int32,  # the flit that wants to cross, and the room that it `needs`
-    "needs": np.int32,
-    "is_due": np.bool_,
-}
-OUTPUT = _QUEUE | {
-    "bit": np.int64,  # of its VC
-    "credits": np.int64,
-    "sent": np.int64,
-    "granted": np.int64,  # the channel cycle of its latest grant
     "port": np.int32,
+    "credits": np.int32,
     "asking": np.int32,  # the flit that wants the port, and the credits that it `needs`
     "needs": np.int32,
-    "holders_client": np.int32,
+    "is_due": np.bool_,  # a flit can cross to its queue
+}
+OUTPUT_QUEUE = _QUEUE | {  # an input-queued router has none
+    "room": np.int64,
+    "granted": np.int64,  # the channel cycle in which the port last took a flit
+    "asking": np.int32,  # the flit that wants to cross to it, and the room that it `needs`
+    "needs": np.int32,
+    "last_waiter": np.int32,
     "is_due": np.bool_,
 }
 PORT = {
@@ -85,6 +85,7 @@ PORT = {
     "eligible": np.int64,
     "lock": np.int64,
     "free_cycle": np.int64,  # of the queue behind an input-queued router's crossbar
+    "arrival": np.int64,  # the channel cycle in which its latest flit arrives
     "latency": np.int32,
     "crossbar_latency": np.int32,
     "clock": np.int8,
@@ -108,10 +109,10 @@ OPTION = {"vcs": np.int64, "reading": np.float64, "link": np.int32, "hops": np.i
 class State(NamedTuple):
     inputs: Records  # these four by lane
     entries: Records
-    gates: Records
     outputs: Records
+    output_queues: Records
     ports: Records
-    arbiters: Arbiters  # of the ports, then of the gates, then of the heads
+    arbiters: Arbiters  # of the ports, then of the outputs, then of the heads
     wavefronts: Records  # by router
     packets: Records
     free_packets: IntArray
@@ -125,10 +126,10 @@ class State(NamedTuple):
         IntArray  # two lists of output lanes for each input: of the heads in its route slot and its VC slot
     )
     heads: IntArray  # the list of inputs that ask for a VC
-    bidders: IntArray
+    picked: IntArray  # two rows in which a loop sets lanes aside for the next
     due_inputs: IntArray
-    due_gates: IntArray
-    due_outputs: IntArray
+    due_crossings: IntArray
+    due_queues: IntArray
     due_ports: IntArray  # a list for each clock
     router_events: Calendar
     channel_events: Calendar
