@@ -16,13 +16,19 @@ import parasim
 
 node, *logs = sys.argv[1:] or ["dgx-h100", *sorted(Path(__file__).parent.glob("simulated_*.log"))]
 
+
+def show(title, comparison):
+    errors = comparison.errors[["collective", "ranks", "median_error", "worst_error"]]
+    print(title, errors.to_string(index=False, float_format="{:.1%}".format), sep="\n", end="\n\n")
+
+
 # The check: how far are the logs from a healthy cluster of that kind? The sample's NICs run at half speed.
 healthy = parasim.compare(logs, node)
-print(healthy.errors[["collective", "ranks", "median_error", "worst_error"]].to_string(index=False))
+show(f"The logs against a healthy {node}:", healthy)
 
 # Fit the links' rates and latencies to every other size. The errors are then those of the sizes left out.
 fitted = parasim.compare(logs, node, calibrate="my_cluster.yaml", hold_out=True)
-print(fitted.errors[["collective", "ranks", "median_error", "worst_error"]].to_string(index=False))
+show("The logs against the fitted cluster, my_cluster.yaml:", fitted)
 print(Path("my_cluster.yaml").read_text())
 
 # Predict the largest test. Logs of a few nodes say nothing of the fabric, so state yours.
@@ -36,6 +42,10 @@ graphs = [
 predicted_s = [
     parasim.simulate(graph, "my_cluster.yaml", overrides=fabric).finish_s.max() for graph in graphs
 ]
+
+prediction = test[["bytes", "measured_s"]].assign(predicted_s=predicted_s)
+print(f"The {largest['collective']} as measured on {largest['ranks']} GPUs, and as predicted on {ranks}:")
+print(prediction.astype({"bytes": int}).to_string(index=False, float_format="{:.3g}".format))
 
 figure, axes = plt.subplots(layout="constrained")
 axes.loglog(test["bytes"], test["measured_s"], "ko", label=f"{largest['ranks']} GPUs, in the log")

@@ -59,11 +59,17 @@ def test_a_program_becomes_a_timeline(example, arguments):
     assert Path("timeline/rank0.png").exists()
 
 
+def test_the_trace_of_one_rank_runs_on_several(example):
+    parasim.save(parasim.workloads.allreduce(2, "1MB"), "trace.%d.et")
+    assert len(example("program_timeline.py", "trace.0.et", "6")["explanation"].result.finish_s) == 6
+
+
 @pytest.mark.slow
-def test_the_logs_give_away_the_slow_nics_and_predict_the_larger_cluster(example):
+def test_the_logs_give_away_the_slow_nics_and_predict_the_larger_cluster(example, capsys):
     found = example("predict_cluster.py")
     assert found["fitted"].calibration["nic"] == 25e9
     graph = parasim.workloads.collective("all-reduce", ranks=128, size=4 * 2**30)
     true_s = parasim.simulate(graph, "dgx-h100 nic=200Gb/s").finish_s.max()
     assert found["predicted_s"][-1] == pytest.approx(true_s, rel=0.03)
+    assert f"{found['predicted_s'][-1]:.3g}" in capsys.readouterr().out
     assert Path("predict_cluster.png").exists()
