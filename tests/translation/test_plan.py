@@ -49,12 +49,12 @@ def activities_of(program):
     table = program.activities
     members, pairs = offsets(table.members), offsets(table.pairs)
     listed = list(zip(table.source, table.target, table.tree, table.reduces, strict=True))
-    for number, shape in enumerate(table.shape):
+    for number, (shape, original) in enumerate(zip(table.shape, table.originals(), strict=True)):
         sends = table.send[members[number] : members[number + 1]]
         if shape == Shape.EXCHANGE:
             yield number, sends, [(*ends, 0, True) for ends in permutations(program.rank[sends], 2)]
         else:
-            yield number, sends, listed[pairs[number] : pairs[number + 1]]
+            yield number, sends, listed[pairs[original] : pairs[original + 1]]
 
 
 def messages_of(program):

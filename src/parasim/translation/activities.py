@@ -25,6 +25,9 @@ Under a library's protocol, a pair's messages take `weight` times `bytes` of eac
 path's latency. A ring then has one more pair for each member that relays a message, and rings that move in step
 are one activity, with their pairs end to end. An exchange has its weight in
 `bytes`, and its delay in the `seconds` of its RECV nodes, which the run time adds.
+
+A collective that comes again on the same groups, as in each layer of a model, has *copies* of its first activities.
+They differ from their *original* only in their nodes, and do not list its pairs again.
 """
 
 from __future__ import annotations
@@ -56,6 +59,7 @@ class Activities(NamedTuple):
     lane: IntArray = np.empty(0, np.int32)  # which of them it is
     channels: IntArray = np.empty(0, np.int32)  # the connections over which each pair deals its messages
     is_library: np.ndarray = np.empty(0, bool)  # whether it has a protocol
+    after_original: IntArray = np.empty(0, np.int32)  # by so many activities. 0 if it is no copy
     # By member: its SEND node, which gives its rank.
     send: IntArray = np.empty(0, np.int32)
     # By pair. Its ends are the graph's ranks, before placement. Two pairs may have the same ends.
@@ -78,6 +82,17 @@ class Activities(NamedTuple):
             source=ranks[:, self.source].ravel(),
             target=ranks[:, self.target].ravel(),
         )
+
+    def copied(self, send: IntArray, after_original: int) -> Activities:
+        """Copies of all these, with other SEND nodes."""
+        count = len(self.shape)
+        return Activities(*self[: self._fields.index("send")], send=send)._replace(
+            pairs=np.zeros(count, np.int64), after_original=np.full(count, after_original, np.int32)
+        )
+
+    def originals(self) -> IntArray:
+        """The number of each one's, which may be its own."""
+        return np.arange(len(self.shape)) - self.after_original
 
 
 def activity_of(program: Program, node: int) -> int:

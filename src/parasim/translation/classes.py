@@ -29,8 +29,9 @@ from parasim.translation.skeleton import Skeleton
 # A composite graph with fewer, such as a benchmark of one collective, gains nothing from being a class.
 _LEAST_COLLECTIVES, _LEAST_EXECUTIONS = 3, 16
 _NO_MERGING = (
-    "The rate engine runs one rank for all that behave alike, but only with routing=spray, send_order=program, "
-    "no message overhead, no timeline, no other job, no jitter and no fault that begins or ends"
+    "The rate engine runs one rank for all that behave alike, but not with routing=ecmp, adaptive routing "
+    "over unequal paths, send_order=supersim, a message overhead, a timeline, another job, jitter or a fault that "
+    "begins or ends"
 )
 _UNLIKE = (
     "Too few of the ranks behave alike on this system, and with this placement, for one to stand for many"
@@ -128,11 +129,11 @@ class ClassPlan:
         self._check_size(self.members, _NO_MERGING)
         plan = self._new_plan(self.origins)
         first_node = self._stamp_skeletons(plan.skeletons, self.members, plan)
-        for skeleton in self.skeletons:
-            for end in skeleton.message_ends:
-                for group in end.instruction.groups:
-                    rank = group[0 if end.kind == Kind.SEND else -1]
-                    plan.messages.add(end, first_node[rank], rank, group)
+        ends = [end for skeleton in self.skeletons for end in skeleton.message_ends]
+        distinct = {id(end.instruction.groups): end.instruction.groups for end in ends}
+        pairs = {identity: np.array(groups) for identity, groups in distinct.items()}
+        for end in ends:
+            plan.messages.add_pairs(end, first_node, pairs[id(end.instruction.groups)])
         for each in self.communications:
             if each.expansion:
                 for nodes in zip(*each.nodes.values(), strict=True):

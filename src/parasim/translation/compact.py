@@ -107,6 +107,7 @@ class _CompactLowering(StepLowering):
             lane=np.zeros(lines, np.int32),
             channels=np.full(lines, leg.channels),
             is_library=np.full(lines, protocol is not None),
+            after_original=np.zeros(lines, np.int32),
             send=sends,
             source=source.ravel(),
             target=target.ravel(),

@@ -16,7 +16,7 @@ def with_overheads(program: Program, overhead_s: float) -> Program:
     of_member, of_pair = (
         np.repeat(np.arange(len(table.shape)), each) for each in (table.members, table.pairs)
     )
-    members = of_member * program.ranks + program.rank[table.send]
+    members = table.originals()[of_member] * program.ranks + program.rank[table.send]
     senders = np.sort(of_pair * program.ranks + table.source)
     pairs = senders.searchsorted(members, "right") - senders.searchsorted(members)
     pairs = np.where(table.shape[of_member] == Shape.EXCHANGE, table.members[of_member] - 1, pairs)

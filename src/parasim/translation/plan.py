@@ -163,6 +163,8 @@ class _Filling:
         self.builder, self._kept, self._copies = builder, kept, copies
         self.activities: list[Activities] = []
         self._lowered: dict[Piece, Program] = {}
+        self._count = 0  # of activities
+        self._originals: dict[tuple[Piece, bytes], tuple[int, Activities]] = {}  # with the first's number
 
     def fill(self, expansion: Expansion, site: Site) -> None:
         builder = self.builder
@@ -189,8 +191,19 @@ class _Filling:
         lowered = self._lower(piece)
         copies = self.builder.stamp(lowered, ranks, origin=origins.take(lowered.rank, axis=1))
         if piece in self._kept:
-            self.activities.append(lowered.activities.stamped(copies.first_nodes, ranks))
+            self._add_activities(piece, ranks, copies.first_nodes)
         return copies.entries, copies.exits
+
+    def _add_activities(self, piece: Piece, ranks: IntArray, first_nodes: IntArray) -> None:
+        own, key = self._lowered[piece].activities, (piece, ranks.tobytes())
+        if key in self._originals:
+            first, originals = self._originals[key]
+            table = originals.copied(np.add.outer(first_nodes, own.send).ravel(), self._count - first)
+        else:
+            table = own.stamped(first_nodes, ranks)
+            self._originals[key] = self._count, table
+        self.activities.append(table)
+        self._count += len(table.shape)
 
     def _lower(self, piece: Piece) -> Program:
         if piece not in self._lowered:

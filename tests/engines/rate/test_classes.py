@@ -6,10 +6,12 @@ from hypothesis import strategies as st
 
 import parasim
 from parasim import limits
+from parasim.engines.rate import form_table
 from parasim.engines.rate.classes import run as merging
 from parasim.engines.rate.classes.reduced import Reduced
 from parasim.graph.individualise import individualise
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.translation import plan
 
 pytestmark = pytest.mark.filterwarnings("ignore::parasim.errors.ParaSimWarning")
 
@@ -143,13 +145,60 @@ def test_a_guess_that_does_not_hold_is_dropped(runs, guessing, replicas, options
     assert_same(result, parasim.simulate(rank_by_rank(graph), cluster), merging.TOLERANCE)
 
 
-@pytest.mark.parametrize(
-    "options", [{"routing": "ecmp"}, {"routing": "adaptive"}, {"message_overhead_s": 1e-5}]
-)
-def test_every_rank_runs_where_none_can_stand_for_another(runs, options):
+WITH_EVERY_RANK = [
+    ({"routing": "ecmp"}, None),
+    ({"routing": "adaptive"}, "link=leaf1,spine0 share=0.05"),
+    ({"message_overhead_s": 1e-5}, None),
+    ({}, "switch=spine0 share=0.05 from_s=2ms"),
+]
+
+
+@pytest.mark.parametrize(("options", "faults"), WITH_EVERY_RANK[:3])
+def test_every_rank_runs_where_none_can_stand_for_another(runs, options, faults):
     graph, cluster = pipeline(3), small_leaves(**options)
-    assert_same(parasim.simulate(graph, cluster), parasim.simulate(rank_by_rank(graph), cluster), EXACT)
+    found, expected = (
+        parasim.simulate(each, cluster, faults=faults) for each in (graph, rank_by_rank(graph))
+    )
+    assert_same(found, expected, EXACT)
     assert not runs
+
+
+def test_adaptive_routing_without_a_choice_has_representatives(runs):
+    graph, cluster = pipeline(4), small_leaves(routing="adaptive")
+    assert_same(parasim.simulate(graph, cluster), parasim.simulate(rank_by_rank(graph), cluster), EXACT)
+    assert runs == [3]
+
+
+@pytest.mark.parametrize(
+    ("options", "faults"), [*WITH_EVERY_RANK[:3], pytest.param(*WITH_EVERY_RANK[3], marks=pytest.mark.slow)]
+)
+def test_copies_of_a_form_give_what_its_own_routing_gives(options, faults, monkeypatch):
+    graph, cluster = pipeline(3, zero=3), small_leaves(**options)
+    found, lengths = parasim.simulate(graph, cluster, faults=faults), []
+
+    def add_as_original(filling, piece, ranks, first_nodes):
+        filling.activities.append(filling._lowered[piece].activities.stamped(first_nodes, ranks))
+        lengths.append(len(ranks))
+
+    monkeypatch.setattr(plan._Filling, "_add_activities", add_as_original)
+    assert_same(found, parasim.simulate(graph, cluster, faults=faults), EXACT)
+    assert lengths
+
+
+def test_room_for_weights_does_not_grow_with_the_layers(monkeypatch):
+    sizes, room_for_weights = [], form_table._room_for_weights
+
+    def noted(*arguments):
+        sizes.append(room_for_weights(*arguments))
+        return sizes[-1]
+
+    monkeypatch.setattr(form_table, "_room_for_weights", noted)
+    for layers in (4, 16):
+        options = MODEL | {"layers": layers, "tensor_parallel": 2, "zero": 3}
+        parasim.simulate(
+            parasim.workloads.train("transformer", 8, "H100", **options), small_leaves(routing="ecmp")
+        )
+    assert sizes[0] == sizes[1]
 
 
 def test_a_log_has_every_rank(tmp_path):
@@ -170,7 +219,7 @@ def test_a_step_that_fits_only_as_classes_says_why_it_is_refused(monkeypatch):
     graph = pipeline(8)
     monkeypatch.setattr(limits, "MAX_PROGRAM_NODES", 5000)
     parasim.simulate(graph, small_leaves())
-    with pytest.raises(parasim.InputError, match="only with routing=spray"):
+    with pytest.raises(parasim.InputError, match="but not with routing=ecmp"):
         parasim.simulate(graph, small_leaves(routing="ecmp"))
     with pytest.raises(parasim.InputError, match="Too few of the ranks behave alike"):
         parasim.simulate(graph, small_leaves(placement="random"))

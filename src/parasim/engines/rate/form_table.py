@@ -22,7 +22,8 @@ from parasim.translation.activities import Activities
 from parasim.translation.program import Program
 
 RING, EXCHANGE = int(Shape.RING), int(Shape.EXCHANGE)
-_KEPT_PER_PAIR = 16  # weights, at first. Memory that is never touched costs nothing
+# Weights, at first. Memory that is never touched costs nothing, but a machine grants only so much of it.
+_KEPT_PER_PAIR, _KEPT_FOR_CHANNELS = 16, 1 << 24
 
 
 class Pairs(NamedTuple):
@@ -65,26 +66,24 @@ def new_forms(system: System, work: Work, activities: Activities, resources: Res
         units_per_second=np.float64,
         overhead=np.float64,  # of each message
         kept=np.int64,
-        adapts=np.bool_,  # so a form is routed anew each time
+        adapts=np.bool_,  # so a form that has a choice of paths is routed anew each time
     )
     common.units_per_second, common.overhead = units, system.end_point.message_overhead_s * units
-    common.adapts = rule == ADAPTIVE and np.diff(resources.set_start).max() > 1
+    common.adapts = rule == ADAPTIVE and resources.offers_choice()
     if rule == ECMP or common.adapts[0]:
         _check_pairs(program, activities, system)
 
     rows, count = _rows(activities, units), len(resources.capacity)
     rows.like = _first_like(activities, members.rank)
     most_pairs = int(activities.pairs.max(initial=0))
-    routed = rows[rows.like == np.arange(len(rows))]
-    pairs = np.where(routed.kind == EXCHANGE, routed.members.astype(np.int64) ** 2, routed.pairs)
-    kept = np.minimum(room * _KEPT_PER_PAIR * pairs * routed.channels * system.selection.queue_pairs, count)
+    kept = _room_for_weights(rows[rows.like == np.arange(len(rows))], system, count, room)
     return Forms(
         rows=rows,
         members=members,
         pairs=Pairs(*(getattr(activities, name) for name in Pairs._fields)),
         position=position,
         leaves_rank=np.bincount(resources.symmetry.of_port[system.topology.from_ranks], minlength=count) > 0,
-        kept=records(0 if common.adapts[0] else int(kept.sum()), weight=np.float64, resource=np.int64),
+        kept=records(kept, weight=np.float64, resource=np.int64),
         common=common,
         hops=records(most_pairs, **dict.fromkeys(("alone", "shared", "latency", "gain"), np.float64)),
         ranks=records(
@@ -95,8 +94,18 @@ def new_forms(system: System, work: Work, activities: Activities, resources: Res
     )
 
 
+def _room_for_weights(routed: Records, system: System, resources: int, room: int) -> int:
+    """Each channel may have a path of its own, but most share their links."""
+    pairs = np.where(routed.kind == EXCHANGE, routed.members.astype(np.int64) ** 2, routed.pairs)
+    of_pairs, of_channels = (
+        int(np.minimum(room * _KEPT_PER_PAIR * pairs * paths, resources).sum())
+        for paths in (1, routed.channels * system.selection.queue_pairs)
+    )
+    return min(of_channels, of_pairs + room * _KEPT_FOR_CHANNELS)
+
+
 def _rows(activities: Activities, units_per_second: float) -> Records:
-    copied = ("repeats", "depth", "members", "pairs", "lane", "lanes", "channels")
+    copied = ("repeats", "depth", "members", "lane", "lanes", "channels")
     rows = records(
         len(activities.shape),
         **dict.fromkeys(("bytes", "reduction"), np.float64),
@@ -112,7 +121,7 @@ def _rows(activities: Activities, units_per_second: float) -> Records:
         first_ready=np.int64,
         started=np.int64,
         lost=np.float64,  # in all executions: the part of the head start that it has waited away
-        **dict.fromkeys((*copied, "like", "kept", "ready"), np.int32),
+        **dict.fromkeys((*copied, "pairs", "like", "kept", "ready"), np.int32),
         kind=np.int8,  # its shape
         is_library=np.bool_,
         is_routed=np.bool_,
@@ -121,17 +130,18 @@ def _rows(activities: Activities, units_per_second: float) -> Records:
     for name in (*copied, "bytes", "is_library"):
         rows[name] = getattr(activities, name)
     rows.kind, rows.reduction = activities.shape, activities.reduction_s * units_per_second
-    rows.first_member, rows.first_pair = offsets(activities.members)[:-1], offsets(activities.pairs)[:-1]
+    rows.first_member, original = offsets(activities.members)[:-1], activities.originals()
+    rows.first_pair, rows.pairs = offsets(activities.pairs)[original], activities.pairs[original]
     return rows
 
 
 def _first_like(activities: Activities, rank_of_member: IntArray) -> IntArray:
-    """Exchanges among the same ranks have the same weights, which cost more to find than their members do."""
-    like, bounds = np.arange(len(activities.shape)), offsets(activities.members).tolist()
+    """The first form with the same weights: the original, or any exchange among the same ranks."""
+    like, bounds = np.arange(len(activities.shape)), offsets(activities.members)
     first: dict[bytes, int] = {}
-    for number in np.flatnonzero(activities.shape == EXCHANGE).tolist():
+    for number in np.flatnonzero((activities.shape == EXCHANGE) & (activities.after_original == 0)).tolist():
         like[number] = first.setdefault(rank_of_member[bounds[number] : bounds[number + 1]].tobytes(), number)
-    return like
+    return like[activities.originals()]
 
 
 def _check_pairs(program: Program, activities: Activities, system: System) -> None:

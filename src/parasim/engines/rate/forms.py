@@ -1,7 +1,7 @@
 """A ring, a pipeline or an exchange as one activity of the solver.
 
 It starts when its last member is ready, with the weights of all its pairs, and each member ends some lag after the
-last byte. Weights and lags are found at the first execution and kept.
+last byte. Weights and lags are found at the first execution, and kept for all copies.
 """
 
 from typing import NamedTuple
@@ -53,30 +53,45 @@ def end(forms: Forms, runtime: Runtime, number: int, now: int) -> None:
 def weigh(forms: Forms, spraying: exchanges.Spraying, network: Network, number: int) -> None:
     """Put the form's weights into `network.weights`, and work out its times."""
     form = forms.rows[number]
-    like, adapts = forms.rows[form.like], forms.common[0].adapts
+    like, selection = forms.rows[form.like], network.routing.selection[0]
+    selection.has_chosen = False
     if like.is_routed:
         add_kept(forms, like, network.weights)
+        if form.kind != EXCHANGE:
+            _copy_times(forms, like, form)
+            return
     elif form.kind == EXCHANGE:
         _route_exchange(forms, spraying, network, like)
     else:
         _route_pairs(forms, network, form)
-    if not like.is_routed and not adapts:
+    if not like.is_routed and not selection.has_chosen:
         _keep(forms, like, network.weights)
 
     # A member of an exchange sends its messages in turn, so the solver's rate is that of a member and not of a pair.
     form.work = form.bytes * (form.members - 1 if form.kind == EXCHANGE else form.repeats)
     form.alone = form.work * _time_per_byte(network, network.weights, network.weights)
-    form.is_prepared = not adapts
+    form.is_prepared = like.is_routed
     if form.kind == EXCHANGE:
         form.latency, form.backlog = like.latency, like.backlog
         form.head_start = (
             form.alone - form.work * _busiest(forms, network, network.weights, network.weights)[0]
         )
         chains.time_exchange(forms, form)
-    elif form.kind == RING:
+        return
+    if form.kind == RING:
         chains.time_ring(forms, form)
     else:
         chains.time_pipeline(forms, form)
+    if like.is_routed:  # a copy may run before its original
+        _copy_times(forms, form, like)
+
+
+@compiled
+def _copy_times(forms: Forms, source: Records, form: Records) -> None:
+    form.work, form.alone, form.latency = source.work, source.alone, source.latency
+    form.head_start, form.is_prepared = source.head_start, True
+    for place in range(form.members):
+        forms.members[form.first_member + place].lag = forms.members[source.first_member + place].lag
 
 
 @inlined

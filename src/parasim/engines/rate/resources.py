@@ -40,6 +40,13 @@ class Resources(NamedTuple):
             return fabric.first_injection_set + source
         return look_up(fabric.routes.rules(), fabric.router_of_rank[source], fabric.router_of_rank[target])
 
+    def offers_choice(self) -> bool:
+        """Whether a message can prefer one resource to another. If not, adaptive routing is spraying."""
+        fabric, sizes = self.fabric, np.diff(self.set_start)
+        if fabric.ranks_route:  # no route then takes the set of all a rank's links
+            sizes[fabric.first_ejection_set : len(fabric.set_start) - 1] = 0
+        return bool(sizes.max() > 1)
+
     def with_outlets(self, outlets: Outlets, vcs: int) -> "Resources":
         """Their sets follow those of the ranks. `vcs` is how many queues of `outlets` a link has."""
         if not len(outlets.queues):

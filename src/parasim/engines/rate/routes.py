@@ -42,7 +42,14 @@ class Routing(NamedTuple):
 
 def new_routing(resources: Resources, chosen: Selection, seed: int) -> Routing:
     fabric, hops, table = resources.fabric, resources.hops, resources.fabric.routes
-    selection = records(1, hashes=np.bool_, adapts=np.bool_, queue_pairs=np.int64, salt=np.int64)
+    selection = records(
+        1,
+        hashes=np.bool_,
+        adapts=np.bool_,
+        has_chosen=np.bool_,  # by the loads, since a caller cleared this
+        queue_pairs=np.int64,
+        salt=np.int64,
+    )
     selection.hashes, selection.adapts = chosen.rule == ECMP, chosen.rule == ADAPTIVE
     selection.queue_pairs, selection.salt = chosen.queue_pairs, first_state(seed, _HASH_STREAM)
     room = 4 * len(hops)  # paths of different lengths may share a hop
@@ -145,6 +152,7 @@ def add_adapted(
     branches, forks = routing.branches[:count], routing.forks
     for branch in branches:
         routing.sprayed[unsigned(branch.resource)] += branch.share
+        routing.selection[0].has_chosen |= branch.part < 1
     full_speed = _measure_onward(routing, branches, resources)
     for branch in branches:
         routing.sprayed[unsigned(branch.resource)] = 0.0

@@ -53,7 +53,7 @@ class Reduced:
         self._form = activity[first]  # of the survey, for each of the program's
         own = Activities()._replace(**{name: getattr(table, name)[self._form] for name in _BY_ACTIVITY})
         send = members[np.argsort(key, kind="stable")]
-        attach(program, [own._replace(members=counts, pairs=0 * counts, send=send)])
+        attach(program, [own._replace(members=counts).copied(send, after_original=0)])
 
     def delays(self, extreme: np.ufunc) -> Delays:
         """The least or the most among all copies."""

@@ -18,7 +18,9 @@ from parasim.engines.rate import run as whole
 from parasim.engines.rate.classes.colouring import Colouring
 from parasim.engines.rate.classes.reduced import Reduced
 from parasim.engines.rate.classes.survey import Survey
+from parasim.engines.rate.resources import resources_of
 from parasim.engines.result import Result
+from parasim.system.routing.selection import ECMP
 from parasim.system.system import System
 from parasim.translation.classes import ClassPlan
 
@@ -35,7 +37,11 @@ _FEATURES = frozenset(
 
 
 def can_merge(plan: ClassPlan, system: System, trace: bool) -> bool:
-    needs = needs_of(plan.catalogue, system, trace).keys()
+    if system.selection.rule == ECMP:  # which spares the catalogue
+        return False
+    needs = set(needs_of(plan.catalogue, system, trace))
+    if needs - _FEATURES == {Feature.SPLIT_FLOWS} and not resources_of(system).offers_choice():
+        needs.remove(Feature.SPLIT_FLOWS)
     return Feature.PROGRAM_ORDER in needs and needs <= _FEATURES and bool(plan.catalogue.bytes.any())
 
 
