@@ -79,6 +79,15 @@ def test_a_cluster_is_one_rival_at_all_its_node_counts(results_of):
     ]
 
 
+def test_a_cluster_with_the_default_of_a_swept_option_is_named_with_it(results_of):
+    cluster = {"node": "dgx-h100", "gpus_per_node": 2, "oversubscription": [1, 3]}
+    table = results_of(systems=cluster, ranks=4, algorithms="direct", engine="rate")
+    (ranking,) = find(points_of(table)).rankings
+    assert {each.name for each in ranking.standings} == {
+        f"dgx-h100 gpus_per_node=2 (oversubscription={ratio})" for ratio in (1, 3)
+    }
+
+
 def test_a_system_wins_under_its_name(results_of):
     systems = [
         {"name": "small.net", "system": "ring-4"},
