@@ -38,7 +38,7 @@ def allocate(state: State) -> None:
 
 @inlined
 def _wanted_row(state: State, lane: int) -> int:
-    return unsigned(2 * lane + 1 - state.inputs[unsigned(lane)].side)
+    return unsigned(2 * lane + state.inputs[unsigned(lane)].side)
 
 
 @inlined
@@ -109,6 +109,7 @@ def _accept(state: State, lane: int) -> None:
         move_on(state.arbiters, shared, shared.first_output_arbiter + target, wide(entry.client))
         output.holder, queue.target = lane, target
         output.holders_client = entry.client
+        queue.side ^= 1
         enlist(state.due_inputs, queue, lane, True)
 
 

@@ -16,7 +16,7 @@ from parasim.engines.flit.pipeline.queues import LOOK_AHEAD, NONE
 from parasim.engines.flit.pipeline.sensor import counted_span, new_sensor
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import new_calendar
-from parasim.engines.jit.compiling import Records, records
+from parasim.engines.jit.compiling import Records, records, unset_records
 from parasim.engines.jit.draws import first_state
 from parasim.engines.jit.machine import cache_lines
 from parasim.engines.runtime.traffic import Traffic
@@ -100,7 +100,8 @@ class _Builder:
         )
         packets = min(room * (4 * lanes + 2 * nodes + (1 << 23)), limits.MAX_QUEUED_PACKETS)
         messages = min(room * (nodes + 4096), limits.MAX_QUEUED_PACKETS)
-        chunks = room * (lanes + (1 << 15))
+        # Enough for every link to be busy, up to a point. A large pool would take longer to clear than a short run.
+        chunks = room * (64 + min(max(delays) * (8 + lanes // 16), lanes + (1 << 15)))
         wavefronts = records(self.topology.switches, allocation=np.int64, first=np.int64, width=np.int64)
         wavefronts.width = np.maximum(self.radix[: len(wavefronts)], 1) * self.vcs
         wavefronts.first = random.integers(wavefronts.width)
@@ -116,7 +117,7 @@ class _Builder:
             wavefronts=wavefronts,
             packets=records(1 + packets, **state.PACKET),
             free_packets=slots.new_slots(packets),
-            messages=records(messages, **state.MESSAGE),
+            messages=unset_records(messages, **state.MESSAGE),
             free_messages=slots.new_slots(messages),
             schemes=self.schemes,
             paths=self._paths(most_options),
@@ -129,8 +130,8 @@ class _Builder:
             due_crossings=lists[3],
             due_queues=lists[1],
             due_ports=np.zeros((2, len(self.links) + 2), np.int32),
-            router_events=new_calendar(state.ROUTER_KINDS, int(delays[0]), chunks),
-            channel_events=new_calendar(state.CHANNEL_KINDS, int(delays[1]), chunks),
+            router_events=new_calendar(state.ROUTER_KINDS, int(delays[0]), int(chunks)),
+            channel_events=new_calendar(state.CHANNEL_KINDS, int(delays[1]), int(chunks)),
             shares=np.zeros(self.fabric.interface_ports * self.vcs, np.int64),
             shared=self._shared(int(delays[0]) * self.pipeline.cycle + int(delays[1]) * system.cycle),
         )

@@ -8,15 +8,13 @@ from parasim.engines.flit.queue_checks import check_interface_credits, check_pac
 from parasim.errors import InputError
 from parasim.system.pipeline import Pipeline
 
-MOST_VCS = 62  # of all protocol classes together: they are the bits of a mask
-
 
 def check_system(system: ClockedSystem) -> None:
     if not system.topology.is_single_homed or not np.allclose(system.ports.speed, 1):
         raise InputError(
             f"{system.setting('pipeline')} needs links of one speed, and each rank on one switch"
         )
-    limits.check_limit("VCs in all protocol classes", system.router.vcs, MOST_VCS)
+    limits.check_limit("VCs in all protocol classes", system.router.vcs, limits.MAX_PIPELINE_VCS)
 
 
 def check_queues(system: ClockedSystem, pipeline: Pipeline, largest_packet: int) -> None:

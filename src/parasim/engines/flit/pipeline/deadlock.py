@@ -56,7 +56,7 @@ class Watch:
         if queue.switching or (queue.routing and not state.shared[0].has_input_side):
             return [(_OUTPUT, int(queue.switching_to))]
         if queue.allocating:
-            wanted = state.wanted[2 * lane + 1 - queue.side]
+            wanted = state.wanted[2 * lane + queue.side]
             return [(_OUTPUT, target) for target in wanted[1 : 1 + wanted[0]].tolist()]
         return [] if queue.routing else [(_OUTPUT, lane)]  # the rest of its packet
 

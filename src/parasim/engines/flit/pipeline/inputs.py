@@ -41,13 +41,15 @@ def prefetch_routing(state: State, lane: int) -> None:
     queue = state.inputs[unsigned(lane)]
     prefetch(state.entries, lane)
     prefetch(state.packets, wide(queue.routing) >> FLAG_BITS)
-    prefetch(state.wanted, (2 * lane + queue.side) * state.wanted.shape[1])
+    prefetch(state.wanted, 2 * lane * state.wanted.shape[1])
 
 
 @inlined
 def finish_routing(state: State, fabric: Fabric, lane: int) -> None:
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    lanes = state.wanted[unsigned(2 * lane + queue.side if shared.has_input_side else 0)]
+    entry = state.entries[unsigned(lane)]
+    lanes = state.wanted[unsigned(2 * lane + entry.side if shared.has_input_side else 0)]
+    entry.side ^= 1
     route(state, fabric, lane, packet_of(state.packets, wide(queue.routing)), lanes)
     if shared.has_input_side:
         queue.is_routed = True
@@ -117,7 +119,6 @@ def _fill_vc_slot(queue: Records, waits_for_switch: bool) -> bool:
     queue.allocating |= flit
     queue.routing ^= flit
     queue.is_routed ^= moves
-    queue.side ^= flit & HEAD  # the next head gets the other list of wanted VCs
     must_ask = queue.must_ask | (flit & HEAD != 0)
     asks = must_ask & ((queue.switching == NO_FLIT) | (not waits_for_switch))
     queue.must_ask = must_ask ^ asks

@@ -141,10 +141,9 @@ def _run_edge(state: State, fabric: Fabric, runtime: Runtime) -> None:
         if shared.may_allocate:
             allocate(state)
         outputs.cross_all(state)
-    for clock in (ROUTER_CLOCK, CHANNEL_CLOCK):
-        if of_routers if clock == ROUTER_CLOCK else of_channels:
-            ports.serve_all(state, runtime, clock)
+        ports.serve_all(state, runtime, ROUTER_CLOCK)
     if of_channels:
+        ports.serve_all(state, runtime, CHANNEL_CLOCK)
         _handle_channel_events(state)
         outputs.step_all(state)
     if of_routers:

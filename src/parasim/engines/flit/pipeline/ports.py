@@ -103,6 +103,8 @@ def _grant(state: State, port: Records, lane: int, clock: int) -> int:
 def _pass_port_queue(state: State, port: Records, lane: int) -> int:
     """Behind an input-queued router's crossbar. Returns the channel cycle in which the flit leaves it."""
     shared = state.shared[0]
+    if shared.router_period == shared.channel_period and shared.counts_until != SENT:
+        return shared.crossed_cycle + 1  # it never holds a second flit
     leaves = max(port.free_cycle, shared.crossed_cycle + 1)
     if leaves - shared.crossed_cycle > shared.output_depth:
         shared.has_overflowed = True

@@ -43,7 +43,7 @@ INPUT = _QUEUE | {
     "switching_to": np.int32,  # that of the flit in the switch slot, or of a packet that waits for room
     "latency": np.int32,  # of the channel
     "routing_latency": np.int32,
-    "side": np.int8,  # which of its two lists of wanted lanes belongs to the route slot
+    "side": np.int8,  # heads take turns with its two lists of wanted lanes. This is the VC slot's
     "is_routed": np.bool_,  # the flit in the route slot may move on
     "must_ask": np.bool_,  # the VC slot has a head that has not yet asked
     "is_due": np.bool_,
@@ -54,6 +54,7 @@ ENTRY = {  # what only heads need of an input
     "client": np.int32,  # its number among the router's input VCs
     "choice": np.int32,  # the output lane that its head bids for, where heads pick first
     "next_waiter": np.int32,
+    "side": np.int8,  # the list of wanted lanes that routing fills next
     "is_first": np.bool_,  # its link comes from a rank
     "is_from_below": np.bool_,  # in a fat tree
 }
