@@ -137,7 +137,8 @@ def _amount(value: Any) -> float:
 
 
 def _share(value: Any) -> float:
-    if (share := _amount(value)) > 1:
+    is_percent = isinstance(value, str) and value.rstrip().endswith("%")
+    if (share := _amount(value.rstrip()[:-1]) / 100 if is_percent else _amount(value)) > 1:
         raise InputError(f"it is a share, so 1 at most, not {value!r}")
     return share
 

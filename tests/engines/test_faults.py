@@ -14,6 +14,7 @@ from parasim import InputError, ParaSimWarning
 from parasim.graph.builder import Builder
 from parasim.system.bound import bandwidth_bound
 from parasim.system.faults.applying import with_faults
+from parasim.system.faults.options import read_faults
 from parasim.system.loading import load_system
 from parasim.translation.plan import FEW_MESSAGES
 from parasim.workloads import allreduce, collective, transfers
@@ -236,6 +237,12 @@ def test_the_command_line_takes_faults(cli):
     assert (
         "3 s (rank 1)" in cli("simulate", "work.pb", "--system", "ring-3", "--engine", "rate", *faults).output
     )
+
+
+def test_a_faults_label_reads_back_with_commas_in_its_names():
+    (fault,) = read_faults({"link": ["router (0, 0)", "router (0, 1)"], "share": "25%"})
+    assert fault.share == 0.25
+    assert read_faults(fault.label()) == (fault,)
 
 
 def drawn_faults(draw):

@@ -13,7 +13,7 @@ from parasim.options import Index, NonNegative, Options, Positive, Share, Time, 
 
 _OF_LINKS = ("link", "switch", "nic_of_rank", "random_links", "random_switches", "random_nics")
 _OF_RANKS = ("rank", "random_ranks")
-_COMMA_BETWEEN_NAMES = re.compile(r",(?![^(]*+\))")  # not that of "router (0, 1)"
+_COMMA_BETWEEN_NAMES = re.compile(r",(?![^()]*+\))")  # not that of "router (0, 1)"
 NO_FAULTS = "none"
 
 
