@@ -27,7 +27,7 @@ def test_other_prices_give_other_columns_without_a_simulation(results_of, monkey
 
 
 def test_what_planning_says_of_prices(results_of):
-    with pytest.warns(ParaSimWarning, match="plot 1 will be empty"):
+    with pytest.warns(ParaSimWarning, match="plot 1 will be empty: cost needs your prices.*`prices: {sw"):
         results_of(plots={"x": "cost"})
     with pytest.warns(ParaSimWarning, match="different link rates, but the same `prices`"):
         results_of(processors=["TPUv2", "TPUv3"], prices={"nic": 1})

@@ -13,6 +13,7 @@ from parasim.report.saturation import LOAD, saturation_of
 from parasim.report.selection import name_of, value_name
 from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.plots.arrangement import Arrangement, arrange
+from parasim.study.plots.checking import missing_prices
 from parasim.study.plots.rows import Options, Row, are_numbers, groups, telling_apart, values_of
 from parasim.study.results.columns import MEASURES
 
@@ -79,6 +80,8 @@ def words(columns: Sequence[str], key: Key) -> str:
 
 def chart_of(plot: Plot, points: list[Row], options: Options) -> Chart:
     """Each of the `points` has `low` and `high`, the range of the plot's y over its seeds."""
+    if advice := missing_prices(plot, points):
+        raise InputError(advice)
     if plot.y == STEP_SPLIT:
         return _stacked(plot, points, options)
     arranged = arrange(plot, points, options)

@@ -12,9 +12,12 @@ from parasim.study.results.columns import MEASURES, NUMBERED_MEASURES, POINT_COL
 
 _PLANNED = (*POINT_COLUMNS, "seed", "sweeps", "system_label", "system_family", "system_name", "workload_name")
 _TEXT_RESULTS = ("algorithms_used", "collective", "trace", "fits", "plan_used", "job")
-Runs = Mapping[
-    tuple[float | None, int], Iterable[str]
-]  # from a size and a seed to the sweeps that ask for it
+_PRICES = {
+    "cost": "{switch: 10000, nic: 1000, optical_link: 2000}",
+    "power_w": "{switch: {power_w: 300}, nic: {power_w: 20}}",
+}
+# From a size and a seed to the sweeps that ask for it.
+Runs = Mapping[tuple[float | None, int], Iterable[str]]
 
 
 def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], options: Options) -> None:
@@ -30,9 +33,16 @@ def check_plots(plots: Sequence[Plot], setups: Iterable[tuple[Setup, Runs]], opt
         with located(f"plot {number}"):
             _check_columns(plot, rows, options)
             _check_points(plot, rows, options, planned)
-        for total in {"cost", "power_w"} & {*plot.roles, plot.y}:
-            if not any(total in row for row in rows):
-                warn(f"plot {number} will be empty: the config has no `prices` that give a {total}")
+        if advice := missing_prices(plot, rows):
+            warn(f"plot {number} will be empty: {advice}")
+
+
+def missing_prices(plot: Plot, rows: Sequence[Row]) -> str | None:
+    """What to add to the config, if the plot shows a total that no row has."""
+    for total, example in _PRICES.items():
+        if total in (plot.x, plot.y) and all(row.get(total) is None for row in rows):
+            return f"{total} needs your prices. Add them to the config, as in `prices: {example}`"
+    return None
 
 
 def _check_columns(plot: Plot, rows: list[Row], options: Options) -> None:
