@@ -6,6 +6,7 @@ from contextlib import chdir
 from pathlib import Path
 
 import pytest
+from matplotlib.figure import Figure
 from reruns import DAMAGES, FOLDER, INPUTS, TABLE, planned, replace_content, run_every_job, write_input
 
 import parasim
@@ -150,7 +151,7 @@ def test_a_released_folder_is_doubted_only_if_it_lost_a_row(folder, test_data):
 
 
 def test_tuning_deletes_only_its_own_exports(cli, monkeypatch):
-    monkeypatch.setattr("parasim.search.tuning.figure.draw_winners", lambda *_: None)  # it takes seconds
+    monkeypatch.setattr("parasim.search.tuning.figure.draw_winners", lambda *_: Figure())  # it takes seconds
 
     def tune(*systems):
         rows = [f"{system},4,1000,{name},{time}" for system in systems for time, name in enumerate(names, 1)]

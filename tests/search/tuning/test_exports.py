@@ -84,6 +84,11 @@ def test_no_export_governs_rank_counts_beyond_those_tuned(policy_file):
     assert [open_mpis_choice(export, ranks, 2000) for ranks in (2, 3, 4, 6, 8, 9)] == [0, 0, 6, 4, 4, 0]
 
 
+def test_an_export_without_rules_gives_no_advice_on_loading_it(policy_file):
+    export = export_policy(read_policy(policy_file((1, 0, "torus-ile"), tuned_ranks=[8])), "openmpi")
+    assert (export.rules, export.usage, body(export)) == (0, [], ["0 # collectives"])
+
+
 def test_open_mpi_is_told_to_do_without_han(policy_file, cli):
     printed = cli("export-policy", policy_file(*RULES), "openmpi")
     assert "--mca coll ^han" in printed.stdout and "--mca coll ^han" in printed.stderr

@@ -118,6 +118,8 @@ def _span_notes(library: Library, tables: list[_Table]) -> list[str]:
 
 
 def _open_mpi(library: Library, tables: list[_Table]) -> _Body:
+    if not any(theirs for table in tables for _, theirs in table.rows):
+        return _Body(["0 # collectives"], [])
     own_choice = "0 0 0 # Open MPI's own choice"
     lines = [f"{len(tables)} # collectives"]
     for table in sorted(tables, key=lambda each: int(library.collectives[each.opcode])):
