@@ -24,9 +24,8 @@ from parasim.errors import InputError, located, warn
 from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs
+from parasim.graph.rank_graphs import RankGraphs, check_graph
 from parasim.graph.together import Together
-from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.reads import note_reads, reads_of
 from parasim.io.units import parse_time, whole_number
@@ -54,7 +53,7 @@ def save(graph: Graph | RankGraphs, path: PathLike) -> None:
     """
     from parasim.workloads import saving
 
-    _check_graph(graph)
+    check_graph(graph)
     check_path("path", path)
     saving.save(graph, path, may_pack=True)
 
@@ -70,7 +69,7 @@ def translate(
 
     The result maps each rank to its graph. Its `write(directory, ext=".pb")` writes a file for each.
     """
-    _check_graph(graph)
+    check_graph(graph)
     return export(graph, load_translation(translation).seeing(view_source(view)))
 
 
@@ -184,7 +183,7 @@ def prepare(
     faults: Faults = None,
 ) -> tuple[System, Translation, ClassPlan | Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
-    _check_graph(graph)
+    check_graph(graph)
     target = with_jobs_placed(load_system(system, overrides, graph.ranks), graph, seed)
     target = with_faults(target, faults, seed)
     check_fits(graph.ranks, target)
@@ -296,10 +295,3 @@ def lower_jobs(
                 with_every_rank(lower_for_system(job.graph, chosen.seeing(view), label, engine), engine)
             )
     return joined(together, programs, system.placement)
-
-
-def _check_graph(graph: object) -> None:
-    if isinstance(graph, Graph):
-        validate(graph)
-    elif not isinstance(graph, RankGraphs):
-        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r:.60}")

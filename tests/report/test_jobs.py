@@ -36,6 +36,7 @@ def run(results_of):
 def test_a_study_sweeps_placements_and_plots_each_job(run, output):
     table = run(placement=[APART, ACROSS])
     assert table["job1"].tolist() == ["ours", "ours"]
+    assert table["workload"][0].endswith(" placement=[0, 1],[2, 3]")
     assert table["job2_slowdown"].tolist() == pytest.approx([1, 2], rel=0.02)
     output.plots = [Plot(x="placement", y="job_slowdown", series="job")]
     plots.draw(table, output)

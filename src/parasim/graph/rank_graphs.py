@@ -142,6 +142,14 @@ def unpack(graph: Graph) -> RankGraphs | None:
     return None
 
 
+def check_graph(graph: object) -> None:
+    """For an argument that a user gives."""
+    if isinstance(graph, Graph):
+        validate(graph)
+    elif not isinstance(graph, RankGraphs):
+        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r:.60}")
+
+
 def validate_graph_or_packed(graph: Graph) -> None:
     graphs = unpack(graph)
     if not graphs:

@@ -9,9 +9,8 @@ from parasim import limits
 from parasim.errors import InputError, located
 from parasim.graph.facts import facts_in
 from parasim.graph.ir import Graph
-from parasim.graph.rank_graphs import RankGraphs, unpack, validate_graph_or_packed
+from parasim.graph.rank_graphs import RankGraphs, check_graph, unpack, validate_graph_or_packed
 from parasim.graph.together import Job, Together
-from parasim.graph.validate import validate
 from parasim.io.units import whole_number
 from parasim.options import Flag, Options, Time, listed, read_by
 
@@ -111,17 +110,10 @@ def together(
     made = [Job(graph, *settings) for graph, settings in zip(jobs, options.of_jobs(len(jobs)), strict=True)]
     for job in made:
         with located(job.name):
-            _check(job.graph)
+            if isinstance(job.graph, Together):
+                raise InputError("it is several jobs itself. Put all jobs in one list")
+            check_graph(job.graph)
     return Together(made)
-
-
-def _check(graph: object) -> None:
-    if isinstance(graph, Together):
-        raise InputError("it is several jobs itself. Put all jobs in one list")
-    if isinstance(graph, Graph):
-        validate(graph)
-    elif not isinstance(graph, RankGraphs):
-        raise InputError(f"expected a graph from parasim.load or parasim.workloads, not {graph!r:.60}")
 
 
 def unpack_jobs(packed: Graph) -> Together:

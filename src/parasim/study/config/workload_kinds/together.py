@@ -73,6 +73,11 @@ _JobEntry = Annotated[
 ]
 
 
+def _word(value: Any) -> str:
+    """A job's setting in a label. As in the job's own, `=` would mark an option of the whole workload."""
+    return "default" if value is None else str(value).replace("=", ":")
+
+
 class Jobs(_WithOptions):
     """Several jobs on one network (docs/neighbours.md). A list of lists is swept."""
 
@@ -137,7 +142,9 @@ class Jobs(_WithOptions):
         return [each for job in self.jobs for each in job.workload.fingerprint()]
 
     def default_name(self, *left_out: str) -> str:
-        return self.describe(" + ".join(job.label() for job in self.jobs), "jobs", *left_out)
+        options = self.model_dump(exclude_defaults=True, exclude={"kind", "name", "jobs", *left_out})
+        settings = [f"{key}={','.join(map(_word, values))}" for key, values in options.items()]
+        return " ".join([" + ".join(job.label() for job in self.jobs), *settings])
 
     def _options(self) -> dict[str, Any]:
         names = [job.workload.name or f"job {number}" for number, job in enumerate(self.jobs, start=1)]
