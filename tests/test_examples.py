@@ -73,3 +73,21 @@ def test_the_logs_give_away_the_slow_nics_and_predict_the_larger_cluster(example
     assert found["predicted_s"][-1] == pytest.approx(true_s, rel=0.03)
     assert f"{found['predicted_s'][-1]:.3g}" in capsys.readouterr().out
     assert Path("predict_cluster.png").exists()
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("ignore:.*hits nothing")
+def test_each_fabric_has_its_cost_and_its_plans_speed(example):
+    found = example("choose_fabric.py", "gpt2-small", "16")
+    rows = found["table"].query("seed == 3 and faults != 'none'")
+    assert len(rows) == 3
+    for row in rows.itertuples():
+        plan = dict(each.split("=") for each in row.plan_used.split() if "microbatches" not in each)
+        graph = parasim.workloads.train("gpt2-small", ranks=16, processor="H100", **plan)
+        fabric = parasim.Cluster(
+            **found["cluster"], nodes=2, fabric=row.system_name, oversubscription=row.oversubscription
+        )
+        alone = parasim.simulate(graph, fabric, seed=3, faults=row.faults)
+        assert row.tokens_per_s == pytest.approx(alone.tokens_per_s, rel=1e-9)
+        assert row.cost == parasim.bill(fabric, found["prices"])["cost"]
+    assert Path("results/choose_fabric/figure1.png").exists()
