@@ -4,6 +4,7 @@ import pytest
 
 import parasim
 from parasim import InputError
+from parasim.study.config.model import Settings
 from parasim.study.results.store import PointStore
 from parasim.study.run.stages import Bench, StageFiles
 
@@ -21,6 +22,20 @@ def test_each_entry_is_a_run_and_a_list_of_values_is_swept(series_of):
     ]
     assert len({each.setup.key for each in series}) == 4
     assert series[0].setup.key == series_of()[0].setup.key
+
+
+def test_a_list_of_links_is_swept(series_of):
+    series = series_of(faults={"link": [["router0", "router1"], ["router1", "router2"]], "share": 0.5})
+    assert [each.setup.faults[0]["link"] for each in series] == [
+        ["router0", "router1"],
+        ["router1", "router2"],
+    ]
+
+
+def test_a_comma_in_a_number_in_braces_is_named(tmp_path):
+    (tmp_path / "config.yaml").write_text("prices: {switch: 9,000}\nfaults: {rank: 3, slowdown: 1,3}")
+    with pytest.raises(InputError, match=r"(?s)line 1: a comma .* 9,000 is read as 9\..*line 2: .* 1,3 is"):
+        Settings.read([tmp_path / "config.yaml"])
 
 
 def test_an_unknown_switch_is_refused_before_anything_runs(series_of):

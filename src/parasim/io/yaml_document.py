@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import yaml
@@ -10,7 +11,7 @@ import yaml
 from parasim import limits
 from parasim.errors import InputError, located
 from parasim.io.files import PathLike, read_text
-from parasim.io.yaml_mistakes import EMPTY_ITEM, split_number
+from parasim.io.yaml_mistakes import EMPTY_ITEM, split_number, split_value
 
 _MERGE_KEY = "<<"
 _NOTHING = {"", "~", "null", "Null", "NULL"}
@@ -160,6 +161,10 @@ class _Reader:
 
     def _mapping_of(self, node: yaml.MappingNode) -> dict[str, Any]:
         members: dict[str, Any] = {}
+        for (_, before), (key, value) in pairwise(node.value):
+            is_adjacent = key.start_mark.index - 1 == before.end_mark.index
+            if is_adjacent and not value.value and (mistake := split_value(before.value, key.value)):
+                self.mistakes.append(f"{self._place(key)}: {mistake}")
         for key, value in node.value:
             if not isinstance(key, yaml.ScalarNode):
                 raise self._error(key, "a key must be plain text")

@@ -25,6 +25,16 @@ def split_number(runs: list[list[str]]) -> str | None:
     return None
 
 
+def split_value(value: object, key: object) -> str | None:
+    """The same in braces, where `{cost: 9,000}` is the value 9 and then a key."""
+    if isinstance(value, str) and isinstance(key, str) and value[-1:].isdigit() and key[:1].isdigit():
+        return (
+            f"a comma ends a value in braces, so {value},{key} is read as {value}. "
+            "Write a number without commas, and with a point for decimals"
+        )
+    return None
+
+
 def _are_round(text: str) -> bool:
     numbers = [int(group) for group in text.split(",")]
     is_regular = all(map(_is_power_of_two, numbers)) or not any(number % 10 for number in numbers)

@@ -43,6 +43,7 @@ _BEFORE_OPTION = re.compile(r" (?=\w+=)")
 _AS_IN_LABELS = {"true": "True", "false": "False", "": "default"}  # from the cell of an option's column
 _SETS_SAMPLES = re.compile(r"\b(batch|global_batch|microbatches|(tensor|pipeline|context)_parallel)=")
 
+
 def with_rivals(
     points: pd.DataFrame, failures: Iterable[Mapping[str, Any]]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -80,20 +81,24 @@ def with_rivals(
 
     return named(points), named(both[len(points) :])
 
+
 def setting_name(point: Mapping[Any, Any], columns: Iterable[str]) -> str:
     # `name_of` has words for the table's own columns.
     spoken = {"work": "workload", "variant": "workload_name", "algorithm_asked": "algorithm"}
     cells = {spoken.get(column, column): point[column] for column in columns}
     return name_of(cells, cells)
 
+
 def may_differ_in_samples(variants: Iterable[str]) -> bool:
     """A training step holds `batch` times `microbatches` samples on each replica, however many those are."""
     return any(map(_SETS_SAMPLES.search, variants))
+
 
 def work_in(label: str) -> tuple[str, ...]:
     """A workload's subject, and those of its options that say what is to be done."""
     subject, *parts = _BEFORE_OPTION.split(label)
     return subject, *filter(_OF_THE_WORK.match, parts)
+
 
 def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str, str]]:
     """A label is a subject, then `key=value` for each option that is not at its default."""
@@ -114,6 +119,7 @@ def _split_workloads(workloads: pd.DataFrame) -> tuple[dict[str, str], dict[str,
             )
     return work, variants
 
+
 def _system_names(systems: pd.DataFrame) -> dict[str, str]:
     """The shortest name that tells each from the others of its rank count. A family keeps its name over counts."""
     entries, families = systems["system_name"], systems["system_family"]
@@ -132,6 +138,7 @@ def _system_names(systems: pd.DataFrame) -> dict[str, str]:
         is_shared = systems.assign(name=names).duplicated(["name", "ranks"], keep=False)
         names = names.mask(names.isin(names[is_shared]), longer)
     return dict(zip(systems["system"], names, strict=True))
+
 
 def _options_of(rows: pd.DataFrame, owner: str) -> list[str]:
     return [column for column, each in options_of(rows).items() if each == owner]

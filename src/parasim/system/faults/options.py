@@ -87,6 +87,12 @@ class Fault(Options):
             raise InputError(f"until_s must be later than from_s, which is {format_time(self.from_s)}")
         return self
 
+    @classmethod
+    def swept(cls, given: Mapping[str, Any]) -> dict[str, list[Any]]:
+        links = given.get("link")
+        is_several = isinstance(links, list) and bool(links) and all(isinstance(each, list) for each in links)
+        return super().swept(given) | ({"link": listed(links)} if is_several else {})
+
     @property
     def hits_links(self) -> bool:
         return self.share is not None
