@@ -48,6 +48,10 @@ FORMS = [
     *(("broadcast", "chain chunks=64"), ("all-to-all", "direct")),
 ]
 FORM_SYSTEMS = ("fattree-8c8t2", "torus-8x4c2b4", "hyperx-8x4c2b2", "dragonfly-9x4c2", "dgx-h100 nodes=8")
+SLOW_LINK_SYSTEMS = (
+    "dgx-h100 nodes=2",
+    "dgx-h100 nodes=5 fabric=leaf-spine switch_ports=16 oversubscription=7 placement=random",
+)
 COSTS = [
     ("all-reduce", "halving-doubling", "fattree-8x16c8", "spray"),
     ("all-reduce", "halving-doubling", "fattree-16x32c16", "adaptive"),
@@ -59,7 +63,6 @@ COSTS = [
     ("all-reduce", "halving-doubling", "dgx-h100 nodes=8192", "spray"),
     ("all-reduce", "halving-doubling", "dgx-h100 nodes=8192", "ecmp"),
 ]
-
 
 def against_flow(path: str | None = None) -> None:
     """Of the last rank's time, in per cent of the flow engine's."""
@@ -89,10 +92,9 @@ def against_flow(path: str | None = None) -> None:
         )
         print(summary.round(2).to_string(), end="\n\n")
 
-
 def forms() -> None:
     """Of the last rank's time, in per cent of that with the messages written out, from 1 MB to 1 GB."""
-    for (opcode, algorithm), label in itertools.product(FORMS, FORM_SYSTEMS):
+    for (opcode, algorithm), label in itertools.product(FORMS, FORM_SYSTEMS + SLOW_LINK_SYSTEMS):
         system, per_cent = load_system(label, {"send_order": "program"}), []
         for size in (1e6, 1e7, 1e8, 1e9):
             translation = translation_of_label({"algorithm": algorithm}, None)
@@ -102,7 +104,6 @@ def forms() -> None:
             )
             per_cent.append(f"{100 * (compact.finish_s.max() / expanded.finish_s.max() - 1):+6.1f}")
         print(f"{algorithm:30} {label:18}", *per_cent, flush=True)
-
 
 def cost() -> None:
     """Of 1 GB, from making the graph to the result. The memory is the most so far."""
@@ -118,7 +119,6 @@ def cost() -> None:
             f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:.0f} MiB",
             flush=True,
         )
-
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", parasim.ParaSimWarning)
