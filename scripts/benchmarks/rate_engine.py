@@ -64,6 +64,7 @@ COSTS = [
     ("all-reduce", "halving-doubling", "dgx-h100 nodes=8192", "ecmp"),
 ]
 
+
 def against_flow(path: str | None = None) -> None:
     """Of the last rank's time, in per cent of the flow engine's."""
     rows = []
@@ -92,6 +93,7 @@ def against_flow(path: str | None = None) -> None:
         )
         print(summary.round(2).to_string(), end="\n\n")
 
+
 def forms() -> None:
     """Of the last rank's time, in per cent of that with the messages written out, from 1 MB to 1 GB."""
     for (opcode, algorithm), label in itertools.product(FORMS, FORM_SYSTEMS + SLOW_LINK_SYSTEMS):
@@ -104,6 +106,7 @@ def forms() -> None:
             )
             per_cent.append(f"{100 * (compact.finish_s.max() / expanded.finish_s.max() - 1):+6.1f}")
         print(f"{algorithm:30} {label:18}", *per_cent, flush=True)
+
 
 def cost() -> None:
     """Of 1 GB, from making the graph to the result. The memory is the most so far."""
@@ -119,6 +122,7 @@ def cost() -> None:
             f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:.0f} MiB",
             flush=True,
         )
+
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", parasim.ParaSimWarning)
