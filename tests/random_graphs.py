@@ -9,7 +9,17 @@ from parasim.graph.builder import Builder
 
 RANKS = 4
 SYSTEM = "singlerouter-4"
-_NEED_MORE = ("in-network", "nccl", "hierarchical", "ring-2d", "torus-", "mesh-2d", "mesh-nd", "mesh-scatter")
+_NEED_MORE = (
+    "in-network",
+    "nccl",
+    "synthesised",
+    "hierarchical",
+    "ring-2d",
+    "torus-",
+    "mesh-2d",
+    "mesh-nd",
+    "mesh-scatter",
+)
 ALGORITHMS = {
     opcode: [name for name in names_for(opcode) if not name.startswith(_NEED_MORE)]
     for opcode in sorted(ir.COLLECTIVE_OPCODES)
