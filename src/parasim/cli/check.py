@@ -17,6 +17,7 @@ from parasim.collectives.registry import choose
 from parasim.collectives.system_view import Viewer
 from parasim.errors import InputError
 from parasim.graph.ir import COLLECTIVE_OPCODES
+from parasim.io.rank_list import format_ranks
 from parasim.io.units import parse_size
 from parasim.system.view import view_on_demand
 from parasim.translation.config import load_translation
@@ -116,15 +117,8 @@ def _counts(text: str) -> list[int]:
 def _print(verdicts: list[_Verdict]) -> None:
     subject = f"{verdicts[0].algorithm}, {verdicts[0].collective}"
     if right := [each.ranks for each in verdicts if not each.fault]:
-        click.echo(f"{subject}: correct on {_ranges(right)} ranks")
+        click.echo(f"{subject}: correct on {format_ranks(right, most_spans=len(right))} ranks")
     if wrong := [each for each in verdicts if each.fault]:
-        click.echo(f"{subject}: WRONG on {_ranges([each.ranks for each in wrong])} ranks")
+        counts = format_ranks([each.ranks for each in wrong], most_spans=len(wrong))
+        click.echo(f"{subject}: WRONG on {counts} ranks")
         click.echo(f"  On {wrong[0].ranks}: {wrong[0].fault}")
-
-
-def _ranges(counts: list[int]) -> str:
-    runs = [
-        [count for _, count in run]
-        for _, run in groupby(enumerate(counts), key=lambda pair: pair[1] - pair[0])
-    ]
-    return ", ".join(f"{run[0]}-{run[-1]}" if len(run) > 1 else str(run[0]) for run in runs)

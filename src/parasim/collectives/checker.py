@@ -16,6 +16,7 @@ from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import Entry, Step
 from parasim.errors import InputError
 from parasim.graph.ir import REDUCING_OPCODES
+from parasim.io.wording import abridged
 
 _SPOT_CHECK_BUDGET = 2_000_000  # in cells
 _CELLS_PER_STEP = 1_000  # what a step costs in itself
@@ -264,5 +265,4 @@ def _members(bits: int) -> list[int]:
 
 def _positions(bits: int) -> str:
     members = _members(bits)
-    more = f" and {len(members) - 8} more" if len(members) > 8 else ""
-    return f"position{'s' * (len(members) > 1)} {', '.join(map(str, members[:8]))}{more}"
+    return f"position{'s' * (len(members) > 1)} {abridged(members, 8)}"

@@ -5,6 +5,7 @@ import numpy as np
 from parasim.arrays import IntArray, offsets
 from parasim.errors import InputError
 from parasim.io.rank_list import format_ranks
+from parasim.io.wording import abridged
 from parasim.system.placement import place
 from parasim.system.system import System
 from parasim.translation.program import Kind, Program
@@ -56,5 +57,4 @@ def _ranks(ranks: IntArray) -> str:
 def _faults(system: System, is_border: np.ndarray) -> str:
     faults = [each.fault for each in system.faults if each.fault.share == 0 and is_border[each.links].any()]
     labels = [fault.label() for fault in faults if fault.until_s is None]
-    more = f" and {len(labels) - _FAULTS_SHOWN} more" * (len(labels) > _FAULTS_SHOWN)
-    return f"the fault{'s' * (len(labels) > 1)} {'; '.join(labels[:_FAULTS_SHOWN])}{more}"
+    return f"the fault{'s' * (len(labels) > 1)} {abridged(labels, _FAULTS_SHOWN, '; ')}"

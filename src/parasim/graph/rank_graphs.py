@@ -5,8 +5,6 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from tqdm import tqdm
-
 from parasim.errors import InputError, located, unknown, warn
 from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
@@ -15,6 +13,7 @@ from parasim.graph.summary import graph_overview, summarize
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.overview import as_html
+from parasim.io.progress import progress_bar
 from parasim.io.rank_patterns import rank_files, rank_path
 
 # Holds one rank's graph in a file of all ranks. It is no opcode of ParaGraph's, so other readers refuse the file.
@@ -74,10 +73,7 @@ class RankGraphs(Mapping[int, Graph]):
     ) -> list[Path]:
         """Write a file for each rank. `%d` in the pattern stands for the rank."""
         paths = [rank_path(pattern, rank) for rank in self]
-        hidden = None if progress else True  # None: only on a terminal
-        for rank, path in zip(
-            tqdm(self, "writing", delay=1, leave=False, disable=hidden), paths, strict=True
-        ):
+        for rank, path in zip(progress_bar("writing", self, shown=progress), paths, strict=True):
             write(self[rank], path)
         if stale := set(rank_files(pattern).values()) - set(paths):
             warn(

@@ -157,6 +157,11 @@ def parse_time(time: float | str, what: str = "a time") -> float:
     return non_negative(what, float(quantity[0] * _SECONDS[unit]))
 
 
+def significant(value: float, digits: int) -> float:
+    """Rounded to so many digits."""
+    return float(f"{value:.{digits}g}")
+
+
 def format_size(size: float) -> str:
     """`10 kB`, `1 MiB`: binary units for the multiples of 1,024 that are not round in decimal."""
     units = _BINARY_UNITS if size and size % 1024 == 0 and size % 1000 else _DECIMAL_UNITS
@@ -179,7 +184,7 @@ def format_rate(bytes_per_s: float) -> str:
 
 
 def format_time(seconds: float) -> str:
-    seconds = float(f"{seconds:.4g}")  # first, or just under 1 ms would read 1000 µs
+    seconds = significant(seconds, 4)  # first, or just under 1 ms would read 1000 µs
     for name, unit in (("s", 1.0), ("ms", 1e-3), ("µs", 1e-6)):
         if seconds >= unit:
             return f"{seconds / unit:.4g} {name}"

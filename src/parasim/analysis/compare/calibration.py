@@ -10,7 +10,6 @@ from itertools import product
 
 import numpy as np
 from scipy.optimize import least_squares
-from tqdm import tqdm
 
 from parasim.analysis.compare.model import Model, Parameters
 from parasim.analysis.compare.replay import Case
@@ -18,6 +17,7 @@ from parasim.analysis.compare.runs import Run
 from parasim.arrays import FloatArray
 from parasim.collectives.bandwidth import bus_factor
 from parasim.errors import InputError
+from parasim.io.progress import progress_bar
 
 INSIDE_RATIO = 10  # how much faster a link inside a node is taken to be, if no run tells
 _ROUNDS = 4
@@ -69,7 +69,7 @@ def calibrate(
     fit = _Fit(model, [case for case in cases if not case.is_held_out], guess, fixed, engine)
     values = best = fit.start
     least_loss = np.inf
-    with tqdm(desc="calibrating", total=_ROUNDS, delay=1, leave=False, disable=None) as bar:
+    with progress_bar("calibrating", total=_ROUNDS) as bar:
         for done in range(_ROUNDS + 1):
             times, *stepped = fit.simulate(values, with_steps=done < _ROUNDS)
             if (loss := fit.loss(times.min(axis=1), values)) < least_loss:

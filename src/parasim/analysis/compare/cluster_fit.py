@@ -10,11 +10,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import least_squares
-from tqdm import tqdm
 
 from parasim.analysis.compare.cluster_replay import Replay
 from parasim.arrays import FloatArray
 from parasim.errors import InputError, collected_warnings
+from parasim.io.progress import progress_bar
+from parasim.io.units import significant
 from parasim.system.cluster.options import Cluster
 
 
@@ -97,7 +98,7 @@ def _trials_of_nic_counts(
     ):  # they use one NIC of any count
         trial = searches[0].best_from(searches[0].with_line_rate(values))
         return [trial._replace(base=each.base) for each in searches]
-    progress = tqdm(searches, "calibrating", delay=1, leave=False, disable=None)
+    progress = progress_bar("calibrating", searches)
     rough = {each: each.best_from(each.with_line_rate(values), rounds=1) for each in progress}
     least = min(trial.error for trial in rough.values())
     return [
@@ -248,7 +249,7 @@ def _grown(shares: dict[str, FloatArray], growth: Values) -> FloatArray:
 
 def _rounded(name: str, value: float) -> float:
     line_rates = (rate for rate in _LINE_RATES if name == NIC and abs(value / rate - 1) < _NEAR_LINE_RATE)
-    return next(line_rates, float(f"{value:.3g}"))
+    return next(line_rates, significant(value, 3))
 
 
 def _told_apart(shares: dict[str, FloatArray], distinct: float) -> tuple[list[str], dict[str, str | None]]:

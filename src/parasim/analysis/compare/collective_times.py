@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
-from tqdm import tqdm
 
 from parasim.analysis.compare.replay import graph_of
 from parasim.analysis.compare.runs import opcode_named
 from parasim.api import simulate
 from parasim.errors import InputError, located, warn
 from parasim.io.files import PathLike
+from parasim.io.progress import progress_bar
 from parasim.io.tables import Row, read_table
 from parasim.io.units import whole_number
 from parasim.system.cluster.nodes import NODES
@@ -90,8 +90,7 @@ def _point(row: Row) -> Point:
 def compare(points: Sequence[Point], simulated_s: Sequence[float] | None = None) -> pd.DataFrame:
     """A row for each point. A fit gives the times that its own constants lead to."""
     if simulated_s is None:
-        progress = tqdm(points, desc="simulating", delay=1, leave=False, disable=None)
-        simulated_s = [point.simulated_s() for point in progress]
+        simulated_s = [point.simulated_s() for point in progress_bar("simulating", points)]
     columns = ["curve", "cluster", "collective", "bytes", "band", "measured_s"]
     rows = [(each.curve, each.site, each.opcode, each.size, each.band, each.measured_s) for each in points]
     table = pd.DataFrame(rows, columns=columns).assign(simulated_s=simulated_s)

@@ -1,13 +1,12 @@
 """Measured against simulated: on a given system, or on one that is calibrated first."""
 
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from tqdm import tqdm
 
 from parasim.analysis.compare import cluster_file
 from parasim.analysis.compare.calibration import INSIDE_RATIO, calibrate, check_times, first_guess
@@ -18,6 +17,7 @@ from parasim.analysis.compare.replay import Case, cases_of, check_each_serves
 from parasim.analysis.compare.runs import Run
 from parasim.collectives.bandwidth import bandwidths
 from parasim.errors import InputError, warn
+from parasim.io.progress import progress_bar
 from parasim.system.cluster.loading import is_cluster
 from parasim.system.loading import load_system
 from parasim.system.supersim.fitted import with_caveat
@@ -69,7 +69,7 @@ def compare_runs(runs: Sequence[Run], request: Request) -> LogComparison:
         system = load_system(request.system, request.overrides, max(len(run.node_of_rank) for run in runs))
         cases = _cases(runs, system, request)
     return LogComparison(
-        system.name, fitted, runs, [_table(own, system, request) for own in _progress(cases)]
+        system.name, fitted, runs, [_table(own, system, request) for own in progress_bar("simulating", cases)]
     )
 
 
@@ -86,13 +86,9 @@ def _on_cluster(runs: Sequence[Run], source: Any, request: Request) -> LogCompar
         fitted = Fitted(cluster_file.by_name(found), cluster_file.in_words(found), text, notes)
     tables = [
         _beside_measured(each.run, each.timed(cluster, each.run.times_by_size(), request.engine), request)
-        for each in _progress(replays)
+        for each in progress_bar("simulating", replays)
     ]
     return LogComparison(name, fitted, runs, tables)
-
-
-def _progress(items: Sequence[Any]) -> Iterable[Any]:
-    return tqdm(items, desc="simulating", delay=1, leave=False, disable=None)
 
 
 def errors_of(table: pd.DataFrame) -> dict[str, Any]:

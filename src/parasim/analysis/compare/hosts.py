@@ -8,6 +8,7 @@ import numpy as np
 
 from parasim.analysis.compare.runs import Run
 from parasim.errors import InputError, warn
+from parasim.io.wording import counted
 from parasim.system.system import System
 
 NODE_PREFIX = "inside"  # a router of such a name is the inside of a node
@@ -64,10 +65,10 @@ def _warn_unless_hosts_match(run: Run, system: str, routers: Routers, places: Se
     used = [routers.of_rank[place] for place in places]
     if len(set(zip(run.node_of_rank, used, strict=True))) == run.nodes == len(set(used)):
         return
-    ran = f"{run.source}: its {len(places)} ranks ran on {_counted(run.nodes, 'host')}"
+    ran = f"{run.source}: its {len(places)} ranks ran on {counted(run.nodes, 'host')}"
     if routers.are_nodes or routers.are_like_nodes:
         warn(
-            f"{ran}, but take {_counted(len(set(used)), 'node')} of {system}, up to {max(Counter(used).values())} on "
+            f"{ran}, but take {counted(len(set(used)), 'node')} of {system}, up to {max(Counter(used).values())} on "
             "each. Hosts and nodes do not match, so messages use other links than they did. Give a system "
             f"with a router for each host, named {NODE_PREFIX}0, {NODE_PREFIX}1 and so on"
         )
@@ -76,7 +77,3 @@ def _warn_unless_hosts_match(run: Run, system: str, routers: Routers, places: Se
             f"{ran}, but {system} has no nodes to match them, so messages within a host cross the network like "
             f"any others. A node is a router named {NODE_PREFIX}0, {NODE_PREFIX}1 and so on"
         )
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
-from tqdm import tqdm
 
 from parasim.api import simulate
 from parasim.errors import InputError, ParaSimError, collected_warnings, located, unknown, warn
 from parasim.io.files import PathLike
+from parasim.io.progress import progress_bar
 from parasim.io.tables import Row, read_table
 from parasim.system.cluster.nodes import NODES
 from parasim.system.cluster.options import Cluster
@@ -115,7 +115,7 @@ def measured_s(row: Row) -> float:
 
 def compare(rows: Sequence[Row]) -> pd.DataFrame:
     """A row for each run. One that cannot be simulated has the cause in `remarks`, and costs no other."""
-    progress = tqdm(rows, desc="simulating", unit="run", delay=1, leave=False, disable=None)
+    progress = progress_bar("simulating", rows, unit="run")
     table = pd.DataFrame([_compared(row) for row in progress], columns=_RESULTS)
     failed = table[table["simulated_s"].isna()]
     if len(failed) == len(table):

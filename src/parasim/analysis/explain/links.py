@@ -6,7 +6,7 @@ import numpy as np
 
 from parasim.arrays import FloatArray, occurrence
 from parasim.engines.result import Result
-from parasim.io.units import format_size
+from parasim.io.units import format_size, significant
 from parasim.system.system import System
 
 
@@ -22,7 +22,7 @@ class LinkLoad(NamedTuple):
 
     @property
     def carried(self) -> str:
-        return format_size(float(f"{self.bytes:.4g}"))  # rounded first, or some of a list would be in KiB
+        return format_size(significant(self.bytes, 4))  # rounded first, or some of a list would be in KiB
 
 
 def position_names(result: Result, system: System) -> list[str]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from parasim.analysis.explain.critical_path import by_instruction
 from parasim.engines.overview import jobs_table
 from parasim.io.overview import Table, fields
-from parasim.io.units import format_size, format_time
+from parasim.io.units import format_size, format_time, significant
 
 if TYPE_CHECKING:
     from parasim.analysis.explain.explanation import Explanation
@@ -42,7 +42,7 @@ def overview_of(explanation: "Explanation") -> list[Table]:
     ]
     links = [(load.link, load.carried, f"{load.utilisation:.1%}") for load in explanation.links if load.bytes]
     shared = [
-        (link, ", ".join(f"{row['job']}: {format_size(float(format(row['bytes'], '.4g')))}" for row in rows))
+        (link, ", ".join(f"{row['job']}: {format_size(significant(row['bytes'], 4))}" for row in rows))
         for link, rows in groupby(explanation.meetings, lambda row: row["link"])
     ]
     return [

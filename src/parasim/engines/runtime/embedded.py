@@ -5,7 +5,6 @@ from collections.abc import Callable
 from typing import Protocol
 
 import numpy as np
-from tqdm import tqdm
 
 from parasim import limits
 from parasim.arrays import FloatArray, IntArray
@@ -21,6 +20,7 @@ from parasim.engines.runtime.switches import Work, with_switches
 from parasim.engines.runtime.traffic import Traffic
 from parasim.engines.runtime.waits import Waits
 from parasim.errors import DeadlockError, InputError, ParaSimError, warn
+from parasim.io.progress import progress_bar
 from parasim.system.faults.ranks import Paces, paces_of
 from parasim.system.hardware import EndPoint
 from parasim.system.placement import place
@@ -201,10 +201,8 @@ def run_to_end(
     if advance(runtime):
         return
     deadline += time.monotonic() - started  # the first call may have compiled the kernel
-    style = "simulating {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
-    with tqdm(
-        total=total, delay=1, leave=False, disable=None if options.progress else True, bar_format=style
-    ) as bar:
+    style = "{desc} {percentage:3.0f}%|{bar}| {elapsed}<{remaining}"
+    with progress_bar("simulating", shown=options.progress, total=total, bar_format=style) as bar:
         while not advance(runtime):
             executed = int(runtime.state.executed[0])
             bar.update(executed - bar.n)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from parasim import limits
 from parasim.errors import InputError
 from parasim.graph.facts import STEP_PARTS
+from parasim.io.wording import counted
 from parasim.report.designs import front, rival_designs
 from parasim.report.figures.headings import heading_of
 from parasim.report.saturation import LOAD, saturation_of
@@ -124,7 +125,7 @@ def _with_saturation(chart: Chart, rows: list[Row], count: int) -> Chart:
         for key, panel in curves.items()
     }
     lost = sum(key not in chart.panels for key in curves)
-    remarks = [f"{lost} panel{'s' * (lost > 1)} with only saturated points left out"] * bool(lost)
+    remarks = [f"{counted(lost, 'panel')} with only saturated points left out"] * bool(lost)
     caption = [*chart.caption, "× marks the first load that saturates the network"]
     return replace(chart, saturation=saturation, caption=caption, remarks=chart.remarks + remarks)
 
@@ -163,7 +164,7 @@ def _stacked(plot: Plot, points: list[Row], options: Options) -> Chart:
 
 
 def _left_out(count: int, lack: str) -> list[str]:
-    return [f"{count:,} point{'s' * (count > 1)} with {lack} left out"] if count else []
+    return [f"{counted(count, 'point')} with {lack} left out"] if count else []
 
 
 def _marks(plot: Plot, rows: list[Row]) -> list[Mark]:

@@ -1,6 +1,6 @@
 """What axes and captions call a column."""
 
-from parasim.report.page.markup import listed
+from parasim.io.wording import listed
 from parasim.study.config.plots import STEP_SPLIT, Plot
 from parasim.study.results.columns import MEASURES
 

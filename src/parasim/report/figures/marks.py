@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.cm import ScalarMappable
 
 from parasim.graph.facts import STEP_PARTS
+from parasim.io.units import significant
 from parasim.report.figures.axes import COLOURS, LETTER_INCHES, colour, dashes, look, marker
 from parasim.report.figures.chart import Key, Mark, Panel
 from parasim.report.figures.scales import Categories, Quantity, Scale
@@ -135,7 +136,7 @@ def cells(
         (rows.position(key), x.position(mark.x)): mark for key, marks in panel.items() for mark in marks
     }
     grid = np.full([1 + max(each) for each in zip(*placed, strict=True)], np.nan)
-    texts = {place: quantity.text(float(f"{mark.y:.3g}")) for place, mark in placed.items()}
+    texts = {place: quantity.text(significant(mark.y, 3)) for place, mark in placed.items()}
     has_room = max(map(len, texts.values())) * LETTER_INCHES * 0.9 < inches
     for (row, column), mark in placed.items():
         grid[row, column] = mark.y

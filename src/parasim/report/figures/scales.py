@@ -11,6 +11,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import FixedLocator, FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from parasim.io.units import significant
 from parasim.report.figures.axes import LETTER_INCHES, wrapped
 from parasim.report.figures.headings import heading_of
 from parasim.report.selection import value_name
@@ -49,7 +50,7 @@ class Quantity:
         return cls(f"{heading} ({name})" if name else heading, units[name])
 
     def text(self, value: float) -> str:
-        return number_text(float(f"{value / self.unit:.12g}"))
+        return number_text(significant(value / self.unit, 12))
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
+from parasim.io.wording import listed
 from parasim.report.figures.headings import caption_of, heading_of
-from parasim.report.page.markup import listed
 from parasim.report.saturation import is_all_traffic
 from parasim.report.selection import varying
 from parasim.study.config.plots import Plot

@@ -7,8 +7,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from parasim.io.units import format_time
+from parasim.io.wording import percent
 from parasim.report.designs import CONDITIONS, front, rival_designs, work_of
-from parasim.report.page.markup import percent
 from parasim.report.points import rows_of_points
 from parasim.report.selection import name_of
 from parasim.report.winner import TIE_SHARE

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from parasim.io.units import format_size, format_time
-from parasim.report.page.markup import between, listed, percent
+from parasim.io.units import format_size, format_time, significant
+from parasim.io.wording import between, listed, percent
 from parasim.report.rivals import SETTING, setting_name
 from parasim.report.selection import varying
 from parasim.report.winner import Contest, why_tied
@@ -114,4 +114,4 @@ def _crossover(left: Contest, right: Contest) -> str:
         return ""
     behind, ahead = left.correct[after].mean_s - left.time_s, right.correct[before].mean_s - right.time_s
     size = left.size + (right.size - left.size) * behind / (behind + ahead)
-    return f"It overtakes {before} near {format_size(float(f'{size:.3g}'))}."
+    return f"It overtakes {before} near {format_size(significant(size, 3))}."

@@ -8,8 +8,8 @@ from typing import Any
 import pandas as pd
 
 from parasim.io.units import format_size, format_time
+from parasim.io.wording import between, listed, percent
 from parasim.report.page.cheapest import Cheapest, cheapest
-from parasim.report.page.markup import between, listed, percent
 from parasim.report.rivals import RIVALS, SETTING, may_differ_in_samples, setting_name, with_rivals
 from parasim.report.saturation import is_traffic, saturation_lines
 from parasim.report.selection import name_of, varying

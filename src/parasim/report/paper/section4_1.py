@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from parasim.io.units import format_size
+from parasim.io.units import format_size, significant
 from parasim.report.figures.axes import colour, dashes, marker, size_axis, time_axis, wrapped
 from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.paper.comparison import FIXED_IN_PAPER, compare, paper_points, summarise, with_paper
@@ -251,4 +251,4 @@ def _shape_and_bandwidth(system: str) -> tuple[str, str]:
 
 
 def _rounded(size: float) -> str:
-    return format_size(float(f"{size:.3g}"))
+    return format_size(significant(size, 3))

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from parasim.io.units import significant
 from parasim.report.figures.axes import colour, look, size_axis, time_axis, wrapped
 from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.points import along, points_of
@@ -95,7 +96,7 @@ def _draw_lines(axes: Axes, rows: pd.DataFrame, algorithms: list[str], all_times
     axes.set_ylabel(axes.get_ylabel().replace("Mean finish", "All-reduce"))
     largest = rows[rows["bytes"] == rows["bytes"].max()]
     # A logarithmic axis hides a factor of two, so the times at the largest size are spelled out.
-    lines = [f"{row.algorithm}: {float(f'{1e3 * row.time_s:.3g}'):g} ms" for row in largest.itertuples()]
+    lines = [f"{row.algorithm}: {significant(1e3 * row.time_s, 3):g} ms" for row in largest.itertuples()]
     text = "\n".join([f"At {name_of(largest.iloc[0], ['bytes'])}", *lines])
     axes.text(0.04, 0.97, text, transform=axes.transAxes, va="top", fontsize=8)
 
@@ -108,7 +109,7 @@ def _draw_bars(axes: Axes, rows: pd.DataFrame, algorithms: list[str], all_times:
         spread = np.maximum([times - series["least_s"], series["most_s"] - times], 0)
         label = _NAMES.get(str(algorithm), algorithm)
         bars = axes.bar(places, times, width, yerr=spread, color=colour(index), label=label)
-        axes.bar_label(bars, [f"{float(f'{1e3 * time:.3g}'):g}" for time in times], fontsize=7, padding=1)
+        axes.bar_label(bars, [f"{significant(1e3 * time, 3):g}" for time in times], fontsize=7, padding=1)
     # The least of each system's bars, since an algorithm adds its reductions to the busy time.
     compute_s, middles = rows.groupby("system", sort=False)["compute_s"].min(), np.arange(len(systems))
     axes.hlines(compute_s, middles - 0.5, middles + 0.5, "black", ":", label="computation alone")

@@ -25,6 +25,7 @@ from parasim.engines.result import Result
 from parasim.errors import InputError, collected_warnings, located, warn
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
+from parasim.io.progress import progress_bar
 from parasim.search.plans.bounds import Candidate, Layers
 from parasim.search.plans.rehearsal import rehearse
 from parasim.search.plans.space import SEARCHED, Choices, Space
@@ -66,9 +67,8 @@ def search(
 ) -> Found:
     """`given` has the options of `train`. With `leaders`, so many plans are simulated, whatever that takes."""
     space = Space(given)
-    style = "planning {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
-    hidden = None if progress else True  # None: only on a terminal
-    bar = tqdm(total=1, delay=1, leave=False, disable=hidden, bar_format=style, miniters=0)
+    style = "{desc} {percentage:3.0f}%|{bar}| {elapsed}{postfix}"
+    bar = progress_bar("planning", shown=progress, total=1, bar_format=style, miniters=0)
     with bar, collected_warnings([]):
         found = _Search(space, Timing(system, space.ranks, simulate, seed), simulate, leaders).run(bar)
     if not found.outcomes:

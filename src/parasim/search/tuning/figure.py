@@ -9,7 +9,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from parasim.collectives.policy import Policy, SystemRules
-from parasim.io.units import format_size
+from parasim.io.units import format_size, significant
 from parasim.report.figures import axes as common
 from parasim.report.figures import output
 from parasim.search.tuning.curves import Curves
@@ -67,7 +67,7 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
                         "textcoords": "offset points",
                         "fontsize": 6.5,
                     }
-                    axes.annotate(format_size(float(f"{start:.3g}")), (start, row), **place)
+                    axes.annotate(format_size(significant(start, 3)), (start, row), **place)
         axes.plot(
             [max(size, 1) for size in curves.sizes], [row - 0.15] * len(curves.sizes), "k.", markersize=3
         )

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from parasim.collectives.policy import Rule
+from parasim.io.units import significant
 from parasim.search.tuning.curves import Curves
 from parasim.study.config.tuning_keys import TuningKeys
 
@@ -78,7 +79,7 @@ def _samples(
 def _rules(model: Any, family: str, families: list[str]) -> list[Rule]:
     """The model's answer in each cell between the splits of its trees, with equal neighbours merged."""
     rank_starts = sorted({1, *(math.floor(2**split + 1e-3) + 1 for split in _splits(model, _RANKS))})
-    size_starts = sorted({0, *(round(float(f"{2**split:.4g}")) for split in _splits(model, _SIZE))})
+    size_starts = sorted({0, *(round(significant(2**split, 4)) for split in _splits(model, _SIZE))})
     middles = [(start + end - 1) / 2 for start, end in pairwise([*size_starts, 2 * size_starts[-1] + 1])]
     rules, previous = [], None
     for ranks in rank_starts:

@@ -5,10 +5,10 @@ from statistics import fmean
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
 from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.errors import InputError, ParaSimError, unknown, warn
+from parasim.io.progress import progress_bar
 from parasim.search.tuning.candidates import candidate_labels, check_candidate
 from parasim.search.tuning.curves import Curves
 from parasim.search.tuning.search import search
@@ -51,7 +51,7 @@ class Simulations:
 
     def run(self) -> list[Curves]:
         keys, candidates = self._keys, {curves: list(each) for curves, each in self._setups.items()}
-        with tqdm(total=self._budget(), desc=self._opcode, delay=1, disable=None, leave=False) as self._bar:
+        with progress_bar(self._opcode, total=self._budget()) as self._bar:
             budget = self._budget() // len(keys.seeds)
             search(candidates, self._sizes, budget, keys.explore, keys.training_seed, self._measure)
         for message in dict.fromkeys(line for row in self.rows for line in row["warnings"].splitlines()):

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from parasim.errors import ParaSimError
 from parasim.io.files import file_lock
+from parasim.io.wording import counted
 from parasim.study import layout
 from parasim.study.config import hlo_examples
 from parasim.study.run.closing import closing_lines
@@ -43,11 +44,11 @@ class Run:
         for study, stored in self._plan.stored.items():
             points = sum(len(series.runs) for series in self._plan.planned[study])
             name = self._plan.studies[study].name
-            say(f"{name}: {_counted(points, 'point')}, {stored:,} stored already")
+            say(f"{name}: {counted(points, 'point')}, {stored:,} stored already")
         if orders := [self._plan.order(name) for name in self._scheduler.names_of_jobs("simulate")]:
             self._progress = Progress(orders)
             say(
-                f"Simulating {_counted(self._progress.total, 'distinct point')} in {_counted(len(orders), 'job')}"
+                f"Simulating {counted(self._progress.total, 'distinct point')} in {counted(len(orders), 'job')}"
             )
             self._progress.start()
 
@@ -90,7 +91,3 @@ class Run:
         needed = {path for study in studies for path in self._plan.study_inputs(study)}
         examples = hlo_examples.examples().values()
         return [each for each in examples if each.local in needed and not each.local.exists()]
-
-
-def _counted(count: int, thing: str) -> str:
-    return f"{count:,} {thing}{'' if count == 1 else 's'}"

@@ -20,6 +20,7 @@ from parasim.analysis.compare.runs import COLLECTIVES, OPCODE_BY_SQUASHED_NAME, 
 from parasim.collectives.bandwidth import GIGABYTE, SHARED_OPCODES, bus_factor, squashed
 from parasim.errors import InputError, located, warn
 from parasim.graph.ir import REDUCING_OPCODES
+from parasim.io.wording import abridged
 
 _ROOTED = ("broadcast", "reduce", "gather", "scatter")
 _TIMES = ("time", "cputime")
@@ -110,10 +111,9 @@ def _rows(table: Table, in_place: bool) -> list[_Row]:
     if table.rows and (not starts or (in_place and len(starts) == 1 and table.halves != ["in-place"])):
         raise InputError(f"the table has no column of {'in-place ' if in_place else ''}times")
     read = [(line, _row(row, table.columns, starts, in_place)) for line, row in table.rows]
-    if damaged := [str(line) for line, row in read if row is None]:
-        more = f" and {len(damaged) - 5} more" if len(damaged) > 5 else ""
+    if damaged := [line for line, row in read if row is None]:
         warn(
-            f"{table.source}: left out {table.row_word} {', '.join(damaged[:5])}{more}: not a whole row, or its "
+            f"{table.source}: left out {table.row_word} {abridged(damaged, 5)}: not a whole row, or its "
             "size over its time in µs is not its algbw"
         )
     return [row for _, row in read if row and row.size]

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from parasim.errors import warn
+from parasim.io.wording import abridged
 from parasim.workloads.importers.hlo.costs import ELEMENTWISE
 from parasim.workloads.importers.hlo.custom_calls import PARTITIONER_MARKS
 from parasim.workloads.importers.hlo.module import Module
@@ -60,9 +61,7 @@ class Caveats:
     def warn(self, source: object) -> None:
         for wording, names in self._names.items():
             separator = "; " if any(", " in name for name in names) else ", "
-            listed = separator.join(list(names)[:_MOST_LISTED])
-            more = f" and {len(names) - _MOST_LISTED} more" if len(names) > _MOST_LISTED else ""
-            warn(f"{source}: {wording.format(listed + more)}")
+            warn(f"{source}: {wording.format(abridged(list(names), _MOST_LISTED, separator))}")
 
 
 def warn_if_cut_short(source: object, module: Module) -> None:
