@@ -48,12 +48,22 @@ def flag_of(model: type[Options], name: str, *spelling: str, **settings: Any) ->
     )
     if not flag.is_also_switch:
         return option
-    # For the help alone: `with_switch_values` replaces it.
+    # For the help alone: `_with_switch_values` replaces it.
     negation = click.option(f"--no-{long[2:]}", is_flag=True, expose_value=False, help=f"As {long}=false.")
     return lambda command: option(negation(command))
 
 
-def with_switch_values(model: type[Options], words: list[str]) -> list[str]:
+def command_class(model: type[Options]) -> type[click.Command]:
+    """For a command with the model's flags, of which some take a value and also serve as switches."""
+
+    class WithSwitches(click.Command):
+        def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+            return super().parse_args(ctx, _with_switch_values(model, args))
+
+    return WithSwitches
+
+
+def _with_switch_values(model: type[Options], words: list[str]) -> list[str]:
     """The words of a command, with a value for each flag that may have one and is used as a switch."""
     words = list(words)
     for name, field in model.model_fields.items():

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from parasim.cli.flags import flag_of, with_switch_values
+from parasim.cli.flags import command_class, flag_of
 from parasim.workloads.generators.base import Generator
 from parasim.workloads.jobs import JobOptions, together
 from parasim.workloads.loading import load
@@ -15,10 +15,6 @@ _TARGET = "TARGET: A .pb or .textproto file. With %d in its name, a file for eac
 
 
 def _command(name: str, model: type[Generator]) -> click.Command:
-    class Command(click.Command):
-        def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-            return super().parse_args(ctx, with_switch_values(model, args))
-
     def generate(target: str, **options: Any) -> None:
         save(model(**options).graph(), target)
 
@@ -30,7 +26,7 @@ def _command(name: str, model: type[Generator]) -> click.Command:
     arguments = [f"{each.upper()}: {model.model_fields[each].description}" for each in subject]
     return click.command(
         name,
-        cls=Command,
+        cls=command_class(model),
         params=[click.Argument([each]) for each in (*subject, "target")],
         help=model.__doc__,
         epilog="\n\n".join([*arguments, _TARGET]),

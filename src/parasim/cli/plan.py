@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from parasim.cli.flags import flag_of, with_switch_values
+from parasim.cli.flags import command_class, flag_of
 from parasim.cli.output import json_option, print_json, print_table
 from parasim.engines import ENGINE_NAMES
 from parasim.io.units import format_time
@@ -34,11 +34,6 @@ _OWN_FLAGS: dict[str, dict[str, Any]] = {
 }
 
 
-class _Command(click.Command):
-    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
-        return super().parse_args(ctx, with_switch_values(Training, args))
-
-
 def _training_flags(function: Any) -> Any:
     others = (name for name in Training.model_fields if name not in ("model", *_OWN_FLAGS))
     for name in reversed([*_OWN_FLAGS, *others]):
@@ -48,7 +43,7 @@ def _training_flags(function: Any) -> Any:
     return function
 
 
-@click.command(cls=_Command)
+@click.command(cls=command_class(Training))
 @click.argument("model")
 @click.argument("overrides", nargs=-1, metavar="[OVERRIDE]...")
 @click.option("--system", required=True, metavar="LABEL|FILE", help="Such as dgx-h100, or a cluster's YAML.")

@@ -13,9 +13,9 @@ from parasim.collectives.libraries.nccl.layout import layout_key
 from parasim.collectives.libraries.nccl.options import NCCL
 from parasim.collectives.synthesis import algorithm as synthesis
 from parasim.errors import InputError, located, unknown
+from parasim.graph.ir import ROOTED_OPCODES
 
 _TWO_PHASE = ("all-reduce", "reduce-scatter", "all-gather")
-_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 
 ALGORITHMS = {
     algorithm.name: algorithm
@@ -33,9 +33,9 @@ ALGORITHMS = {
         Algorithm("halving-doubling", _TWO_PHASE, knomial.halving_doubling),
         Algorithm("sra-knomial", ("all-reduce",), sra.sra_knomial),
         Algorithm("bruck", (*_TWO_PHASE, "all-to-all"), exchanges.bruck),
-        Algorithm("direct", (*_TWO_PHASE, "all-to-all", *_ROOTED), exchanges.direct),
+        Algorithm("direct", (*_TWO_PHASE, "all-to-all", *ROOTED_OPCODES), exchanges.direct),
         Algorithm("pairwise", ("all-to-all",), exchanges.pairwise),
-        Algorithm("binomial-tree", ("all-reduce", *_ROOTED, "barrier"), trees.binomial_tree),
+        Algorithm("binomial-tree", ("all-reduce", *ROOTED_OPCODES, "barrier"), trees.binomial_tree),
         Algorithm("double-binary-tree", ("all-reduce", "broadcast", "reduce"), trees.double_binary_tree),
         Algorithm("chain", ("broadcast", "reduce"), trees.chain),
         Algorithm("scatter-allgather", ("broadcast", "reduce"), trees.scatter_allgather),

@@ -19,6 +19,7 @@ BARE = (
 TIMED_OPCODES = frozenset({"delay", "infeed", "outfeed"})
 CONTROL_OPCODES = frozenset({"call", "conditional", "while"})
 REDUCING_OPCODES = frozenset({"all-reduce", "reduce", "reduce-scatter"})
+ROOTED_OPCODES = ("broadcast", "reduce", "gather", "scatter")
 COLLECTIVE_OPCODES = REDUCING_OPCODES | {
     "all-gather",
     "all-to-all",

@@ -15,7 +15,8 @@ import charset_normalizer
 from parasim.errors import InputError, ParaSimError
 
 PathLike = str | os.PathLike[str]
-FORMULA_START = r"'*\s*[=+@-]"
+_FORMULA_START = r"'*\s*[=+@-]"
+SPREADSHEET_ESCAPE = re.compile(f"^'(?={_FORMULA_START})")  # what `spreadsheet_safe` adds
 _ENCODINGS = ["utf_8", "utf_16", "cp1252", "latin_1"]  # the last fits any bytes, so one always fits
 _FENCED = re.compile(r"(\s*)```\w*(\n.*\n)```\s*", re.DOTALL)
 
@@ -121,7 +122,7 @@ def write_file(path: PathLike, content: str | bytes) -> None:
 
 def spreadsheet_safe(text: str) -> str:
     """A CSV cell that a spreadsheet shows as text: an apostrophe goes in front of what looks like a formula."""
-    return f"'{text}" if re.match(FORMULA_START, text) else text
+    return f"'{text}" if re.match(_FORMULA_START, text) else text
 
 
 @contextmanager

@@ -31,6 +31,10 @@ class Row:
     decimal_mark: str  # empty if the file does not show which it uses
     first_cell: str = ""  # that is not empty, in any column
 
+    @property
+    def place(self) -> str:
+        return f"{self.path}, line {self.line}"
+
     def text(self, key: str) -> str:
         return self.cells.get(key, "")
 
@@ -55,7 +59,7 @@ class Row:
         return value
 
     def error(self, key: str, cause: str) -> InputError:
-        return InputError(f"{self.path}, line {self.line}, column {self.titles.get(key, key)!r}: {cause}")
+        return InputError(f"{self.place}, column {self.titles.get(key, key)!r}: {cause}")
 
 
 def read_table(

@@ -9,13 +9,13 @@ from typing import Any
 import pandas as pd
 
 from parasim.errors import InputError
+from parasim.graph.ir import ROOTED_OPCODES
 from parasim.report.selection import name_of
 from parasim.report.what_ran import is_unchecked, is_wrong, label_of, what_ran
 from parasim.study.results.columns import POINT_COLUMNS, options_in
 
 _OPTIONAL_TEXT = ("algorithms_used", "warnings", "collective", "sweeps", "engine", "options", "faults")
 _OF_ONE_RUN = ("seed", "warnings", "bound_by")
-_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 
 
 def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
@@ -157,7 +157,7 @@ def _is_judged_by_last_rank(runs: pd.DataFrame) -> pd.Series:
         runs["bytes"].notna() & (runs["algorithms_used"] != "") & (runs.get("job1", "") == "")
     )
     is_benchmark = workloads.isin(workloads[is_sized_collective | (collectives != "")])
-    return ~is_benchmark | workloads.isin(workloads[collectives.isin(_ROOTED)])
+    return ~is_benchmark | workloads.isin(workloads[collectives.isin(ROOTED_OPCODES)])
 
 
 def _correctness(runs: pd.DataFrame) -> dict[str, pd.Series]:

@@ -10,6 +10,7 @@ import pandas as pd
 from parasim.report.points import options_of
 from parasim.report.selection import name_of, value_name
 from parasim.study.plots.rows import short_name
+from parasim.study.results.columns import CONDITION_COLUMNS
 
 # The columns that hold rivals, and what a sentence calls one.
 RIVALS = {
@@ -25,10 +26,7 @@ SETTING = (
     "variant",
     "system_name",
     "ranks",
-    "processor",
-    "overrides",
-    "faults",
-    "engine_asked",
+    *CONDITION_COLUMNS,
     "algorithm_asked",
 )
 

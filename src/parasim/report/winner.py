@@ -9,9 +9,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from parasim.report.rivals import SETTING
+from parasim.study.results.columns import CONDITION_COLUMNS
 
 # What rival algorithms share, beside the size. The rank count follows from these.
-SETTING_COLUMNS = ("workload", "system", "processor", "overrides", "faults", "engine_asked")
+SETTING_COLUMNS = ("workload", "system", *CONDITION_COLUMNS)
 Setting = tuple[Any, ...]
 TIE_SHARE = 0.001  # a smaller lead is below the error of any engine
 _RESULT = (

@@ -23,7 +23,7 @@ INSIDE_RATIO = 10  # how much faster a link inside a node is taken to be, if no 
 _ROUNDS = 4
 _STEP = 0.1  # of a parameter, for its slope: well above the rounding to cycles
 _SETTLED = 0.02  # the search ends once no parameter moves by more
-_OUTLIER = 0.05  # a relative error beyond this counts by its size, and no longer by its square
+OUTLIER = 0.05  # a relative error beyond this counts by its size, and no longer by its square
 _PULL = 2e-3  # towards the first guess: it decides only what the measurements leave open
 _REACH = np.log(1000.0)  # how far a parameter may go from the first guess
 _DISTINCT = 0.05  # a parameter is open if the others can make up for doubling it, to within this error
@@ -126,7 +126,7 @@ class _Fit:
         return np.concatenate([np.log(predicted / self.measured), _PULL * np.log(values / self.start)])
 
     def loss(self, predicted: FloatArray, values: FloatArray) -> float:
-        return float(np.hypot(_OUTLIER, self.residuals(predicted, values)).sum())
+        return float(np.hypot(OUTLIER, self.residuals(predicted, values)).sum())
 
     def search(self, values: FloatArray, times: FloatArray, slopes: FloatArray) -> FloatArray:
         """The best values on the stand-in, from several starts, since a change of algorithm makes ridges."""
@@ -138,7 +138,7 @@ class _Fit:
 
         choices = [(0.0, -3.0) if name in ("latency_s", "overhead_s") else (0.0,) for name in self.free]
         found = [
-            least_squares(residuals, start, bounds=(-_REACH, _REACH), loss="soft_l1", f_scale=_OUTLIER)
+            least_squares(residuals, start, bounds=(-_REACH, _REACH), loss="soft_l1", f_scale=OUTLIER)
             for start in product(*choices)
         ]
         return self.start * np.exp(min(found, key=lambda each: each.cost).x)

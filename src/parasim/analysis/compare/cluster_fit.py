@@ -11,6 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.optimize import least_squares
 
+from parasim.analysis.compare.calibration import OUTLIER
 from parasim.analysis.compare.cluster_replay import Replay
 from parasim.arrays import FloatArray
 from parasim.errors import InputError, collected_warnings
@@ -46,7 +47,6 @@ _SIZES_IN_ALL, _SIZES_OF_A_RUN = 36, (3, 12)  # that a fit simulates
 _ROUNDS = 4
 _NUDGE = 0.03  # of an option, for its slope
 _SETTLED, _LEAST_GAIN = 0.01, 1e-3  # the search ends once the options, or the mean error, move by less
-_OUTLIER = 0.05  # a relative error beyond this counts by its size, and no longer by its square
 _DISTINCT = 0.03  # an option is open if earlier ones can make up for doubling it, to within this error
 _ABOVE_SCATTER, _ALWAYS_DISTINCT = (
     3,
@@ -231,7 +231,7 @@ class _Search:
             return np.append(np.log(seconds / self._measured), pull * (logs - centre))
 
         found = least_squares(
-            residuals, np.clip(start, *bounds), bounds=bounds, loss="soft_l1", f_scale=_OUTLIER
+            residuals, np.clip(start, *bounds), bounds=bounds, loss="soft_l1", f_scale=OUTLIER
         )
         values = {name: _rounded(name, value) for name, value in zip(free, np.exp(found.x), strict=True)}
         return values, float(np.abs(found.fun[: len(at.seconds)]).mean())

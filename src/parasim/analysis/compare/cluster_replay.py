@@ -1,6 +1,5 @@
 """Simulating what a benchmark ran on a GPU cluster, with as many nodes as it had."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -122,9 +121,4 @@ def _places(run: Run, cluster: Cluster) -> list[int]:
         raise InputError(
             f"it ran on {run.nodes} nodes, but the cluster has only {cluster.nodes}. Leave `nodes` out"
         )
-    taken: Counter[int] = Counter()
-    places = []
-    for node in run.node_of_rank:
-        places.append(node * width + taken[node])
-        taken[node] += 1
-    return places
+    return run.places_on_nodes(width)

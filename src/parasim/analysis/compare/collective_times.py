@@ -75,7 +75,7 @@ def _point(row: Row) -> Point:
     size, measured_s = row.number("bytes"), row.number("time_us") / 1e6
     if not measured_s:
         raise row.error("time_us", "a collective takes more than 0 seconds")
-    with located(f"{row.path}, line {row.line}"):
+    with located(row.place):
         return Point(
             row.text("curve"),
             row.text("cluster"),

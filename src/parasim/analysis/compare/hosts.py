@@ -52,11 +52,7 @@ def places_of(run: Run, system: System, routers: Routers) -> list[int]:
     if not width or run.ranks_per_node > width or run.nodes * width > system.ranks:
         places = list(map(int, np.argsort(np.argsort(run.node_of_rank, kind="stable"))))
     else:
-        taken: Counter[int] = Counter()
-        places = []
-        for node in run.node_of_rank:
-            places.append(node * width + taken[node])
-            taken[node] += 1
+        places = run.places_on_nodes(width)
     _warn_unless_hosts_match(run, system.name, routers, places)
     return places
 

@@ -6,7 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from parasim.arrays import FloatArray
+import numpy as np
+
+from parasim.arrays import FloatArray, occurrence
 from parasim.collectives.bandwidth import bandwidths, squashed
 from parasim.errors import unknown
 
@@ -92,6 +94,11 @@ class Run:
             "nodes": self.nodes,
             "time_of": "mean of ranks" if self.is_mean_of_ranks else "last rank",
         }
+
+    def places_on_nodes(self, width: int) -> list[int]:
+        """For each rank, its place among nodes of so many ranks. It takes the first free one of its node."""
+        nodes = np.array(self.node_of_rank)
+        return list((nodes * width + occurrence(nodes)).tolist())
 
     def time_of(self, finish_s: FloatArray) -> float:
         """As the benchmark takes it, from the times of its ranks."""

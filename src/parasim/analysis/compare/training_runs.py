@@ -96,7 +96,7 @@ def setup_of(row: Row) -> Setup:
     options["precision"] = _choice(row, "precision", {each: each for each in ("bf16", "fp16", "fp8")})
     _check_mesh(row, options)
     nodes = _node_options(row, options["ranks"])
-    with located(_place(row)):
+    with located(row.place):
         return Setup(
             Training(model="transformer", processor=processor, scatter_gather=True, **options),
             Cluster(node=_NODE_OF_GPU[processor.name], processor=processor, **nodes),
@@ -124,7 +124,7 @@ def compare(rows: Sequence[Row]) -> pd.DataFrame:
         if pd.isna(result.simulated_s):
             warn(f"{row.text('id')} is left out: {result.remarks!s}")
         elif result.remarks:
-            warn(f"{row.text('id')} ({_place(row)}): {result.remarks!s}")
+            warn(f"{row.text('id')} ({row.place}): {result.remarks!s}")
     table["error"] = table["simulated_s"] / table["measured_s"] - 1
     table["memory_error"] = table["simulated_memory_gb"] / table["measured_memory_gb"] - 1
     return table
@@ -156,16 +156,12 @@ def _compared(row: Row) -> dict[str, Any]:
                 result["measured_memory_gb"] = memory_gb
             setup = setup_of(row)
             result |= {"kind": setup.kind, "gpus": setup.training.ranks}
-            with located(_place(row)):
+            with located(row.place):
                 result["simulated_memory_gb"] = setup.training.step().memory.total / 1e9
                 result["simulated_s"] = float(simulate(setup.training.graph(), setup.cluster).finish_s.max())
     except ParaSimError as error:
         remarks = [str(error)]
     return result | {"remarks": "; ".join(remarks)}
-
-
-def _place(row: Row) -> str:
-    return f"{row.path}, line {row.line}"
 
 
 def _count(row: Row, column: str) -> int:

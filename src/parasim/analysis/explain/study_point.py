@@ -15,10 +15,10 @@ from parasim.study.config.model import Study
 from parasim.study.plan.planning import Planner
 from parasim.study.plan.points import Point
 from parasim.study.plan.rendering import check_system
-from parasim.study.results.columns import RATE_UNITS, in_unit_of, options_in, unit_of
+from parasim.study.results.columns import CONDITION_COLUMNS, RATE_UNITS, in_unit_of, options_in, unit_of
 from parasim.study.results.record import doubts_about
 
-_NAMES = ("workload", "system", "algorithm", "processor", "overrides", "faults", "engine_asked")
+_NAMES = ("workload", "system", "algorithm", *CONDITION_COLUMNS)
 SELECTORS = (
     "workload",
     "system",

@@ -13,8 +13,9 @@ from parasim.report.figures.axes import look, size_axis, wrapped
 from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.points import along, points_of
 from parasim.report.selection import name_of, split, varying
+from parasim.study.results.columns import CONDITION_COLUMNS
 
-_SETUP = ["system", "algorithm", "processor", "overrides", "faults", "engine_asked"]
+_SETUP = ["system", "algorithm", *CONDITION_COLUMNS]
 _MOST_PANELS = 24
 _MOST_IN_LEGEND = 14
 _HEADING = (

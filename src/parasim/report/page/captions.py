@@ -7,19 +7,10 @@ from parasim.report.figures.headings import caption_of, heading_of
 from parasim.report.saturation import is_all_traffic
 from parasim.report.selection import varying
 from parasim.study.config.plots import Plot
+from parasim.study.results.columns import CONDITION_COLUMNS
 from parasim.study.results.record import Record
 
-_LISTS = (
-    "bytes",
-    "ranks",
-    "algorithm_asked",
-    "system_name",
-    "workload",
-    "processor",
-    "overrides",
-    "faults",
-    "engine_asked",
-)
+_LISTS = ("bytes", "ranks", "algorithm_asked", "system_name", "workload", *CONDITION_COLUMNS)
 _CAPTIONS = {
     "collectives": {"1": "The bus bandwidth of each collective against the message size."},
     "speed_up": {"1": "The speed-up over the study's first algorithm against the message size."},

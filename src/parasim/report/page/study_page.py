@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from parasim.errors import InputError
-from parasim.io.files import FORMULA_START, read_bytes, read_text
+from parasim.io.files import SPREADSHEET_ESCAPE, read_bytes, read_text
 from parasim.io.units import format_size, format_time
 from parasim.report.figures.figure_sets import find_figure_set
 from parasim.report.page.captions import captions_of
@@ -104,7 +104,7 @@ def _small_table(path: Path | None) -> list[list[str]]:
         return []
     table = pd.read_csv(path, keep_default_na=False, na_values=[""]).dropna(axis="columns", how="all")
     rows = [
-        [re.sub(f"^'(?={FORMULA_START})", "", _label(str(name), value)) for name, value in row.items()]
+        [SPREADSHEET_ESCAPE.sub("", _label(str(name), value)) for name, value in row.items()]
         for row in table.to_dict("records")
     ]
     return [[name.removesuffix("_s").replace("_", " ") for name in table.columns], *rows] if rows else []

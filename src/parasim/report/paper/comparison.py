@@ -5,9 +5,10 @@ from pathlib import Path
 import pandas as pd
 
 from parasim.report.selection import split, varying
+from parasim.study.results.columns import CONDITION_COLUMNS
 
 # The lists that the paper holds fixed. If a user varies one, each of its values is compared on its own.
-FIXED_IN_PAPER = ("workload", "processor", "overrides", "faults", "engine_asked")
+FIXED_IN_PAPER = ("workload", *CONDITION_COLUMNS)
 _POINT = ["system", "algorithm", "bytes"]
 
 

@@ -9,7 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from parasim.report.figures.axes import colour, time_axis, wrapped
+from parasim.report.figures.axes import COLOURS, colour, time_axis, wrapped
 from parasim.report.figures.output import FigureFolder, blank_figure
 from parasim.report.paper import step_bars
 from parasim.report.selection import split
@@ -28,7 +28,6 @@ _IN_LEGEND = {
     step_bars.SIMULATED_SHARE: "Simulated",
 }
 _HATCHES = ("", "/////", ".....", "xxxxx", "-----", "\\\\\\\\\\")
-_COLOURS = 7
 _MOST_LABELLED = 30  # bars that get their value written on them
 _MOST_INCHES = 24
 
@@ -91,8 +90,7 @@ def _panel(axes: Axes, number: str, rows: pd.DataFrame, styles: dict[str, dict[s
     if number in _Y_LABELS:
         axes.set_ylabel(_Y_LABELS[number])
     else:
-        time_axis(axes, rows["ours"])
-        axes.set_ylabel(axes.get_ylabel().replace("Mean finish", "Communication"))
+        time_axis(axes, rows["ours"], what="Communication time")
         if axes.get_yscale() == "log":  # or the shortest bar would have next to no height
             axes.set_ylim(bottom=rows["ours"].min() / 3)
     if number in ("9", "10"):
@@ -116,7 +114,7 @@ def _styles(number: str, bars: pd.DataFrame) -> dict[str, dict[str, Any]]:
             order = {algorithm: place for place, algorithm in enumerate(step_bars.PAPER_NAMES)}
             firsts = firsts.sort_values("algorithm", key=lambda names: names.map(order), kind="stable")
         shades = list(range(len(firsts)))
-        hatches = [shade // _COLOURS for shade in shades]
+        hatches = [shade // len(COLOURS) for shade in shades]
     styles = {}
     for shade, hatch, series in sorted(zip(shades, hatches, firsts["series"], strict=True)):
         edge = "0.7" if series == step_bars.TRACE else colour(shade)

@@ -92,8 +92,7 @@ def _draw_lines(axes: Axes, rows: pd.DataFrame, algorithms: list[str], all_times
         axes.plot(series["bytes"], series["time_s"], label=label, **style)
     size_axis(axes, rows["bytes"])
     axes.tick_params(axis="x", labelsize=7)
-    time_axis(axes, all_times)
-    axes.set_ylabel(axes.get_ylabel().replace("Mean finish", "All-reduce"))
+    time_axis(axes, all_times, what="All-reduce time")
     largest = rows[rows["bytes"] == rows["bytes"].max()]
     # A logarithmic axis hides a factor of two, so the times at the largest size are spelled out.
     lines = [f"{row.algorithm}: {significant(1e3 * row.time_s, 3):g} ms" for row in largest.itertuples()]

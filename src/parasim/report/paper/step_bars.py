@@ -7,6 +7,7 @@ import pandas as pd
 
 from parasim.report.points import points_of
 from parasim.report.selection import name_of, varying
+from parasim.study.results.columns import CONDITION_COLUMNS
 from parasim.study.results.table import in_sweep
 
 ROOFLINE, TRACED, TRACE = "ParaGraph + compute roofline", "ParaGraph + compute trace", "Trace"
@@ -17,7 +18,7 @@ PAPER_NAMES = {
     "mesh-sle": "Mesh-SLE, corrected",
     "torus-ile": "Torus-ILE",
 }
-_SETTINGS = ["processor", "overrides", "faults", "engine_asked"]  # each combination gets a panel
+_SETTINGS = [*CONDITION_COLUMNS]  # each combination gets a panel
 _APP = ["workload", "bytes"]
 _FACTS = [
     "program_compute_s",

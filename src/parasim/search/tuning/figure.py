@@ -15,7 +15,6 @@ from parasim.report.figures import output
 from parasim.search.tuning.curves import Curves
 
 _HATCHES = ("", "//", "..", "xx")
-_COLOURS = 7  # before they repeat
 _MARGIN = 1.25
 _KEY_INCHES = 0.2  # of an entry in the legend
 
@@ -46,7 +45,7 @@ def draw_winners(policy: Policy, curves: Mapping[str, Sequence[Curves]]) -> Figu
 
 def _look(label: str, labels: list[str]) -> dict:
     index = labels.index(label)
-    hatch = _HATCHES[index // _COLOURS % len(_HATCHES)]
+    hatch = _HATCHES[index // len(common.COLOURS) % len(_HATCHES)]
     return {"facecolor": to_rgba(common.colour(index), 0.6), "edgecolor": "white", "hatch": hatch}
 
 

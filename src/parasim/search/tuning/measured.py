@@ -10,10 +10,11 @@ from parasim.io.tables import Row, read_table
 from parasim.io.units import parse_size, whole_number
 from parasim.report.what_ran import is_wrong, what_ran
 from parasim.search.tuning.curves import Curves
+from parasim.study.results.columns import CONDITION_COLUMNS
 
 _TIMES = ["finish_max_s", "time_s", "time_ms", "time_us", "time", "seconds", "latency_us", "latency"]
 # Repeats must agree in these.
-_CONDITIONS = ("system", "workload", "processor", "overrides", "faults", "engine_asked")
+_CONDITIONS = ("system", "workload", *CONDITION_COLUMNS)
 _COLUMNS = {
     "algorithm": ["algorithm", "algo"],
     "bytes": ["bytes", "size_bytes", "size", "size (B)", "message size"],

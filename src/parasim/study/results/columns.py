@@ -7,18 +7,10 @@ from parasim import limits
 from parasim.graph.facts import STEP_PARTS
 from parasim.io.units import parse_rate
 
+# Under which a workload runs on a system, whatever its algorithm.
+CONDITION_COLUMNS = ("processor", "overrides", "faults", "engine_asked")
 # With the seed, these tell the runs of a study apart.
-POINT_COLUMNS = (
-    "workload",
-    "system",
-    "ranks",
-    "bytes",
-    "processor",
-    "overrides",
-    "faults",
-    "engine_asked",
-    "algorithm",
-)
+POINT_COLUMNS = ("workload", "system", "ranks", "bytes", *CONDITION_COLUMNS, "algorithm")
 # Of each job of `together`. The table has job1, job1_time_s and so on. In a plot, `job` makes a point of each job.
 JOB_MEASURES = {
     "job_time_s": "The job's time",

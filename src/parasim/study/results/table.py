@@ -1,13 +1,12 @@
 """A study's table: results.csv, and CSV files that a spreadsheet opens safely."""
 
-import re
 from collections.abc import Iterable
 from contextlib import suppress
 
 import pandas as pd
 
 from parasim.errors import InputError
-from parasim.io.files import FORMULA_START, PathLike, read_json, spreadsheet_safe, write_file
+from parasim.io.files import SPREADSHEET_ESCAPE, PathLike, read_json, spreadsheet_safe, write_file
 from parasim.study.results.columns import TEXT_COLUMNS
 
 FORMAT_VERSION = 1
@@ -16,7 +15,6 @@ FIRST_COLUMNS = [
     *("finish_mean_s", "finish_std_s", "finish_min_s", "finish_max_s"),
     *("processor", "overrides", "system_family", "engine_asked", "sweeps"),
 ]
-_ESCAPE = re.compile(f"^'(?={FORMULA_START})")
 
 
 def aggregate(series_files: Iterable[PathLike], path: PathLike) -> None:
@@ -52,7 +50,7 @@ def _values_of(column: str, cells: pd.Series) -> pd.Series:
     if column not in TEXT_COLUMNS:
         with suppress(ValueError):
             return pd.to_numeric(cells.mask(cells == ""))
-    return cells.str.replace(_ESCAPE, "", regex=True)
+    return cells.str.replace(SPREADSHEET_ESCAPE, "", regex=True)
 
 
 def in_sweep(table: pd.DataFrame, sweep: str) -> pd.DataFrame:

@@ -19,11 +19,10 @@ _NAMES_OF_AXIS = {
     "context": "(forward|recompute|backward) .* keys",
     "tensor": "(forward|recompute|backward) .* (sum|tokens)",
 }
-AXES = tuple(_NAMES_OF_AXIS)
 
 
 def axis_of(name: str) -> str | None:
-    """The kind of parallelism, one of AXES, that a communication of this name serves. Names survive in files."""
+    """The kind of parallelism that a communication of this name serves. Names survive in files."""
     return next((axis for axis, names in _NAMES_OF_AXIS.items() if re.fullmatch(names, name)), None)
 
 

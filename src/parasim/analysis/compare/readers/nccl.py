@@ -19,10 +19,9 @@ from parasim.analysis.compare.readers.text import (
 from parasim.analysis.compare.runs import COLLECTIVES, OPCODE_BY_SQUASHED_NAME, Hints, Run, Timing
 from parasim.collectives.bandwidth import GIGABYTE, SHARED_OPCODES, bus_factor, squashed
 from parasim.errors import InputError, located, warn
-from parasim.graph.ir import REDUCING_OPCODES
+from parasim.graph.ir import REDUCING_OPCODES, ROOTED_OPCODES
 from parasim.io.wording import abridged
 
-_ROOTED = ("broadcast", "reduce", "gather", "scatter")
 _TIMES = ("time", "cputime")
 _MOST_ROUNDING = 0.0101  # of an algbw from which a time is worked out: 0.50 is good enough
 
@@ -203,7 +202,7 @@ def _infer_opcode(table: Table, rows: list[_Row], ranks: int | None, file_name: 
 
 
 def _suits_columns(opcode: str, columns: list[str], row: _Row, ranks: int | None) -> bool:
-    if (opcode in _ROOTED) != row.has_root:
+    if (opcode in ROOTED_OPCODES) != row.has_root:
         return False
     if opcode != "sendrecv" and (opcode in REDUCING_OPCODES) != bool(row.redop):
         return False
