@@ -1,7 +1,6 @@
 """Translating and simulating: the functions of the public interface."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,35 +11,27 @@ from parasim.engines import (
     check_fits,
     default_engine,
     engine_name,
-    program_for,
     run_program,
-    takes_classes,
-    takes_compact,
-    with_every_rank,
 )
+from parasim.engines.lowering import lower_for_system, lower_jobs, warn_of_other_processor, with_jobs_placed
 from parasim.engines.result import Result
 from parasim.engines.runtime.instruction_log import write_log
-from parasim.errors import InputError, located, warn
-from parasim.graph.facts import StepFacts
+from parasim.errors import InputError, located
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs, check_graph
 from parasim.graph.together import Together
 from parasim.io.files import PathLike, check_path
-from parasim.io.reads import note_reads, reads_of
-from parasim.io.units import parse_time, whole_number
+from parasim.io.units import parse_time
 from parasim.system.bill import Prices, bill_of
 from parasim.system.faults.applying import with_faults
 from parasim.system.loading import SystemSource, load_system
-from parasim.system.placement import place_jobs, read_placement
 from parasim.system.system import System
 from parasim.system.view import view_of, view_on_demand
-from parasim.translation.classes import ClassPlan, classes_of
+from parasim.translation.classes import ClassPlan
 from parasim.translation.config import Label, Translation, chosen_translation, load_translation
 from parasim.translation.export import export
-from parasim.translation.lower import make_plan
 from parasim.translation.program import Program
-from parasim.translation.together import JointProgram, joined
 
 Faults = Sequence[Mapping[str, Any] | str] | None
 
@@ -219,14 +210,6 @@ def translation_for(
     return chosen.seeing(view_on_demand(system, seed))
 
 
-def warn_of_other_processor(facts: StepFacts | None, system: System) -> None:
-    if facts and system.cluster and facts.processor != (own := system.cluster.hardware.processor.name):
-        warn(
-            f"the graph's computation was timed for {facts.processor}, but the cluster has {own}: "
-            f"build it with processor={own!r}"
-        )
-
-
 def check_log(log: PathLike | None) -> None:
     if log is not None:
         check_path("log", log)
@@ -237,61 +220,3 @@ def check_log(log: PathLike | None) -> None:
 def real_time_limit(time_limit_s: float | str | None) -> float | None:
     """None for no limit, which 0 means too."""
     return None if time_limit_s is None else parse_time(time_limit_s, "time_limit_s") or None
-
-
-def lower_for_system(
-    graph: Graph | RankGraphs, translation: Translation, name: str, engine: str
-) -> ClassPlan | Program:
-    """The program as the engine takes it, with a warning if the translation called `name` had no say in it."""
-    program: ClassPlan | Program
-    if takes_classes(engine) and (classes := classes_of(graph, translation)):
-        program = ClassPlan(classes, translation, takes_compact(engine))
-    else:
-        program = program_for(make_plan(graph, translation, stays_compact=takes_compact(engine)), engine)
-    chosen = translation.choices.keys() | translation.policies.keys()
-    if chosen and program.algorithms and not chosen & program.algorithms.keys():
-        used = ", ".join(f"{algorithm} for {opcode}" for opcode, algorithm in program.algorithms.items())
-        warn(f"{name} covers none of the graph's collectives; using {used}")
-    elif unused := (chosen - program.algorithms.keys()) & {origin.opcode for origin in program.origins}:
-        warn(f"{name} has no effect on the graph's {min(unused)}: is that already translated?")
-    return program
-
-
-def with_jobs_placed(system: System, graph: Graph | RankGraphs, seed: int) -> System:
-    """This comes before any faults, which find a rank by the system's placement."""
-    if not isinstance(graph, Together):
-        return system
-    check_fits(graph.ranks, system)
-    node_size, wishes = system.cluster.hardware.gpus_per_node if system.cluster else None, []
-    for job in graph.jobs:
-        with located(f"{job.name}: placement"):
-            own = None if job.placement is None else read_placement(job.placement, Path(), node_size)
-        if isinstance(job.placement, str) and isinstance(own, list):
-            note_reads(reads_of([Path(job.placement).expanduser()]))
-        wishes.append((job.name, job.graph.ranks, own))
-    position = place_jobs(wishes, system.placement, system.ranks, whole_number("seed", seed, least=0))
-    return replace(system, placement=position.tolist())
-
-
-def lower_jobs(
-    together: Together,
-    translation: Translation,
-    name: str,
-    engine: str,
-    system: System,
-    seed: int,
-    translation_of: Callable[[Any], Translation],
-) -> JointProgram:
-    """The system has the jobs placed. Each sees it from its own positions. `translation_of` reads a job's algorithm."""
-    assert isinstance(system.placement, list)
-    programs = []
-    for job, ranks in zip(together.jobs, together.job_ranks, strict=True):
-        view = view_on_demand(replace(system, placement=system.placement[ranks.start : ranks.stop]), seed)
-        with located(job.name):
-            warn_of_other_processor(job.graph.facts, system)
-            chosen = translation if job.algorithm is None else translation_of(job.algorithm)
-            label = name if job.algorithm is None else label_text(job.algorithm)
-            programs.append(
-                with_every_rank(lower_for_system(job.graph, chosen.seeing(view), label, engine), engine)
-            )
-    return joined(together, programs, system.placement)

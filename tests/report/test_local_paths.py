@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 
 from parasim.report.figures.output import draw_figures
+from parasim.report.local_paths import ShortPaths
 from parasim.report.page.index import write_index
-from parasim.report.page.local_paths import ShortPaths
 from parasim.report.page.study_page import write_page
 from parasim.study.results.record import Record
 from parasim.study.results.table import aggregate

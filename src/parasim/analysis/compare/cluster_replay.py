@@ -9,9 +9,9 @@ from parasim.analysis.compare.devices import node_of_device
 from parasim.analysis.compare.nccl_settings import NcclSettings
 from parasim.analysis.compare.replay import asked_labels, graph_of
 from parasim.analysis.compare.runs import Run
-from parasim.api import lower_for_system
 from parasim.collectives.libraries.nccl.layout import Layout
 from parasim.engines import default_engine, run_program
+from parasim.engines.lowering import lower_for_system
 from parasim.errors import InputError, located, warn
 from parasim.system.cluster.loading import open_cluster
 from parasim.system.cluster.options import Cluster

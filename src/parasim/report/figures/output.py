@@ -15,7 +15,7 @@ from matplotlib.figure import Figure
 from parasim.io.files import replacing, write_file
 from parasim.report.figures.axes import wrapped
 from parasim.report.figures.figure_sets import FORMATS, find_figure_set
-from parasim.report.page.local_paths import ShortPaths
+from parasim.report.local_paths import ShortPaths
 from parasim.study.config.plots import Plot
 from parasim.study.results.table import read_results, write_csv
 

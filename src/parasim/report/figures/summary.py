@@ -11,7 +11,7 @@ from matplotlib.figure import Figure
 from parasim.io.files import PathLike, read_json, replacing
 from parasim.report.figures.axes import colour, wrapped
 from parasim.report.figures.output import blank_figure, house_style
-from parasim.report.page.local_paths import with_short_paths
+from parasim.report.local_paths import with_short_paths
 from parasim.report.points import POINT_COLUMNS
 from parasim.report.selection import name_of, varying
 from parasim.report.what_ran import label_of

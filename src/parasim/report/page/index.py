@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from parasim.errors import InputError
-from parasim.report.page.local_paths import ShortPaths
+from parasim.report.local_paths import ShortPaths
 from parasim.report.page.markup import write_html
 from parasim.study import layout
 from parasim.study.results.record import Record

@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from parasim.errors import InputError, located
-from parasim.report.page.local_paths import ShortPaths
+from parasim.report.local_paths import ShortPaths
 from parasim.report.points import points_of
 from parasim.study import layout
 from parasim.study.results.record import Record

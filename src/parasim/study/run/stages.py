@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from parasim import engines
-from parasim.api import lower_for_system, lower_jobs, warn_of_other_processor, with_jobs_placed
 from parasim.collectives.synthesis.kept import shared_through
 from parasim.engines import ENGINES
+from parasim.engines.lowering import lower_for_system, lower_jobs, warn_of_other_processor, with_jobs_placed
 from parasim.engines.result import Result
 from parasim.errors import ParaSimError, collected_warnings, warn
 from parasim.graph.facts import StepFacts, facts_in, name_with
