@@ -30,9 +30,8 @@ ASSUMED = {
 }
 _SCATTER = dict(zip(BANDS, (0.05, 0.15, 0.25), strict=True))  # of like clusters
 _POWERS = np.array([1, 1, -1, -1, -1])  # to which a time is proportional
-_DOUBT = np.array(
-    [0.5, 0.5, 0.02, 0.15, 0.25]
-)  # of each assumption: NCCL's rates are closer than its latencies
+# Of each assumption: NCCL's rates are closer than its latencies.
+_DOUBT = np.array([0.5, 0.5, 0.02, 0.15, 0.25])
 _NUDGE = 0.02  # of a constant, to find a slope
 
 
@@ -105,9 +104,8 @@ def errors(points: Sequence[Point], constants: Sequence[dict[str, Constants]]) -
 @click.option("--dry-run", is_flag=True, help="Leave the file of constants as it is.")
 def main(table: Path, dry_run: bool) -> None:
     points = read_points(table)
-    slopes = Slopes(
-        points, Slopes(points[::4], ASSUMED).fit()
-    )  # a rough fit first, to take the slopes near the end
+    # A rough fit first, to take the slopes near the end.
+    slopes = Slopes(points, Slopes(points[::4], ASSUMED).fit())
     best = {
         name: Constants(*(float(f"{each:.3g}") for each in values)) for name, values in slopes.fit().items()
     }

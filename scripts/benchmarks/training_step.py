@@ -28,9 +28,8 @@ OTHERS = [
 
 def _measure(ranks: int, options: str) -> Cost:
     warnings.simplefilter("ignore")
-    parasim.simulate(
-        parasim.workloads.train("llama3-8b", 16, "H100", pipeline_parallel=2), "dgx-h100"
-    )  # start-up
+    # A small step first, so that the imports and the kernel are loaded.
+    parasim.simulate(parasim.workloads.train("llama3-8b", 16, "H100", pipeline_parallel=2), "dgx-h100")
     started = time.process_time()
     graph = parasim.workloads.train("llama3-405b", ranks, "H100", global_batch=ranks // 8, **PLAN)
     step_s = parasim.simulate(graph, f"dgx-h100 {options}").finish_s.max()

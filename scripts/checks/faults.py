@@ -99,8 +99,7 @@ def full_disk(folder: Path) -> str:
 
 if __name__ == "__main__":
     check(len(sys.argv) == 2 and not Path(sys.argv[1]).exists(), __doc__)
-    signal.signal(
-        signal.SIGINT, signal.default_int_handler
-    )  # a shell's background job would pass on "ignore"
+    # A shell's background job would pass on "ignore".
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     for fault in (ctrl_c, full_disk, killed_point, time_limit):
         print(f"{fault.__name__}: {fault(Path(sys.argv[1], fault.__name__).resolve())}", flush=True)

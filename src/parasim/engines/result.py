@@ -112,9 +112,8 @@ class Result:
     step_split: dict[str, float] | None = None  # parts that add up to `step_s`. None: the engine cannot tell
     step_split_rank: int | None = None  # whose time that is
     traffic: "Measurement | None" = None  # of synthetic traffic, which docs/traffic.md describes
-    executions: int = field(
-        default=0, repr=False
-    )  # of the nodes that ran, for the search to count its effort
+    # Of the nodes that ran, for the search to count its effort.
+    executions: int = field(default=0, repr=False)
     jobs: list[JobResult] = field(default_factory=list)  # of `workloads.together`
     start_s: FloatArray | float = field(default=0.0, repr=False)  # of the rank's job
 

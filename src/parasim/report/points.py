@@ -47,14 +47,15 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
         runs[~point.duplicated()].set_axis(point.unique()).drop(columns=list(_OF_ONE_RUN), errors="ignore")
     )
     for name, values in runs[points.columns].select_dtypes("number").items():
-        if (
-            differs := values.groupby(point).nunique() > 1
-        ).any():  # a mean of equal values could be off by a bit
+        differs = values.groupby(point).nunique() > 1
+        if differs.any():  # a mean of equal values could be off by a bit
             is_rate = str(name).endswith(("_per_s", "bound_share"))
             means = 1 / (1 / values).groupby(point).mean() if is_rate else values.groupby(point).mean()
             points[name] = means.where(differs, points[name])
     if "saturated" in points:  # the seeds that were not would understate the latency
         points.loc[points["saturated"] > 0, ["latency_s", "latency_cycles"]] = None
+    if runs["sweeps"].nunique() > 1:
+        points["sweeps"] = runs["sweeps"].groupby(point).agg(_all_sweeps)
     times = runs["time_s"].groupby(point)
     names = list(zip(points["algorithm"], points["algorithms_used"], strict=True))
     labels, ran = ({pair: name(*pair) for pair in set(names)} for name in (label_of, what_ran))
@@ -63,9 +64,6 @@ def points_of(runs: pd.DataFrame, last_rank: bool = False) -> pd.DataFrame:
         most_s=times.max(),
         std_s=times.std(),
         seeds=times.size(),
-        sweeps=runs["sweeps"].groupby(point).agg(_all_sweeps)
-        if runs["sweeps"].nunique() > 1
-        else points["sweeps"],
         system_title=_system_titles(points),
         algorithm_asked=points["algorithm"],
         algorithm=[labels[pair] for pair in names],

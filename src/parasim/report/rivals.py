@@ -60,9 +60,8 @@ def with_rivals(
         }
         for run in failures
     ]
-    both = (
-        pd.concat([points, pd.DataFrame(failed)]) if failed else points
-    )  # a rival may have failed everywhere
+    # A rival may have failed everywhere.
+    both = pd.concat([points, pd.DataFrame(failed)]) if failed else points
     work, variants = _split_workloads(both.drop_duplicates("workload"))
     systems = _system_names(both.drop_duplicates("system", ignore_index=True))
 

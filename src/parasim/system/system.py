@@ -57,9 +57,8 @@ class System:
     selection: Selection = field(default_factory=Selection)
     gains_cores: bool = True  # as many as a graph needs, since the user has not set them
     tuned: tuple[str, ...] = ()  # the settings of routers, latencies and packets that the user has overridden
-    setting_names: Mapping[str, str] = field(
-        default_factory=dict
-    )  # by field of a part: the user's name for it
+    # By field of a part: the user's name for it.
+    setting_names: Mapping[str, str] = field(default_factory=dict)
     background: "tuple[Traffic, ...]" = ()  # what all ranks send beside the workload
     cluster: "Cluster | None" = None  # what it was built from, with its `nodes`
     faults: tuple[Damage, ...] = ()  # the topology has those of links that last the whole run

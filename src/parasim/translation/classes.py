@@ -170,10 +170,8 @@ class ClassPlan:
         self._check_size(chosen, _UNLIKE)
         first_node = self._stamp_skeletons(builder, chosen, plan)
         own_nodes, own_edges = np.flatnonzero(is_own), np.flatnonzero(is_own[catalogue.after])
-        origin_of_node, origin_of_edge = (
-            catalogue.origin[own_nodes],
-            catalogue.origin[catalogue.after[own_edges]],
-        )
+        origin_of_node = catalogue.origin[own_nodes]
+        origin_of_edge = catalogue.origin[catalogue.after[own_edges]]
         copies = []
         for number, each in enumerate(self.communications):
             nodes, edges = own_nodes[origin_of_node == number], own_edges[origin_of_edge == number]

@@ -48,10 +48,8 @@ _ROUNDS = 4
 _NUDGE = 0.03  # of an option, for its slope
 _SETTLED, _LEAST_GAIN = 0.01, 1e-3  # the search ends once the options, or the mean error, move by less
 _DISTINCT = 0.03  # an option is open if earlier ones can make up for doubling it, to within this error
-_ABOVE_SCATTER, _ALWAYS_DISTINCT = (
-    3,
-    0.3,
-)  # or so many times the mean error that no option explains, up to this
+_ABOVE_SCATTER = 3  # or to within so many times the mean error that no option explains,
+_ALWAYS_DISTINCT = 0.3  # but no more than this
 _DOUBT = 0.5  # of a preset's logarithm. It weighs against that error
 _AS_GOOD, _PROMISING = (1.25, 0.002), (1.5, 0.01)  # a mean error within this factor and margin of the least
 
@@ -93,9 +91,8 @@ def _trials_of_nic_counts(
 ) -> list["_Trial"]:
     """All get a round, and those that then show promise get the rest."""
     searches = [_Search(each, sizes) for each in _with_each_nic_count(cluster)]
-    if all(
-        each.run.ranks_per_node == 1 for each in sizes if each.crosses_nodes
-    ):  # they use one NIC of any count
+    # Such runs use one NIC of any count.
+    if all(each.run.ranks_per_node == 1 for each in sizes if each.crosses_nodes):
         trial = searches[0].best_from(searches[0].with_line_rate(values))
         return [trial._replace(base=each.base) for each in searches]
     progress = progress_bar("calibrating", searches)

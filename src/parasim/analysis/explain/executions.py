@@ -59,13 +59,9 @@ class Executions:
         """What the execution's own work is."""
         if int(self.kind[row]) == Kind.DELAY:
             opcode = self.name(row)[1]
-            return (
-                "input"
-                if opcode == "infeed"
-                else "send overhead"
-                if opcode in COLLECTIVE_OPCODES
-                else "compute"
-            )
+            if opcode == "infeed":
+                return "input"
+            return "send overhead" if opcode in COLLECTIVE_OPCODES else "compute"
         if int(self.kind[row]) == Kind.REDUCE:
             return "reduction"
         if int(self.kind[row]) == Kind.JOIN:

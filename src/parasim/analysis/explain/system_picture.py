@@ -66,9 +66,8 @@ def _draw_links(axes: Axes, topology: Topology, places: Places) -> list[Line2D]:
     for index, kind in enumerate(np.unique(lower * len(names) + upper).tolist()):
         (members,) = np.nonzero(lower * len(names) + upper == kind)
         lines = members[np.unique(ends[0, members] * topology.nodes + ends[1, members], return_index=True)[1]]
-        drawn = np.random.default_rng(0).permutation(lines)[
-            :_MOST_DRAWN
-        ]  # a stride would make false patterns
+        # At random, as a stride would make false patterns.
+        drawn = np.random.default_rng(0).permutation(lines)[:_MOST_DRAWN]
         start, end, bend = (each[:, np.newaxis] for each in (*nodes[ends[:, drawn]], places.bend[drawn]))
         colour = _COLOURS[index % len(_COLOURS)]
         curves = start + _ALONG * (end - start) + 4 * _ALONG * (1 - _ALONG) * bend

@@ -62,10 +62,8 @@ def new_queues(
     rows.delay, rows.flight = fabric.port_delay[port], fabric.port_flight[port]
     rows.station, rows.rank = fabric.queue_station[member], fabric.port_rank[port]
     rows.first_lane, rows.end_lane = offsets(lanes)[:-1], offsets(lanes)[1:]
-    rows.first_rival, rows.end_rival = (
-        np.searchsorted(group, group),
-        np.searchsorted(group, group, "right"),
-    )
+    rows.first_rival = np.searchsorted(group, group)
+    rows.end_rival = np.searchsorted(group, group, "right")
     return Queues(
         rows,
         np.zeros(lanes.sum()),
@@ -201,11 +199,9 @@ def time_to_serve(queues: Queues, queue: Records, flits: float) -> float:
     vcs, backlog, inflow, announced = 0, -queue.backlog, -queue.inflow, -queue.announced
     for index in range(queue.first_rival, queue.end_rival):
         rival = queues.rows[unsigned(index)]
-        backlog, inflow, announced = (
-            backlog + rival.backlog,
-            inflow + rival.inflow,
-            announced + rival.announced,
-        )
+        backlog += rival.backlog
+        inflow += rival.inflow
+        announced += rival.announced
         if rival.backlog > 0 or rival.trains:
             vcs += rival.vcs
     if not (queue.backlog > 0 or queue.trains):

@@ -125,11 +125,9 @@ def _split(state: State, slot: int, first: int, end: int) -> None:
             flits_left, parts = flits_left - flits, parts + 1
             part_slot = copy(state, slot)
             part = state.subflows[unsigned(part_slot)]
-            part.queue, part.flits, part.rate = (
-                routes.queue[branch],
-                flits,
-                subflow.rate * flits / subflow.flits,
-            )
+            part.queue = routes.queue[branch]
+            part.flits = flits
+            part.rate = subflow.rate * flits / subflow.flits
             schedule(state, part_slot, ENTERS, 0.0)
     if subflow.is_tail:
         state.subflows[subflow.owner].paths += parts - 1

@@ -23,13 +23,8 @@ _LEAST_BYTES = 1e-30  # so that an empty message stalls too
 
 class ChangingNetwork:
     def __init__(self, system: System, work: Work, activities: Activities, seed: int, room: int) -> None:
-        self._system, self._work, self._activities, self._seed, self._room = (
-            system,
-            work,
-            activities,
-            seed,
-            room,
-        )
+        self._system, self._work, self._activities = system, work, activities
+        self._seed, self._room = seed, room
         self._times_s = [0.0, *changes_s(system)]  # from the latest change on
         self._network = self._new_network()
         self._earlier_bytes = np.zeros(len(system.topology.links))

@@ -148,26 +148,20 @@ def _route_exchange(forms: Forms, spraying: exchanges.Spraying, network: Network
     A sprayed exchange has its weights already, and one distance stands for each stage.
     """
     members, weights = forms.members[form.first_member : form.first_member + form.members], network.weights
-    distances, is_sprayed = (
-        len(members) - 1,
-        not (network.routing.selection[0].hashes or forms.common[0].adapts),
-    )
-    form.latency, later, stages, behind = (
-        0.0,
-        forms.part if is_sprayed else weights,
-        min(distances, _STAGES),
-        0.0,
-    )
+    distances = len(members) - 1
+    is_sprayed = not (network.routing.selection[0].hashes or forms.common[0].adapts)
+    form.latency = 0.0
+    later = forms.part if is_sprayed else weights
+    stages = min(distances, _STAGES)
+    behind = 0.0
     if is_sprayed:
         for place, member in enumerate(members):
             spraying.order[place] = member.in_order
         form.latency = exchanges.add_exchange(spraying, network.routing, weights, len(members), 1 / distances)
     for stage in range(stages - 1, -1, -1):
-        first, end, amount = (
-            1 + stage * distances // stages,
-            1 + (stage + 1) * distances // stages,
-            1 / distances,
-        )
+        first = 1 + stage * distances // stages
+        end = 1 + (stage + 1) * distances // stages
+        amount = 1 / distances
         if is_sprayed:  # a sample at equal steps could always fall on the same digit
             amount, first = amount * (end - first), first + int(stage * _GOLDEN % 1 * (end - first))
             end = first + 1
@@ -197,10 +191,8 @@ def _route(
 ) -> int:
     routing, loads, latency = network.routing, network.solver.sharing.resources, 0
     selection, first_set = routing.selection[0], routes.first_set_of(routing, source, target)
-    pair, flows = (
-        routes.pair_number(len(routing.router_of_rank), source, target),
-        routes.flows_of(routing, target),
-    )
+    pair = routes.pair_number(len(routing.router_of_rank), source, target)
+    flows = routes.flows_of(routing, target)
     first_flow, flows = first_channel * flows, flows * (channels if selection.hashes else 1)
     for flow in range(first_flow, first_flow + flows):
         latency = max(

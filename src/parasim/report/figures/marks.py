@@ -24,10 +24,8 @@ _MOST_MARKERS = 25  # on a line
 
 def looks_of(series: list[Key]) -> dict[Key, Look]:
     """With several columns, the first gives the colour and the marker, and the others the dashes or the hatching."""
-    firsts, others = (
-        list(dict.fromkeys(key[:1] for key in series)),
-        list(dict.fromkeys(key[1:] for key in series)),
-    )
+    firsts = list(dict.fromkeys(key[:1] for key in series))
+    others = list(dict.fromkeys(key[1:] for key in series))
     if len(firsts) > len(COLOURS) or len(others) > len(_HATCHES) or len(firsts) == 1:
         return {
             key: look(index) | {"hatch": _HATCHES[index // len(COLOURS) % len(_HATCHES)]}

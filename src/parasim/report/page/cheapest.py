@@ -33,10 +33,8 @@ class Cheapest:
     @property
     def claim(self) -> str:
         """A sentence without its full stop."""
-        (name, count), total = (
-            Counter(each.name for each in self.choices).most_common(1)[0],
-            len(self.choices),
-        )
+        name, count = Counter(each.name for each in self.choices).most_common(1)[0]
+        total = len(self.choices)
         detail = self.choices[0].gain if total == 1 else f" in {count:,} of {total:,} comparisons"
         prices = f" (prices: {'; '.join(self.caveats)})" * bool(self.caveats)
         return f"The cheapest design within {percent(self.within)} of the best time is {name}{detail}{prices}"

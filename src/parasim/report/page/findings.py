@@ -146,10 +146,8 @@ class Findings:
 
     @property
     def lines(self) -> list[str]:
-        lines = [f"{each.claim}." for each in self.rankings if each.contests] or [self._times()] * len(
-            self.rankings
-        )
-        return lines + self._answers
+        claims = [f"{each.claim}." for each in self.rankings if each.contests]
+        return (claims or [self._times()] * len(self.rankings)) + self._answers
 
     @property
     def further_answers(self) -> list[str]:
@@ -184,9 +182,8 @@ class Findings:
 def find(
     points: pd.DataFrame, failures: Iterable[Mapping[str, Any]] = (), within: float = CHEAPEST_WITHIN
 ) -> Findings:
-    designs = cheapest(
-        points[~is_traffic(points)], within
-    )  # synthetic traffic has no time by which to judge it
+    # Synthetic traffic has no time by which to judge it.
+    designs = cheapest(points[~is_traffic(points)], within)
     everything, failed = with_rivals(points, failures)
     points = everything[~is_traffic(everything)]
     if points.empty and not everything.empty:

@@ -82,16 +82,8 @@ MEASURES = {
 # The table's own names, then those that `points_of` and plots add. No option's column takes one of them.
 TAKEN = frozenset(
     (
-        *(
-            *POINT_COLUMNS,
-            *TEXT_COLUMNS,
-            *MEASURES,
-            "seed",
-            "format_version",
-            "error",
-            "over_ranks",
-            "made_on",
-        ),
+        *(*POINT_COLUMNS, *TEXT_COLUMNS, *MEASURES),
+        *("seed", "format_version", "error", "over_ranks", "made_on"),
         *("least_s", "most_s", "std_s", "seeds", "by_last_rank", "is_correct", "is_checked"),
         *("algorithm_asked", "algorithm_ran", "system_title", "system_label", "workload_label"),
         *("low", "high", "lacks", "baseline", "is_baseline", "step_part", "step_split"),

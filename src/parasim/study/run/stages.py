@@ -231,9 +231,8 @@ class Bench:
             return lower_for_system(graph, *how)
 
         def save(program: ClassPlan | Program, path: Path) -> None:
-            if (
-                type(program) is Program and program.system_seen is None
-            ):  # a file may serve other seeds and systems
+            # A file may serve other seeds and systems.
+            if type(program) is Program and program.system_seen is None:
                 program.save(path)
 
         with collected_reads(self.reads), shared_through(self._files.syntheses):

@@ -90,10 +90,8 @@ class ClusterLinks:
         if not self.fabric:
             return
         if self.node.shares_nics:
-            leaves, channel = (
-                self.leaf_of_rail.ravel(),
-                Channel(self.node.nic, self.cluster.switch_latency_s / 2),
-            )
+            leaves = self.leaf_of_rail.ravel()
+            channel = Channel(self.node.nic, self.cluster.switch_latency_s / 2)
             self.nic_to_leaf = self.links.add(self.shared_nics, leaves, channel)
             self.leaf_to_nic = self.links.add(leaves, self.shared_nics, channel)
         inner, table = self.fabric.between_switches, self.fabric.links

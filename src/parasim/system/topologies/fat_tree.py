@@ -77,9 +77,7 @@ class _FatTree:
             digit = first_edge // self.pod_edges[level] % width
             leaves_pod = np.where(distances(width), 0, NEXT_DIGIT)
             rule = Rule.by_distance(digit[: self.edges], digit, upward.copy(), leaves_pod)
-            rule.row[is_above], rule.first_set[is_above] = (
-                len(leaves_pod),
-                sets.add(down_links[..., np.newaxis]),
-            )
+            rule.row[is_above] = len(leaves_pod)
+            rule.first_set[is_above] = sets.add(down_links[..., np.newaxis])
             rules.insert(0, rule._replace(choices=np.concatenate([leaves_pod, np.arange(width)])))
         return sets.candidates(rules, np.zeros((len(self.links), 1), np.int64))

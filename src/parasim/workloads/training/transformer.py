@@ -167,10 +167,8 @@ class _Share:
 
     def experts(self) -> Parts:
         model, split = self.model, self.split
-        width, count = (
-            model.expert_feed_forward or self.width,
-            expert.own_experts(model.experts, model.top_k, split),
-        )
+        width = model.expert_feed_forward or self.width
+        count = expert.own_experts(model.experts, model.top_k, split)
         tokens = self.tokens / split.tensor
         routed = tokens * model.top_k
         arrived = expert.arrivals(routed, split)

@@ -124,10 +124,8 @@ def _through_nvswitch(layout: Layout, opcode: str, algo: str) -> float:
 def _kernels_s_per_byte(layout: Layout, opcode: str, method: Method) -> float:
     """Of the vector. Where NCCL's source states the most that a kernel reaches, that holds too."""
     (algo, proto, channels), generation, column = method, layout.hardware.generation, layout.by_nodes
-    rate, paths = (
-        channels * layout.hardware.constants.channel_rate * PAYLOAD[proto],
-        paths_of(layout, algo).number,
-    )
+    rate = channels * layout.hardware.constants.channel_rate * PAYLOAD[proto]
+    paths = paths_of(layout, algo).number
     passes = (1 + (opcode == ALL_REDUCE)) * (1 if opcode in ROOTED else 1 - 1 / layout.ranks)
     cap = math.inf
     if proto == LL and column:  # its buffers for the network are in the host's memory

@@ -88,10 +88,8 @@ def protocol_of_sends(layout: Layout, size: float, pool: int) -> Protocol:
 def _channels(layout: Layout, size: float, pool: int) -> int:
     most, largest_part = pool, 16 * _MIB
     if layout.nodes > 1:
-        most, largest_part = (
-            min(pool, _power_of_two_from(rated_nic(layout) * 1e9 / _CHANNEL_OVER_NIC)),
-            128 * _KIB,
-        )
+        most = min(pool, _power_of_two_from(rated_nic(layout) * 1e9 / _CHANNEL_OVER_NIC))
+        largest_part = 128 * _KIB
         while most > 1 and most * math.ceil(layout.ranks / 8) > pool:
             most //= 2
     least = most

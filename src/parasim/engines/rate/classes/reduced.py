@@ -120,11 +120,9 @@ class Reduced:
         own.members, own.first_member = table.members, offsets(table.members)[:-1]
         colour = self._likeness.of_activity[self._form]
         own.like, own.latency, colours.latency = len(own) + colour, delays.latency[colour], delays.latency
-        colours.first_kept, colours.kept, colours.is_routed = (
-            weights.indptr[:-1],
-            np.diff(weights.indptr),
-            True,
-        )
+        colours.first_kept = weights.indptr[:-1]
+        colours.kept = np.diff(weights.indptr)
+        colours.is_routed = True
         kept = records(weights.nnz, weight=np.float64, resource=np.int64)
         kept.weight, kept.resource = weights.data, weights.indices
         members = forms.members[self._ends(table.send)]

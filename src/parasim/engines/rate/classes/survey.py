@@ -37,11 +37,9 @@ class Survey:
         source, destination, *others = checked_traffic(catalogue, system.end_point)
         self.traffic = Traffic(self.position.take(source), self.position.take(destination), *others)
         network, weighed = _weighed(Work(catalogue, self.traffic, catalogue.executions()), system, seed)
-        self.resources, self.forms, self.sends = (
-            network.resources,
-            network.state.forms,
-            network.state.sends.rows,
-        )
+        self.resources = network.resources
+        self.forms = network.state.forms
+        self.sends = network.state.sends.rows
         size, shape = weighed.row_start[-1], (len(weighed.row_start) - 1, len(self.resources.capacity))
         self.weights = sparse.csr_array(
             (weighed.weight[:size], weighed.resource[:size], weighed.row_start), shape
