@@ -8,14 +8,14 @@ Start-up is left out: SimGrid's libraries and engine, and ParaSim's imports and 
 """
 
 import itertools
-import multiprocessing
-import resource
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
 from typing import NamedTuple
+
+from processes import in_own_process, peak_mib
 
 import parasim
 from parasim.workloads import collective
@@ -43,8 +43,7 @@ class Cost(NamedTuple):
 
 
 def cost_of(case: Case, runs: int = RUNS) -> Cost:
-    with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
-        return min(pool.apply(_measure, [case]) for _ in range(runs))
+    return min(in_own_process(_measure, case) for _ in range(runs))
 
 
 def _measure(case: Case) -> Cost:
@@ -58,7 +57,7 @@ def _measure(case: Case) -> Cost:
         graph, case.system, case.algorithm, engine="rate", overrides={"routing": case.routing}
     )
     cpu_s = time.process_time() - started
-    return Cost(cpu_s, result.finish_s.max(), resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10)
+    return Cost(cpu_s, result.finish_s.max(), peak_mib())
 
 
 def simgrid_cost(algorithm: str, *widths: int) -> Cost:

@@ -1,8 +1,8 @@
 """Set the estimates of time and memory beside what points really take, each in a process of its own."""
 
-import multiprocessing
-import resource
 import time
+
+from processes import in_own_process, peak_mib
 
 from parasim import engines, workloads
 from parasim.study.plan import rendering
@@ -31,7 +31,7 @@ def measure(engine, label, algorithm, size):
     translated = time.process_time()
     engines.run_program(program, system, engine)
     seconds = time.process_time() - translated
-    megabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1000
+    megabytes = peak_mib() * 2**20 / 1e6
     work = Work.of(program)
     cost = simulation_cost(work, system, engine)
     return (
@@ -41,6 +41,5 @@ def measure(engine, label, algorithm, size):
 
 
 if __name__ == "__main__":
-    with multiprocessing.Pool(1, maxtasksperchild=1) as pool:
-        for case in CASES:
-            print(pool.apply(measure, case), flush=True)
+    for case in CASES:
+        print(in_own_process(measure, *case), flush=True)

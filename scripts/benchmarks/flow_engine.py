@@ -6,7 +6,6 @@ Usage: python scripts/benchmarks/flow_engine.py points CSV   with the columns sy
        python scripts/benchmarks/flow_engine.py hlo DUMP SYSTEM
 """
 
-import resource
 import sys
 import time
 import warnings
@@ -16,6 +15,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from processes import peak_mib
 
 import parasim
 from parasim.engines import compile_kernels
@@ -110,7 +110,7 @@ def measure(name: str, workload: Callable[[], Any], system: str, algorithm: str 
     compile_kernels("flow")
     start = time.process_time()
     result = parasim.simulate(workload(), system, algorithm, engine="flow")
-    seconds, peak = time.process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**20
+    seconds, peak = time.process_time() - start, peak_mib() / 2**10
     times = (result.finish_s, result.compute_s, result.exposed_communication_s)
     finish, compute, exposed = (f"{np.mean(each):.4g} s" for each in times)
     print(f"{name} on {system}: {seconds:.1f} s of CPU, peak so far {peak:.2f} GiB", flush=True)

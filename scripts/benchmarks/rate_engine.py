@@ -6,7 +6,6 @@ Usage: python scripts/benchmarks/rate_engine.py against-flow [CSV]   the CSV get
 """
 
 import itertools
-import resource
 import sys
 import time
 import warnings
@@ -14,6 +13,7 @@ from pathlib import Path
 
 import networkx as nx
 import pandas as pd
+from processes import peak_mib
 
 import parasim
 from parasim.engines import compile_kernels, run_program
@@ -119,7 +119,7 @@ def cost() -> None:
         print(
             f"{opcode} {algorithm}, {system}, {routing}: {result.finish_s.max():.6g} s simulated in "
             f"{time.process_time() - started:.2f} CPU s, "
-            f"{resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10:.0f} MiB",
+            f"{peak_mib():.0f} MiB",
             flush=True,
         )
 

@@ -6,7 +6,6 @@ Usage: python scripts/benchmarks/synthesis.py bound         a 1 GiB all-gather, 
        python scripts/benchmarks/synthesis.py speed         needs g++ and Debian's libsimgrid-dev
 """
 
-import multiprocessing
 import random
 import sys
 import time
@@ -17,6 +16,7 @@ from typing import Any
 
 import networkx as nx
 from against_simgrid import simgrid_cost
+from processes import in_own_process
 
 import parasim
 from parasim.api import prepare
@@ -119,8 +119,7 @@ def speed() -> Iterator[bool]:
     print(f"SimGrid's ring on 1,024 ranks: {ring_s:.1f} CPU s", flush=True)
     systems = ("mesh-16x8b4", None), ("torus-8x8c2b4", DEAD_LINKS), ("fattree-16c8", None), ("dgx-h100", None)
     for system, faults in systems:
-        with multiprocessing.Pool(1) as pool:  # where nothing is kept yet
-            cpu_s = pool.apply(making_s, [system, faults])
+        cpu_s = in_own_process(making_s, system, faults)  # where nothing is kept yet
         print(f"{system}, 128 ranks: {cpu_s:.1f} CPU s, {cpu_s / ring_s:.2f} times SimGrid's", flush=True)
         yield cpu_s <= ring_s
 

@@ -5,13 +5,12 @@ Usage: python scripts/benchmarks/training_step.py    needs g++ and Debian's libs
 Each run has a process of its own. Start-up is left out, as in against_simgrid.py.
 """
 
-import multiprocessing
-import resource
 import sys
 import time
 import warnings
 
 from against_simgrid import Cost, simgrid_cost
+from processes import in_own_process, peak_mib
 
 import parasim
 
@@ -33,14 +32,11 @@ def _measure(ranks: int, options: str) -> Cost:
     started = time.process_time()
     graph = parasim.workloads.train("llama3-405b", ranks, "H100", global_batch=ranks // 8, **PLAN)
     step_s = parasim.simulate(graph, f"dgx-h100 {options}").finish_s.max()
-    return Cost(
-        time.process_time() - started, step_s, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 2**10
-    )
+    return Cost(time.process_time() - started, step_s, peak_mib())
 
 
 def reported_cost(ranks: int, options: str = "") -> Cost:
-    with multiprocessing.Pool(1) as pool:
-        cost = pool.apply(_measure, [ranks, options])
+    cost = in_own_process(_measure, ranks, options)
     print(
         f"{ranks:,} GPUs, dgx-h100 {options}: {cost.simulated_s:.4g} s simulated in {cost.cpu_s:.1f} CPU s, "
         f"{cost.peak_mib:.0f} MiB",

@@ -3,6 +3,7 @@ from pathlib import Path
 import pytest
 
 import parasim
+from graphs import loop
 from parasim.graph.builder import Builder
 from parasim.graph.io import write_graph
 from parasim.graph.ir import Graph
@@ -22,13 +23,6 @@ def run(graph, algorithm=None, **settings):
     )
 
 
-def looped(build, body, count):
-    condition = build.subroutine("condition", [build.instruction("test", "null")], count=count)
-    return build.instruction(
-        "loop", "while", subroutines=(build.subroutine("body", body, count=count), condition)
-    )
-
-
 def test_a_ring_takes_its_closed_form():
     result = run(allreduce(4, 4e6, delay_s=1e-3, reduction_s=8e-3, loops=3), "unidir-ring")
     step = 2 * 1e6 / BYTES_PER_S  # the send, and then the receive
@@ -40,12 +34,12 @@ def test_a_ring_takes_its_closed_form():
 def test_a_receive_waits_for_its_sender_who_may_run_far_ahead():
     build = Builder()
     pair = {"groups": ((0, 1),), "bytes_in": 1000, "bytes_out": 1000}
-    sends = looped(build, [build.instruction("send", "send", **pair)], 5000)
+    sends = loop(build, [build.instruction("send", "send", **pair)], 5000)
     all_sent = build.instruction("all_sent", "send", [sends], groups=((0, 2),))
     relay = build.instruction("relay_in", "recv", groups=((0, 2),))
     go = build.instruction("relay_out", "send", [relay], groups=((2, 1),))
     wait = build.instruction("wait", "recv", groups=((2, 1),))
-    receives = looped(build, [build.instruction("recv", "recv", **pair)], 5000)
+    receives = loop(build, [build.instruction("recv", "recv", **pair)], 5000)
     receives.operand_ids = (wait.id,)
     result = run(Graph("g", build.subroutine("main", [sends, all_sent, relay, go, wait, receives])))
     assert result.finish_s == pytest.approx([5e-3, 10e-3, 5e-3])
@@ -66,8 +60,8 @@ def test_a_conditional_runs_one_branch():
         build.subroutine("branch", [build.instruction("work", "delay", seconds=seconds)], probability=0.5)
         for seconds in (1.0, 1001.0)
     )
-    loop = looped(build, [build.instruction("choice", "conditional", subroutines=branches)], 999)
-    long_ones, all_runs = divmod(run(Graph("g", build.subroutine("main", [loop]))).finish_s[0], 1000)
+    repeated = loop(build, [build.instruction("choice", "conditional", subroutines=branches)], 999)
+    long_ones, all_runs = divmod(run(Graph("g", build.subroutine("main", [repeated]))).finish_s[0], 1000)
     assert all_runs == 999
     assert 450 < long_ones < 550
 
