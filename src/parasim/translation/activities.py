@@ -86,8 +86,10 @@ class Activities(NamedTuple):
     def copied(self, send: IntArray, after_original: int) -> Activities:
         """Copies of all these, with other SEND nodes."""
         count = len(self.shape)
-        return Activities(*self[: self._fields.index("send")], send=send)._replace(
-            pairs=np.zeros(count, np.int64), after_original=np.full(count, after_original, np.int32)
+        return Activities(*self[: self._fields.index("send")])._replace(
+            send=send,
+            pairs=np.zeros(count, np.int64),
+            after_original=np.full(count, after_original, np.int32),
         )
 
     def originals(self) -> IntArray:
