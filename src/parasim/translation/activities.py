@@ -86,7 +86,8 @@ class Activities(NamedTuple):
     def copied(self, send: IntArray, after_original: int) -> Activities:
         """Copies of all these, with other SEND nodes."""
         count = len(self.shape)
-        return Activities(*self[: self._fields.index("send")])._replace(
+        by_activity = {name: getattr(self, name) for name in self._fields[: self._fields.index("send")]}
+        return Activities(**by_activity)._replace(
             send=send,
             pairs=np.zeros(count, np.int64),
             after_original=np.full(count, after_original, np.int32),

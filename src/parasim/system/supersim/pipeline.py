@@ -11,11 +11,8 @@ from parasim.system.supersim.schemes import read_scheme
 from parasim.system.supersim.selection import read_sensor
 from parasim.system.supersim.settings import CHANNEL_CYCLE, END_POINT, ROUTER_CYCLE, Reader
 
-_OUTPUT_QUEUED, _INPUT_QUEUED, _BOTH = _ARCHITECTURES = (
-    "output_queued",
-    "input_queued",
-    "input_output_queued",
-)
+_OUTPUT_QUEUED, _INPUT_QUEUED = "output_queued", "input_queued"
+_ARCHITECTURES = (_OUTPUT_QUEUED, _INPUT_QUEUED, "input_output_queued")
 _ARBITERS = {
     "lslp": Arbiter.ROUND_ROBIN,
     "lru": Arbiter.LEAST_RECENT,
