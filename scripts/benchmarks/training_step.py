@@ -21,7 +21,9 @@ OTHERS = [
     (16_384, "oversubscription=3"),
     (16_384, "placement=random-nodes"),
     (16_384, "fabric=dragonfly"),
+    (16_384, "routing=adaptive"),
     (512, "routing=ecmp"),
+    (1024, "routing=ecmp"),
 ]
 
 
