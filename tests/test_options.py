@@ -55,7 +55,7 @@ def test_a_fault_names_its_option(label, message):
         Bursts.from_label(label)
 
 
-def test_a_config_learns_the_place_of_each_fault():
+def test_a_config_learns_the_place_of_each_mistake():
     with pytest.raises(ValidationError) as caught:
         Bursts.model_validate({"size": "big", "bursts": 0})
     assert [fault["loc"] for fault in caught.value.errors()] == [("size",), ("bursts",)]

@@ -175,14 +175,14 @@ class UnknownKeyError(InputError):
         self.key = key
 
 
-def cause_of(fault: Mapping[str, Any]) -> str:
+def cause_of(mistake: Mapping[str, Any]) -> str:
     """One of a ValidationError's `errors()` in our words, without its place."""
-    if cause := fault.get("ctx", {}).get("error"):
+    if cause := mistake.get("ctx", {}).get("error"):
         return str(cause)
-    if fault["type"] == "missing":
+    if mistake["type"] == "missing":
         return "this key is required"
-    expected = "it must be true or false" if fault["type"].startswith("bool_") else fault["msg"]
-    return f"{expected}, not {fault['input']!r:.60}"
+    expected = "it must be true or false" if mistake["type"].startswith("bool_") else mistake["msg"]
+    return f"{expected}, not {mistake['input']!r:.60}"
 
 
 class Keys(BaseModel):
@@ -219,9 +219,9 @@ class Options(Keys):
         try:
             super().__init__(**given)
         except ValidationError as error:
-            raise _first_fault(error) from None
+            raise _first_mistake(error) from None
 
-    # So that `model_validate` does not come this way, and a config learns the place of each fault.
+    # So that `model_validate` does not come this way, and a config learns the place of each mistake.
     __init__.__pydantic_base_init__ = True  # type: ignore[attr-defined]
 
     @model_validator(mode="before")
@@ -238,7 +238,7 @@ class Options(Keys):
         try:
             return TypeAdapter(cls.model_fields[name].rebuild_annotation()).validate_python(value)
         except ValidationError as error:
-            raise _first_fault(error) from None
+            raise _first_mistake(error) from None
 
     @classmethod
     def from_label(cls, label: str) -> Self:
@@ -273,10 +273,10 @@ class Options(Keys):
         }
 
 
-def _first_fault(error: ValidationError) -> InputError:
-    fault = error.errors()[0]
-    names = [step for step in fault["loc"] if isinstance(step, str) and step != "[key]"]
-    return InputError(": ".join([*names, cause_of(fault)]))
+def _first_mistake(error: ValidationError) -> InputError:
+    mistake = error.errors()[0]
+    names = [step for step in mistake["loc"] if isinstance(step, str) and step != "[key]"]
+    return InputError(": ".join([*names, cause_of(mistake)]))
 
 
 def _alternatives(annotation: Any, *outer: Any) -> list[tuple[Any, tuple[Any, ...]]]:

@@ -10,7 +10,7 @@ from parasim import limits
 from parasim.cli.output import json_option, print_json
 from parasim.cli.system_options import system_of, view_options
 from parasim.collectives.algorithm import Choice
-from parasim.collectives.checking import fault_of
+from parasim.collectives.checking import mistake_of
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import config_entry, label_text
 from parasim.collectives.registry import choose
@@ -29,7 +29,10 @@ class _Verdict(NamedTuple):
     algorithm: str
     collective: str
     ranks: int
-    fault: str | None
+    mistake: str | None
+
+    def as_json(self) -> dict[str, object]:
+        return dict(zip(("algorithm", "collective", "ranks", "fault"), self, strict=True))
 
 
 @click.command()
@@ -67,11 +70,11 @@ def command(
         for count in _counts(ranks or _whole_grid(choice) or _DEFAULT_RANKS):
             if not ranks and viewer.was_asked and count > viewer.ranks:
                 break
-            fault = fault_of(choice, opcode, list(range(count)), parse_size(size), viewer)
-            verdicts.append(_Verdict(choice.name, opcode, count, fault))
-    correct = not any(each.fault for each in verdicts)
+            mistake = mistake_of(choice, opcode, list(range(count)), parse_size(size), viewer)
+            verdicts.append(_Verdict(choice.name, opcode, count, mistake))
+    correct = not any(each.mistake for each in verdicts)
     if as_json:
-        print_json({"correct": correct, "checks": [each._asdict() for each in verdicts]})
+        print_json({"correct": correct, "checks": [each.as_json() for each in verdicts]})
     else:
         for _, alike in groupby(verdicts, key=lambda each: each.collective):
             _print(list(alike))
@@ -116,9 +119,9 @@ def _counts(text: str) -> list[int]:
 
 def _print(verdicts: list[_Verdict]) -> None:
     subject = f"{verdicts[0].algorithm}, {verdicts[0].collective}"
-    if right := [each.ranks for each in verdicts if not each.fault]:
+    if right := [each.ranks for each in verdicts if not each.mistake]:
         click.echo(f"{subject}: correct on {format_ranks(right, most_spans=len(right))} ranks")
-    if wrong := [each for each in verdicts if each.fault]:
+    if wrong := [each for each in verdicts if each.mistake]:
         counts = format_ranks([each.ranks for each in wrong], most_spans=len(wrong))
         click.echo(f"{subject}: WRONG on {counts} ranks")
-        click.echo(f"  On {wrong[0].ranks}: {wrong[0].fault}")
+        click.echo(f"  On {wrong[0].ranks}: {wrong[0].mistake}")

@@ -49,7 +49,7 @@ class SpotChecks:
         self._seen: set[tuple[str, int]] = set()
 
     def doubt_about(self, schedule: Schedule) -> str | None:
-        """What to say after the algorithm's name: a fault, or that the first schedule of a kind is not checked."""
+        """What to say after the algorithm's name: a mistake, or that the first schedule of a kind is not checked."""
         if self._has_failed:
             return None
         kind = schedule.opcode, schedule.n
@@ -222,12 +222,12 @@ class _Run:
         if not wrong.size:
             return
         held, twice, due = self.held[wrong[0]], self.twice[wrong[0]], expected[wrong[0]]
-        faults = {
+        mistakes = {
             "lacks {}": due & ~held,
             "holds {} in its place": held & ~due,
             "counts {} more than once": twice,
         }
-        reasons = [text.format(f"the data of {_positions(bits)}") for text, bits in faults.items() if bits]
+        reasons = [text.format(f"the data of {_positions(bits)}") for text, bits in mistakes.items() if bits]
         raise ScheduleError(f"at the end, {self._who(wrong[0], 'has')} wrong: it {' and '.join(reasons)}")
 
     def _check_barrier(self) -> None:

@@ -39,11 +39,11 @@ def check(
     whole, pair_sizes = parse_collective_size(size)
     if pair_sizes:
         pair_sizes.check_fits(opcode, [group])
-    if fault := fault_of(choice, opcode, group, whole, Viewer(view_source(view)), pair_sizes):
-        raise ScheduleError(f"{choice.name} is not a correct {opcode} on {len(group)} ranks: {fault}")
+    if mistake := mistake_of(choice, opcode, group, whole, Viewer(view_source(view)), pair_sizes):
+        raise ScheduleError(f"{choice.name} is not a correct {opcode} on {len(group)} ranks: {mistake}")
 
 
-def fault_of(
+def mistake_of(
     choice: Choice,
     opcode: str,
     group: list[int],

@@ -44,8 +44,8 @@ class _Validator:
                 raise InputError(f"instruction {instruction.name!r} (id {instruction.id}): {error}") from None
             for inner in instruction.subroutines:
                 self.check_subroutine(inner, instruction.opcode, depth + 1)
-        if fault := _subroutine_fault(subroutine, siblings, owner):
-            raise InputError(f"subroutine {subroutine.name!r}: {fault}")
+        if mistake := _subroutine_mistake(subroutine, siblings, owner):
+            raise InputError(f"subroutine {subroutine.name!r}: {mistake}")
 
     def check_instruction(self, instruction: Instruction, siblings: dict[int, Instruction]) -> None:
         opcode = instruction.opcode
@@ -130,7 +130,7 @@ def _check_own_group(instruction: Instruction, rank: int) -> None:
         raise InputError(f"its group must be {peers} rank(s) other than {rank}, not {list(group)}")
 
 
-def _subroutine_fault(subroutine: Subroutine, by_id: dict[int, Instruction], owner: str) -> str | None:
+def _subroutine_mistake(subroutine: Subroutine, by_id: dict[int, Instruction], owner: str) -> str | None:
     if subroutine.root_id not in by_id:
         return f"its root {subroutine.root_id} is not one of its instructions"
     if owner == "conditional" and not 0 <= subroutine.probability <= 1:

@@ -80,13 +80,13 @@ def json_errors(path: PathLike) -> Iterator[None]:
         raise
     except json.JSONDecodeError as error:
         raise InputError(
-            f"{path}, line {error.lineno}, column {error.colno}: not JSON: {_json_fault(error)}"
+            f"{path}, line {error.lineno}, column {error.colno}: not JSON: {_json_cause(error)}"
         ) from None
     except (RecursionError, ValueError) as error:
         raise InputError(f"{path}: not JSON that can be read: {error}") from None
 
 
-def _json_fault(error: json.JSONDecodeError) -> str:
+def _json_cause(error: json.JSONDecodeError) -> str:
     before, after = error.doc[: error.pos].rstrip(), error.doc[error.pos :]
     if not error.doc.strip():
         return "the file is empty"

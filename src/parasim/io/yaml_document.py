@@ -53,7 +53,7 @@ def read_document(path: PathLike) -> Document:
             values = limits.multiplied_out("values, with the aliases replaced,", shared)
         return Document(str(path), values, root, reader.mistakes)
     except yaml.MarkedYAMLError as error:
-        line, cause = _syntax_fault(text, error)
+        line, cause = _syntax_mistake(text, error)
         raise InputError(f"{path}, line {line}: not YAML: {cause}") from None
     except yaml.YAMLError as error:
         raise InputError(f"{path}: not YAML: {str(error).splitlines()[0]}") from None
@@ -79,7 +79,7 @@ def _lists(value: Any) -> Iterator[list[Any]]:
             yield from _lists(inner)
 
 
-def _syntax_fault(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str | None]:
+def _syntax_mistake(text: str, error: yaml.MarkedYAMLError) -> tuple[int, str | None]:
     """The line and the cause. The parser stumbles over a non-breaking space only on some later line."""
     lines = text[: error.problem_mark.index if error.problem_mark else None].count("\n") + 1
     for number, line in enumerate(text.split("\n")[:lines], 1):

@@ -159,9 +159,9 @@ def _is_judged_by_last_rank(runs: pd.DataFrame) -> pd.Series:
 
 
 def _correctness(runs: pd.DataFrame) -> dict[str, pd.Series]:
-    """A fault at one size counts at all, as a table may tell of only the first.
+    """A wrong result at one size counts at all, as a table may tell of only the first.
 
-    Where an algorithm is not checked, a fault on any other system counts too.
+    Where an algorithm is not checked, a wrong result on any other system counts too.
     """
     wrong = pd.Series(list(map(is_wrong, runs["algorithms_used"], runs["warnings"])), runs.index, bool)
     unchecked = runs["warnings"].map(is_unchecked).astype(bool)

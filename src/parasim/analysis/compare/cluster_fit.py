@@ -76,7 +76,7 @@ def fit_cluster(cluster: Cluster, replays: Sequence[Replay], hold_out: bool) -> 
     sizes = {each: _spread(each.run.sizes_to_fit(hold_out), count) for each in replays}
     within = {each: own for each, own in sizes.items() if not each.crosses_nodes}
     with collected_warnings([]):  # the comparison that follows gives them once
-        # A node is fitted first, so that its faults do not mislead the search for the NICs.
+        # A node is fitted first, so that its errors do not mislead the search for the NICs.
         node = _Search(cluster, within).best_from({}) if within else None
         if node and len(within) == len(sizes):
             return _outcome(node, [], counts_nics=False)

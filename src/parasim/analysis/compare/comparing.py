@@ -162,7 +162,7 @@ def _check_together(given: Sequence[str], engine: str | None, on_cluster: bool) 
 
 
 def _checked_target(calibrate: PathLike, logs: Sequence[str], on_cluster: bool) -> str:
-    """The file for a calibration. A fault in it shows before the fit, whose result would be lost."""
+    """The file for a calibration. A mistake in it shows before the fit, whose result would be lost."""
     check_path("--calibrate", calibrate)
     target, suffixes = Path(calibrate), (".yaml", ".yml", ".json") if on_cluster else (".json",)
     if target.resolve() in [Path(log).resolve() for log in logs] or target.suffix.lower() not in suffixes:

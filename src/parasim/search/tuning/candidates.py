@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from parasim import limits
 from parasim.collectives.algorithms.in_network import IN_NETWORK
-from parasim.collectives.checking import fault_of, usable_schedule
+from parasim.collectives.checking import mistake_of, usable_schedule
 from parasim.collectives.grid import Grid
 from parasim.collectives.labels import ALGORITHM_LABELS, LEVELS, config_entry, parse_label
 from parasim.collectives.libraries.nccl.layout import Layout
@@ -53,7 +53,7 @@ def candidate_labels(opcode: str, keys: TunedCollective, layout: Layout | None =
 
 
 def _may_do(label: str, opcode: str) -> bool:
-    with suppress(InputError):  # planning tells of a fault, and knows the grid
+    with suppress(InputError):  # planning tells of a mistake, and knows the grid
         return opcode in choose(config_entry(label, _ANY_GRID)).opcodes
     return True
 
@@ -84,5 +84,5 @@ def is_usable(label: str, opcode: str, ranks: int, sizes: Sequence[float]) -> bo
             choice = choose(config_entry(label, None), opcode, label)
             limits.check_limit("ranks", ranks, limits.MAX_RANKS)
             checked = sizes if choice.code_digests else sizes[-1:]
-            return not any(fault_of(choice, opcode, list(range(ranks)), size) for size in checked)
+            return not any(mistake_of(choice, opcode, list(range(ranks)), size) for size in checked)
     return True

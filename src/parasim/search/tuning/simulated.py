@@ -83,7 +83,7 @@ class Simulations:
             )
             labels = candidate_labels(self._opcode, keys, layout)
             ranks = [curves.ranks] if takes_ranks(curves.family) else []
-            setups, faults = {}, {}
+            setups, refusals = {}, {}
             for label in labels:
                 one = {"systems": [system_entry(curves.family)], "ranks": ranks, "algorithms": [label]}
                 try:
@@ -92,11 +92,11 @@ class Simulations:
                     check_candidate(label, self._opcode, curves.ranks, self._sizes, translation, setup.engine)
                     setups[label] = setup
                 except InputError as error:
-                    faults[label] = str(error).removeprefix(f"{curves.system}: ")
+                    refusals[label] = str(error).removeprefix(f"{curves.system}: ")
             if not setups:
-                raise InputError(f"no algorithm can run on {curves.system}: {faults[labels[0]]}")
-            for label in (label for label in faults if label in keys.algorithms):
-                warn(f"{label} is no candidate on {curves.system}: {faults[label]}")
+                raise InputError(f"no algorithm can run on {curves.system}: {refusals[labels[0]]}")
+            for label in (label for label in refusals if label in keys.algorithms):
+                warn(f"{label} is no candidate on {curves.system}: {refusals[label]}")
             self._setups[curves] = setups
 
     def _measure(self, curves: Curves, algorithm: str, size: float) -> None:

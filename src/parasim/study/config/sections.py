@@ -22,8 +22,8 @@ class Section(Keys):
         try:
             section = cls.model_validate(document.values)
         except ValidationError as error:
-            faults = [_message(each, document) for each in error.errors()[:10]]
-            raise InputError("\n".join([*faults, *document.mistakes[:10]])) from None
+            messages = [_message(each, document) for each in error.errors()[:10]]
+            raise InputError("\n".join([*messages, *document.mistakes[:10]])) from None
         for mistake in document.mistakes:
             warn(mistake)
         return section

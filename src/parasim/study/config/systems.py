@@ -49,7 +49,7 @@ def system_entry(written: Any) -> Entry[NamedSystem]:
         raise InputError(
             f"expected a label, a file, or a mapping with `system` or with a cluster's `node`, not {written!r:.60}"
         )
-    if not isinstance(written, dict):  # so that a fault is placed at the entry, which has no key `system`
+    if not isinstance(written, dict):  # so that a mistake is placed at the entry, which has no key `system`
         check_system(str(written))
     options = written if isinstance(written, dict) else {"system": written}
     swept = {key: values for key, values in options.items() if isinstance(values, list) and key != "name"}

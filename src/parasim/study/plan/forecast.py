@@ -33,7 +33,7 @@ def forecast(study: Study) -> Forecast:
     costs: dict[str, PointCost] = {}
     estimated: list[Point] = []
     counted: set[str] = set()  # entries under different names may be the same point
-    setups_by_fault: dict[str, list[str]] = {}
+    setups_by_cause: dict[str, list[str]] = {}
     for series in Planner().series(study):
         missing = [point for point in series.points if store.stored(point) is None]
         total.points += len(series.runs)
@@ -46,10 +46,10 @@ def forecast(study: Study) -> Forecast:
                 costs |= estimator.costs(new, Bench(series.setup))
             estimated += new
         except ParaSimError as error:
-            setups_by_fault.setdefault(str(error), []).append(str(series.setup))
+            setups_by_cause.setdefault(str(error), []).append(str(series.setup))
             total.not_estimated += len(new)
-    for fault, (first, *others) in setups_by_fault.items():
-        warn(f"no estimate for {first}{f' and {len(others)} more' if others else ''}: {fault}")
+    for cause, (first, *others) in setups_by_cause.items():
+        warn(f"no estimate for {first}{f' and {len(others)} more' if others else ''}: {cause}")
     for batch in batches(estimated, os.cpu_count() or 1):
         programs = {(point.setup.program_key, point.size): point for point in batch.points}
         total.add(in_turn(costs[point.run_key].translation for point in programs.values()))

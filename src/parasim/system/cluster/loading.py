@@ -51,7 +51,7 @@ def is_cluster(source: object) -> bool:
 
 
 def _holds_cluster(path: Path) -> bool:
-    """Other JSON files are SuperSim's settings, whose reader tells of their faults."""
+    """Other JSON files are SuperSim's settings, whose reader tells of their mistakes."""
     if path.suffix.lower() == ".json":
         with suppress(InputError):
             values = read_json(os.path.expanduser(path))  # noqa: PTH111 (it takes any text)
@@ -75,10 +75,12 @@ def read_cluster(path: Path) -> Cluster:
     try:
         return Cluster.model_validate(options)
     except ValidationError as error:
-        fault = error.errors()[0]
-        cause = fault.get("ctx", {}).get("error")
-        keys = [cause.key] if isinstance(cause, UnknownKeyError) and not fault["loc"] else fault["loc"][:1]
-        raise InputError(f"{document.place(keys)}: {cause_of(fault)}") from None
+        mistake = error.errors()[0]
+        cause = mistake.get("ctx", {}).get("error")
+        keys = (
+            [cause.key] if isinstance(cause, UnknownKeyError) and not mistake["loc"] else mistake["loc"][:1]
+        )
+        raise InputError(f"{document.place(keys)}: {cause_of(mistake)}") from None
 
 
 def open_cluster(source: Cluster | PathLike, overrides: Mapping[str, Any]) -> tuple[Cluster, Path | None]:

@@ -77,7 +77,7 @@ _KINDS: dict[str, Callable[[Label, int], Label]] = {
 }
 
 
-def _fault_of_shape(label: Label) -> str | None:
+def _mistake_in_shape(label: Label) -> str | None:
     if label.kind == "ring" and len(label.widths) > 1:
         return "a ring has one width; a torus may have more"
     if label.kind == "hyperx" and min(label.widths) < 2:
@@ -164,7 +164,7 @@ def system_label(text: str, ranks: int | None = None) -> str:
         if label.ranks != ranks:
             raise InputError(f"no system of the family {text!r} has {ranks} ranks")
     limits.check_limit("ranks", label.ranks, limits.MAX_RANKS)
-    if fault := _fault_of_shape(label):
-        raise InputError(f"{label}: {fault}")
+    if mistake := _mistake_in_shape(label):
+        raise InputError(f"{label}: {mistake}")
     default_concentration = label.widths[0] if label.kind == "singlerouter" else 1
     return str(label._replace(concentration=label.concentration or default_concentration))

@@ -16,7 +16,7 @@ from parasim.study.config.workload_kinds.training import Trained
 from parasim.workloads.importers.chakra import is_trace
 from parasim.workloads.registry import GENERATORS, generator
 
-# A fault in one of these is reported with its line. Planning checks the others, once it has counted them.
+# A mistake in one of these is reported with its line. Planning checks the others, once it has counted them.
 CHECKED_AT_ONCE = 100
 
 KINDS: dict[str, type[Workload]] = {

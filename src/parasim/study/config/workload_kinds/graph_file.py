@@ -69,7 +69,7 @@ class GraphFile(_WithOptions):
         try:
             return load(path, processor=processor, **{"ranks": ranks} | options)
         except InputError:
-            # If anything but the scaling is at fault, this fails too.
+            # If anything but the scaling is the cause, this fails too.
             graph = load(path, processor=processor, **options)
         if graph.ranks < ranks:
             warn(

@@ -65,7 +65,7 @@ class Op:
 
     @contextmanager
     def blamed(self) -> Iterator[None]:
-        """Report a fault as this op's. The rules expect operands and attributes as XLA prints them."""
+        """Report an error as this op's. The rules expect operands and attributes as XLA prints them."""
         try:
             yield
         except _OpError:
