@@ -11,7 +11,7 @@ import parasim
 from graphs import UNUSUAL_TEXT
 from parasim.graph import ir, paragraph_pb2
 from parasim.graph.io import write_graph
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.graph.text_printer import format_graph
 from parasim.io.resources import packaged
 from parasim.translation.config import Translation
@@ -36,7 +36,7 @@ IDLE,,40,0.01,0,0
 
 def use(path, **options):
     workload, _ = load_with_details(path, **options)
-    summarize(workload)
+    summarise(workload)
     if workload.ranks <= 64:  # more may take seconds
         lower(workload, Translation().with_defaults(None))
 

@@ -15,7 +15,7 @@ import parasim
 from parasim import Cluster, InputError
 from parasim.system.loading import load_system
 from parasim.system.routing.shortest_paths import candidates_of
-from parasim.system.summary import summarize
+from parasim.system.summary import summarise
 from parasim.workloads.processors import PROCESSORS, find_processor
 
 NIC, NVLINK = 50e9, 450e9
@@ -133,7 +133,7 @@ def test_a_dragonfly_takes_a_local_a_global_and_a_local_link_at_most(more):
     ],
 )
 def test_switches_and_bisection_follow_from_the_ports(label, switches, bisection):
-    summary = summarize(load_system(label))
+    summary = summarise(load_system(label))
     assert {tier["tier"]: tier["count"] for tier in summary["switches"]} == switches
     assert summary["bisection_bytes_per_s"] == pytest.approx(bisection)
 

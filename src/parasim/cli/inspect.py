@@ -7,10 +7,10 @@ import click
 from parasim.cli.flags import import_options
 from parasim.cli.output import json_option, print_json, print_overview
 from parasim.cli.system_source import read_as_workload, system_flag, system_in
-from parasim.graph.summary import graph_overview, summarize
+from parasim.graph.summary import graph_overview, summarise
 from parasim.graph.together import Together
 from parasim.io.units import format_time
-from parasim.system.summary import summarize as summarize_system
+from parasim.system.summary import summarise as summarise_system
 from parasim.system.summary import system_overview
 from parasim.workloads.loading import load_with_details
 
@@ -28,7 +28,7 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
     `parasim simulate`: its tiers, switches, links, bisection and bill.
     """
     if system := system_in(source, overrides, is_system, options):
-        summary = summarize_system(system)
+        summary = summarise_system(system)
         if as_json:
             print_json(summary)
         else:
@@ -39,7 +39,7 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
     if isinstance(workload, Together):
         _print_jobs(workload, as_json)
         return
-    summary = summarize(workload)
+    summary = summarise(workload)
     if as_json:
         print_json(summary | details)
     else:
@@ -49,7 +49,7 @@ def command(source: str, overrides: tuple[str, ...], is_system: bool, as_json: b
 def _print_jobs(together: Together, as_json: bool) -> None:
     jobs = [
         {"job": job.name, "start_s": job.start_s, "placement": job.placement, "algorithm": job.algorithm}
-        | summarize(job.graph)
+        | summarise(job.graph)
         for job in together.jobs
     ]
     if as_json:

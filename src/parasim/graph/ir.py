@@ -173,6 +173,6 @@ class Graph:
         return f"<Graph {self.name!r}: {whose}, {sum(1 for _ in self.entry.walk())} instructions>"
 
     def _repr_html_(self) -> str:
-        from parasim.graph.summary import graph_overview, summarize
+        from parasim.graph.summary import graph_overview, summarise
 
-        return as_html("Graph", graph_overview(summarize(self)))
+        return as_html("Graph", graph_overview(summarise(self)))

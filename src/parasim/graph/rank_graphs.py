@@ -9,7 +9,7 @@ from parasim.errors import InputError, located, unknown, warn
 from parasim.graph.facts import StepFacts
 from parasim.graph.io import GRAPH_EXTENSIONS, read_graph, write_graph
 from parasim.graph.ir import Graph, Instruction, Subroutine
-from parasim.graph.summary import graph_overview, summarize
+from parasim.graph.summary import graph_overview, summarise
 from parasim.graph.validate import validate
 from parasim.io.files import PathLike, check_path
 from parasim.io.overview import as_html
@@ -98,7 +98,7 @@ class RankGraphs(Mapping[int, Graph]):
 
     def _repr_html_(self) -> str:
         """Only the first rank's graph is made."""
-        summary = summarize(self[next(iter(self))]) | {"ranks": len(self)}
+        summary = summarise(self[next(iter(self))]) | {"ranks": len(self)}
         return as_html("A graph for each rank", graph_overview(summary))
 
 

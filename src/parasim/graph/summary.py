@@ -12,7 +12,7 @@ from parasim.io.units import format_size, format_time
 _ROWS_SHOWN = 20
 
 
-def summarize(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
+def summarise(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
     """The work of one rank (the lowest, of several graphs), without that of reductions yet to be translated.
 
     Totals count a loop's body as often as it runs, and a conditional's branches by their probabilities.
@@ -50,7 +50,7 @@ def summarize(workload: Graph | Mapping[int, Graph]) -> dict[str, Any]:
 
 
 def graph_overview(summary: Mapping[str, Any], more_fields: Mapping[str, str] | None = None) -> list[Table]:
-    """From what `summarize` gives."""
+    """From what `summarise` gives."""
     whose = "" if summary["rank"] is None else f" (what follows is of rank {summary['rank']})"
     opcodes = ", ".join(f"{count:,} {opcode}" for opcode, count in summary["opcodes"].items())
     about = {

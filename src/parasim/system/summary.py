@@ -16,7 +16,7 @@ from parasim.system.topology import Topology
 _ROWS_SHOWN = 20
 
 
-def summarize(system: System, with_bisection: bool = True) -> dict[str, Any]:
+def summarise(system: System, with_bisection: bool = True) -> dict[str, Any]:
     """Links are counted one way, and so are rates. The bisection of a large system takes seconds."""
     topology = system.topology
     names, tier = tiers_of(topology)
@@ -48,7 +48,7 @@ def summarize(system: System, with_bisection: bool = True) -> dict[str, Any]:
 
 
 def system_overview(summary: dict[str, Any]) -> list[Table]:
-    """From what `summarize` gives."""
+    """From what `summarise` gives."""
     about = {name: summary[name] for name in ("system", "topology", "tiers", "routing")}
     about["ranks"] = f"{summary['ranks']:,}"
     if "nodes" in summary:

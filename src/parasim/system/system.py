@@ -103,6 +103,6 @@ class System:
         return self
 
     def _repr_html_(self) -> str:
-        from parasim.system.summary import summarize, system_overview
+        from parasim.system.summary import summarise, system_overview
 
-        return as_html("System", system_overview(summarize(self, with_bisection=False)))
+        return as_html("System", system_overview(summarise(self, with_bisection=False)))

@@ -10,7 +10,7 @@ import parasim
 from parasim.graph.individualise import individualise
 from parasim.graph.ir import Graph
 from parasim.graph.pair_sizes import PairSizes
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.workloads import train
 from parasim.workloads.processors import Processor
 from parasim.workloads.training.generator import Training
@@ -152,7 +152,7 @@ def test_any_plan_runs_and_does_the_models_work(data):
     expected = [sum(sent_by_axis(graph, rank).values()) for rank in range(ranks)]
     assert simulate(graph).bytes_sent == pytest.approx(expected)
     of_stages = [graph] if stages == 1 else [each.graph for each in graph.classes]
-    assert sum(summarize(each)["flops"] for each in of_stages) * ranks / stages == pytest.approx(
+    assert sum(summarise(each)["flops"] for each in of_stages) * ranks / stages == pytest.approx(
         graph.facts.flops
     )
 

@@ -1,7 +1,7 @@
 import pytest
 
 import parasim
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.workloads import model, train
 
 
@@ -49,7 +49,7 @@ def test_a_step_has_the_flops_of_megatrons_formula(recompute, passes, ways):
         "gpt2-small", 8, vocabulary=words, batch=2, microbatches=3, recompute=recompute, tensor_parallel=ways
     )
     blocks = 24 * passes * batch * sequence * layers * hidden**2 * (1 + sequence / (6 * hidden))
-    assert ways * summarize(graph)["flops"] == pytest.approx(blocks + 6 * batch * sequence * hidden * words)
+    assert ways * summarise(graph)["flops"] == pytest.approx(blocks + 6 * batch * sequence * hidden * words)
 
 
 @pytest.mark.parametrize(

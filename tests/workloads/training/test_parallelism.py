@@ -1,7 +1,7 @@
 import pytest
 
 import parasim
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.graph.validate import validate
 from parasim.workloads import model, train
 from parasim.workloads.processors import Processor
@@ -94,7 +94,7 @@ def test_communication_hides_behind_computation_with_no_setting(options):
         graph = train("resnet50", 4, batch=64, overlap=overlap, **options)
         return simulate(graph, **settings).finish_s.max() - computation_s
 
-    computation_s = summarize(train("resnet50", 4, batch=64, overlap=False, fusion_threshold=0, **options))[
+    computation_s = summarise(train("resnet50", 4, batch=64, overlap=False, fusion_threshold=0, **options))[
         "compute_s"
     ]
     assert 0 < exposed_s(True) < 0.1 * exposed_s(False)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import parasim
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.workloads import train
 from parasim.workloads.processors import PROCESSORS
 from parasim.workloads.training.generations import GENERATIONS, StepFit
@@ -15,7 +15,7 @@ from parasim.workloads.training.timing import Kernels
 
 def share_of_peak(processor="H100", **options):
     graph = train("llama3-8b", 1, processor, layers=4, vocabulary=1000, microbatches=50, **options)
-    return graph.facts.flops / summarize(graph)["compute_s"] / 989e12
+    return graph.facts.flops / summarise(graph)["compute_s"] / 989e12
 
 
 def test_kernels_are_near_the_measured_ones(test_data):
@@ -86,7 +86,7 @@ def test_gradients_are_cleared_and_scaled_whenever_they_are_summed(zero, sums):
         graph = train(
             "gpt2", 4, processor, microbatches=5, zero=zero, gradient_bytes=gradient_bytes, overlap=False
         )
-        return summarize(graph)["compute_s"]
+        return summarise(graph)["compute_s"]
 
     traffic = sums * 3 * (4 - 2) * parasim.workloads.model("gpt2").parameters
     rate = 3350e9 * GENERATIONS["H100"].steps.memory_share

@@ -17,7 +17,7 @@ from parasim.io.files import PathLike, replacing
 from parasim.io.units import format_rate
 from parasim.report.figures.axes import wrapped
 from parasim.report.figures.output import house_style
-from parasim.system.summary import summarize, tiers_of
+from parasim.system.summary import summarise, tiers_of
 from parasim.system.system import System
 from parasim.system.topology import Topology
 
@@ -31,7 +31,7 @@ def draw_system(system: System, file: PathLike) -> None:
     if (extension := Path(file).suffix.lower()) not in _EXTENSIONS:
         with located(file):
             raise unknown("kind of picture of a system", extension, _EXTENSIONS)
-    topology, places, summary = system.topology, places_of(system), summarize(system)
+    topology, places, summary = system.topology, places_of(system), summarise(system)
     with house_style(), replacing(file) as scratch:
         figure = Figure(figsize=(12, 8.5), layout="constrained")
         figure.suptitle(f"{wrapped(system.name, 120)}\n{_counts(summary)}", parse_math=False, fontsize=12)

@@ -3,7 +3,7 @@
 import pytest
 
 import parasim
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.workloads import collective
 
 MIB = 2**20
@@ -47,7 +47,7 @@ def test_one_rank_of_a_pytorch_job(samples):
     assert all(
         words in said for words in ("not in the file", "form a cycle", "of the host", "trace of one rank")
     )
-    opcodes = summarize(alone)["opcodes"]
+    opcodes = summarise(alone)["opcodes"]
     assert (opcodes["all-reduce"], opcodes["broadcast"], copied.cores) == (5, 2, 3)
     result = simulate(copied)
     gradients, broadcast = 4 * 25_557_032, 212_480 + 424  # it trains ResNet-50

@@ -13,7 +13,7 @@ from parasim.errors import ParaSimWarning
 from parasim.graph.io import read_graph
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.workloads.saving import save
 
 pytestmark = pytest.mark.filterwarnings("error::parasim.errors.ParaSimWarning")
@@ -358,7 +358,7 @@ def test_a_branch_may_follow_from_the_rank_and_the_counter(imported):
 def test_a_pipeline_that_jax_compiled():
     """On a mesh of 2 × 4, each stage but the second multiplies two matrices in three of the six iterations."""
     graphs = parasim.load(Path(__file__).parent / "xla" / "stages_by_rank.hlo")
-    assert [round(summarize(each)["flops"] / (2 * 256**3)) for each in graphs.values()] == [3, 0, 3, 3] * 2
+    assert [round(summarise(each)["flops"] / (2 * 256**3)) for each in graphs.values()] == [3, 0, 3, 3] * 2
 
 
 def test_a_trip_count_may_follow_from_the_rank(imported):

@@ -9,7 +9,7 @@ from parasim.errors import InputError, warn
 from parasim.graph.io import GRAPH_EXTENSIONS
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
-from parasim.graph.summary import summarize
+from parasim.graph.summary import summarise
 from parasim.io.files import read_bytes
 from parasim.io.rank_patterns import is_rank_pattern, rank_files
 from parasim.study.config import hlo_examples
@@ -80,7 +80,7 @@ class GraphFile(_WithOptions):
     def facts(self, graph: Graph | RankGraphs, processor: Processor | None) -> dict[str, Any]:
         if not self._is_xla():
             return {}
-        summary = summarize(graph)
+        summary = summarise(graph)
         is_fixed = isinstance(graph, Graph) and "conditional" not in summary["opcodes"]
         facts = {"program_compute_s": summary["compute_s"]} if is_fixed else {}
         if is_profile(path := _local(self.path)):
