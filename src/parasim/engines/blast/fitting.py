@@ -20,13 +20,8 @@ _MEASURED_WARM_UPS = 2.5
 
 def workload_for(program: Program, system: System) -> Workload:
     own = _traffic_in(program)
-    options, topology, network = [*own, *system.background], system.topology.intact, clocked(system)
-    links = topology.from_ranks
-    flit_bytes_per_s = system.end_point.bytes_per_flit * system.end_point.units_per_second / network.cycle
-    speeds = topology.links.bytes_per_s[links] / flit_bytes_per_s
-    full_rates = np.bincount(topology.links.source[links] - topology.switches, speeds, system.ranks).astype(
-        float
-    )
+    options, cycle = [*own, *system.background], clocked(system).cycle
+    full_rates = _full_rates(system, cycle)
     applications = tuple(_blast(each, number, full_rates, system) for number, each in enumerate(options))
 
     gap = max(each.sizes.most / each.rates.min() for each in applications)
@@ -37,12 +32,20 @@ def workload_for(program: Program, system: System) -> Workload:
     return Workload(
         f"the traffic {options[0].label()}",
         applications,
-        network.cycle,
+        cycle,
         range(start, start + length),
         is_background=not own,
         gives_up_early=True,
         full_rate=float(full_rates.mean()),
     )
+
+
+def _full_rates(system: System, cycle: int) -> FloatArray:
+    """By rank: the flits a cycle that its links carry without faults."""
+    topology, end_point = system.topology.intact, system.end_point
+    links, outward = topology.links, topology.from_ranks
+    speeds = links.bytes_per_s[outward] / (end_point.bytes_per_flit * end_point.units_per_second / cycle)
+    return np.bincount(links.source[outward] - topology.switches, speeds, system.ranks).astype(float)
 
 
 def _traffic_in(program: Program) -> list[Traffic]:

@@ -85,12 +85,16 @@ class Phases:
         are_open = [self._log(pool, each, messages) for each, messages in seen.items() if each.logs]
         if self.stop < now and not any(are_open):
             self.end = max(self.stop, self._last_logged)
-        counted_until = self.end if self.workload.window is None else self.stop
         for each, messages in seen.items():
-            each.tally.count_flits(messages, max(since, self.start), min(now, counted_until))
+            each.tally.count_flits(messages, max(since, self.start), min(now, self._counted_until))
             each.sources.close_complete(pool, messages)
         if self.workload.window is not None and not self.workload.is_background:
             self._watch_for_overload(now)
+
+    @property
+    def _counted_until(self) -> int:
+        """The end of the time over which rates are measured."""
+        return self.end if self.workload.window is None else self.stop
 
     def _warm_up(self, seen: dict[Application, Messages], since: int, now: int) -> None:
         for each, messages in seen.items():
@@ -139,8 +143,7 @@ class Phases:
 
     def _measured(self, applications: list[Application], parts: tuple[Measurement, ...] = ()) -> Measurement:
         cycle, tallies = self.workload.cycle, [each.tally for each in applications]
-        until = self.end if self.workload.window is None else self.stop
-        cycles = max(until - self.start, 1) / cycle
+        cycles = max(self._counted_until - self.start, 1) / cycle
         rates = np.sum([each.flits for each in tallies], axis=0) / cycles / self.workload.full_rate
         lags = self.workload.is_background and any(each.falls_behind() for each in tallies)
         packets = 0 if self._is_overloaded else sum(each.packets for each in tallies)

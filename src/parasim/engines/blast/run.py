@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from parasim.engines.engine import RunOptions
 from parasim.engines.jit import heap
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.result import Result
-from parasim.engines.runtime.embedded import Network, run_embedded
+from parasim.engines.runtime.embedded import Network, NewNetwork, run_embedded
 from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, wake
 from parasim.engines.runtime.switches import Work
 from parasim.engines.runtime.timed_sends import HAND_OVER, PAUSE, PAUSE_EXECUTIONS
@@ -25,7 +26,6 @@ from parasim.system.system import System
 from parasim.translation.program import Program
 from parasim.workloads.blast.model import Workload
 
-NewNetwork = Callable[[Work, int], Network]
 _SPANS_IN_POOL, _POOL_GROWTH = 8, 3
 _FIRST_SPAN = 256  # cycles. Spans grow with the run, so that a short one does not go far past its end
 
@@ -43,7 +43,9 @@ def run_with_blast(
     if workload.is_background:  # under endless traffic, a graph that cannot finish would wait for ever
         with collected_warnings([]):
             run_embedded(engine, new_network, program, system, replace(options, trace=False))
-    result, measured = _with_growing_pool(engine, new_network, program, system, options, workload)
+    run_on = partial(run_embedded, engine, program=program, system=system, options=options)
+    new_phases = partial(Phases, workload, system.end_point, options.seed)
+    result, measured = _with_growing_pool(run_on, new_network, new_phases, workload, system.name)
     if not workload.is_background:
         return replace(_with_all_ranks(result, system), traffic=measured)
     if measured.saturated:
@@ -55,12 +57,11 @@ def run_with_blast(
 
 
 def _with_growing_pool(
-    engine: str,
+    run_on: Callable[[NewNetwork], Result],
     new_network: NewNetwork,
-    program: Program,
-    system: System,
-    options: RunOptions,
+    new_phases: Callable[[], Phases],
     workload: Workload,
+    system_name: str,
 ) -> tuple[Result, Measurement]:
     """A run whose messages outgrow the pool starts again with a larger one."""
     at_once = sum(transactions_per_span(each) * messages_per_round(each) for each in workload.applications)
@@ -69,17 +70,17 @@ def _with_growing_pool(
 
     def loaded(work: Work, room: int) -> Network:
         nonlocal phases
-        phases = Phases(workload, system.end_point, options.seed)
+        phases = new_phases()
         return _LoadedNetwork(new_network, work, room, phases, rows)
 
     while True:
         with suppress(PoolFull):
-            result = run_embedded(engine, loaded, program, system, options)
+            result = run_on(loaded)
             assert phases
             return result, phases.measurement()
         if rows == limits.MAX_BLAST_MESSAGES:
             raise InputError(
-                f"{system.name}: more than {rows:,} messages of {workload.name} are queued or under way at once, "
+                f"{system_name}: more than {rows:,} messages of {workload.name} are queued or under way at once, "
                 "which is ParaSim's limit. Lower the load, or send longer messages"
             )
         rows = min(_POOL_GROWTH * rows, limits.MAX_BLAST_MESSAGES)
@@ -125,9 +126,7 @@ class _LoadedNetwork:
         if runtime.state.executed[0] < PAUSE_EXECUTIONS:
             return False
         runtime.state.executed -= PAUSE_EXECUTIONS
-        finish = runtime.ranks.finish[: self.program.ranks]
-        graph_end = 0 if not self.workload.is_background else NEVER if finish.min() < 0 else int(finish.max())
-        self.phases.observe(self.pool, self.since, self.until, graph_end)
+        self.phases.observe(self.pool, self.since, self.until, self._graph_end(runtime))
         if self.phases.end != NEVER:
             self._hand_back(runtime)
             return True
@@ -136,6 +135,13 @@ class _LoadedNetwork:
             self._wake(self.until, self.program.entries)
         self._next_span()
         return False
+
+    def _graph_end(self, runtime: Runtime) -> int:
+        """NEVER while a rank still runs, and 0 if the traffic has no graph beside it."""
+        if not self.workload.is_background:
+            return 0
+        finish = runtime.ranks.finish[: self.program.ranks]
+        return NEVER if finish.min() < 0 else int(finish.max())
 
     def _with_timed_sends(self, runtime: Runtime) -> Runtime:
         """The graph is held back, as its events are left out."""

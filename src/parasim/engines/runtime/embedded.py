@@ -41,9 +41,12 @@ class Network(Protocol):
         """What each link of the table has carried."""
 
 
+NewNetwork = Callable[[Work, int], Network]
+
+
 def run_embedded(
     engine: str,
-    new_network: Callable[[Work, int], Network],
+    new_network: NewNetwork,
     program: Program,
     system: System,
     options: RunOptions,
@@ -59,44 +62,11 @@ def run_embedded(
     traffic = Traffic(position.take(source), position.take(destination), flits, protocol_class)
     executions = program.executions()
     copies = None if stand_in is None else np.bincount(stand_in)
-    paces = paces_of(system, program.ranks if stand_in is None else len(stand_in), options.seed)
-    if paces and stand_in is not None:
-        paces = paces._replace(
-            timeline_of_rank=paces.timeline_of_rank[np.unique(stand_in, return_index=True)[1]]
-        )
+    paces = _paces(program, system, options.seed, stand_in)
     _check_duration(program, executions, end_point, paces)
     _check_network_time(program, executions, flits, system)
     work = with_switches(Work(program, traffic, executions), system)
-    total = work.executions.sum()
-    trace_rows = int(total + work.executions[work.program.are(Kind.RECV)].sum()) if options.trace else 0
-    limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
-    deadline = time.monotonic() + (options.time_limit_s or np.inf)
-    queues = int(system.topology.ports_of_rank.max()) * system.router.vcs
-    for room in _ROOMS:
-        try:
-            runtime = new_runtime(
-                work.program,
-                end_point,
-                options.seed,
-                trace_rows * room,
-                room,
-                queues,
-                options.times_waits,
-                paces,
-            )
-            runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
-            if options.rank_cores is not None:
-                runtime.ranks.cores[: program.ranks] = options.rank_cores
-            network = new_network(work, room)
-            run_to_end(network.advance, runtime, total, options, deadline)
-            break
-        except OutOfRoom:
-            continue
-        except MemoryError:
-            raise InputError("the simulation needs more memory than this machine has") from None
-    else:
-        raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
-
+    runtime, network = _run_with_room(new_network, work, program, system, options, paces)
     runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
     tally = runtime.nodes.tally[: len(program)].copy()  # side by side, for the passes below
     check_all_finished(program, runtime.ranks.finish, tally)
@@ -123,6 +93,54 @@ def run_embedded(
         if options.times_waits
         else None,
     )
+
+
+def _paces(program: Program, system: System, seed: int, stand_in: IntArray | None) -> Paces | None:
+    if stand_in is None:
+        return paces_of(system, program.ranks, seed)
+    if not (paces := paces_of(system, len(stand_in), seed)):
+        return None
+    _, first_of_kind = np.unique(stand_in, return_index=True)
+    return paces._replace(timeline_of_rank=paces.timeline_of_rank[first_of_kind])
+
+
+def _run_with_room(
+    new_network: NewNetwork,
+    work: Work,
+    program: Program,
+    system: System,
+    options: RunOptions,
+    paces: Paces | None,
+) -> tuple[Runtime, Network]:
+    """A run that outgrows its pools starts again with larger ones. `program` is the work without the switches'."""
+    total = work.executions.sum()
+    trace_rows = int(total + work.executions[work.program.are(Kind.RECV)].sum()) if options.trace else 0
+    limits.check_limit("executions of instructions to record", trace_rows, limits.MAX_PROGRAM_NODES)
+    deadline = time.monotonic() + (options.time_limit_s or np.inf)
+    queues = int(system.topology.ports_of_rank.max()) * system.router.vcs
+    for room in _ROOMS:
+        try:
+            runtime = new_runtime(
+                work.program,
+                system.end_point,
+                options.seed,
+                trace_rows * room,
+                room,
+                queues,
+                options.times_waits,
+                paces,
+            )
+            runtime.nodes.duration[len(program) :] = 0  # switches pay no message overhead
+            if options.rank_cores is not None:
+                runtime.ranks.cores[: program.ranks] = options.rank_cores
+            network = new_network(work, room)
+            run_to_end(network.advance, runtime, total, options, deadline)
+            return runtime, network
+        except OutOfRoom:
+            continue
+        except MemoryError:
+            raise InputError("the simulation needs more memory than this machine has") from None
+    raise InputError("too many messages are on their way at once: does a sender run far ahead in a loop?")
 
 
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
