@@ -75,31 +75,25 @@ def compare(
     files, labels = _paths(logs), [label_text(each) for each in _listed(algorithms)]
     if not isinstance(overrides, Mapping | None):
         raise InputError(f"overrides must map options or JSON pointers to values, not {overrides!r:.60}")
-    flags = {
-        "--system": system,
-        "--set": overrides or None,
-        "--calibrate": calibrate,
-        "--hold-out": hold_out or None,
-        "--overhead-s": overhead_s,
-        "--inside-gb-per-s": inside_gb_per_s,
-        "--algorithm": labels or None,
-        "--engine": engine,
-        "--collective": collective,
-        "--ranks": ranks,
-        "--ranks-per-node": ranks_per_node,
-        "--in-place": in_place or None,
-    }
-    given = [flag for flag, value in flags.items() if value is not None]
+    given = _flags_given(
+        system=system,
+        set=overrides or None,
+        calibrate=calibrate,
+        hold_out=hold_out or None,
+        overhead_s=overhead_s,
+        inside_gb_per_s=inside_gb_per_s,
+        algorithm=labels or None,
+        engine=engine,
+        collective=collective,
+        ranks=ranks,
+        ranks_per_node=ranks_per_node,
+        in_place=in_place or None,
+    )
     if kind := kind_of_tables(files):
-        if given:
-            raise InputError(f"{given[0]} is for logs of collectives. A table has its own clusters")
-        return _of_tables(files, kind)
+        return _of_tables(files, kind, given)
     _check_together(given, engine, is_cluster(system))
     target = "" if calibrate is None else _checked_target(calibrate, files, is_cluster(system))
-    opcode = None if collective is None else opcode_named(str(collective))
-    hints = Hints(opcode, _count("ranks", ranks), _count("ranks_per_node", ranks_per_node), in_place)
-    runs = [run for file in files for run in read_runs(file, hints)]
-    _check_hints_were_used(runs, hints)
+    runs = _read_logs(files, collective, ranks, ranks_per_node, in_place)
     if system is None and not target:
         return Comparison(files, runs)
     from parasim.analysis.compare.comparison import Request, compare_runs
@@ -119,7 +113,27 @@ def compare(
     return Comparison(files, runs, simulated)
 
 
-def _of_tables(files: Sequence[str], kind: str) -> Comparison:
+def _flags_given(**values: object) -> list[str]:
+    return ["--" + name.replace("_", "-") for name, value in values.items() if value is not None]
+
+
+def _read_logs(
+    files: Sequence[str],
+    collective: str | None,
+    ranks: int | None,
+    ranks_per_node: int | None,
+    in_place: bool,
+) -> list[Run]:
+    opcode = None if collective is None else opcode_named(str(collective))
+    hints = Hints(opcode, _count("ranks", ranks), _count("ranks_per_node", ranks_per_node), in_place)
+    runs = [run for file in files for run in read_runs(file, hints)]
+    _check_hints_were_used(runs, hints)
+    return runs
+
+
+def _of_tables(files: Sequence[str], kind: str, flags: Sequence[str]) -> Comparison:
+    if flags:
+        raise InputError(f"{flags[0]} is for logs of collectives. A table has its own clusters")
     from parasim.analysis.compare import collective_times, training_runs
 
     if kind == RUNS:
