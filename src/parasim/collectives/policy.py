@@ -173,6 +173,10 @@ class Policy(_Part):
     def systems(self) -> list[str]:
         return list(dict.fromkeys(name for each in self.collectives.values() for name in each.systems))
 
+    def knows(self, system: str) -> bool:
+        """Whether a collective has rules for it. A policy that only takes turns holds on any system."""
+        return not self.systems or any(each.rules_for(system) for each in self.collectives.values())
+
     def text(self) -> str:
         """JSON with a rule a line."""
         values = self.model_dump(exclude_unset=True, exclude_none=True)

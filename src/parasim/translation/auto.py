@@ -68,7 +68,7 @@ def load_auto(entry: Mapping[str, Any], folder: Path) -> Auto:
     policy, system, grid = read_policy(path), entry.get("system"), None
     if system is not None:
         system = str(system)
-        if policy.systems and not any(each.rules_for(system) for each in policy.collectives.values()):
+        if not policy.knows(system):
             raise unknown(f"system in {path}:", system, policy.systems)
     if "dimension_widths" in entry:
         widths = checked_value("dimension_widths", Widths, entry["dimension_widths"])
@@ -145,12 +145,14 @@ class Follower:
         return suits
 
     def _tell_of_guess(self, auto: Auto, rules: SystemRules, opcode: str, ranks: int, size: float) -> None:
+        if ranks == 1:
+            return
         beyond = []
         if rules.tuned_ranks and not min(rules.tuned_ranks) <= ranks <= max(rules.tuned_ranks):
             beyond.append(f"{min(rules.tuned_ranks)} to {max(rules.tuned_ranks)} ranks")
         if rules.tuned_bytes and not rules.tuned_bytes[0] <= round(size) <= rules.tuned_bytes[1]:
             beyond.append(" to ".join(map(format_size, rules.tuned_bytes)))
-        for span in beyond if ranks > 1 else []:
+        for span in beyond:
             self._say(
                 f"{auto.path} was tuned for {opcode} on {span}; outside that, its nearest rule is taken"
             )

@@ -99,7 +99,7 @@ class Layers:
 
     @cached_property
     def _upkeep_s(self) -> FloatArray:
-        """Without the launches."""
+        """The time to clear and scale each layer's gradients, without the launches of the kernels."""
         step, traffic_s = self._step, self._step.timing.traffic_s
         return self._by_layer(
             lambda layer: traffic_s(step.upkeep_bytes * step.parameters([layer])) - traffic_s(0)
@@ -148,7 +148,7 @@ class Layers:
     def _starts(self, plan: Candidate) -> IntArray:
         stages = plan.mesh.stages
         chunks = plan.choices["virtual_stages"] if stages > 1 else 1
-        is_plain = self._step.is_first_kind and chunks == 1 and plan.choices["zero"] not in (1, 2)
+        is_plain = self._step.is_of_first_release and chunks == 1 and plan.choices["zero"] not in (1, 2)
         return _first_layers(self.count, stages * chunks, not is_plain or stages > self.count - 2)
 
     def _by_layer(self, value_of: Callable[[Layer], float]) -> FloatArray:
@@ -172,7 +172,8 @@ class Layers:
         """A collective of each layer's weights."""
         total = np.zeros(self.count)
         for is_expert, weights in self._weights.items():
-            axis = DATA_AXES[is_expert][opcode == "all-reduce"]
+            shards, copies = DATA_AXES[is_expert]
+            axis = copies if opcode == "all-reduce" else shards
             if mesh.size(axis) > 1 and (most := weights[1:-1].max()):
                 action = Communicate("weights", opcode, axis, most * self._step.element_bytes)
                 total += seconds(action, mesh) * weights / most

@@ -83,6 +83,14 @@ def best_plan(given: Mapping[str, Any], system: System, simulate: Simulate) -> d
     return search(given, system, simulate).outcomes[0].options
 
 
+class _Entry(NamedTuple):
+    """A plan or a layout in a heap."""
+
+    estimate_s: float
+    number: int  # breaks ties
+    closer_look: Callable[[], None]  # gives the next estimate, or simulates
+
+
 class _Search:
     """Times are by the sample, since plans may differ in their samples."""
 
@@ -90,9 +98,8 @@ class _Search:
         self._space, self._simulate, self._leaders = space, simulate, leaders
         self._least_s, self._alone_s = timing.least_s, timing.alone_s
         self._capacity = _capacity(space)
-        # Each entry has an estimate, a number that breaks ties, and what gives the next estimate.
-        self._open: list[tuple[float, int, Callable[[], None]]] = []
-        self._rehearsed: list[tuple[float, int, Callable[[], None]]] = []
+        self._open: list[_Entry] = []
+        self._rehearsed: list[_Entry] = []
         self._excesses: dict[object, list[float]] = defaultdict(list)  # rehearsal over bound, by kind of plan
         self._numbers = count()
         self._simulated: list[tuple[float, Outcome]] = []
@@ -106,16 +113,16 @@ class _Search:
                 work_s = layers.least_work_s(layout, microbatches, self._least_s)
                 self._add(self._open, work_s / samples, partial(self._bound, layers, layout, microbatches))
             bar.update(0)
-        while (queue := self._next_queue()) and not self._is_done(queue[0][0]):
-            heapq.heappop(queue)[2]()
+        while (queue := self._next_queue()) and not self._is_done(queue[0].estimate_s):
+            heapq.heappop(queue).closer_look()
             bar.set_postfix_str(f"{len(self._simulated)} simulated", refresh=False)
             bar.update(self._share_done() - bar.n)
         self._simulated.sort(key=lambda each: each[0])
-        least = min((queue[0][0] for queue in (self._open, self._rehearsed) if queue), default=None)
+        least = min((queue[0].estimate_s for queue in (self._open, self._rehearsed) if queue), default=None)
         doubt = max(1 - least / self._simulated[0][0], 0.0) if least else 0.0
         return Found([outcome for _, outcome in self._simulated], doubt)
 
-    def _next_queue(self) -> list[tuple[float, int, Callable[[], None]]]:
+    def _next_queue(self) -> list[_Entry]:
         if not (self._open and self._rehearsed):
             return self._open or self._rehearsed
         may_go_on = self._actions < _REHEARSED_ACTIONS and self._open[0] < self._rehearsed[0]
@@ -133,8 +140,8 @@ class _Search:
         spent = simulated / self._leaders if self._leaders else self._executions / _SIMULATED_EXECUTIONS
         return (min(self._actions / _REHEARSED_ACTIONS + bool(simulated), 1) + min(spent, 1)) / 2
 
-    def _add(self, queue: list[Any], estimate_s: float, closer_look: Callable[[], None]) -> None:
-        heapq.heappush(queue, (estimate_s, next(self._numbers), closer_look))
+    def _add(self, queue: list[_Entry], estimate_s: float, closer_look: Callable[[], None]) -> None:
+        heapq.heappush(queue, _Entry(estimate_s, next(self._numbers), closer_look))
 
     def _bound(self, layers: Layers, layout: Choices, microbatches: int) -> None:
         for plan in _candidates(self._space, layers, layout, microbatches):
@@ -251,7 +258,8 @@ def _one_fits(space: Space, **changes: Any) -> bool:
 def _remedy(space: Space) -> str | None:
     fits = partial(_one_fits, space)
     fixed = [name for name in SEARCHED if name in space.given]
-    for names in [[name] for name in fixed] + [fixed] * (len(fixed) > 1):
+    omissions = [[name] for name in fixed] + ([fixed] if len(fixed) > 1 else [])
+    for names in omissions:
         if fits(**dict.fromkeys(names)):
             return f"One fits if you leave out {', '.join(names)}"
     for factor in _MORE_RANKS:

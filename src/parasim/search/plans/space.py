@@ -22,7 +22,7 @@ _ANY_CHUNKS = 4  # more chunks a stage are tried only if they get equally many l
 
 
 class Space:
-    """A plan is chosen in three rounds: how a layer is split, then `layouts`, then `variants`."""
+    """A plan is chosen in three rounds: `splits`, then `layouts`, then `chunk_counts` and `meshes`."""
 
     def __init__(self, given: Mapping[str, Any]) -> None:
         self.given = {name: value for name, value in given.items() if value is not None}
@@ -107,9 +107,9 @@ class Space:
     def meshes(self, layout: Choices) -> dict[int, Mesh]:
         """By the value of `zero`."""
         shares_weights = self.ranks > layout["tensor_parallel"] * layout["pipeline_parallel"]
-        stages = {None: range(4), 1: range(3)}.get(self.base.shards, [3])  # type: ignore[arg-type]
+        zero_stages = {None: range(4), 1: range(3)}.get(self.base.shards, [3])  # type: ignore[arg-type]
         found = {}
-        for zero in self._values("zero", stages):
+        for zero in self._values("zero", zero_stages):
             with suppress(InputError):
                 found[zero] = Mesh.of(self.ranks, self.base.model_copy(update=layout | {"zero": zero}))
             if found and not shares_weights and layout["expert_tensor_parallel"] == layout["tensor_parallel"]:

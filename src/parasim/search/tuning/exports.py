@@ -37,19 +37,10 @@ class _Table(NamedTuple):
 def export_policy(policy: Policy, library_name: str, system: str | None = None) -> Export:
     if system is None and len(policy.systems) > 1:
         raise InputError(f"name one of the policy's systems: {', '.join(policy.systems)}")
-    if system and policy.systems and not any(each.rules_for(system) for each in policy.collectives.values()):
+    if system and not policy.knows(system):
         raise unknown("system", system, policy.systems)
-    library, tables = LIBRARIES[library_name], []
-    notes: list[str] = []
-    for opcode, collective in policy.collectives.items():
-        if opcode not in library.collectives:
-            notes.append(f"Left out: {opcode}, which is not exported to {library.title}")
-        elif collective.algorithms:
-            notes.append(f"Left out: {opcode}, as {library.title} has no {collective.policy} choice")
-        elif rules := collective.rules_for(system):
-            tables.append(_Table(opcode, rules, _matched(library, opcode, rules, notes)))
-        else:
-            notes.append(f"Left out: {opcode}, which has no rules for {system}")
+    library = LIBRARIES[library_name]
+    tables, notes = _tables(policy, library, system)
     body = _WRITERS[library_name](library, tables)
     notes, usage = list(dict.fromkeys(notes)), list(dict.fromkeys(body.usage))
     for table in tables:
@@ -62,6 +53,22 @@ def export_policy(policy: Policy, library_name: str, system: str | None = None) 
     comments = [f"# {line}" for note in heading for line in textwrap.wrap(note, _COMMENT_WIDTH)]
     rule_count = sum(bool(theirs) for table in tables for _, theirs in table.rows)
     return Export("\n".join([*comments, *body.lines]) + "\n", rule_count, notes, usage)
+
+
+def _tables(policy: Policy, library: Library, system: str | None) -> tuple[list[_Table], list[str]]:
+    """With notes on what is left out."""
+    tables = []
+    notes: list[str] = []
+    for opcode, collective in policy.collectives.items():
+        if opcode not in library.collectives:
+            notes.append(f"Left out: {opcode}, which is not exported to {library.title}")
+        elif collective.algorithms:
+            notes.append(f"Left out: {opcode}, as {library.title} has no {collective.policy} choice")
+        elif rules := collective.rules_for(system):
+            tables.append(_Table(opcode, rules, _matched(library, opcode, rules, notes)))
+        else:
+            notes.append(f"Left out: {opcode}, which has no rules for {system}")
+    return tables, notes
 
 
 def _matched(

@@ -61,12 +61,7 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
                 look = shown[region.algorithm] = _look(region.algorithm, labels)
                 axes.barh(row, end - start, 0.9, start, **look)
                 if start > least:
-                    place: dict = {
-                        "xytext": (2, 2 + 8 * (number % 3)),
-                        "textcoords": "offset points",
-                        "fontsize": 6.5,
-                    }
-                    axes.annotate(format_size(significant(start, 3)), (start, row), **place)
+                    _label_crossover(axes, start, row, height=2 + 8 * (number % 3))
         axes.plot(
             [max(size, 1) for size in curves.sizes], [row - 0.15] * len(curves.sizes), "k.", markersize=3
         )
@@ -78,3 +73,8 @@ def _draw_panel(axes: Axes, rules: SystemRules, members: Sequence[Curves], label
     keys = [Patch(label=common.wrapped(label, 45), **look) for label, look in shown.items()]
     dot = Line2D([], [], color="black", marker=".", markersize=3, linestyle="", label="a measured size")
     axes.legend(handles=[*keys, dot], loc="upper left", bbox_to_anchor=(1, 1))
+
+
+def _label_crossover(axes: Axes, size: float, row: int, height: float) -> None:
+    text = format_size(significant(size, 3))
+    axes.annotate(text, (size, row), xytext=(2, height), textcoords="offset points", fontsize=6.5)

@@ -82,22 +82,29 @@ class Simulations:
                 nodes=layout.nodes if layout else None,
             )
             labels = candidate_labels(self._opcode, keys, layout)
-            ranks = [curves.ranks] if takes_ranks(curves.family) else []
-            setups, refusals = {}, {}
-            for label in labels:
-                one = {"systems": [system_entry(curves.family)], "ranks": ranks, "algorithms": [label]}
-                try:
-                    setup = next(planner.points(sweep.model_copy(update=one))).setup
-                    translation = stages.Bench(setup).translation_for(keys.seeds[0])
-                    check_candidate(label, self._opcode, curves.ranks, self._sizes, translation, setup.engine)
-                    setups[label] = setup
-                except InputError as error:
-                    refusals[label] = str(error).removeprefix(f"{curves.system}: ")
-            if not setups:
-                raise InputError(f"no algorithm can run on {curves.system}: {refusals[labels[0]]}")
-            for label in (label for label in refusals if label in keys.algorithms):
-                warn(f"{label} is no candidate on {curves.system}: {refusals[label]}")
-            self._setups[curves] = setups
+            self._setups[curves] = self._usable_setups(planner, sweep, curves, labels)
+
+    def _usable_setups(
+        self, planner: Planner, sweep: TunedCollective, curves: Curves, labels: list[str]
+    ) -> dict[str, Setup]:
+        """By label. It warns of an algorithm that the user listed and that cannot run."""
+        ranks = [curves.ranks] if takes_ranks(curves.family) else []
+        setups, refusals = {}, {}
+        for label in labels:
+            one = {"systems": [system_entry(curves.family)], "ranks": ranks, "algorithms": [label]}
+            try:
+                setup = next(planner.points(sweep.model_copy(update=one))).setup
+                translation = stages.Bench(setup).translation_for(self._keys.seeds[0])
+                check_candidate(label, self._opcode, curves.ranks, self._sizes, translation, setup.engine)
+                setups[label] = setup
+            except InputError as error:
+                refusals[label] = str(error).removeprefix(f"{curves.system}: ")
+        if not setups:
+            raise InputError(f"no algorithm can run on {curves.system}: {refusals[labels[0]]}")
+        for label, refusal in refusals.items():
+            if label in self._keys.algorithms:
+                warn(f"{label} is no candidate on {curves.system}: {refusal}")
+        return setups
 
     def _measure(self, curves: Curves, algorithm: str, size: float) -> None:
         metric, values = self._keys.metric or DEFAULT_METRIC, []

@@ -11,6 +11,7 @@ from parasim.collectives.policy import (
     VERSION_WITH_NODES,
     CollectivePolicy,
     Policy,
+    Rule,
     SystemRules,
 )
 from parasim.errors import InputError, located, warn
@@ -117,18 +118,22 @@ def _tuned(opcode: str, keys: TunedCollective, tuning: Tuning) -> CollectivePoli
     systems = {}
     for family, learnt in learn(curves, keys).items():
         members = [each for each in curves if each.family == family]
-        sizes = [round(size) for each in members for size in each.sizes]
-        systems[family] = SystemRules(
-            tuned_on=list(dict.fromkeys(each.system for each in members)),
-            tuned_ranks=sorted({each.ranks for each in members}),
-            tuned_bytes=None if opcode == "barrier" else (min(sizes), max(sizes)),
-            rules=learnt,
-        )
-        if nodes := [each.nodes for each in sorted(members, key=lambda each: each.ranks) if each.nodes]:
-            systems[family] = systems[family].model_copy(update={"tuned_nodes": nodes})
+        systems[family] = _with_what_was_tuned(learnt, opcode, members)
         _warn_of_untried_choices(opcode, systems[family], members)
     metric = keys.metric or ("time" if keys.table else DEFAULT_METRIC)
     return CollectivePolicy(policy=keys.policy, metric=metric, systems=systems)
+
+
+def _with_what_was_tuned(learnt: list[Rule], opcode: str, members: list[Curves]) -> SystemRules:
+    sizes = [round(size) for each in members for size in each.sizes]
+    rules = SystemRules(
+        tuned_on=list(dict.fromkeys(each.system for each in members)),
+        tuned_ranks=sorted({each.ranks for each in members}),
+        tuned_bytes=None if opcode == "barrier" else (min(sizes), max(sizes)),
+        rules=learnt,
+    )
+    nodes = [each.nodes for each in sorted(members, key=lambda each: each.ranks) if each.nodes]
+    return rules.model_copy(update={"tuned_nodes": nodes}) if nodes else rules
 
 
 def _from_table(opcode: str, keys: TunedCollective, table: str) -> list[Curves]:

@@ -54,10 +54,12 @@ class Step:
         self.schedule = Schedule(mesh.stages, chunks, self.microbatches, is_gpipe)
 
         # What the first release could build keeps its graphs: all pairs of tokens, and no loop across stages.
-        self.is_first_kind = is_first_kind = model.causal is None and processor.kernels_like is None
-        self.is_written_out = is_first_kind and chunks == 1 and options.zero_stage not in (1, 2)
+        self.is_of_first_release = is_of_first_release = (
+            model.causal is None and processor.kernels_like is None
+        )
+        self.is_written_out = is_of_first_release and chunks == 1 and options.zero_stage not in (1, 2)
         if isinstance(model, Transformer) and model.causal is None:
-            model = replace(model, causal=not is_first_kind)
+            model = replace(model, causal=not is_of_first_release)
         self.model = model
         split = split_of(options, mesh.size(axes.EXPERT_TENSOR))
         self.chunks = self._cut(model.split(split), mesh.stages * chunks)
