@@ -26,9 +26,8 @@ def with_faults(system: System, faults: Any, seed: int) -> System:
     damages, draws = [], 0
     for fault in given:
         with located(f"{system.name}: the fault {fault.label()}"):
-            if (
-                fault.until_s or fault.from_s
-            ) * system.end_point.units_per_second > limits.MAX_TIME_UNITS / 2:
+            latest_s = fault.until_s or fault.from_s
+            if latest_s * system.end_point.units_per_second > limits.MAX_TIME_UNITS / 2:
                 raise InputError("that is later than the clock can count. Without until_s, a fault lasts")
             links = targets.links_of(fault, draws) if fault.hits_links else np.empty(0, np.int64)
         damages.append(Damage(fault, links, draws))

@@ -15,15 +15,15 @@ _RANDOM_STREAM = 101  # apart from that of the placement
 _NAMES_SHOWN = 5
 
 
-def drawn(fault: Fault, share: float, count: int, what: str, seed: int, number: int) -> IntArray:
+def drawn(fault: Fault, share: float, count: int, what: str, seed: int, earlier_draws: int) -> IntArray:
     """That share of `count` things, rounded. A larger share draws the same ones, and more.
 
-    `number` counts the earlier faults that draw, so that each has other luck.
+    `earlier_draws` counts the faults before it that draw, so that each gets other random numbers.
     """
     taken = int(share * count + 0.5)
     if share and not taken:
         warn(f"the fault {fault.label()} hits nothing, since {share:g} of {count:,} {what} rounds to 0")
-    return np.random.default_rng([seed, _RANDOM_STREAM, number]).permutation(count)[:taken]
+    return np.random.default_rng([seed, _RANDOM_STREAM, earlier_draws]).permutation(count)[:taken]
 
 
 def _plain(name: str) -> str:
@@ -37,9 +37,9 @@ class Targets:
         self._topology, self._position, self._seed = topology, position, seed
         self._source, self._target = topology.links.source, topology.links.target
 
-    def links_of(self, fault: Fault, number: int) -> IntArray:
+    def links_of(self, fault: Fault, earlier_draws: int) -> IntArray:
         def draw(share: float, things: IntArray, what: str) -> IntArray:
-            return things[drawn(fault, share, len(things), what, self._seed, number)]
+            return things[drawn(fault, share, len(things), what, self._seed, earlier_draws)]
 
         if fault.link is not None:
             return self._between(*fault.link)

@@ -19,6 +19,7 @@ from parasim import limits
 from parasim.arrays import IntArray, occurrence, offsets, ranges
 from parasim.errors import InputError
 from parasim.system.routing.candidates import NEXT_DIGIT, Candidates, Rule
+from parasim.system.routing.shortest_paths import backward_lengths
 from parasim.system.topology import Topology
 
 _OPTIONS_AT_ONCE = 2**21
@@ -176,13 +177,9 @@ class _Detours:
 
     @cached_property
     def _live_graph(self) -> tuple[csr_array, IntArray, IntArray]:
-        """Backwards, with a link from a rank longer than any path of others. Then the links by node, with offsets."""
+        """The lengths of the live links. Then those links sorted by source, and where each node's begin."""
         (links,) = np.nonzero(self._is_live)
-        source, target = np.divmod(
-            np.unique(self._source[links] * self._nodes + self._target[links]), self._nodes
-        )
-        lengths = np.where(source < self._topology.switches, 1.0, self._nodes)
-        backwards = csr_array((lengths, (target, source)), shape=(self._nodes, self._nodes))
+        backwards = backward_lengths(self._topology, links)
         leaving = links[np.argsort(self._source[links], kind="stable")]
         return backwards, leaving, offsets(np.bincount(self._source[links], minlength=self._nodes))
 

@@ -5,6 +5,7 @@ switch among its links to the destination.
 """
 
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -14,6 +15,9 @@ from parasim.errors import InputError
 from parasim.system.links import NO_LINK
 from parasim.system.routing.candidates import ANY_CLASS, NEXT_DIGIT, Candidates, Rule, SetList
 from parasim.system.topology import Topology
+
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
 
 _UNREACHED = 2**30
 _DISTANCES_AT_ONCE = 2**23  # SciPy gives them as floats
@@ -30,6 +34,17 @@ def candidates_of(topology: Topology, has_bounded_queues: bool = False) -> Candi
         return topology.own_routing()
     paths = ShortestPaths(topology)
     return paths.candidates(paths.longest if has_bounded_queues and paths.can_wait_in_a_circle() else 1)
+
+
+def backward_lengths(topology: Topology, links: IntArray) -> "csr_array":
+    """[target, source], over these links. A link from a rank counts for more than any path of others."""
+    from scipy.sparse import csr_array
+
+    nodes = topology.routing_nodes
+    pairs = np.unique(topology.links.source[links].astype(np.int64) * nodes + topology.links.target[links])
+    source, target = np.divmod(pairs, nodes)
+    lengths = np.where(source < topology.switches, 1.0, nodes)
+    return csr_array((lengths, (target, source)), shape=(nodes, nodes))
 
 
 class ShortestPaths:
@@ -90,13 +105,10 @@ class ShortestPaths:
         return bool(connected_components(graph, connection="strong")[0] < len(self.source))
 
     def _distances(self) -> IntArray:
-        """[node, end]. A link from a rank counts for more than any path of others."""
-        from scipy.sparse import csr_array
+        """[node, end]."""
         from scipy.sparse.csgraph import dijkstra
 
-        source, target = np.unique([self.source[self.links], self.target[self.links]], axis=1)
-        lengths = np.where(source < self.topology.switches, 1.0, self.nodes)
-        backwards = csr_array((lengths, (target, source)), shape=(self.nodes, self.nodes))
+        backwards = backward_lengths(self.topology, self.links)
         batches = np.array_split(self.ends, 1 + len(self.ends) * self.nodes // _DISTANCES_AT_ONCE)
         found = [
             np.minimum(dijkstra(backwards, indices=ends), _UNREACHED).astype(np.int32) for ends in batches
