@@ -14,14 +14,14 @@ import numpy as np
 
 from parasim import limits
 from parasim.arrays import IntArray
-from parasim.errors import InputError, warn
+from parasim.errors import InputError
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.rank_graphs import RankClass, RankGraphs
 from parasim.graph.resources import resource_names
 from parasim.translation.config import Translation
 from parasim.translation.expansion import Expansion, ExpansionPlanner
-from parasim.translation.mistakes import first_mistake
+from parasim.translation.mistakes import warn_of_first_mistake
 from parasim.translation.plan import Plan, Site
 from parasim.translation.program import Kind, Origin, Program, ProgramBuilder, check_node_count
 from parasim.translation.skeleton import Skeleton
@@ -105,8 +105,7 @@ class ClassPlan:
         self.communications = _communications(self.skeletons, planner)
         self._library_sends = planner.library_sends(self.origins)
         self.algorithms, self.system_seen = planner.algorithms, planner.system_seen
-        if mistake := next(filter(None, (first_mistake(each.graph) for each in classes)), None):
-            warn(mistake)
+        warn_of_first_mistake(each.graph for each in classes)
 
     @property
     def nodes(self) -> int:

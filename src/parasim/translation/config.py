@@ -106,11 +106,12 @@ def _needs_servers(choice: Choice) -> bool:
 
 def load_translation(source: Mapping[str, Any] | PathLike, name: str | None = None) -> Translation:
     """From ParaGraph's JSON, parsed or in a file. Results report `name`, or else the algorithms' own names."""
-    is_file = isinstance(source, str | os.PathLike)
-    config = read_json(source) if isinstance(source, str | os.PathLike) else source
-    folder = Path(source).parent if isinstance(source, str | os.PathLike) else Path()
+    if isinstance(source, str | os.PathLike):
+        config, folder, place = read_json(source), Path(source).parent, source
+    else:
+        config, folder, place = source, Path(), "translation"
     choices, policies = {}, {}
-    with located(source if is_file else "translation"):
+    with located(place):
         for section, entries in _checked_keys(config, "section", list(_SECTIONS)).items():
             with located(section):
                 for opcode, entry in _checked_keys(entries, "opcode", _SECTIONS[section]).items():

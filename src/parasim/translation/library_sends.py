@@ -17,13 +17,13 @@ from parasim.translation.program import Kind, Origin, Program
 
 
 def paying_origins(origins: list[Origin]) -> np.ndarray:
-    is_bare = [False] * (len(origins) + 1)
+    """Which origins are communications that pay for NCCL's protocol."""
+    is_bare = [False] * (len(origins) + 1)  # the last is for the parent -1
     for index, origin in enumerate(origins):
         is_collective = origin.opcode in ir.COLLECTIVE_OPCODES
         is_bare[index] = is_collective or origin.name.endswith(ir.BARE) or is_bare[origin.parent]
-    return np.array([each.opcode in ir.COMMUNICATION_OPCODES for each in origins], bool) & ~np.array(
-        is_bare[:-1], bool
-    )
+    communicates = np.array([each.opcode in ir.COMMUNICATION_OPCODES for each in origins], bool)
+    return communicates & ~np.array(is_bare[:-1], bool)
 
 
 class LibrarySends(NamedTuple):
@@ -64,6 +64,8 @@ class LibrarySends(NamedTuple):
         for members in np.split(np.argsort(label, kind="stable"), offsets(np.bincount(label))[1:-1]):
             if len(members) > 1:
                 view = self.look(members)
-                layout_of_rank[members] = number_of.setdefault(layout_key(view), len(layouts))
-                layouts += [Layout(view)] if len(number_of) > len(layouts) else []
+                if (key := layout_key(view)) not in number_of:
+                    number_of[key] = len(layouts)
+                    layouts.append(Layout(view))
+                layout_of_rank[members] = number_of[key]
         return layouts, layout_of_rank

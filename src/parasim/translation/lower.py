@@ -7,7 +7,7 @@ from functools import partial
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.errors import InputError, warn
+from parasim.errors import InputError
 from parasim.graph.ir import Graph, Group, Instruction
 from parasim.graph.pair_sizes import PairSizes
 from parasim.graph.rank_graphs import RankGraphs
@@ -15,7 +15,7 @@ from parasim.graph.resources import resource_names
 from parasim.translation.classes import ClassPlan, classes_of
 from parasim.translation.config import Translation
 from parasim.translation.expansion import ExpansionPlanner
-from parasim.translation.mistakes import first_mistake
+from parasim.translation.mistakes import warn_of_first_mistake
 from parasim.translation.plan import Plan, Site
 from parasim.translation.program import Kind, Program
 from parasim.translation.skeleton import Gap, Skeleton
@@ -48,9 +48,7 @@ def make_plan(
         _add_rank_graphs(plan, {graph.processor_id: graph}, planner)
     plan.library_sends = planner.library_sends(plan.origins)
     plan.algorithms, plan.system_seen = planner.algorithms, planner.system_seen
-    mistakes = map(first_mistake, [graph] if isinstance(graph, Graph) else graph.values())
-    if mistake := next(filter(None, mistakes), None):
-        warn(mistake)
+    warn_of_first_mistake([graph] if isinstance(graph, Graph) else graph.values())
     return plan
 
 

@@ -1,5 +1,8 @@
 """Valid graphs that very likely do not say what their author meant."""
 
+from collections.abc import Iterable
+
+from parasim.errors import warn
 from parasim.graph import ir
 from parasim.graph.ir import Graph, Instruction
 
@@ -7,12 +10,13 @@ _SIZED_BY_BYTES_IN = frozenset({"send", "send-start"})
 _SIZED_BY_BYTES_OUT = (ir.COLLECTIVE_OPCODES - {"barrier"}) | {"recv", "recv-done"}
 
 
-def first_mistake(graph: Graph) -> str | None:
-    """A warning about the first instruction that would cost nothing although it was given a cost."""
-    for instruction in graph.entry.walk():
-        if mistake := _mistake(instruction):
-            return f"the {instruction.opcode} {instruction.name!r} (id {instruction.id}) {mistake}"
-    return None
+def warn_of_first_mistake(graphs: Iterable[Graph]) -> None:
+    """The first instruction that would cost nothing although it was given a cost."""
+    for graph in graphs:
+        for instruction in graph.entry.walk():
+            if mistake := _mistake(instruction):
+                warn(f"the {instruction.opcode} {instruction.name!r} (id {instruction.id}) {mistake}")
+                return
 
 
 def _mistake(instruction: Instruction) -> str | None:
