@@ -8,7 +8,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import ArrayLike
 
-from parasim.arrays import IntArray
+from parasim.arrays import IntArray, ranges
 from parasim.errors import InputError
 
 
@@ -31,8 +31,7 @@ class Payload(Protocol):
 
 def runs(first: IntArray, lengths: IntArray) -> tuple[IntArray, IntArray]:
     """The numbers of several runs laid end to end: which run each belongs to, and the number itself."""
-    run = np.repeat(np.arange(len(lengths)), lengths)
-    return run, np.arange(len(run)) + (first - (lengths.cumsum() - lengths))[run]
+    return np.repeat(np.arange(len(lengths)), lengths), ranges(first, lengths)
 
 
 @dataclass(frozen=True, eq=False)

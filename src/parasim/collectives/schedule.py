@@ -49,9 +49,7 @@ class Schedule:
         self.pair_sizes = pair_sizes
         self.uses_pair_sizes = False
         self.protocol: Protocol | None = None
-        self.chosen: str | None = (
-            None  # by an algorithm that picks its own options: the label that names them
-        )
+        self.chosen: str | None = None  # the label of the options that an algorithm picked itself
         self._ranks = np.array(ranks)
         self._look = look or Viewer()
         self._messages_in_steps = 0

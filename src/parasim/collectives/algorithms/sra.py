@@ -3,7 +3,7 @@
 import math
 import re
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from pydantic import BeforeValidator, Field, PlainValidator
 
@@ -15,7 +15,7 @@ from parasim.collectives.steps import After, entries_of
 from parasim.errors import InputError
 
 _MAX_DEPTH = 4  # UCC's limit
-_ORDERS = ("parallel", "ordered", "sequential")
+_OrderName = Literal["parallel", "ordered", "sequential"]
 _UCC_ITEM = re.compile(r"(thresh|fragsize)=(?:(\d+)([kmgt]?)b?|inf)|(nfrags|pdepth)=(\d+)")
 _FIELD_OF = {
     "thresh": "threshold_bytes",
@@ -24,7 +24,7 @@ _FIELD_OF = {
     "pdepth": "depth",
 }
 
-Order = Annotated[Literal["parallel", "ordered", "sequential"], BeforeValidator(lower_case)]
+Order = Annotated[_OrderName, BeforeValidator(lower_case)]
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def _ucc_pipeline(text: Any) -> Pipeline:
     if lower_case(text) in ("n", "auto"):  # `auto` splits no host buffer
         return Pipeline()
     for item in str(text).lower().replace(" ", "").split(":"):
-        if item in _ORDERS:
+        if item in get_args(_OrderName):
             fields["order"] = item
         elif len(item) > 30 or not (match := _UCC_ITEM.fullmatch(item)):
             raise InputError("expected n, or items such as thresh=64k:fragsize=32k:nfrags=2:pdepth=2:ordered")

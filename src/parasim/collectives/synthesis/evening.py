@@ -22,7 +22,7 @@ def even_out(
     whole: csr_array,
     by_phase: csr_array,
     weight_of_steps: float,
-    chance: np.random.Generator,
+    rng: np.random.Generator,
 ) -> None:
     """The loads are [link, pair]. `by_phase` has a row for each link on the way up and on the way down."""
     trees, n, last_step = *forest.step.shape, forest.step.max()
@@ -39,11 +39,11 @@ def even_out(
         cost = whole_by_pair @ _prices(whole @ uses.sum(axis=1), np.interp(progress, (0, 1), _STEEPNESS))
         cost = cost[:, np.newaxis] + phase_by_pair @ _prices(by_phase @ uses, _STEEPNESS_IN_A_STEP)
 
-        tree, other = chance.integers([[trees], [len(uses)]], size=(2, int(_OFFERS * trees * len(uses))))
+        tree, other = rng.integers([[trees], [len(uses)]], size=(2, int(_OFFERS * trees * len(uses))))
         place, parent = tree * n + pairs.target[other], tree * n + pairs.source[other]
         new_step = np.where(children[place] > 0, step[place], np.minimum(step[parent] + 1, last_step))
         before, after = cost[pair[place], step[place]], cost[other, new_step]
-        saves = (1 - progress) * (before - after) > chance.random(len(place)) * (before + after)
+        saves = (1 - progress) * (before - after) > rng.random(len(place)) * (before + after)
         (taken,) = np.nonzero(saves & (step[parent] < new_step))
         taken = taken[~np.isin(parent[taken], place[taken])]  # a new parent must keep its step
         moved, first = np.unique(place[taken], return_index=True)

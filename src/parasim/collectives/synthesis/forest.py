@@ -32,7 +32,7 @@ def grow_forest(pairs: Pairs, loads: tuple[csr_array, ...], roots: IntArray, aim
     grower = _Grower(pairs, aim.cost_of_a_level, np.random.default_rng(seed))
     whole = sum(loads[1:], start=loads[0])
     forest = _grown(grower, whole, roots, aim.steepness)
-    even_out(forest, pairs, whole, vstack(loads, format="csr"), aim.weight_of_steps, grower.chance)
+    even_out(forest, pairs, whole, vstack(loads, format="csr"), aim.weight_of_steps, grower.rng)
     return np.array(forest)
 
 
@@ -46,7 +46,7 @@ def _grown(grower: "_Grower", load: csr_array, roots: IntArray, steepness: float
         return load @ np.bincount(forest.pair[trees][forest.step[trees] > 0], minlength=load.shape[1])
 
     for number in range(_PASSES):
-        for batch, trees in enumerate(np.array_split(grower.chance.permutation(len(roots)), _BATCHES)):
+        for batch, trees in enumerate(np.array_split(grower.rng.permutation(len(roots)), _BATCHES)):
             cost = np.zeros(load.shape[1])
             if filled := 1 if number else batch / _BATCHES:
                 exponent = surcharge + steepness * filled * busy / busy.max()
@@ -64,8 +64,8 @@ def _grown(grower: "_Grower", load: csr_array, roots: IntArray, steepness: float
 class _Grower:
     """Prim's algorithm on several trees at once, with a charge for depth."""
 
-    def __init__(self, pairs: Pairs, cost_of_a_level: float, chance: np.random.Generator) -> None:
-        self.pairs, self.chance, self.n = pairs, chance, pairs.members
+    def __init__(self, pairs: Pairs, cost_of_a_level: float, rng: np.random.Generator) -> None:
+        self.pairs, self.rng, self.n = pairs, rng, pairs.members
         self.cost_of_a_level, place = cost_of_a_level, occurrence(pairs.source)
         # [member, place]. A row is filled up with its first pair.
         self.leaving = np.repeat(np.flatnonzero(place == 0)[:, np.newaxis], place.max() + 1, axis=1)
@@ -78,7 +78,7 @@ class _Grower:
         # A member has to be reached somehow, so only what a pair costs beyond its cheapest counts.
         cheapest = np.full(n, np.inf)
         np.minimum.at(cheapest, target, cost)
-        noisy = cost - cheapest[target] + _NOISE * self.chance.random((trees, len(cost)))
+        noisy = cost - cheapest[target] + _NOISE * self.rng.random((trees, len(cost)))
         costs = noisy[:, self.leaving].reshape(trees * n, -1)
 
         # These go by tree * n + member. One that has joined cannot be bettered, and is not offered again.

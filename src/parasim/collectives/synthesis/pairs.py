@@ -55,14 +55,14 @@ class Paths:
     def near_pairs(self, seed: int) -> Pairs:
         """Peers in the same scale-up domain are drawn apart from others that are as near."""
         distance, domain, n = self.links, self._view.domain, len(self.links)
-        chance, joining = np.random.default_rng(seed), minimum_spanning_tree(distance).toarray()
+        rng, joining = np.random.default_rng(seed), minimum_spanning_tree(distance).toarray()
         # Where all links are alike, a member that passes data on does as well as a longer path.
         first_link = self.seconds_a_byte[0, 1] / distance[0, 1]
         are_alike = np.allclose(self.seconds_a_byte, distance * first_link, atol=0)
         is_within_reach = distance <= (joining.max() if are_alike else np.inf)
         is_chosen = joining > 0
         for member in range(n):
-            peers = chance.permutation(np.flatnonzero(is_within_reach[member] & (distance[member] > 0)))
+            peers = rng.permutation(np.flatnonzero(is_within_reach[member] & (distance[member] > 0)))
             _, nearness = np.unique(distance[member, peers], return_inverse=True)
             drawn_before = occurrence(2 * nearness + (domain[peers] == domain[member]))
             is_chosen[member, peers[drawn_before < _PEERS_BY_DISTANCE.take(nearness, mode="clip")]] = True

@@ -86,13 +86,8 @@ def write_steps(schedule: Schedule, pipeline: Pipeline) -> None:
             for phase, count in zip(phases, counts, strict=True):
                 if len(used := np.flatnonzero(count)):
                     part = _Slices(phase, step, slices, lane, lanes, used, count[used])
-                    made.append(
-                        schedule.add(
-                            Step(
-                                entries_of(after), pairs.source[used], pairs.target[used], part, phase.reduce
-                            )
-                        )
-                    )
+                    ends = pairs.source[used], pairs.target[used]
+                    made.append(schedule.add(Step(entries_of(after), *ends, part, phase.reduce)))
             if len(waiting):
                 made.append(schedule.send(answering, waiting, NOTHING, after=after))
             latest[lane] = made or after

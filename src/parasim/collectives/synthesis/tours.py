@@ -14,12 +14,12 @@ _SHORTEST, _COST_OF_REUSE = 1000, 100  # costs are whole numbers, so that ties a
 
 def find_tours(length: FloatArray, count: int, seed: int) -> IntArray:
     """[tour, place]. `length` is [source, target]. Each tour avoids the pairs of those before it, if it can."""
-    chance, cost = random.Random(seed), length + length.T
+    rng, cost = random.Random(seed), length + length.T
     np.fill_diagonal(cost, np.inf)
     cost = np.round(_SHORTEST * cost / cost.min())
     tours = []
     for _ in range(count):
-        tours.append(tour := _TourSearch(cost, chance).shortest())
+        tours.append(tour := _TourSearch(cost, rng).shortest())
         cost[tour, np.roll(tour, 1)] += _COST_OF_REUSE
         cost[np.roll(tour, 1), tour] += _COST_OF_REUSE
     return np.array(tours)
@@ -28,9 +28,9 @@ def find_tours(length: FloatArray, count: int, seed: int) -> IntArray:
 class _TourSearch:
     """A tour is opened at one of its longest pairs. The path is then rotated until its ends are at least as near."""
 
-    def __init__(self, cost: FloatArray, chance: random.Random) -> None:
-        self.table, self.cost, self.chance, self.n = cost, cost.tolist(), chance, len(cost)
-        tie_breaks = np.random.default_rng(chance.getrandbits(64)).random(cost.shape)
+    def __init__(self, cost: FloatArray, rng: random.Random) -> None:
+        self.table, self.cost, self.rng, self.n = cost, cost.tolist(), rng, len(cost)
+        tie_breaks = np.random.default_rng(rng.getrandbits(64)).random(cost.shape)
         self.by_nearness: list[list[int]] = np.argsort(cost + tie_breaks, axis=1)[:, :-1].tolist()
 
     def shortest(self) -> IntArray:
@@ -40,9 +40,7 @@ class _TourSearch:
             lengths = self.table[np.roll(tour, 1), tour]
             if lengths.sum() < least:
                 best, least, patience = tour, lengths.sum(), _PATIENCE * self.n
-            path = np.roll(
-                tour, -self.chance.choice(np.flatnonzero(lengths == lengths.max()).tolist())
-            ).tolist()
+            path = np.roll(tour, -self.rng.choice(np.flatnonzero(lengths == lengths.max()).tolist())).tolist()
             patience -= self._close(path, lengths.max(), patience)
             tour = np.array(path)
         return best
@@ -61,11 +59,11 @@ class _TourSearch:
         """
         cost = self.cost
         for rotations in range(1, most_rotations):
-            if self.chance.random() < _TURNS:
+            if self.rng.random() < _TURNS:
                 path.reverse()
             end = path[-1]
             peers = [peer for peer in self.by_nearness[end][:_NEAR_PEERS] if cost[end][peer] <= longest]
-            peer = self.chance.choice(peers) if peers else path[0]
+            peer = self.rng.choice(peers) if peers else path[0]
             after = path.index(peer) + 1
             if cost[end][peer] <= cost[peer][path[after]]:
                 path[after:] = reversed(path[after:])

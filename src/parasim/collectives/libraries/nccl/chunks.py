@@ -4,7 +4,15 @@ import math
 
 from parasim import limits
 from parasim.collectives.libraries.nccl.layout import Layout
-from parasim.collectives.libraries.nccl.options import LL, LL128, NVLS, NVLS_TREE, SIMPLE, TREE, Method
+from parasim.collectives.libraries.nccl.options import (
+    LL,
+    LL128,
+    NVLS,
+    NVLS_ALGOS,
+    SIMPLE,
+    TREE,
+    Method,
+)
 from parasim.collectives.libraries.nccl.paths import paths_of
 
 _KIB = 1024
@@ -26,7 +34,7 @@ def round_bytes(layout: Layout, size: float, method: Method) -> float:
         for least_chunks, least_kib in ((64 * steps, 128), (16 * steps, 32)):
             while part / chunk < least_chunks and chunk > least_kib * _KIB:
                 chunk /= 2
-    elif method.algo in (NVLS, NVLS_TREE):
+    elif method.algo in NVLS_ALGOS:
         heads = paths_of(layout, method.algo).number
         chunk = _KIB * (64 if layout.nodes >= 4 else 128)
         for least_chunks, kib in ((64, 64), (8, 32), (2, 16)) if method.algo == NVLS else ((4, 64), (1, 32)):

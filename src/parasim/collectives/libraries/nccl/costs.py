@@ -13,6 +13,7 @@ from parasim.collectives.libraries.nccl.options import (
     LL,
     LL128,
     NVLS,
+    NVLS_ALGOS,
     NVLS_TREE,
     PAT,
     RING,
@@ -51,7 +52,7 @@ def protocol_of(schedule: Schedule, layout: Layout, opcode: str, method: Method)
     hardware, size, (algo, proto, channels) = layout.hardware, schedule.size, method
     constants, load = hardware.constants, _load(schedule, layout)
     inside, across = 1 / (PAYLOAD[proto] * constants.nvlink_share), 1 / (PAYLOAD[proto] * NIC_PAYLOAD)
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         inside = _through_nvswitch(layout, opcode, algo) / load.inside / constants.nvls_share
     if _uses_sharp(layout, algo):  # each NIC sends its share once
         across *= 1 / (min(layout.nics, channels) if algo == COLLNET else layout.nics) / load.across
@@ -82,7 +83,7 @@ def _unhidden_s(layout: Layout, opcode: str, size: float, method: Method) -> flo
     """Of the copies beside which no link works: NVLS's first round in and last round out, or a ring's last chunk."""
     rate = method.channels * layout.hardware.constants.channel_rate * PAYLOAD[method.proto]
     one_round = method.channels * round_bytes(layout, size, method)
-    if method.algo in (NVLS, NVLS_TREE):
+    if method.algo in NVLS_ALGOS:
         return 2 * min(one_round, size / 2) / rate
     if method.algo not in (RING, PAT) or opcode in ROOTED:
         return 0.0
@@ -146,6 +147,6 @@ def _hops_s(layout: Layout, opcode: str, method: Method) -> tuple[float, float]:
     if _uses_sharp(layout, algo):
         # One trip through the switches, for all hops of the tree that stands for it.
         across_s /= 2 * (layout.nodes - 1).bit_length()
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         return 1e-6 * NVLS_US / (2 if opcode == ALL_REDUCE else 1), across_s
     return 0.0 if algo == PAT else nvlink_hop_s(layout, algo, proto), across_s

@@ -8,6 +8,7 @@ from parasim.options import one_of, whole
 
 NCCL, AUTO = "nccl", "auto"
 RING, TREE, NVLS, NVLS_TREE, PAT, COLLNET = "ring", "tree", "nvls", "nvls-tree", "pat", "collnet"
+NVLS_ALGOS = (NVLS, NVLS_TREE)  # the NVSwitch reduces and multicasts
 LL, LL128, SIMPLE = PROTOS = ("ll", "ll128", "simple")
 MOST_CHANNELS = 64
 _AS_NCCL_SPELLS = {"nvlstree": NVLS_TREE, "nvls_tree": NVLS_TREE, "collnetchain": COLLNET}

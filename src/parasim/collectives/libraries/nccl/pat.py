@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from parasim.collectives.algorithms.lines import powers_of_two_below
 from parasim.collectives.parts import WHOLE, Intervals, Part
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After
@@ -13,8 +14,8 @@ def pat(schedule: Schedule) -> None:
     """An all-gather sends farthest first. A reduce-scatter is its mirror image."""
     me, n, reduce = schedule.positions, schedule.n, schedule.opcode == "reduce-scatter"
     after: After = None
-    for power in range((n - 1).bit_length())[:: 1 if reduce else -1]:
-        distance = 2**power
+    distances = powers_of_two_below(n)
+    for distance in distances if reduce else reversed(distances):
         behind, blocks = (me - distance) % n, len(range(distance, n, 2 * distance))
         source, target = (behind, me) if reduce else (me, behind)
         part = _Strided(WHOLE.labels, 0, me, me + blocks, n, 2 * distance)

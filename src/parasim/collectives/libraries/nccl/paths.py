@@ -6,7 +6,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.collectives.libraries.nccl.layout import Layout
-from parasim.collectives.libraries.nccl.options import MOST_CHANNELS, NVLS, NVLS_TREE, RING
+from parasim.collectives.libraries.nccl.options import MOST_CHANNELS, NVLS_ALGOS, RING
 
 _RATED_SHARE = 0.96  # of a NIC: the search counts 24 for 200 Gb/s
 _FAST_NIC, _FULL_NODE = 48, 8
@@ -22,7 +22,7 @@ class Paths(NamedTuple):
 
 def paths_of(layout: Layout, algo: str) -> Paths:
     generation = layout.hardware.generation
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         heads = min(layout.gpus, _MOST_HEADS) if layout.nodes == 1 else layout.nics
         rate = generation.nvls_head_rate if layout.nodes == 1 else rated_nic(layout)
         return Paths(heads, min(rate, generation.rate_inside / (heads + 1)), rate)
@@ -45,7 +45,7 @@ def rated_nic(layout: Layout) -> float:
 
 def default_channels(layout: Layout, algo: str) -> int:
     generation = layout.hardware.generation
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         return generation.nvls_channels[layout.by_nodes]
     rings = paths_of(layout, RING)
     channels = 2 * rings.number

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import IntArray, offsets
+from parasim.collectives.algorithms.lines import phases
 from parasim.collectives.forms import Form, Leg, Pairs, Pattern, Ring, Shape
 from parasim.collectives.libraries.nccl.layout import Layout, zigzag
 from parasim.collectives.libraries.nccl.options import RING
@@ -14,8 +15,6 @@ from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
 from parasim.collectives.parts import span
 from parasim.collectives.schedule import Schedule
 from parasim.collectives.steps import After, Entry, Step, entries_of
-
-_REDUCES_BY_PHASE = {"all-reduce": (True, False), "reduce-scatter": (True,), "all-gather": (False,)}
 
 
 def rings(schedule: Schedule, layout: Layout, opcode: str, channels: int, pxn: bool) -> None:
@@ -27,7 +26,7 @@ def rings(schedule: Schedule, layout: Layout, opcode: str, channels: int, pxn: b
         alike = counts == count
         lanes = _Lanes(offsets(counts)[:-1][alike], int(count), channels)
         after: After = None
-        for reduce in _REDUCES_BY_PHASE[opcode]:
+        for reduce in phases(opcode):
             after = schedule.add(_Rings(entries_of(after), members, orders[alike], via[alike], lanes, reduce))
 
 
@@ -104,7 +103,11 @@ class _Rings(Form):
     def legs(self) -> list[Leg]:
         relayed = np.flatnonzero(self.via != self.orders)
         to_relays = relayed + np.arange(len(relayed))
-        return [Leg(self.members, self.pattern, float(self.shares), 1.0, to_relays, self.lanes.width)]
+        return [
+            Leg(
+                self.members, self.pattern, float(self.shares), to_relays=to_relays, channels=self.lanes.width
+            )
+        ]
 
     def written_out(self, after: tuple[Entry, ...]) -> list[Step]:
         n, steps = self.members.size, []

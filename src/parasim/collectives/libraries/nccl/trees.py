@@ -12,7 +12,7 @@ from parasim.arrays import IntArray
 from parasim.collectives.forms import Leg, Pipeline, Tree, Way
 from parasim.collectives.libraries.nccl.chunks import rounds_of
 from parasim.collectives.libraries.nccl.layout import Layout
-from parasim.collectives.libraries.nccl.options import NVLS, NVLS_TREE, SIMPLE, Method
+from parasim.collectives.libraries.nccl.options import NVLS_ALGOS, SIMPLE, Method
 from parasim.collectives.libraries.nccl.paths import channels_by_path, paths_of
 from parasim.collectives.libraries.nccl.rings import ring_orders
 from parasim.collectives.parts import WHOLE
@@ -21,11 +21,12 @@ from parasim.collectives.schedule import Schedule
 
 def trees(schedule: Schedule, layout: Layout, method: Method) -> None:
     """In a node, the members form a chain below the one beside the NIC, or with NVLS a star."""
-    is_star, paths = method.algo in (NVLS, NVLS_TREE), paths_of(layout, method.algo).number
+    is_star, paths = method.algo in NVLS_ALGOS, paths_of(layout, method.algo).number
     if layout.nodes > 1:
         tops = layout.place_at_nic
     else:
-        tops = np.arange(paths if is_star else layout.ranks if layout.hardware.is_mesh else 1)[:, np.newaxis]
+        chain_count = layout.ranks if layout.hardware.is_mesh else 1
+        tops = np.arange(paths if is_star else chain_count)[:, np.newaxis]
     channel = np.arange(method.channels)
     if is_star:  # each channel has all heads
         top, tree = np.repeat(np.arange(paths), len(channel)), np.tile(channel % 2, paths)

@@ -12,6 +12,7 @@ from parasim.collectives.libraries.nccl.options import (
     LL,
     LL128,
     NVLS,
+    NVLS_ALGOS,
     NVLS_TREE,
     PAT,
     PROTOS,
@@ -75,7 +76,7 @@ def methods(layout: Layout, opcode: str, size: float, options: Options) -> list[
 
 
 def _obstacle(layout: Layout, opcode: str, algo: str, options: Options) -> str | None:
-    uses_nvls, is_one_node = algo in (NVLS, NVLS_TREE), layout.nodes == 1
+    uses_nvls, is_one_node = algo in NVLS_ALGOS, layout.nodes == 1
     reduces_in_switch = layout.hardware.generation.nvls_efficiency and not layout.hardware.is_mesh
     obstacles = {
         "it has only proto=simple": algo not in (RING, TREE) and options.proto not in (AUTO, SIMPLE),
@@ -116,7 +117,7 @@ def _latency_us(layout: Layout, opcode: str, size: float, algo: str, proto: str)
     across, chain = network_hop_us(layout, opcode, algo, proto), ranks // nodes - 1
     if algo == PAT:
         return 8 + levels * across / 3.5 + 2.8 * ranks
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         return NVLS_US + across * (2 * levels if algo == NVLS_TREE else nodes > 1)
     inside = NVLINK_HOP_US[algo][proto]
     if algo == COLLNET:
@@ -146,7 +147,7 @@ def _rate(layout: Layout, opcode: str, algo: str, proto: str) -> float:
 def _bus_rate(layout: Layout, opcode: str, algo: str, proto: str) -> float:
     generation, column = layout.hardware.generation, layout.by_nodes
     paths, inside, across = paths_of(layout, algo)
-    if algo in (NVLS, NVLS_TREE):
+    if algo in NVLS_ALGOS:
         inside *= generation.nvls_efficiency * (paths - 1) / paths
         inside *= 2 if opcode == ALL_REDUCE else (layout.gpus - 1) / layout.gpus
         if algo == NVLS:
