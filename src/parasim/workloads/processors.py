@@ -133,12 +133,13 @@ def find_processor(processor: str | Mapping[str, Any] | Processor) -> Processor:
         own = find_processor({"name": processor, "tflops": tflops, "memory_gib_per_s": memory[0]})
         return replace(own, name=f"{own.tflops:.12g},{own.memory_gib_per_s:.12g}")  # however it was spelt
     for name, known in PROCESSORS.items():
-        if _plain(name) == _plain(str(processor)):
+        if plain_name(name) == plain_name(str(processor)):
             return known
     raise unknown("processor", processor, PROCESSORS)
 
 
-def _plain(name: str) -> str:
+def plain_name(name: str) -> str:
+    """Its letters and digits, in lower case."""
     return "".join(filter(str.isalnum, name)).lower()
 
 

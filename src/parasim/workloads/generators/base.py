@@ -38,9 +38,7 @@ class Generator(Options):
     positional: ClassVar[tuple[str, ...]] = ()  # in Python; the others are keywords
     subject: ClassVar[str | None] = None  # the option that is the command's argument, and leads a label
     instead_of_ranks: ClassVar[str | None] = None  # an option that names the ranks by itself
-    implied: ClassVar[
-        tuple[tuple[str, Any], ...]
-    ] = ()  # options and values that a label leaves out, as defaults
+    implied: ClassVar[tuple[tuple[str, Any], ...]] = ()  # options and values that a label leaves out
 
     @abstractmethod
     def graph(self) -> Graph | RankGraphs: ...

@@ -43,11 +43,7 @@ def native_stencil(
     numbers = draws(
         whole_number("seed", seed, least=0), whole_number("earlier_draws", earlier_draws, least=0)
     )
-    rank_of = list(range(len(halo)))  # by process, which is a row of the matrix
-    if placement == "random":
-        process_of = rank_of.copy()
-        shuffle(process_of, numbers)
-        rank_of.sort(key=process_of.__getitem__)
+    rank_of = _ranks_of_processes(len(halo), placement, numbers)
     outboxes = [
         [
             ((rank_of[source], rank_of[to]), float(row[to] * bytes_per_flit))
@@ -73,6 +69,18 @@ def native_stencil(
         steps.append(build.instruction("exchange", "call", begin("exchange"), subroutines=(exchange,)))
     if collective_bytes:
         steps.extend(_dissemination(build, rank_of, collective_bytes, *begin("collective")))
+    return _in_loop(build, steps, iterations)
+
+
+def _ranks_of_processes(count: int, placement: str, numbers: Iterator[int]) -> list[int]:
+    """A process is a row of the matrix."""
+    process_of = list(range(count))
+    if placement == "random":
+        shuffle(process_of, numbers)
+    return sorted(range(count), key=process_of.__getitem__)
+
+
+def _in_loop(build: Builder, steps: list[Instruction], iterations: int) -> Graph:
     body = build.subroutine("loop_body", steps, count=iterations)
     condition = build.subroutine(
         "loop_cond", [build.instruction("loop_condition", "delay")], count=iterations

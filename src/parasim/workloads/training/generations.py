@@ -12,9 +12,7 @@ class KernelFit(NamedTuple):
 
     start_s: float  # to start and drain a kernel
     product_share: float  # of the peak rate, in a large matrix product
-    idle_outputs: (
-        float  # the last wave of tiles leaves processors idle, as if there were so many more outputs
-    )
+    idle_outputs: float  # the last wave of tiles costs as much as so many more outputs
     attention_share: float  # of the peak rate, on long sequences
     ramp_tokens: float  # the length of sequence at which attention reaches half of that
     idle_queries: float  # as `idle_outputs`

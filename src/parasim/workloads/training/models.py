@@ -9,6 +9,7 @@ from typing import Annotated, Any
 from parasim import limits
 from parasim.errors import InputError, unknown
 from parasim.options import Flag, Options, whole
+from parasim.workloads.processors import plain_name
 from parasim.workloads.training.hugging_face import read_config
 from parasim.workloads.training.layers import Model
 from parasim.workloads.training.resnet import ResNet50
@@ -149,16 +150,12 @@ def model_name(text: object) -> str:
     if is_config(path):
         return str(path)
     names = [*PRESETS, ANY_TRANSFORMER]
-    by_letters = {_letters(name): name for name in names} | {
+    by_letters = {plain_name(name): name for name in names} | {
         "gpt2": "gpt2-small",
         "qwen3235ba22b": "qwen3-235b",
     }
-    if _letters(text) in by_letters:
-        return by_letters[_letters(text)]
+    if known := by_letters.get(plain_name(str(text))):
+        return known
     if isinstance(path, str) and os.path.isfile(config := Path(path, "config.json")):  # noqa: PTH113 (never raises)
         return str(config)
     raise InputError(f"{unknown('model', text, names)}, or the path of a Hugging Face config.json")
-
-
-def _letters(text: object) -> str:
-    return "".join(filter(str.isalnum, str(text))).lower()

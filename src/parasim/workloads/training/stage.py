@@ -22,7 +22,7 @@ class Stage:
         passes = [
             action
             for times, events in self._runs()
-            for action in repeated("microbatches", times, merged(self._of_all(events)))
+            for action in repeated("microbatches", times, merged(self._actions_of(events)))
         ]
         ending = [*self.data.after_passes(), Await(), *self._tied_sum(), self._update()]
         return merged([*self.data.before_passes(), *passes, *ending, *self.data.after_update()])
@@ -30,24 +30,20 @@ class Stage:
     def _runs(self) -> list[Run]:
         step, count = self.step, self.step.microbatches
         if not step.is_written_out:
-            # A microbatch for each stage stays outside the loop, with a receive, work and a send each way.
-            filling = self.mesh.stages * len(self.chunks) * min(count, self.mesh.stages)
-            limits.check_limit(
-                "instructions",
-                6 * filling * (not step.schedule.is_gpipe),
-                limits.MAX_INSTRUCTIONS,
-                at_least=True,
-            )
+            if not step.schedule.is_gpipe:
+                # A microbatch for each stage stays outside the loop, with a receive, work and a send each way.
+                filling = self.mesh.stages * len(self.chunks) * min(count, self.mesh.stages)
+                limits.check_limit("instructions", 6 * filling, limits.MAX_INSTRUCTIONS, at_least=True)
             return step.schedule.in_loops(self.index)
         if self.mesh.stages == 1:
             forward, backward = Event(COMPUTE, True, 0), Event(COMPUTE, False, 0)
             return [Run(count - 1, [forward, backward]), Run(1, [forward, backward._replace(is_outer=True)])]
         one = [Event(action, way, 0) for way in (True, False) for action in (RECEIVE, COMPUTE, SEND)]
-        instructions = count * len(self._of_all(one)) * self.mesh.ranks
+        instructions = count * len(self._actions_of(one)) * self.mesh.ranks
         limits.check_limit("instructions", instructions, limits.MAX_INSTRUCTIONS)
         return step.schedule.written_out(self.index)
 
-    def _of_all(self, events: list[Event]) -> list[Action]:
+    def _actions_of(self, events: list[Event]) -> list[Action]:
         for event in set(events) - self._known.keys():
             self._known[event] = merged(
                 self._pass(event) if event.action == COMPUTE else self._message(event)

@@ -51,10 +51,7 @@ def export_traces(graphs: RankGraphs, pattern: PathLike) -> None:
         )
 
     with located(pattern):
-        lowest = graphs[min(present)]
-        limits.check_limit(
-            "nodes, with the loops written out,", _written(lowest.entry) * job.ranks, limits.MAX_INSTRUCTIONS
-        )
+        _check_size(graphs[min(present)], copies=job.ranks)
     RankGraphs(range(job.ranks), graph_of).write_each(pattern, job.write)
     if groups := {name: group for group, name in job.group_names.items() if name != ALL_RANKS}:
         write_file(
@@ -79,6 +76,11 @@ def _flaw_in_astra_sim(collective: Instruction) -> str | None:
     if len(collective.groups[0]) == 1 or not collective.bytes_out:
         return "never ends a collective of one rank or of no bytes"
     return None
+
+
+def _check_size(graph: Graph, copies: int = 1) -> None:
+    nodes = _written(graph.entry) * copies
+    limits.check_limit("nodes, with the loops written out,", nodes, limits.MAX_INSTRUCTIONS)
 
 
 def _written(subroutine: Subroutine) -> int:
@@ -111,9 +113,7 @@ class _Job:
 
     def write(self, graph: Graph, path: Path) -> None:
         with located(path):
-            limits.check_limit(
-                "nodes, with the loops written out,", _written(graph.entry), limits.MAX_INSTRUCTIONS
-            )
+            _check_size(graph)
             export = _RankExport(self, graph)
         header = {"parasim_format": OWN_FORMAT, "parasim_cores": graph.cores}
         write_trace(Trace(header | {"parasim_groups": json.dumps(export.groups)}, export.nodes), path)

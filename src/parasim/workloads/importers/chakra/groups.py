@@ -19,9 +19,10 @@ Groups = dict[str, Group]  # by name; an empty one is all ranks
 
 def read_groups(source: Mapping[Any, Sequence[int]] | PathLike) -> Groups:
     """From ASTRA-sim's JSON object of names and their ranks, parsed or in a file."""
-    is_file = isinstance(source, str | os.PathLike)
-    given = read_json(source) if isinstance(source, str | os.PathLike) else source
-    with located(source if is_file else "groups"):
+    given, place = (
+        (read_json(source), source) if isinstance(source, str | os.PathLike) else (source, "groups")
+    )
+    with located(place):
         return _groups(given)
 
 

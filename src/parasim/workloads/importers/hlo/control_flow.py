@@ -24,7 +24,7 @@ from parasim.workloads.importers.hlo.steps import (
     Start,
     Transfer,
     Wait,
-    outside_loops,
+    started_and_awaited,
 )
 from parasim.workloads.importers.hlo.timeline import Timeline
 from parasim.workloads.importers.hlo.timing import Timing
@@ -130,11 +130,8 @@ class ControlFlow:
         if op not in self._communicating or '"is_sync":true' in op.backend_config:
             return Pending({}, result)
         steps = self._timeline.take_back(mark)
-        inside = list(outside_loops(steps))
-        awaited = {start for step in inside if isinstance(step, Wait) for start in step.starts}
-        if rest := tuple(
-            step.start for step in inside if isinstance(step, Fork) and step.start not in awaited
-        ):
+        started, awaited = started_and_awaited(steps)
+        if rest := tuple(start for start in started if start not in awaited):
             steps.append(Wait(op, place.ranks, rest))  # a wrapper's done ends the sends and recvs in it
         start = Start(op, place.ranks)
         self._timeline.add(Fork(steps, start))

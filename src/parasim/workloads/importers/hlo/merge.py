@@ -5,10 +5,8 @@ from statistics import fmean
 from parasim.errors import InputError, warn
 from parasim.io.files import PathLike
 from parasim.workloads.importers.hlo.module import Module, Op
-from parasim.workloads.importers.hlo.profile import ProfileRow, read_profile, share_of_time
+from parasim.workloads.importers.hlo.profile import NOTEWORTHY_SHARE, ProfileRow, read_profile, share_of_time
 from parasim.workloads.importers.hlo.work import total
-
-_NOTEWORTHY_SHARE = 0.01
 
 
 class MergedProfile:
@@ -25,7 +23,7 @@ class MergedProfile:
                 strangers.append(row)
         if not self.rows:
             raise InputError(f"no row of {path} names an op of this module: is it another program's profile?")
-        if (share := share_of_time(strangers, rows)) > _NOTEWORTHY_SHARE:
+        if (share := share_of_time(strangers, rows)) > NOTEWORTHY_SHARE:
             warn(f"{path}: {share:.0%} of its time is in rows that name no op of the module, and is left out")
 
     def trip_count(self, loop: Op, runs: float) -> int | None:

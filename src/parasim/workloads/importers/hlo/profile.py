@@ -21,6 +21,7 @@ _COLUMNS = {
     "gflops": ("Measured GFLOP/s", "Model GFLOP/s", "Normalized GFLOP/s"),
     "gibps": ("Measured Memory BW (GiB/s)",),
 }
+NOTEWORTHY_SHARE = 0.01  # of the time: leaving out more gets a warning
 _WITHOUT_TEXT = ("", "idle", "unknown")
 _SUMMARY = re.compile(
     r"[^=/]{0,80}\b(sub-?)?totals?\b[^=/]*|(sum|summe|gesamt\w*|totale|average|avg|mean|median)\W*", re.I

@@ -14,11 +14,11 @@ from parasim.workloads.importers.hlo.caveats import Caveats
 from parasim.workloads.importers.hlo.custom_calls import call_bytes
 from parasim.workloads.importers.hlo.module import Op
 from parasim.workloads.importers.hlo.options import ImportOptions
-from parasim.workloads.importers.hlo.profile import ProfileRow, read_profile, share_of_time
+from parasim.workloads.importers.hlo.profile import NOTEWORTHY_SHARE, ProfileRow, read_profile, share_of_time
 from parasim.workloads.importers.hlo.stream import GraphWriter
 from parasim.workloads.importers.hlo.transfers import (
     GRAPH_OPCODE_OF_COLLECTIVE,
-    PAIRED,
+    TRANSFERS,
     Devices,
     find_devices,
     is_network_transfer,
@@ -28,7 +28,6 @@ from parasim.workloads.importers.hlo.transfers import (
 from parasim.workloads.importers.hlo.work import Work, total
 from parasim.workloads.processors import Processor
 
-_NOTEWORTHY_SHARE = 0.01
 _NO_RATES = "these rows have no usable rates, so the roofline charges only their operands and results: {}"
 _WRAPPED = (
     "these rows hold collectives that their text does not show, so they count as compute: {}. "
@@ -166,8 +165,7 @@ def _is_start(row: ProfileRow) -> bool:
 def _communicates(row: ProfileRow) -> bool:
     if row.op is None or row.op.is_set("is_host_transfer"):
         return False
-    action = row.op.action.removesuffix("-done")
-    return action in GRAPH_OPCODE_OF_COLLECTIVE or action in PAIRED
+    return row.op.action.removesuffix("-done") in TRANSFERS
 
 
 def _transfer(op: Op, row: ProfileRow, per_step: float) -> ProfiledTransfer:
@@ -195,5 +193,5 @@ def _warn_of_compute_rows(path: PathLike, rows: list[ProfileRow], options: Impor
             caveats.note(_NO_RATES, row.op.name)
     caveats.warn(path)
     share = share_of_time([row for row in rows if row.op is None], rows)
-    if is_roofline and share > _NOTEWORTHY_SHARE:
+    if is_roofline and share > NOTEWORTHY_SHARE:
         warn(f"{path}: {share:.0%} of the traced compute is in rows without an op, which the roofline lacks")

@@ -6,16 +6,8 @@ from parasim.workloads.importers.hlo.module import Op
 from parasim.workloads.importers.hlo.shapes import Shape, parse_shape, tuple_of
 
 _LIKE_FIRST_OPERAND = (ELEMENTWISE | TRANSCENDENTAL | {"copy", "while", "opt-barrier", "add-dependency"}) - {
-    *(
-        "bitcast-convert",
-        "complex",
-        "convert",
-        "imag",
-        "real",
-        "rng",
-        "rng-bit-generator",
-        "stochastic-convert",
-    )
+    *("bitcast-convert", "convert", "stochastic-convert"),
+    *("complex", "imag", "real", "rng", "rng-bit-generator"),
 }
 
 

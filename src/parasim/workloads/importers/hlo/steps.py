@@ -103,3 +103,10 @@ def outside_loops(steps: Iterable[Step]) -> Iterator[Step]:
         elif isinstance(step, Draw):
             for branch in step.branches:
                 yield from outside_loops(branch.steps)
+
+
+def started_and_awaited(steps: Iterable[Step]) -> tuple[list[Start], set[Start]]:
+    """The asynchronous ops that the steps start, in order, and those that they wait for. Loops are left out."""
+    inside = list(outside_loops(steps))
+    started = [step.start for step in inside if isinstance(step, Fork)]
+    return started, {start for step in inside if isinstance(step, Wait) for start in step.starts}

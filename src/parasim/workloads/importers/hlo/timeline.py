@@ -16,7 +16,6 @@ from parasim.workloads.importers.hlo.messages import Messages, Route
 from parasim.workloads.importers.hlo.module import Op
 from parasim.workloads.importers.hlo.steps import (
     Caveat,
-    Fork,
     Loop,
     Place,
     Start,
@@ -24,6 +23,7 @@ from parasim.workloads.importers.hlo.steps import (
     Transfer,
     Wait,
     outside_loops,
+    started_and_awaited,
 )
 from parasim.workloads.importers.hlo.transfers import PAIRED, Devices
 from parasim.workloads.importers.hlo.values import Unknown, Value, ranks_where
@@ -87,16 +87,16 @@ class Timeline:
         return not any(change or self._surplus[route] for route, change in surplus.items())
 
     def is_closed(self, steps: list[Step]) -> bool:
-        inside = list(outside_loops(steps))
-        started = {step.start for step in inside if isinstance(step, Fork)}
-        awaited = {start for step in inside if isinstance(step, Wait) for start in step.starts}
-        return started == awaited and self._are_messages_closed(steps)
+        started, awaited = started_and_awaited(steps)
+        return set(started) == awaited and self._are_messages_closed(steps)
 
     def add_rotated(self, loop: Op, count: int, first: list[Step], second: list[Step]) -> bool:
         """Add `count` like iterations, given the first two, as a Loop from the middle of one to the middle of
         the next. Returns whether there is such a point, at which nothing is under way."""
+        if first != second:
+            return False
         mark = self.mark()
-        for cut, step in enumerate(first if first == second else [], start=1):
+        for cut, step in enumerate(first, start=1):
             self.add(step)
             if isinstance(step, Wait | Transfer) and self.is_closed(body := first[cut:] + second[:cut]):
                 self.add(Loop(loop, count - 1, body, []), *second[cut:])

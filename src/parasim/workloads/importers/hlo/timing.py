@@ -37,9 +37,12 @@ class Timing:
 
     def check_times_used(self, module: Module) -> None:
         """A time may be given for an op in a branch that no rank takes."""
-        for op in module.ops() if self._unused_times else ():
-            for callee in op.callees if op.action in ("conditional", "while") else ():
-                self._pass_over(callee.ops)
+        if not self._unused_times:
+            return
+        for op in module.ops():
+            if op.action in ("conditional", "while"):
+                for callee in op.callees:
+                    self._pass_over(callee.ops)
         if self._unused_times:
             raise InputError(
                 f"op_seconds names {', '.join(sorted(self._unused_times))}, but no op that runs outside "

@@ -25,13 +25,13 @@ GRAPH_OPCODE_OF_COLLECTIVE = {
     "collective-reduce": "reduce",
 }
 PAIRED = frozenset({"collective-permute", "send", "recv"})
-
+TRANSFERS = PAIRED.union(GRAPH_OPCODE_OF_COLLECTIVE)
 _SEND_PAIRS = re.compile(r'_xla_send_recv_source_target_pairs="?(\{[\d,{}\s]*?\}\s*\})')
 _SHARDED_OVER = re.compile(r"devices=\[([\d,]+)\]")
 
 
 def is_transfer(op: Op) -> bool:
-    return op.action in GRAPH_OPCODE_OF_COLLECTIVE or op.action in PAIRED
+    return op.action in TRANSFERS
 
 
 def is_network_transfer(op: Op) -> bool:
@@ -40,7 +40,7 @@ def is_network_transfer(op: Op) -> bool:
 
 def is_network_follow_up(op: Op) -> bool:
     action = op.opcode.rpartition("-")[0]
-    return (action in GRAPH_OPCODE_OF_COLLECTIVE or action in PAIRED) and not op.is_set("is_host_transfer")
+    return action in TRANSFERS and not op.is_set("is_host_transfer")
 
 
 def check_known(op: Op) -> None:
@@ -78,10 +78,8 @@ def payload_bytes(op: Op) -> int:
         array, slices = next(shapes[0].arrays()), re.findall(r"\{([^{}]+)\}", op.attributes["slice_sizes"])
         return sum(math.prod(integers(each)) for each in slices) * array.size_bytes // max(1, array.elements)
     # The result's type may be wider than the operands', and a profile may quote operands without their shapes.
-    if op.action not in ("send", "reduce-scatter") and sum(each.elements for each in shapes) in (
-        0,
-        op.result.elements,
-    ):
+    elements = sum(each.elements for each in shapes)
+    if op.action not in ("send", "reduce-scatter") and elements in (0, op.result.elements):
         return result_bytes(op)
     return sum(shape.size_bytes for shape in shapes)
 

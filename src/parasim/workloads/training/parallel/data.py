@@ -32,7 +32,9 @@ class DataParallel:
     def before_passes(self) -> list[Action]:
         """The weights of the last update are gathered during the next step's first forward pass."""
         return (
-            self._beside(self._of(self.layers[:1], _GATHER)) if self._gathers_once and self.overlaps else []
+            self._beside(self._collectives(self.layers[:1], _GATHER))
+            if self._gathers_once and self.overlaps
+            else []
         )
 
     def forward(self, chunk: list[Layer], is_first: bool) -> list[Action]:
@@ -41,7 +43,7 @@ class DataParallel:
             return self._through(chunk, passes, sums=[])
         actions: list[Action] = []
         for layer, its_actions in zip(chunk, passes, strict=True):
-            ahead = self._of([self._next[layer.name]], _GATHER) if layer.name in self._next else []
+            ahead = self._collectives([self._next[layer.name]], _GATHER) if layer.name in self._next else []
             actions += [Await(), *self._beside(ahead), *its_actions]
         return actions
 
@@ -62,7 +64,7 @@ class DataParallel:
             return [
                 each
                 for layer, its_actions in zip(layers, passes, strict=True)
-                for each in (*its_actions, *self._beside(self._of([layer], _SCATTER)))
+                for each in (*its_actions, *self._beside(self._collectives([layer], _SCATTER)))
             ]
         return self._through(layers, passes, sums=[_SCATTER] + [_SUM] * is_last if self.zero > 1 else [])
 
@@ -70,11 +72,11 @@ class DataParallel:
         if self.overlaps or self.zero > 1:
             return []
         if self.zero == 1:
-            return self._of(self.layers, _SCATTER)
+            return self._collectives(self.layers, _SCATTER)
         return self._fused([each for each in self._events(self.layers[::-1]) if isinstance(each, Gradient)])
 
     def after_update(self) -> list[Action]:
-        return self._of(self.layers, _GATHER) if self._gathers_once and not self.overlaps else []
+        return self._collectives(self.layers, _GATHER) if self._gathers_once and not self.overlaps else []
 
     def _events(self, layers: list[Layer]) -> list[Action | Gradient]:
         """The backward pass with its gradients, or nothing if none of them has copies."""
@@ -86,9 +88,12 @@ class DataParallel:
         if self.zero < 3 and not sums:
             is_flat = self.step.is_written_out and self.step.mesh.size(TENSOR) == 1
             return _in_turn(layers, passes, None if is_flat else [layer.parts for layer in layers])
-        gathers = [self._beside(self._of([layer], _GATHER) if self.zero == 3 else []) for layer in layers]
+        gathers = [
+            self._beside(self._collectives([layer], _GATHER) if self.zero == 3 else []) for layer in layers
+        ]
         scatters = [
-            self._beside([each for opcode in sums for each in self._of([layer], opcode)]) for layer in layers
+            self._beside([each for opcode in sums for each in self._collectives([layer], opcode)])
+            for layer in layers
         ]
         waits: list[list[Action]] = [[Await()] for _ in layers[1:]]
         rounds = [
@@ -104,7 +109,7 @@ class DataParallel:
     def _beside(self, actions: list[Action]) -> list[Action]:
         return [Beside(actions)] if self.overlaps and actions else actions
 
-    def _of(self, layers: list[Layer], opcode: str) -> list[Action]:
+    def _collectives(self, layers: list[Layer], opcode: str) -> list[Action]:
         """A collective of these layers' weights or gradients, and one of their experts'."""
         actions: list[Action] = []
         for is_expert, (shards, copies) in DATA_AXES.items():

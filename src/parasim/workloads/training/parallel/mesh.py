@@ -42,14 +42,7 @@ class Mesh:
         tensor, context, stages = options.tensor_parallel, options.context_parallel, options.pipeline_parallel
         replica = tensor * context * stages
         if ranks % replica:
-            factors = "tensor_parallel × " + "context_parallel × " * (context > 1) + "pipeline_parallel"
-            others = "" if ranks % (inner := tensor * context) else nearest(stages, divisors(ranks // inner))
-            raise InputError(
-                f"a replica takes {factors} = {replica} ranks, which does not divide the {ranks} ranks; "
-                f"{nearest_multiples(ranks, replica)} ranks would do"
-                + f", and so would a pipeline_parallel of {others}"
-                * bool(others)
-            )
+            raise _indivisible(ranks, tensor, context, stages)
         stage, sharing = ranks // stages, _sharing_ranks(ranks, options)
         expert, sharers = options.expert_parallel, sharing or stage
         place = "ranks of a stage" if sharers == stage else "ranks that share a copy of the weights"
@@ -115,6 +108,17 @@ class Mesh:
             for block in own[::span]
             for first in range(block, block + stride)
         )
+
+
+def _indivisible(ranks: int, tensor: int, context: int, stages: int) -> InputError:
+    inner, replica = tensor * context, tensor * context * stages
+    factors = "tensor_parallel × " + ("context_parallel × " if context > 1 else "") + "pipeline_parallel"
+    remedy = f"{nearest_multiples(ranks, replica)} ranks would do"
+    if ranks % inner == 0 and (others := nearest(stages, divisors(ranks // inner))):
+        remedy += f", and so would a pipeline_parallel of {others}"
+    return InputError(
+        f"a replica takes {factors} = {replica} ranks, which does not divide the {ranks} ranks; {remedy}"
+    )
 
 
 def _sharing_ranks(ranks: int, options: TrainingOptions) -> int | None:
