@@ -5,6 +5,7 @@ import io
 import math
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import islice
 
@@ -57,6 +58,14 @@ class Row:
         if not 0 <= value < math.inf:
             raise self.error(key, f"expected a number, 0 or more, not {self.text(key)!r}")
         return value
+
+    @contextmanager
+    def blamed(self, key: str) -> Iterator[None]:
+        """Report an InputError as this cell's."""
+        try:
+            yield
+        except InputError as error:
+            raise self.error(key, str(error)) from None
 
     def error(self, key: str, cause: str) -> InputError:
         return InputError(f"{self.place}, column {self.titles.get(key, key)!r}: {cause}")

@@ -81,7 +81,5 @@ def _members(row: Row) -> float:
 def _size(row: Row) -> float:
     if not row.text("bytes").lower().endswith("b"):
         return row.number("bytes")
-    try:
+    with row.blamed("bytes"):
         return parse_size(row.text("bytes"))
-    except InputError as error:
-        raise row.error("bytes", str(error)) from None

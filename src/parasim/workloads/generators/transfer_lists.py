@@ -47,7 +47,7 @@ def read_transfers(path: PathLike) -> list[Transfer]:
     for row in read_table(path, _COLUMNS, optional=["start_s"], may_be_misspelt=True):
         size, start_s = _quantity(row, "size", parse_size), _quantity(row, "start_s", parse_time, default=0.0)
         source, target = row.number("source"), row.number("target")
-        with located(f"{path}, line {row.line}"):
+        with located(row.place):
             transfers.append(_checked(source, target, size, start_s))
     return transfers
 
@@ -57,10 +57,8 @@ def _quantity(row: Row, key: str, parse: Callable[[str], float], default: float 
     text = row.text(key)
     if not text[-1:].isalpha():
         return row.number(key, default)
-    try:
+    with row.blamed(key):
         return parse(text)
-    except InputError as error:
-        raise row.error(key, str(error)) from None
 
 
 def _checked(source: Any, target: Any, size: Any, start_s: Any = 0.0) -> Transfer:

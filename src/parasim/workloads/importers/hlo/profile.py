@@ -82,16 +82,13 @@ def _parsed(row: Row) -> ProfileRow:
         raise row.error("occurrences", f"expected a whole number, not {row.text('occurrences')!r}")
     if row.text("text").lower() in _WITHOUT_TEXT:
         return ProfileRow(None, int(occurrences), seconds, None)
-    try:
+    with row.blamed("text"):
         op = parse_lone_op(row.text("text"), row.line)
-    except InputError as error:
-        raise row.error("text", str(error)) from None
     has_rates = row.text("gflops") and row.text("gibps") and row.number("gflops") < _IMPOSSIBLE_GFLOPS
     work = None
     if has_rates:
-        work = Work(row.number("gflops") * 1e9, 0, _quantity(row, "gibps", 2**30, parse_read_rate)).times(
-            seconds
-        )
+        per_second = Work(row.number("gflops") * 1e9, 0, _quantity(row, "gibps", 2**30, parse_read_rate))
+        work = per_second.times(seconds)
     return ProfileRow(op, int(occurrences), seconds, work, row.text("category").lower())
 
 
@@ -102,10 +99,8 @@ def _quantity(row: Row, key: str, column_unit: float, read: Callable[[str], floa
         return row.number(key) * column_unit
     number = re.sub(r"(?<=[\d.,])[^\d.,]+$", "", text)
     amount = replace(row, cells={key: number}).number(key)
-    try:
+    with row.blamed(key):
         return read(f"{amount!r}{text.removeprefix(number)}")
-    except InputError as error:
-        raise row.error(key, str(error)) from None
 
 
 def share_of_time(part: list[ProfileRow], rows: list[ProfileRow]) -> float:
