@@ -85,9 +85,8 @@ def run_program(
     blast: Workload | None = None,
 ) -> Result:
     """With the `facts` of a training step, the result tells of that step too."""
-    from parasim.engines.auto import choose_engine
     from parasim.engines.cut_off import check_connected
-    from parasim.engines.needs import check_engine, needs_of
+    from parasim.engines.needs import check_engine
     from parasim.engines.together import run_together
     from parasim.engines.training_step import with_step
     from parasim.system.view import looks_as_seen
@@ -121,13 +120,20 @@ def run_program(
         if merging and merging.can_merge(program, system, trace):
             check_connected(program.catalogue, system, seed)
             return with_step(merging.run(program, system.with_cores(program.cores), options), facts)
-    program = with_every_rank(program, name)
+    return with_step(_run_every_rank(with_every_rank(program, name), system, name, options), facts)
+
+
+def _run_every_rank(program: Program, system: System, name: str, options: RunOptions) -> Result:
+    from parasim.engines.auto import choose_engine
+    from parasim.engines.cut_off import check_connected
+    from parasim.engines.needs import check_engine, needs_of
+
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
-    needs = {Feature.SYNTHETIC_TRAFFIC: blast.name} if blast else {}
-    check_engine(chosen, needs | needs_of(program, system, trace), system.name, ENGINES.values())
-    check_connected(program, system, seed)
+    needs = {Feature.SYNTHETIC_TRAFFIC: options.blast.name} if options.blast else {}
+    check_engine(chosen, needs | needs_of(program, system, options.trace), system.name, ENGINES.values())
+    check_connected(program, system, options.seed)
     if Feature.CORES in chosen.features:
         system = system.with_cores(program.cores)
     elif program.cores > 1:
@@ -135,7 +141,7 @@ def run_program(
             f"the graph overlaps its work on {program.cores} cores a rank, but the {chosen.name} engine has one, "
             "on which computations and reductions wait for each other. For the overlap, use the flow engine"
         )
-    return with_step(chosen.run(program, system, options), facts)
+    return chosen.run(program, system, options)
 
 
 def check_fits(ranks: int, system: System) -> None:

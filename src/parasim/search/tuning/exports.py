@@ -192,15 +192,7 @@ def _nccl(library: Library, tables: list[_Table]) -> _Body:
         for region, theirs in table.rows:
             if theirs is None:
                 continue
-            if not theirs.protocol:
-                usage.append(
-                    "A rule that was not tuned with the algorithm `nccl` names the protocol `simple`"
-                )
-            elif region.to_bytes is None and theirs.protocol != "simple":
-                usage.append(
-                    f"The largest calls of {table.opcode} get {theirs.protocol}, which can be much slower for them. "
-                    "Tune up to the largest size of the job"
-                )
+            usage += _protocol_notes(table.opcode, region, theirs)
             if counts:
                 usage.append(f"NCCL matches rank counts exactly: {table.opcode} has rules only for {counts}")
             within = [count for count in counts if region.from_ranks <= count <= (region.to_ranks or count)]
@@ -216,6 +208,17 @@ def _nccl(library: Library, tables: list[_Table]) -> _Body:
             [], ["It has no rules: do not load it, as NCCL's example plugin would give each call one channel"]
         )
     return _Body(lines, usage)
+
+
+def _protocol_notes(opcode: str, region: Region, theirs: Counterpart) -> list[str]:
+    if not theirs.protocol:
+        return ["A rule that was not tuned with the algorithm `nccl` names the protocol `simple`"]
+    if region.to_bytes is None and theirs.protocol != "simple":
+        return [
+            f"The largest calls of {opcode} get {theirs.protocol}, which can be much slower for them. "
+            "Tune up to the largest size of the job"
+        ]
+    return []
 
 
 _WRITERS: dict[str, Callable[[Library, list[_Table]], _Body]] = {
