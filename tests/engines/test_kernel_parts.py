@@ -43,3 +43,14 @@ def test_scatter_is_multinomial(items, count):
     np.testing.assert_allclose(bins.mean(axis=0), items / count, rtol=0.04)
     covariance = items / count * (np.eye(count) - 1 / count)
     np.testing.assert_allclose(np.cov(bins.T), covariance, atol=0.05 * items / count)
+
+
+@numba.njit
+def toss(state):
+    return 5 if draws.below(draws.next_state(state), 2) else 7
+
+
+def test_the_generator_wraps_round_where_the_compiler_sees_that_only_the_sign_is_used():
+    states = [draws.first_state(seed, 0) for seed in range(24)]
+    top_bits = [(state * 6364136223846793005 + 1) % 2**64 >> 63 for state in states]
+    assert list(map(toss, states)) == [5 if bit else 7 for bit in top_bits]

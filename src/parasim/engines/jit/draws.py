@@ -3,9 +3,10 @@
 import numpy as np
 
 from parasim.arrays import IntArray
-from parasim.engines.jit.compiling import inlined, unsigned
+from parasim.engines.jit.compiling import inlined, unsigned, wide
 
 _LOW_32 = 2**32 - 1
+_MULTIPLIER = np.uint64(6364136223846793005)
 
 
 def first_state(seed: int, stream: int) -> int:
@@ -14,7 +15,8 @@ def first_state(seed: int, stream: int) -> int:
 
 @inlined
 def next_state(state: int) -> int:
-    return np.multiply(state, 6364136223846793005) + 1  # without the JIT, `*` would warn as it wraps round
+    """Unsigned, as LLVM assumes that signed numbers never overflow. Without the JIT, `*` and `+` would warn."""
+    return wide(np.add(np.multiply(unsigned(wide(state)), _MULTIPLIER), unsigned(1)))
 
 
 @inlined
