@@ -1,5 +1,6 @@
 """The general kernel against the window kernel, closed forms and its own limits."""
 
+import re
 from dataclasses import replace
 
 import networkx as nx
@@ -162,10 +163,11 @@ def test_a_deadlock_in_the_network_is_an_error():
     candidates = replace(candidates, vc_class=0 * candidates.vc_class)
     system = replace(system, topology_or_error=replace(system.topology, own_routing=lambda: candidates))
     graph = messages_graph([(rank, (rank + 2) % 5, 1e6, 0.0) for rank in range(5)])
-    with pytest.raises(
-        parasim.DeadlockError, match=r"(?s)deadlocked .* at 5 routers.*rank 2 waits for \d+ flits"
-    ):
+    with pytest.raises(parasim.DeadlockError, match="Each of these 5 VCs waits for the next") as error:
         run_program(lower(graph, Translation()), system)
+    hops = re.findall(r"VC 0 from router \((\d)\) to router \((\d)\)", str(error.value))
+    assert sorted(source for source, _ in hops) == list("01234")
+    assert [target for _, target in hops] == [source for source, _ in [*hops[1:], hops[0]]]
 
 
 @pytest.mark.parametrize(

@@ -22,6 +22,7 @@ from parasim.engines.flit.cycles.state import (
     State,
     new_state,
 )
+from parasim.engines.flit.deadlock import circle, describe_circle
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import has_events, next_cycle, release_batch, take_batch
 from parasim.engines.jit.compiling import Records, inlined, kernel, unsigned, wide
@@ -34,7 +35,6 @@ from parasim.errors import DeadlockError, InputError
 _WORK_PER_CALL = 5_000_000  # in events; a node of the program counts as several
 _WORK_PER_NODE = 8
 _EMPTY_CYCLES_PER_WORK = 1024
-_MESSAGES_SHOWN = 8
 _LONGEST_TIME = 2**62  # in ticks or in time units
 _RUNNING, _FINISHED, _STUCK, _OUT_OF_TIME = range(4)
 
@@ -58,21 +58,14 @@ class CycleNetwork:
         return np.array(self.state.ports.flits_sent, np.float64) * self.system.end_point.bytes_per_flit
 
     def _describe_deadlock(self) -> str:
-        shared, messages, fabric = self.state.shared[0], self.state.messages, self.system.fabric
-        stuck = messages[messages.flits_left > 0]
-        seconds = (shared.now + shared.idle) * shared.cycle_time / self.system.end_point.units_per_second
-        routers = np.unique(fabric.port_target[np.flatnonzero(self.state.inputs.flits) // fabric.vcs])
-        names = ", ".join(self.system.topology.node_names()[router] for router in routers[:_MESSAGES_SHOWN])
-        lines = [
-            f"{self.system.name}: the network is deadlocked after {seconds:.4g} s, with {len(stuck)} messages "
-            f"in it. Full queues wait for each other at {len(routers)} routers, such as {names}. "
-            "An infinite output_queue_depth rules this out.",
-            *(
-                f"  rank {message.destination} waits for {message.flits_left} flits from rank {message.source}"
-                for message in stuck[:_MESSAGES_SHOWN]
-            ),
-        ]
-        return "\n".join(lines)
+        """An input waits for room in an output queue, and that for credits from the input of its own lane."""
+        state, shared, waits = self.state, self.state.shared[0], {}
+        for lane in np.flatnonzero(state.outputs.first_waiter != NONE).tolist():
+            waiter = int(state.outputs[lane].first_waiter)
+            while waiter != NONE:
+                waits[waiter], waiter = [lane], int(state.inputs[waiter].next_waiter)
+        lines = describe_circle(self.system, int(shared.now + shared.idle) * self.system.cycle, circle(waits))
+        return "\n".join([*lines, "An infinite output_queue_depth rules this out"])
 
 
 @kernel

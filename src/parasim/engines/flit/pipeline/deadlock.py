@@ -3,6 +3,7 @@
 import numpy as np
 
 from parasim.engines.fabric.clocked import ClockedSystem
+from parasim.engines.flit.deadlock import circle, describe_circle
 from parasim.engines.flit.pipeline.queues import NONE
 from parasim.engines.flit.pipeline.state import State
 from parasim.errors import DeadlockError
@@ -11,7 +12,6 @@ _INPUT, _OUTPUT = 0, 1
 _Part = tuple[int, int]  # a side of a lane, and the lane
 _LEAST_WORK = 2_000_000  # of the kernel between two looks
 _WORK_PER_LANE = 2000  # a look at a lane takes as long as about 50 of the kernel's steps
-_VCS_SHOWN = 24
 
 
 class Watch:
@@ -39,7 +39,7 @@ class Watch:
         self.time, self.work, self.moves = int(shared.now), int(shared.work), moves
         waits = _without_hope({(side, lane): self._awaited(side, lane) for side, lane in parts})
         if waits or is_stuck:
-            raise DeadlockError(self._describe(_circle(waits)))
+            raise DeadlockError(self._describe(circle(waits)))
 
     def _awaited(self, side: int, lane: int) -> list[_Part]:
         """Any one of these can free the part. None means that it is not held up."""
@@ -60,21 +60,9 @@ class Watch:
             return [(_OUTPUT, target) for target in wanted[1 : 1 + wanted[0]].tolist()]
         return [] if queue.routing else [(_OUTPUT, lane)]  # the rest of its packet
 
-    def _describe(self, circle: list[_Part]) -> str:
-        system, state = self.system, self.state
-        names, links = system.topology.node_names(), system.topology.links
-        lanes = [divmod(lane, system.router.vcs) for lane in dict.fromkeys(lane for _, lane in circle)]
-        lines = [
-            f"{system.name}: the network is deadlocked after "
-            f"{state.shared[0].now / system.end_point.units_per_second:.4g} s. "
-            f"Each of these {len(lanes)} VCs waits for the next, and the last for the first:",
-            *(
-                f"  VC {vc} from {names[links.source[link]]} to {names[links.target[link]]}"
-                for link, vc in lanes[:_VCS_SHOWN]
-            ),
-        ]
-        if len(lanes) > _VCS_SHOWN:
-            lines.append(f"  and {len(lanes) - _VCS_SHOWN} more")
+    def _describe(self, parts: list[_Part]) -> str:
+        state, lanes = self.state, list(dict.fromkeys(lane for _, lane in parts))
+        lines = describe_circle(self.system, int(state.shared[0].now), lanes)
         if state.shared[0].has_input_side and not state.shared[0].waits_for_switch:
             lines.append("Without vca_swa_wait, a head can hold a VC while the packet before it is stuck")
         if (state.ports.locks & ~state.ports.unlocks_when_idle & ~state.ports.needs_whole_packet).any():
@@ -94,11 +82,3 @@ def _without_hope(waits: dict[_Part, list[_Part]]) -> dict[_Part, list[_Part]]:
         waits.pop(part := free.pop(), None)
         free += waiters.pop(part, [])
     return waits
-
-
-def _circle(waits: dict[_Part, list[_Part]]) -> list[_Part]:
-    trail: dict[_Part, int] = {}
-    part = next(iter(waits), None)
-    while part and part not in trail:
-        trail[part], part = len(trail), waits[part][0]
-    return list(trail)[trail[part] :] if part else []
