@@ -179,6 +179,11 @@ def test_a_deadlock_is_found_while_other_traffic_flows():
         ("ring-4 routing=valiant vcs=3", {}, "must be 4 or more"),
         ("ring-4 routing=ugal", {}, "unknown routing 'ugal'.*valiant"),
         ("ring-4 router=input-queued router=output-queued", {}, "given twice"),
+        (
+            "ring-4 router=input-queued",
+            {"overrides": {f"{ROUTER}/output_crossbar/latency": 9}},
+            "unknown key",
+        ),
         ("ring-4 rooter=input-queued", {}, "router"),
         ("ring-4 router=input-queued", {"overrides": {PACKET: 201}}, "does not fit in the 200"),
         ("ring-4 router=input-queued", {"engine": "flow"}, "cannot honour router=input-queued"),
@@ -201,6 +206,22 @@ def test_an_override_may_give_an_option_of_a_label():
     overridden = load_system("dragonfly-c2 routing=valiant", {"routing": "UGAL", "vcs": 6}, ranks=12)
     assert overridden.name == "dragonfly-3x2c2b1 routing=ugal vcs=6"
     assert overridden.settings == load_system(overridden.name).settings
+
+
+def test_a_rule_of_selection_takes_the_place_of_a_labels_own_routing():
+    overridden = load_system("ring-4 routing=valiant", {"routing": "spray"})
+    assert overridden.settings["network"] == load_system("ring-4").settings["network"]
+    assert load_system("ring-4 routing=valiant", {"routing": "ecmp"}).selection.rule == "ecmp"
+
+
+def test_a_file_that_lends_its_network_tells_how_to_have_traffic_beside_the_graph(reference):
+    path, graph = reference / "load_latency/single_iq_uniform.json", transfers([(0, 1, 500 * FLIT, 0)])
+    with pytest.warns(parasim.ParaSimWarning, match='background="uniform load=0.2"'):
+        alone, beside = (
+            parasim.simulate(graph, path, overrides={"background": each}).finish_s[1]
+            for each in ("none", "uniform load=0.2")
+        )
+    assert beside > alone
 
 
 def test_a_topology_of_ones_own_takes_an_input_queued_router():

@@ -61,6 +61,8 @@ def with_options(document: Settings, label: Label) -> Settings:
     if has_input_side:
         router |= _input_side(architecture, before.under("/router"))
         del router["transfer_latency"]
+        if architecture == "input-queued":  # an override of it would have no effect
+            del router["output_crossbar"]
         if topology != "single_router":  # VC allocation chooses among all that routing keeps
             paths.get("reduction", paths)["max_outputs"] = 0
 

@@ -7,7 +7,7 @@ from typing import Any
 from parasim.errors import InputError, located, warn
 from parasim.system.placement import read_placement
 from parasim.system.readers import label_options
-from parasim.system.readers.labels import is_label, with_options
+from parasim.system.readers.labels import is_label, parse_label, with_options
 from parasim.system.routing.selection import SELECTION_RULES
 from parasim.system.supersim.custom import flits_in_flight
 from parasim.system.supersim.reader import read_system
@@ -23,7 +23,7 @@ def load_through_settings(
 ) -> System:
     if "/simulator/random_seed" in overrides:
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
-    if is_label(source) and (options := _label_options(overrides)):
+    if is_label(source) and (options := _label_options(str(source), overrides)):
         source = with_options(str(source), options)
         overrides = {key: value for key, value in overrides.items() if key not in options}
     name, document, folder, is_bare_topology = read_source(source, ranks, template)
@@ -52,12 +52,16 @@ def load_rendered(path: Path, overridden: Collection[str]) -> System:
     return read_system(str(path), settings, pointers, from_template=True)
 
 
-def _label_options(overrides: dict[str, Any]) -> dict[str, Any]:
-    """The overrides that are options of a label. Any system takes a rule of selection for its `routing`."""
+def _label_options(label: str, overrides: dict[str, Any]) -> dict[str, Any]:
+    """The overrides that are options of a label.
+
+    Any system takes a rule of selection for its `routing`, so that is one only in place of the label's own.
+    """
+    own = dict(parse_label(label).options)
     return {
         key: value
         for key, value in overrides.items()
-        if key in label_options.KEYS and str(value).strip().lower() not in SELECTION_RULES
+        if key in label_options.KEYS and (key in own or str(value).strip().lower() not in SELECTION_RULES)
     }
 
 

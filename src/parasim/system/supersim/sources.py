@@ -102,7 +102,8 @@ def for_a_graph(document: Any, name: str) -> Any:
         warn(
             f"{name}: the graph takes the place of the application {kind!r}, with flits of "
             f"{terminal['bytes_per_flit']} bytes and time in picoseconds unless {END_POINT} is overridden"
-            + ". Only `engine: supersim` runs the file's other applications beside it"
-            * has_others
+            + ". Only `engine: supersim` runs the file's other applications beside it" * has_others
+            + '. For traffic beside the graph, give an override such as background="uniform load=0.2"'
+            * (has_others or kind == "blast")
         )
     return changed
