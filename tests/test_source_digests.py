@@ -12,6 +12,7 @@ from parasim.engines.jit import cache
 from parasim.study import digests
 
 PACKAGE = Path(parasim.__file__).parent
+COMPILING = {"kernel", "compact_kernel", "inlined", "compiled"}
 
 
 def file_of(module):
@@ -20,7 +21,7 @@ def file_of(module):
 
 def names_in_compiled_functions(tree):
     for function in ast.walk(tree):
-        if isinstance(function, ast.FunctionDef) and {"kernel", "inlined", "compiled"} & set(
+        if isinstance(function, ast.FunctionDef) and COMPILING & set(
             map(ast.unparse, function.decorator_list)
         ):
             yield from (

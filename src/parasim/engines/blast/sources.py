@@ -25,7 +25,7 @@ class Messages(NamedTuple):
     arrived: IntArray
 
     def of(self, transactions: np.ndarray) -> "Messages":
-        return Messages(*(column[transactions] for column in self))
+        return Messages(*(column.compress(transactions, axis=0) for column in self))
 
 
 class PoolFull(Exception):
@@ -39,6 +39,9 @@ class Pool:
         self.traffic, rows = traffic, len(traffic.flits)
         self.timed = new_timed_sends(rows, logged_packets)
         self._free, self._count = np.arange(rows - 1, PAUSE, -1), rows - 1
+        unsent = new_timed_sends(1).rows
+        unsent.created = unsent.arrived = NEVER
+        self._unsent = unsent.view(f"V{unsent.itemsize}", np.ndarray)  # as bytes, a row is copied at once
 
     def take(self, shape: tuple[int, ...]) -> IntArray:
         end, self._count = self._count, self._count - int(np.prod(shape))
@@ -46,8 +49,7 @@ class Pool:
             raise PoolFull
         taken = self._free[self._count : end].reshape(shape).copy()
         rows = self.timed.rows
-        rows.view(np.uint8).reshape(len(rows), -1)[taken] = 0
-        rows.created[taken] = rows.arrived[taken] = NEVER
+        rows.view(self._unsent.dtype, np.ndarray)[taken] = self._unsent
         return taken
 
     def give_back(self, rows: IntArray) -> None:
@@ -113,8 +115,9 @@ class Sources:
 
     def _post(self, pool: Pool, sources: IntArray, flits: IntArray, cycles: IntArray) -> IntArray:
         blast, traffic, timed = self.blast, pool.traffic, pool.timed.rows
-        rows = pool.take((len(cycles), self.open.shape[1]))
-        self.open = np.concatenate([self.open, rows])
+        in_order = pool.take((len(cycles), self.open.shape[1]))  # of time, as the kernel will read them
+        self.open, rows = np.concatenate([self.open, in_order]), np.empty_like(in_order)
+        rows[cycles.argsort(kind="stable")] = in_order
         requests, responses = np.hsplit(rows, [blast.transaction_size])
         destinations = blast.pattern(self.random, sources)
         traffic.source[requests], traffic.destination[requests] = sources, destinations
@@ -126,10 +129,10 @@ class Sources:
             traffic.flits[responses] = blast.responses.sizes.draw(self.random, responses.shape)
             timed.response[requests] = responses
             timed.processing_cycles[requests] = blast.responses.processing_cycles
-        return requests
+        return in_order[:, : blast.transaction_size]
 
     def close_complete(self, pool: Pool, messages: Messages) -> None:
         """`messages` are those of the open transactions."""
         is_complete = messages.arrived.max(axis=1) != NEVER
-        pool.give_back(self.open[is_complete])
-        self.open = self.open[~is_complete]
+        pool.give_back(self.open.compress(is_complete, axis=0))
+        self.open = self.open.compress(~is_complete, axis=0)

@@ -14,23 +14,29 @@ from numba import types
 from numba.extending import intrinsic, overload
 
 from parasim.engines.jit.cache import KernelCache
+from parasim.engines.jit.optimising import CompactCompiler, PartCompiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 Records = Any  # a NumPy record array, or one of its rows
 
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "nogil": True}
-_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
+_INTERNAL = {**_OPTIONS, "no_cpython_wrapper": True, "no_cfunc_wrapper": True, "pipeline_class": PartCompiler}
 
 
 class OutOfRoom(Exception):
     """A pool is full. The run starts again with larger ones, and gives the same numbers."""
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: Any) -> Function:
     """A compiled function that Python calls. It may use code of the files in `cache.sources_of`."""
-    dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS)
+    dispatcher = numba.njit(function, no_cfunc_wrapper=True, **_OPTIONS, **options)
     dispatcher._cache = KernelCache(function)
     return cast(Function, dispatcher)
+
+
+def compact_kernel(function: Function) -> Function:
+    """A kernel whose many short loops would only be slower if they were unrolled or vectorised."""
+    return kernel(function, pipeline_class=CompactCompiler)
 
 
 def inlined(function: Function) -> Function:

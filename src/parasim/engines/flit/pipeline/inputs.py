@@ -30,10 +30,10 @@ from parasim.engines.jit.machine import prefetch
 @inlined
 def arrive(state: State, lane: int, flit: int) -> None:
     shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    append(state.packets, queue, flit, 1)
     if shared.ages_at_each_router and flit & HEAD:
         packet_of(state.packets, flit).age = shared.instants
     enlist(state.due_inputs, queue, lane, queue.routing == NO_FLIT)
+    append(state.packets, queue, flit, 1)
 
 
 @inlined
@@ -73,19 +73,18 @@ def step_all(state: State) -> None:
         lane = wide(due[unsigned(index)])
         queue = state.inputs[unsigned(lane)]
         prefetch(state.inputs, wide(due[unsigned(index + LOOK_AHEAD)]))
-        switchers[unsigned(switching)] = takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
+        switches = asks = False
         if has_input_side:
             prefetch(state.outputs, wide(queue.target))
-            switching += _fill_switch_slot(queue)
-            asking += _fill_vc_slot(queue, waits_for_switch)
+            switches, asks = _fill_switch_slot(queue), _fill_vc_slot(queue, waits_for_switch)
         elif queue.is_routed:
             queue.routing, queue.is_routed = NO_FLIT, False
         takes = _may_fill_route_slot(state, queue)
-        taking += takes
         queue.is_routed |= takes & (queue.left != 0)  # only a head needs routing
         is_due = _can_switch(queue) | (queue.is_routed & (queue.allocating == NO_FLIT))
         due[unsigned(kept + 1)], queue.is_due = lane, is_due
-        kept += is_due
+        switchers[unsigned(switching)] = takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
+        kept, switching, taking, asking = kept + is_due, switching + switches, taking + takes, asking + asks
     shared.work += due[0]
     shared.may_allocate |= asking > heads[0]
     due[0], heads[0] = kept, asking

@@ -29,8 +29,9 @@ from parasim.engines.flit.pipeline.state import (
 )
 from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import next_cycle, release_batch, schedule, take_batch
-from parasim.engines.jit.compiling import OutOfRoom, Records, inlined, kernel, unsigned, wide
+from parasim.engines.jit.compiling import OutOfRoom, Records, compact_kernel, inlined, unsigned, wide
 from parasim.engines.jit.heap import NEVER
+from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime.scheduler import Runtime, deliver, next_time, run_instant
 from parasim.engines.runtime.timed_sends import HAND_OVER
 from parasim.engines.runtime.traffic import Traffic
@@ -75,7 +76,7 @@ class PipelineNetwork:
         return np.asarray(flits * self.system.end_point.bytes_per_flit)
 
 
-@kernel
+@compact_kernel
 def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -> int:
     """At one time, the ranks go before the network."""
     shared, progress = state.shared[0], runtime.state[0]
@@ -211,10 +212,13 @@ def _handle_channel_events(state: State) -> None:
 def _handle_batch(state: State, kind: int, events: Records) -> None:
     if kind == ARRIVED:
         for event in events:
+            prefetch(state.inputs, wide(event.subject))
+        for event in events:
             inputs.arrive(state, wide(event.subject), wide(event.message))
     elif kind == CREDIT:
         for event in events:
             outputs.take_credit(state, wide(event.subject))
+        for event in events[: len(events) * (state.shared[0].counts_until == CREDITED)]:
             outputs.sense(state, CREDITED, wide(event.subject), 1)
     else:
         for event in events:

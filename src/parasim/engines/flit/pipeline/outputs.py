@@ -3,6 +3,7 @@
 A flit in the slot asks for the port. In an input-queued router, that is the switch slot of the VC's holder.
 """
 
+from parasim.arrays import IntArray
 from parasim.engines.flit.pipeline.queues import (
     HEAD,
     NO_FLIT,
@@ -14,7 +15,7 @@ from parasim.engines.flit.pipeline.queues import (
     take_flit,
 )
 from parasim.engines.flit.pipeline.sensor import CROSSING, SLOTTED
-from parasim.engines.flit.pipeline.state import CROSSED, LOAD, State
+from parasim.engines.flit.pipeline.state import CHANNEL_CLOCK, CROSSED, LOAD, ROUTER_CLOCK, State
 from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
 
@@ -37,12 +38,11 @@ def _credits_needed(state: State, flit: int, for_whole_packet: bool) -> int:
 
 
 @inlined
-def ask_for_port(state: State, lane: int, flit: int) -> None:
+def _ask_for_port(state: State, lane: int, flit: int, clock: int) -> None:
     output = state.outputs[unsigned(lane)]
     port = state.ports[unsigned(output.port)]
     output.asking, output.needs = flit, _credits_needed(state, flit, port.needs_whole_packet)
-    port.asking |= output.bit
-    _wake_port(state, output, port)
+    _wake_port(state.due_ports[unsigned(clock)], output, port)
 
 
 @inlined
@@ -50,21 +50,24 @@ def take_credit(state: State, lane: int) -> None:
     output = state.outputs[unsigned(lane)]
     output.credits += 1
     if (output.asking != NO_FLIT) & (output.credits == output.needs):
-        _wake_port(state, output, state.ports[unsigned(output.port)])
+        port = state.ports[unsigned(output.port)]
+        _wake_port(state.due_ports[unsigned(port.clock)], output, port)
 
 
 @inlined
-def _wake_port(state: State, output: Records, port: Records) -> None:
+def _wake_port(due: IntArray, output: Records, port: Records) -> None:
     """Even a request without credits can end a lock."""
-    port.eligible |= select(output.credits >= output.needs, output.bit, 0)
-    enlist(state.due_ports[unsigned(port.clock)], port, wide(output.port), (port.eligible | port.lock) != 0)
+    asking = port.asking | output.bit
+    eligible = port.eligible | select(output.credits >= output.needs, output.bit, 0)
+    enlist(due, port, wide(output.port), (eligible | port.lock) != 0)
+    port.asking, port.eligible = asking, eligible
 
 
 @inlined
 def ask_for_crossbar(state: State, lane: int, flit: int) -> None:
     shared = state.shared[0]
     if not shared.has_output_side:
-        ask_for_port(state, lane, flit)
+        _ask_for_port(state, lane, flit, ROUTER_CLOCK)
         return
     queue = state.output_queues[unsigned(lane)]
     queue.asking, queue.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
@@ -77,11 +80,11 @@ def leave_input(state: State, lane: int, flit: int) -> None:
     output = state.outputs[unsigned(lane)]
     holder = wide(output.holder)
     source = state.inputs[unsigned(holder)]
-    source.switching = NO_FLIT
-    enlist(state.due_inputs, source, holder, source.allocating != NO_FLIT)
+    sense(state, CROSSING, lane, 1)
     output.holder = select(flit & TAIL != 0, NONE, holder)
     state.shared[0].may_allocate |= flit & TAIL != 0
-    sense(state, CROSSING, lane, 1)
+    enlist(state.due_inputs, source, holder, source.allocating != NO_FLIT)
+    source.switching = NO_FLIT
 
 
 @inlined
@@ -161,7 +164,7 @@ def fill_slot(state: State, lane: int) -> None:
     queue = state.output_queues[unsigned(lane)]
     if queue.left == 0 and state.packets[unsigned(queue.first)].flits > state.shared[0].packet_flits:
         _cut_off_packet(state, queue)
-    ask_for_port(state, lane, take_flit(state.packets, queue, TAIL))
+    _ask_for_port(state, lane, take_flit(state.packets, queue, TAIL), CHANNEL_CLOCK)
 
 
 @inlined

@@ -74,29 +74,29 @@ def _client(output: Records, clock: int) -> int:
 def _grant(state: State, port: Records, lane: int, clock: int) -> int:
     """Returns the number of the packet if it is now whole on its way to its rank, else 0."""
     shared, output = state.shared[0], state.outputs[unsigned(lane)]
-    flit = wide(output.asking)
-    output.asking = NO_FLIT
-    output.credits -= 1
-    output.sent += 1
-    port.asking ^= output.bit
-    port.eligible ^= output.bit
-    port.lock = select(port.locks & (flit & TAIL == 0), output.bit, 0)
+    flit, bit = wide(output.asking), output.bit
+    port.asking ^= bit
+    port.eligible ^= bit
+    port.lock = select(port.locks & (flit & TAIL == 0), bit, 0)
     if clock == ROUTER_CLOCK:
-        outputs.leave_input(state, lane, flit)
         leaves = _pass_port_queue(state, port, lane)
     else:
-        state.output_queues[unsigned(lane)].granted = shared.channel_cycle
         leaves = shared.channel_cycle + port.crossbar_latency
-        outputs.wake(state, lane)
-        outputs.sense(state, GRANTED, lane, 1)
     arrival = leaves + port.latency
     # An interface takes each flit at once, so the only event there is its credit's return.
     kind = select(port.ejects, CREDIT, ARRIVED)
     schedule(
         state.channel_events, arrival + select(port.ejects, wide(port.latency), 0), kind, lane
     ).message = flit
-    port.arrival = arrival
-    return select(port.ejects & (flit & TAIL != 0), flit >> FLAG_BITS, 0)
+    port.arrival, ejected = arrival, select(port.ejects & (flit & TAIL != 0), flit >> FLAG_BITS, 0)
+    output.asking, output.credits, output.sent = NO_FLIT, output.credits - 1, output.sent + 1
+    if clock == ROUTER_CLOCK:
+        outputs.leave_input(state, lane, flit)
+    else:
+        state.output_queues[unsigned(lane)].granted = shared.channel_cycle
+        outputs.wake(state, lane)
+        outputs.sense(state, GRANTED, lane, 1)
+    return ejected
 
 
 @inlined

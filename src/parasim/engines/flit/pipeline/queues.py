@@ -33,10 +33,10 @@ def free_packet(free_packets: IntArray, number: int) -> None:
 @inlined
 def append(packets: Records, queue: Records, first_flit: int, flits: int) -> None:
     """Without a branch. Only a head adds to the chain: any other flit writes to the unused packet 0."""
-    number = first_flit >> FLAG_BITS
-    packets[unsigned(select(first_flit & HEAD != 0, wide(queue.last), 0))].behind = number
-    queue.first, queue.last = select(queue.last != 0, wide(queue.first), number), number
+    number, last = first_flit >> FLAG_BITS, wide(queue.last)
+    queue.first, queue.last = select(last != 0, wide(queue.first), number), number
     queue.flits += flits
+    packets[unsigned(select(first_flit & HEAD != 0, last, 0))].behind = number
 
 
 @inlined
