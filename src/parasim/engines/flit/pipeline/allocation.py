@@ -8,6 +8,7 @@ from parasim.engines.flit.pipeline.arbiters import CIRCLE, NO_BID, draw, move_on
 from parasim.engines.flit.pipeline.queues import NONE, enlist, packet_of
 from parasim.engines.flit.pipeline.state import State
 from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
+from parasim.engines.jit.machine import prefetch
 
 
 @inlined
@@ -19,6 +20,11 @@ def allocate(state: State) -> None:
         shared.contests += 1
         shared.work += heads[0]
         bidders = 0
+        for each in heads[1 : heads[0] + 1]:
+            target = wide(state.wanted[_wanted_row(state, wide(each)), 1])
+            prefetch(state.outputs, target)
+            prefetch(state.arbiters.rows, shared.first_output_arbiter + target)
+            prefetch(state.arbiters.rows, shared.first_head_arbiter + each)
         for index in range(1, heads[0] + 1):
             lane = wide(heads[unsigned(index)])
             state.picked[0, unsigned(bidders)] = lane

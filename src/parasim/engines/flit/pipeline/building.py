@@ -106,7 +106,7 @@ class _Builder:
         wavefronts.width = np.maximum(self.radix[: len(wavefronts)], 1) * self.vcs
         wavefronts.first = random.integers(wavefronts.width)
         most_options = 2 * int(self.radix.max()) * self.vcs + 1
-        lists = np.zeros((6, lanes + 2 + LOOK_AHEAD), np.int32)
+        lists = np.zeros((7, lanes + 2 + LOOK_AHEAD), np.int32)
         return state.State(
             inputs=self._inputs(),
             entries=self._entries(),

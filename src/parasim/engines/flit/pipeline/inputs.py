@@ -17,6 +17,7 @@ from parasim.engines.flit.pipeline.queues import (
     TAIL,
     append,
     enlist,
+    enlist_after,
     packet_of,
     take_flit,
 )
@@ -28,12 +29,18 @@ from parasim.engines.jit.machine import prefetch
 
 
 @inlined
-def arrive(state: State, lane: int, flit: int) -> None:
-    shared, queue = state.shared[0], state.inputs[unsigned(lane)]
-    if shared.ages_at_each_router and flit & HEAD:
-        packet_of(state.packets, flit).age = shared.instants
-    enlist(state.due_inputs, queue, lane, queue.routing == NO_FLIT)
-    append(state.packets, queue, flit, 1)
+def arrive_all(state: State, events: Records) -> None:
+    shared, due = state.shared[0], wide(state.due_inputs[0])
+    for event in events:
+        prefetch(state.inputs, wide(event.subject))
+    for event in events:
+        lane, flit = wide(event.subject), wide(event.message)
+        queue = state.inputs[unsigned(lane)]
+        if shared.ages_at_each_router and flit & HEAD:
+            packet_of(state.packets, flit).age = shared.instants
+        due = enlist_after(state.due_inputs, due, queue, lane, queue.routing == NO_FLIT)
+        append(state.packets, queue, flit, 1)
+    state.due_inputs[0] = due
 
 
 @inlined
@@ -65,7 +72,7 @@ def step_all(state: State) -> None:
     Which slots move is hard to predict. So the first loop takes no branch, and only lists the work for the others.
     """
     shared, due, heads = state.shared[0], state.due_inputs, state.heads
-    switchers, takers = state.picked[0], state.picked[1]
+    targets, flits, takers = state.picked[0], state.picked[1], state.picked[2]
     has_input_side, waits_for_switch = shared.has_input_side, shared.waits_for_switch
     kept = switching = taking = 0
     asking = wide(heads[0])
@@ -73,9 +80,8 @@ def step_all(state: State) -> None:
         lane = wide(due[unsigned(index)])
         queue = state.inputs[unsigned(lane)]
         prefetch(state.inputs, wide(due[unsigned(index + LOOK_AHEAD)]))
-        switches = asks = False
+        target, flit, switches, asks = wide(queue.target), wide(queue.allocating), False, False
         if has_input_side:
-            prefetch(state.outputs, wide(queue.target))
             switches, asks = _fill_switch_slot(queue), _fill_vc_slot(queue, waits_for_switch)
         elif queue.is_routed:
             queue.routing, queue.is_routed = NO_FLIT, False
@@ -83,14 +89,13 @@ def step_all(state: State) -> None:
         queue.is_routed |= takes & (queue.left != 0)  # only a head needs routing
         is_due = _can_switch(queue) | (queue.is_routed & (queue.allocating == NO_FLIT))
         due[unsigned(kept + 1)], queue.is_due = lane, is_due
-        switchers[unsigned(switching)] = takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
+        targets[unsigned(switching)], flits[unsigned(switching)] = target, flit
+        takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
         kept, switching, taking, asking = kept + is_due, switching + switches, taking + takes, asking + asks
     shared.work += due[0]
     shared.may_allocate |= asking > heads[0]
     due[0], heads[0] = kept, asking
-    for lane in switchers[:switching]:
-        queue = state.inputs[unsigned(lane)]
-        outputs.ask_for_crossbar(state, wide(queue.switching_to), wide(queue.switching))
+    outputs.ask_for_crossbars(state, targets[:switching], flits)
     _fill_route_slots(state, takers[:taking])
 
 
@@ -136,6 +141,8 @@ def _may_fill_route_slot(state: State, queue: Records) -> bool:
 def _fill_route_slots(state: State, lanes: IntArray) -> None:
     shared, heads = state.shared[0], 0
     unlinks_at, now = TAIL if shared.has_input_side else HEAD, shared.channel_cycle
+    for lane in lanes:
+        prefetch(state.packets, wide(state.inputs[unsigned(lane)].first))
     for lane in lanes:
         queue = state.inputs[unsigned(lane)]
         queue.routing = flit = take_flit(state.packets, queue, unlinks_at)

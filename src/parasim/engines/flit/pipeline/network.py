@@ -31,7 +31,6 @@ from parasim.engines.jit import slots
 from parasim.engines.jit.calendar import next_cycle, release_batch, schedule, take_batch
 from parasim.engines.jit.compiling import OutOfRoom, Records, compact_kernel, inlined, unsigned, wide
 from parasim.engines.jit.heap import NEVER
-from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime.scheduler import Runtime, deliver, next_time, run_instant
 from parasim.engines.runtime.timed_sends import HAND_OVER
 from parasim.engines.runtime.traffic import Traffic
@@ -211,10 +210,7 @@ def _handle_channel_events(state: State) -> None:
 @inlined
 def _handle_batch(state: State, kind: int, events: Records) -> None:
     if kind == ARRIVED:
-        for event in events:
-            prefetch(state.inputs, wide(event.subject))
-        for event in events:
-            inputs.arrive(state, wide(event.subject), wide(event.message))
+        inputs.arrive_all(state, events)
     elif kind == CREDIT:
         for event in events:
             outputs.take_credit(state, wide(event.subject))

@@ -10,6 +10,7 @@ from parasim.engines.flit.pipeline.queues import (
     NONE,
     TAIL,
     enlist,
+    enlist_after,
     new_packet,
     packet_of,
     take_flit,
@@ -18,6 +19,7 @@ from parasim.engines.flit.pipeline.sensor import CROSSING, SLOTTED
 from parasim.engines.flit.pipeline.state import CHANNEL_CLOCK, CROSSED, LOAD, ROUTER_CLOCK, State
 from parasim.engines.jit.calendar import schedule
 from parasim.engines.jit.compiling import Records, inlined, select, unsigned, wide
+from parasim.engines.jit.machine import prefetch
 
 
 @inlined
@@ -38,11 +40,12 @@ def _credits_needed(state: State, flit: int, for_whole_packet: bool) -> int:
 
 
 @inlined
-def _ask_for_port(state: State, lane: int, flit: int, clock: int) -> None:
+def _ask_for_port(state: State, lane: int, flit: int, due: IntArray, length: int) -> int:
+    """`due` is the list of the port's clock. Returns its new length."""
     output = state.outputs[unsigned(lane)]
     port = state.ports[unsigned(output.port)]
     output.asking, output.needs = flit, _credits_needed(state, flit, port.needs_whole_packet)
-    _wake_port(state.due_ports[unsigned(clock)], output, port)
+    return _wake_port(due, length, output, port)
 
 
 @inlined
@@ -51,27 +54,36 @@ def take_credit(state: State, lane: int) -> None:
     output.credits += 1
     if (output.asking != NO_FLIT) & (output.credits == output.needs):
         port = state.ports[unsigned(output.port)]
-        _wake_port(state.due_ports[unsigned(port.clock)], output, port)
+        due = state.due_ports[unsigned(port.clock)]
+        due[0] = _wake_port(due, wide(due[0]), output, port)
 
 
 @inlined
-def _wake_port(due: IntArray, output: Records, port: Records) -> None:
+def _wake_port(due: IntArray, length: int, output: Records, port: Records) -> int:
     """Even a request without credits can end a lock."""
     asking = port.asking | output.bit
     eligible = port.eligible | select(output.credits >= output.needs, output.bit, 0)
-    enlist(due, port, wide(output.port), (eligible | port.lock) != 0)
+    length = enlist_after(due, length, port, wide(output.port), (eligible | port.lock) != 0)
     port.asking, port.eligible = asking, eligible
+    return length
 
 
 @inlined
-def ask_for_crossbar(state: State, lane: int, flit: int) -> None:
-    shared = state.shared[0]
+def ask_for_crossbars(state: State, lanes: IntArray, flits: IntArray) -> None:
+    shared, due = state.shared[0], state.due_ports[ROUTER_CLOCK]
     if not shared.has_output_side:
-        _ask_for_port(state, lane, flit, ROUTER_CLOCK)
+        length = wide(due[0])
+        for lane in lanes:
+            prefetch(state.ports, wide(state.outputs[unsigned(lane)].port))
+        for index in range(len(lanes)):
+            length = _ask_for_port(state, wide(lanes[index]), wide(flits[index]), due, length)
+        due[0] = length
         return
-    queue = state.output_queues[unsigned(lane)]
-    queue.asking, queue.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
-    enlist(state.due_crossings, state.outputs[unsigned(lane)], lane, queue.room >= queue.needs)
+    for index in range(len(lanes)):
+        lane, flit = wide(lanes[index]), wide(flits[index])
+        queue = state.output_queues[unsigned(lane)]
+        queue.asking, queue.needs = flit, _credits_needed(state, flit, shared.crosses_whole_packets)
+        enlist(state.due_crossings, state.outputs[unsigned(lane)], lane, queue.room >= queue.needs)
 
 
 @inlined
@@ -164,7 +176,8 @@ def fill_slot(state: State, lane: int) -> None:
     queue = state.output_queues[unsigned(lane)]
     if queue.left == 0 and state.packets[unsigned(queue.first)].flits > state.shared[0].packet_flits:
         _cut_off_packet(state, queue)
-    _ask_for_port(state, lane, take_flit(state.packets, queue, TAIL), CHANNEL_CLOCK)
+    due = state.due_ports[CHANNEL_CLOCK]
+    due[0] = _ask_for_port(state, lane, take_flit(state.packets, queue, TAIL), due, wide(due[0]))
 
 
 @inlined

@@ -59,6 +59,12 @@ def take_flit(packets: Records, queue: Records, unlinks_at: int) -> int:
 @inlined
 def enlist(due: IntArray, part: Records, number: int, condition: bool) -> None:
     """A list holds its length, and then the numbers of the parts that are due. This takes no branch."""
-    length, was_due = wide(due[0]), part.is_due
-    due[unsigned(length + 1)] = number
-    due[0], part.is_due = length + (condition > was_due), condition | was_due
+    due[0] = enlist_after(due, wide(due[0]), part, number, condition)
+
+
+@inlined
+def enlist_after(due: IntArray, length: int, part: Records, number: int, condition: bool) -> int:
+    """For a hot loop, which keeps the list's length in a variable. Returns the new one."""
+    was_due = part.is_due
+    part.is_due, due[unsigned(length + 1)] = condition | was_due, number
+    return length + (condition > was_due)

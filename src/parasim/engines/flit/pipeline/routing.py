@@ -8,7 +8,7 @@ from parasim.engines.flit.pipeline.queues import NONE
 from parasim.engines.flit.pipeline.selection import select_options
 from parasim.engines.flit.pipeline.state import State
 from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
-from parasim.engines.jit.machine import lowest_bit, prefetch
+from parasim.engines.jit.machine import lowest_bit
 
 
 @inlined
@@ -35,8 +35,6 @@ def route(state: State, fabric: Fabric, lane: int, packet: Records, lanes: IntAr
             size += 1
             lanes[unsigned(size)], vcs = first_lane + lowest_bit(vcs), vcs & (vcs - 1)
     lanes[0] = size
-    prefetch(state.outputs, wide(lanes[1]))  # for VC allocation
-    prefetch(state.outputs, wide(lanes[unsigned(size)]))
 
 
 @inlined

@@ -127,7 +127,7 @@ class State(NamedTuple):
         IntArray  # two lists of output lanes for each input: of the heads in its route slot and its VC slot
     )
     heads: IntArray  # the list of inputs that ask for a VC
-    picked: IntArray  # two rows in which a loop sets lanes aside for the next
+    picked: IntArray  # three rows in which a loop sets lanes aside for the next
     due_inputs: IntArray
     due_crossings: IntArray
     due_queues: IntArray
