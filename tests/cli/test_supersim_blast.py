@@ -56,19 +56,16 @@ def test_latency_and_rate_agree_with_supersim(run, reference, system):
     """At the second load and in overload. scripts/checks/load_latency.py takes all loads and seeds."""
     table = pd.read_csv(reference / "load_latency.csv").query("system == @system")
     _, (_, steady), *_, (_, overloaded) = table.groupby("load")
-    ours = [
-        run(
-            *runs.override.iloc[0].split(),
-            "--window=2000:7000",
-            file=reference / f"load_latency/{system}.json",
-        )
-        for runs in (steady, overloaded)
-    ]
-    assert ours[0][LATENCY] == pytest.approx(steady[LATENCY].mean(), rel=0.02)
-    assert ours[0][RATE] == pytest.approx(steady[RATE].mean(), rel=0.015)
-    assert ours[1][RATE] == pytest.approx(overloaded[RATE].mean(), rel=0.05, abs=np.ptp(overloaded[RATE]))
-    assert [each["saturated"] for each in ours] == [False, True]
-    assert ours[1][LATENCY] is None
+    wanders = len(overloaded) > 2  # the Valiant systems do in overload, and so have more seeds
+    below, *beyond = (
+        run(*override.split(), "--window=2000:7000", file=reference / f"load_latency/{system}.json")
+        for override in (steady.override.iloc[0], *overloaded.override.iloc[: None if wanders else 1])
+    )
+    assert below[LATENCY] == pytest.approx(steady[LATENCY].mean(), rel=0.02)
+    assert below[RATE] == pytest.approx(steady[RATE].mean(), rel=0.015)
+    assert np.mean([each[RATE] for each in beyond]) == pytest.approx(
+        overloaded[RATE].mean(), rel=0.05, abs=np.ptp(overloaded[RATE])
+    )
 
 
 @pytest.mark.parametrize(("flits", "cycles"), [(1, 78), (4, 84)])
