@@ -4,7 +4,7 @@ import numba
 import numpy as np
 import pytest
 
-from parasim.engines.jit import draws, heap
+from parasim.engines.jit import draws, heap, machine
 
 
 @numba.njit
@@ -20,6 +20,20 @@ def replay(events, operations, popped):
 def scatter_many(state, items, bins):
     for row in bins:
         state = draws.scatter(state, items, row)
+
+
+@numba.njit
+def matches_and_highest(words, first, mask, value):
+    bits = machine.matches(words, first, mask, value)
+    return bits, machine.highest_bit(bits)
+
+
+@pytest.mark.parametrize("first", [0, 3, 32])
+def test_a_block_is_compared_as_its_words_are(first):
+    words = np.random.default_rng(first).integers(-(2**62), 2**62, 64)
+    (places,) = np.nonzero(words[first : first + machine.BLOCK] % 4 == 1)
+    for function in (matches_and_highest, getattr(matches_and_highest, "py_func", matches_and_highest)):
+        assert function(words, first, 3, 1) == ((2**places).sum(), places[-1])
 
 
 def test_the_heap_orders_by_time_and_then_by_item():

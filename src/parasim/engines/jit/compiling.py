@@ -49,23 +49,49 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(function, **_INTERNAL))
 
 
+class _Rows(np.recarray):
+    """Its base class runs Python code for each attribute and each view, which adds up in a short run."""
+
+    __getattribute__ = np.ndarray.__getattribute__
+    __array_finalize__ = np.ndarray.__array_finalize__  # type: ignore[assignment]
+
+    def __getattr__(self, name: str) -> np.ndarray:
+        if name not in (self.dtype.fields or ()):
+            raise AttributeError(name)
+        return np.asarray(self)[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        if name in (self.dtype.fields or ()):
+            np.asarray(self)[name] = value
+        else:
+            super().__setattr__(name, value)
+
+
 def records(count: int, **fields: Any) -> Records:
     """Zeroed rows with named fields. A kernel's single values live in an array of one row.
 
     Without the JIT, an attribute of NumPy's own, such as `size`, would hide a field of that name.
     """
-    return np.zeros(count, _row_type(*fields.items())).view(np.recarray)
+    return np.zeros(count, _row_type(*fields.items())).view(_Rows)
 
 
 def unset_records(count: int, **fields: Any) -> Records:
     """For a large pool whose rows are written before they are read. Only those in use then cost time."""
-    return np.empty(count, _row_type(*fields.items())).view(np.recarray)
+    return np.empty(count, _row_type(*fields.items())).view(_Rows)
+
+
+def aligned_records(count: int, row_bytes: int, **fields: Any) -> Records:
+    """Zeroed rows of that size, which start at multiples of it."""
+    memory = np.zeros((count + 1) * row_bytes, np.uint8)
+    row_type = _row_type(*fields.items(), itemsize=row_bytes)
+    return np.frombuffer(memory.data, row_type, count, -memory.ctypes.data % row_bytes).view(_Rows)
 
 
 @cache
-def _row_type(*fields: tuple[str, Any]) -> np.dtype:
+def _row_type(*fields: tuple[str, Any], **size: int) -> np.dtype:
     """Numba knows a type that it has seen at once, where it would have to study an equal one."""
-    return np.dtype((np.record, np.dtype(list(fields), align=True)))
+    names, formats = zip(*fields, strict=True)
+    return np.dtype((np.record, np.dtype({"names": names, "formats": formats, **size}, align=True)))  # type: ignore[call-overload]
 
 
 # An index that cannot be negative spares the check for counting from the end.

@@ -1,5 +1,7 @@
 """Random numbers: the high bits of a 64-bit linear congruential generator with Knuth's multiplier."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from parasim.arrays import IntArray
@@ -9,6 +11,7 @@ _LOW_32 = 2**32 - 1
 _MULTIPLIER = np.uint64(6364136223846793005)
 
 
+@lru_cache(maxsize=16)
 def first_state(seed: int, stream: int) -> int:
     return int(np.random.SeedSequence([seed, stream]).generate_state(1, np.uint64).view(np.int64)[0])
 
@@ -40,14 +43,14 @@ def scatter(state: int, items: int, bins: IntArray) -> int:
             heads = 0
             for coins in range(bins[index], 0, -32):
                 state = next_state(state)
-                heads += _ones((state >> 32) & (_LOW_32 >> max(32 - coins, 0)))
+                heads += ones((state >> 32) & (_LOW_32 >> max(32 - coins, 0)))
             bins[index], bins[filled + index] = bins[index] - heads, heads
         filled *= 2
     return state
 
 
 @inlined
-def _ones(bits: int) -> int:
+def ones(bits: int) -> int:
     count = 0
     while bits:  # compiles to one instruction
         bits, count = bits & (bits - 1), count + 1

@@ -12,7 +12,9 @@ _EVER_TAKEN, _FREE, _STACK = range(3)
 
 
 def new_slots(count: int) -> IntArray:
-    return np.zeros(_STACK + count, np.int32)
+    slots = np.empty(_STACK + count, np.int32)
+    slots[:_STACK] = 0
+    return slots
 
 
 @inlined

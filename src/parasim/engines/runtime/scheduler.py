@@ -157,12 +157,18 @@ def deliver_packet(runtime: Runtime, send: int, flits: int, time: int) -> None:
 
 
 @inlined
+def prefetch_first_user(runtime: Runtime, number: int) -> None:
+    """Its row tells `prefetch_wake` which others to fetch."""
+    prefetch(runtime.nodes, _first_user(runtime, number))
+    prefetch(runtime.nodes, _first_user(runtime, number) + 1)
+
+
+@inlined
 def prefetch_wake(runtime: Runtime, number: int) -> int:
     """Fetch the rows that the node's event is likely to need. Returns its first user, which may be a send."""
     nodes = runtime.nodes
     user = _first_user(runtime, number)
-    prefetch(runtime.ties.place, user)
-    for node in (number, user, _first_user(runtime, user), wide(nodes[unsigned(user)].partner)):
+    for node in (number, _first_user(runtime, user), wide(nodes[unsigned(user)].partner)):
         prefetch(nodes, node)
         prefetch(nodes, node + 1)  # a row can lie across two cache lines
     return user

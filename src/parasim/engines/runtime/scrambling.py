@@ -4,7 +4,7 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.runtime.scheduler import Runtime
-from parasim.engines.runtime.send_order import BURST, MOST_PACKETS_IN_FLIGHT
+from parasim.engines.runtime.send_order import BURST, MOST_PACKETS_IN_FLIGHT, Ties
 from parasim.errors import warn
 from parasim.translation.program import Kind, Program
 
@@ -13,7 +13,7 @@ _LEAST_SHARE = 0.2
 
 
 def warn_of_scrambling(program: Program, runtime: Runtime) -> None:
-    if _overturns_a_sequence(program, runtime) or _mixes_up_a_pipeline(program, runtime.ties.burst):
+    if _overturns_a_sequence(program, runtime) or _mixes_up_a_pipeline(program, runtime.ties):
         warn(
             "as in SuperSim, a rank's simultaneous sends left out of order, which can slow this algorithm by tens "
             "of per cent. To judge the algorithm itself, set the override send_order=program"
@@ -22,18 +22,19 @@ def warn_of_scrambling(program: Program, runtime: Runtime) -> None:
 
 def _overturns_a_sequence(program: Program, runtime: Runtime) -> bool:
     """Whether a long message got ahead of the one that it was to follow, as at the root of a tree."""
-    is_long = program.are(Kind.SEND) & (runtime.nodes.packets[: len(program)] == MOST_PACKETS_IN_FLIGHT)
-    if not is_long.any():
+    if not runtime.ties.counts.long_sends[0]:
         return False
+    is_long = program.are(Kind.SEND) & (runtime.nodes.packets[: len(program)] == MOST_PACKETS_IN_FLIGHT)
     in_sequence = is_long[program.before] & is_long[program.after]
     place = runtime.ties.place
     return bool((place[program.before[in_sequence]] > place[program.after[in_sequence]]).any())
 
 
-def _mixes_up_a_pipeline(program: Program, burst: IntArray) -> bool:
+def _mixes_up_a_pipeline(program: Program, ties: Ties) -> bool:
     """Whether a rank sent many messages to one peer at once."""
-    if not burst.any():
+    if not ties.counts.bursts[0]:
         return False
+    burst = ties.burst
     (sends,) = np.nonzero(program.are(Kind.SEND) & (program.peer >= 0))
     to_one_peer = _how_often(burst[sends].astype(np.int64) * program.ranks + program.peer[sends])
     in_instruction = _how_often(program.origin[sends].astype(np.int64) * program.ranks + program.rank[sends])

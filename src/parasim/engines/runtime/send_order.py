@@ -41,13 +41,13 @@ class Ties(NamedTuple):
     delays_before: IntArray  # by place in the outbox at time 0: the delays begun since the send before
     queues_fed: IntArray  # by rank: how many queues of its interface have had a packet at this instant
     burst: IntArray  # by node: the number, from 1 on, of the latest burst that it was sent in
-    place: IntArray  # by node: how many sends had left before its latest
+    place: IntArray  # by node: how many sends had left before its latest, if its messages are long
     counts: Records
 
 
 def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed: int) -> Ties:
     """With room for `capacity` wakes, and as many sends, at an instant."""
-    fields = ("wakes", "rounds", "sent", "packets", "bursts", "interface_queues", "random")
+    fields = ("wakes", "rounds", "sent", "packets", "bursts", "long_sends", "interface_queues", "random")
     counts = records(1, **dict.fromkeys(fields, np.int64))
     counts.interface_queues, counts.random = interface_queues, first_state(seed, 0)
     return Ties(
@@ -86,7 +86,9 @@ def end_instant(ties: Ties, nodes: Records, sends: IntArray, now: int, later_wak
     if len(sends) > 1:
         reorder(ties, nodes, sends, min(later_wakes + _network_events(ties), _MOST_BLANKS), counts.rounds)
     for send in sends:
-        ties.place[unsigned(send)] = counts.sent
+        if nodes[unsigned(send)].packets == MOST_PACKETS_IN_FLIGHT:
+            ties.place[unsigned(send)] = counts.sent
+            counts.long_sends += 1
         counts.sent += 1
         receive = nodes[unsigned(send)].partner
         if receive >= 0:

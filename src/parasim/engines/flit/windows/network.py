@@ -15,7 +15,13 @@ from parasim.engines.flit.windows.state import State, new_state
 from parasim.engines.jit import slots
 from parasim.engines.jit.compiling import inlined, kernel
 from parasim.engines.jit.heap import NEVER
-from parasim.engines.runtime.scheduler import Runtime, next_time, prefetch_wake, run_instant
+from parasim.engines.runtime.scheduler import (
+    Runtime,
+    next_time,
+    prefetch_first_user,
+    prefetch_wake,
+    run_instant,
+)
 from parasim.engines.runtime.traffic import Traffic
 from parasim.errors import InputError
 
@@ -29,7 +35,7 @@ class WindowNetwork:
     def __init__(self, system: ClockedSystem, traffic: Traffic, seed: int, room: int) -> None:
         self.fabric, self.traffic = system.fabric, traffic
         self.bytes_per_flit = system.end_point.bytes_per_flit
-        self.state = new_state(system, len(traffic.flits), seed, room)
+        self.state = new_state(system, traffic, seed, room)
 
     def advance(self, runtime: Runtime) -> bool:
         if self.state.clock.start[0] > _MOST_BUSY_CYCLES:
@@ -73,6 +79,9 @@ def _prefetch_wakes(state: State, fabric: Fabric, traffic: Traffic, runtime: Run
     """A large program is not in the cache. The ranks would wait for its rows one by one; here the waits overlap."""
     clock = state.clock[0]
     end = (clock.idle + clock.start + clock.window) * clock.cycle_time
-    for event in runtime.events[1 : 1 + min(runtime.events[0].id, _MOST_PREFETCHED_WAKES)]:
+    events = runtime.events[1 : 1 + min(runtime.events[0].id, _MOST_PREFETCHED_WAKES)]
+    for event in events:
+        prefetch_first_user(runtime, event.id)
+    for event in events:
         if event.time < end:
             prefetch_submit(fabric, traffic, prefetch_wake(runtime, event.id))

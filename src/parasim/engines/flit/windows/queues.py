@@ -23,6 +23,7 @@ NO_FLIT = 2**63 - 1  # an entry that is never ready
 _ROWS_AHEAD = 16  # ports take their turns roughly in the order of their rows
 _FIRST_CAPACITY = 256
 _SHARED_REGION = _FIRST_CAPACITY + WORDS_PER_LINE
+_SPARE_ENTRIES = 1 << 24
 _REGROUP_ENTRIES = 16_384
 _REGROUP_STRETCHES = 1024
 
@@ -41,14 +42,21 @@ class Queues(NamedTuple):
     place_of_message: IntArray  # for regrouping, which checks what it finds there
 
 
-def new_queues(count: int, messages: int, room: int, place: IntArray | None = None) -> Queues:
-    """Queues with the same `place` share a region. All must send from it before another takes flits."""
+def new_queues(
+    count: int, messages: int, room: int, place: IntArray | None = None, flits: int = _SPARE_ENTRIES
+) -> Queues:
+    """Queues with the same `place` share a region. All must send from it before another takes flits.
+
+    A run with few `flits` first tries a small pool. That can lie in memory that the process already has, where
+    a large one is mapped anew, at a fault for each page.
+    """
     fields = ("head", "tail", "limit", "shared", "floor", "ceiling", "hidden", "singles_end")
     rows = cache_lines(count, **dict.fromkeys(fields, np.int64))
     shared = WORDS_PER_LINE + (np.arange(count) if place is None else place) * _SHARED_REGION
     rows.head = rows.tail = rows.shared = shared
     rows.limit = shared + _FIRST_CAPACITY
-    pool = np.empty(room * (count * 9 * _FIRST_CAPACITY + (1 << 24)), np.int64)
+    spare = min(flits, _SPARE_ENTRIES) if room == 1 else _SPARE_ENTRIES
+    pool = np.empty(room * (count * 9 * _FIRST_CAPACITY + spare), np.int64)
     pool[0] = shared.max() + _SHARED_REGION
     return Queues(rows, pool, np.empty(messages, np.int64))
 
@@ -79,6 +87,18 @@ def try_push(queues: Queues, queue: int, entry: int) -> bool:
         return False
     row.tail = tail + 1
     queues.pool[unsigned(tail)] = entry
+    return True
+
+
+@inlined
+def try_push_two(queues: Queues, queue: int, entry: int, next_queue: int, next_entry: int) -> bool:
+    """Both or neither. One by one, the second would wait to learn whether the first has moved its tail."""
+    row, next_row = queues.rows[unsigned(queue)], queues.rows[unsigned(next_queue)]
+    tail, next_tail = row.tail, next_row.tail + (queue == next_queue)
+    if tail == row.limit or next_tail == next_row.limit:
+        return False
+    row.tail, next_row.tail = tail + 1, next_tail + 1
+    queues.pool[unsigned(tail)], queues.pool[unsigned(next_tail)] = entry, next_entry
     return True
 
 

@@ -7,10 +7,12 @@ from parasim.engines.flit.windows.queues import FLIT_BITS, FLIT_MASK, MESSAGE_BI
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
 from parasim.engines.jit.compiling import compiled, inlined, select, unsigned
-from parasim.engines.jit.draws import below, next_state
+from parasim.engines.jit.draws import below, next_state, ones
+from parasim.engines.jit.machine import BLOCK, highest_bit, matches
 from parasim.engines.runtime.scheduler import Runtime, deliver_to
 
 _ODD_VC = 1 << MESSAGE_BITS
+_FEW_FLITS = 8
 
 
 @compiled
@@ -56,20 +58,26 @@ def _has_flits(queues: Queues, port: int) -> bool:
 @inlined
 def _take_arrivals(state: State, tray: inbox.Tray) -> None:
     """Move this window's arrivals to their output queues, in the order of their cycles."""
-    queues, arrivals, start = state.queues, state.inboxes.in_order, tray.start << FLIT_BITS
     done, count = 0, inbox.take(state.inboxes, tray)
-    while True:
+    while done < count:
         # A call within this loop would cost it its registers.
-        while done < count:
-            arrival = arrivals[unsigned(done)]
-            if not fifo.try_push(queues, arrival >> inbox.QUEUE_SHIFT, start + (arrival & inbox.ENTRY_MASK)):
+        while done + 1 < count:
+            queue, entry = _arrival(state, tray, done)
+            next_queue, next_entry = _arrival(state, tray, done + 1)
+            if not fifo.try_push_two(state.queues, queue, entry, next_queue, next_entry):
                 break
+            done += 2
+        if done < count:
+            queue, entry = _arrival(state, tray, done)
+            fifo.push(state.queues, queue, entry)
             done += 1
-        if done == count:
-            return
-        arrival = arrivals[unsigned(done)]
-        fifo.push(queues, arrival >> inbox.QUEUE_SHIFT, start + (arrival & inbox.ENTRY_MASK))
-        done += 1
+
+
+@inlined
+def _arrival(state: State, tray: inbox.Tray, index: int) -> tuple[int, int]:
+    """Its queue, and its entry there."""
+    flit = state.inboxes.in_order[unsigned(index)]
+    return flit >> inbox.QUEUE_SHIFT, (tray.start << FLIT_BITS) + (flit & inbox.ENTRY_MASK)
 
 
 @inlined
@@ -124,14 +132,29 @@ def _route(state: State, fabric: Fabric, port: int, tray: inbox.Tray, first: int
 
 @inlined
 def _eject(state: State, runtime: Runtime, delay: int, sent: int) -> None:
-    clock = state.clock[0]
-    for index in range(sent):
-        departure = state.departures[unsigned(index)]
-        slot = departure & MESSAGE_MASK
-        message = state.messages[unsigned(slot)]
-        message.last = select(departure > message.last, departure, message.last)
-        message.flits_left -= 1
-        if not message.flits_left:
-            cycle = (message.last >> FLIT_BITS) + delay + clock.idle
-            deliver_to(runtime, message.receive, cycle * clock.cycle_time)
-            slots.give_back(state.slots, slot)
+    """The flits of long messages are counted a block at a time, in one step for each message in it."""
+    departures = state.departures
+    if sent < _FEW_FLITS or state.messages[unsigned(departures[0] & MESSAGE_MASK)].flits_left < _FEW_FLITS:
+        for index in range(sent):
+            _receive(state, runtime, delay, departures[unsigned(index)], 1)
+        return
+    for first in range(0, sent, BLOCK):
+        uncounted = (1 << min(sent - first, BLOCK)) - 1  # a bit for each
+        while uncounted:
+            last = departures[unsigned(first + highest_bit(uncounted))]
+            of_message = uncounted & matches(departures, first, MESSAGE_MASK, last & MESSAGE_MASK)
+            _receive(state, runtime, delay, last, ones(of_message))
+            uncounted ^= of_message
+
+
+@inlined
+def _receive(state: State, runtime: Runtime, delay: int, last: int, flits: int) -> None:
+    """So many flits of one message reach its rank. `last` is the departure of the last of them."""
+    clock, slot = state.clock[0], last & MESSAGE_MASK
+    message = state.messages[unsigned(slot)]
+    message.last = select(last > message.last, last, message.last)
+    message.flits_left -= flits
+    if not message.flits_left:
+        cycle = (message.last >> FLIT_BITS) + delay + clock.idle
+        deliver_to(runtime, message.receive, cycle * clock.cycle_time)
+        slots.give_back(state.slots, slot)

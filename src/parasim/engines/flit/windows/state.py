@@ -13,6 +13,7 @@ from parasim.engines.flit.windows.queues import LONGEST_WINDOW, MESSAGE_MASK, Qu
 from parasim.engines.jit.compiling import Records, records, unset_records
 from parasim.engines.jit.draws import first_state
 from parasim.engines.jit.slots import new_slots
+from parasim.engines.runtime.traffic import Traffic
 
 _MOST_INBOX_ENTRIES = 1 << 27
 _FIRST_RUNS, _RUNS_PER_NODE = 1 << 22, 4  # an all-to-all can have all its messages waiting at once
@@ -50,8 +51,8 @@ def can_simulate(system: ClockedSystem) -> bool:
     )
 
 
-def new_state(system: ClockedSystem, nodes: int, seed: int, room: int) -> State:
-    fabric = system.fabric
+def new_state(system: ClockedSystem, traffic: Traffic, seed: int, room: int) -> State:
+    fabric, nodes = system.fabric, len(traffic.flits)
     ports, (routers, trays, inputs, window) = len(fabric.port_target), _inbox_shape(fabric)
     interface_queues = 2 * fabric.interface_ports
     messages = min(room * (nodes + 4096), MESSAGE_MASK)
@@ -63,7 +64,7 @@ def new_state(system: ClockedSystem, nodes: int, seed: int, room: int) -> State:
     clock.fixes_queue, clock.random = system.router.fixes_message_queue, first_state(seed, 2)
     return State(
         interfaces=new_interfaces(fabric.first_ejection_port, runs),
-        queues=new_queues(2 * ports, messages, room, _place_in_router(fabric)),
+        queues=new_queues(2 * ports, messages, room, _place_in_router(fabric), int(traffic.flits.sum())),
         messages=unset_records(
             messages,
             flits_left=np.int64,
