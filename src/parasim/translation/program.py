@@ -119,8 +119,15 @@ class Program:
         return bool(((timed == Kind.JOIN) | (timed == Kind.RECV)).any() or (self.extra_bytes != 0).any())
 
     def executions(self) -> FloatArray:
-        """How often each node runs; in a conditional's branch, at the most."""
+        """How often each node runs; in a conditional's branch, at the most. Only for reading."""
+        if all(origin.executions == 1 for origin in self.origins):
+            return np.broadcast_to(1.0, len(self))
         return self._by_node([origin.executions for origin in self.origins], 1.0)
+
+    @property
+    def most_executions(self) -> float:
+        """A bound on the sum of `executions` that takes no pass over the nodes."""
+        return len(self) * max([1.0, *(origin.executions for origin in self.origins)])
 
     def is_input(self) -> np.ndarray:
         """Which nodes came from an `infeed`."""
@@ -273,10 +280,13 @@ def _blank_columns(nodes: int) -> dict[str, np.ndarray]:
 
 def _copy_rows(table: dict[str, np.ndarray], first: int, shifts: IntArray) -> None:
     period = int(shifts[0, 0])
+    end = first + period * (1 + len(shifts))
     for name, column in table.items():
         original = column[first : first + period]
-        copies = column[first + period : first + period + int(shifts[-1, 0])].reshape(-1, period)
+        if not (_COLUMNS[name][1] or np.count_nonzero(original)):
+            continue
+        copies = column[first + period : end].reshape(-1, period)
         if name == "partner":
             np.add(original, shifts, out=copies, where=original >= 0)
-        elif _COLUMNS[name][1] or np.count_nonzero(original):
+        else:
             copies[...] = original

@@ -51,6 +51,9 @@ def _check_pipeline(system: System, has_reducing_switches: bool) -> None:
 
 
 def _check_volume(program: Program, system: System) -> None:
+    longest = program.bytes.max(initial=0) / system.end_point.bytes_per_flit
+    if longest <= limits.MAX_MESSAGE_FLITS and longest * program.most_executions <= limits.MAX_FLITS:
+        return
     is_send = program.are(Kind.SEND)
     flits = program.bytes[is_send] / system.end_point.bytes_per_flit
     try:

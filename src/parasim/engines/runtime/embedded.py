@@ -13,6 +13,7 @@ from parasim.engines.fabric.clocked import clocked
 from parasim.engines.jit.compiling import OutOfRoom
 from parasim.engines.result import Result, Trace
 from parasim.engines.runtime.collective_times import collective_times
+from parasim.engines.runtime.nodes import count_flits, sent_bytes
 from parasim.engines.runtime.pace import LARGEST_DRAW
 from parasim.engines.runtime.scheduler import ARRIVAL, Runtime, new_runtime
 from parasim.engines.runtime.scrambling import warn_of_scrambling
@@ -68,15 +69,13 @@ def run_embedded(
     work = with_switches(Work(program, traffic, executions), system)
     runtime, network = _run_with_room(new_network, work, program, system, options, paces)
     runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
-    tally = runtime.nodes.tally[: len(program)].copy()  # side by side, for the passes below
-    check_all_finished(program, runtime.ranks.finish, tally)
+    bytes_sent, has_strays = sent_bytes(program, runtime.nodes)
+    if has_strays or runtime.ranks.finish.min() < 0:
+        check_all_finished(program, runtime.ranks.finish, runtime.nodes.tally[: len(program)])
     warn_of_scrambling(program, runtime)
-    (sends,) = np.nonzero(program.are(Kind.SEND))
     return Result(
         finish_s=runtime.ranks.finish / end_point.units_per_second,
-        bytes_sent=np.bincount(
-            program.rank[sends], tally[sends] * program.bytes[sends], program.ranks
-        ).astype(np.float64),
+        bytes_sent=bytes_sent,
         compute_s=runtime.ranks.busy / end_point.units_per_second,
         input_s=runtime.ranks.stalled / end_point.units_per_second,
         position=position,
@@ -144,30 +143,22 @@ def _run_with_room(
 
 
 def checked_traffic(program: Program, end_point: EndPoint) -> Traffic:
-    def flits_of(size: FloatArray) -> IntArray:
-        flits = size.astype(np.int64)  # and then in place, as there is one for each node
-        flits += end_point.bytes_per_flit - 1
-        flits //= end_point.bytes_per_flit
-        return np.maximum(flits, 1, out=flits)
-
-    flits = flits_of(program.bytes)
-    (sends,) = np.nonzero(program.are(Kind.SEND) & (program.partner >= 0))
-    if len(unequal := sends[flits[sends] != flits.take(program.partner[sends])]):
-        send, receive = unequal[0], program.partner[unequal[0]]
+    flits = np.empty(len(program), np.int64)
+    columns = (program.kind, program.partner, program.bytes, program.extra_bytes)
+    if (send := count_flits(*columns, end_point.bytes_per_flit, flits)) >= 0:
+        receive = program.partner[send]
         raise InputError(
             f"rank {program.rank[send]} sends {program.bytes[send]:.16g} bytes in {program.describe(send)}, but "
             f"rank {program.rank[receive]} expects {program.bytes[receive]:.16g} in {program.describe(receive)}. "
             "A send's size is its bytes_in, and a receive's its bytes_out"
         )
-    if (program.peer >= program.ranks).any():
+    if program.peer.max(initial=-1) >= program.ranks:
         node = int((program.peer >= program.ranks).argmax())
         error = DeadlockError if program.kind[node] == Kind.RECV else InputError
         raise error(
             f"rank {program.rank[node]} waits on rank {program.peer[node]} in {program.describe(node)}, "
             f"but that rank has no part in the graph. {_GIVE_ALL_RANKS}"
         )
-    (wrapped,) = np.nonzero(program.extra_bytes != 0)
-    flits[wrapped] = flits_of(program.wire_bytes(wrapped))
     return Traffic(program.rank, program.peer, flits, _protocol_classes(program, end_point))
 
 
@@ -182,6 +173,9 @@ def _protocol_classes(program: Program, end_point: EndPoint) -> IntArray:
 def _check_duration(
     program: Program, executions: FloatArray, end_point: EndPoint, paces: Paces | None
 ) -> None:
+    at_most = program.most_executions * (program.seconds.max(initial=0) + end_point.message_overhead_s)
+    if not paces and at_most * end_point.units_per_second <= limits.MAX_TIME_UNITS:
+        return
     seconds = executions * (program.seconds + end_point.message_overhead_s)
     longest = seconds.sum()
     if paces:
@@ -199,12 +193,16 @@ def _check_duration(
 
 def _check_network_time(program: Program, executions: FloatArray, flits: IntArray, system: System) -> None:
     """As if the messages went one by one, each over two of the slowest hops. Kernels do not see an overflow."""
-    network, is_send = clocked(system), program.are(Kind.SEND)
+    network = clocked(system)
     later = min(
         (fault.share or 1.0 for fault, *_ in system.faults if fault.from_s and not fault.until_s), default=1.0
     )
-    each = flits[is_send] / (network.ports.speed.min() * later) + 2 * network.ports.delay.max()
-    cycles = (executions[is_send] * each).sum()  # `@` would leave threads of BLAS spinning
+    speed, delay = network.ports.speed.min() * later, 2 * network.ports.delay.max()
+    at_most = program.most_executions * (flits.max(initial=0) / speed + delay)
+    if at_most * network.cycle <= limits.MAX_TIME_UNITS:
+        return
+    is_send = program.are(Kind.SEND)
+    cycles = (executions[is_send] * (flits[is_send] / speed + delay)).sum()  # `@` would leave BLAS spinning
     if cycles * network.cycle > limits.MAX_TIME_UNITS:
         raise InputError(
             f"the messages add up to {cycles:.3g} cycles of {network.cycle:,} time units, more than the "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.engines.jit.compiling import Records, kernel, records
+from parasim.engines.jit.compiling import Records, inlined, kernel, records
 from parasim.engines.runtime.send_order import MOST_PACKETS_IN_FLIGHT
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
@@ -55,7 +55,7 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
     )
     _fill_rows(
         nodes,
-        _Columns(*(getattr(program, name) for name in _Columns._fields)),
+        _columns_of(program),
         edges,
         program.is_input(),
         float(end_point.bytes_per_flit * end_point.packet_flits),
@@ -72,6 +72,54 @@ def message_delays(program: Program, end_point: EndPoint) -> IntArray:
     if not is_delayed.any():
         return np.empty(0, np.int64)
     return (program.seconds * is_delayed * end_point.units_per_second).astype(np.int64)
+
+
+def sent_bytes(program: Program, nodes: Records) -> tuple[FloatArray, bool]:
+    """After a run: what each rank has sent, and whether any message was never received."""
+    sent = np.zeros(program.ranks)
+    return sent, _add_up_sends(nodes, _columns_of(program), sent)
+
+
+def _columns_of(program: Program) -> _Columns:
+    return _Columns(*(getattr(program, name) for name in _Columns._fields))
+
+
+@kernel
+def count_flits(
+    kinds: IntArray,
+    partners: IntArray,
+    payload: FloatArray,
+    extra: FloatArray,
+    flit_bytes: int,
+    flits: IntArray,
+) -> int:
+    """Fill in those of each node's message. Returns the first send whose receive expects another number, or -1."""
+    size, count = 0.0, 1
+    for node, partner in enumerate(partners):
+        if payload[node] + extra[node] != size:  # a division is slow, and neighbours are mostly alike
+            size = payload[node] + extra[node]
+            count = _flits_in(size, flit_bytes)
+        flits[node] = count
+        may_differ = kinds[node] == _SEND and partner >= 0 and payload[node] != payload[partner]
+        if may_differ and _flits_in(payload[node], flit_bytes) != _flits_in(payload[partner], flit_bytes):
+            return node
+    return -1
+
+
+@inlined
+def _flits_in(size: float, flit_bytes: int) -> int:
+    return max((int(size) + flit_bytes - 1) // flit_bytes, 1)
+
+
+@kernel
+def _add_up_sends(nodes: Records, columns: _Columns, sent: FloatArray) -> bool:
+    has_strays = False
+    for number, kind in enumerate(columns.kind):
+        if kind == _SEND:
+            sent[columns.rank[number]] += nodes[number].tally * columns.bytes[number]
+        if kind == _RECV or (kind == _SEND and columns.partner[number] < 0):
+            has_strays |= nodes[number].tally > 0
+    return has_strays
 
 
 @kernel
