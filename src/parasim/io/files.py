@@ -30,7 +30,8 @@ def check_path(what: str, value: object) -> None:
 
 def read_bytes(path: PathLike) -> bytes:
     try:
-        return Path(path).read_bytes()
+        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (quicker for a small file)
+            return file.read()
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot read it: {getattr(error, 'strerror', error)}") from None
 

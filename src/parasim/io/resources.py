@@ -1,6 +1,7 @@
 """The files that come with ParaSim: the workflow, its templates and examples."""
 
-from functools import lru_cache
+import json
+from functools import cache, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,6 +17,7 @@ MEASURED_COLLECTIVES = _PACKAGE / "analysis/compare/measured/collectives.csv"
 MEASURED_STEPS = _PACKAGE / "analysis/compare/measured/training_steps.csv"
 
 
+@cache
 def packaged(relative: str) -> Path:
     """A file by its path in the repository. A wheel holds those files under `parasim/data`."""
     return _ROOT / relative
@@ -25,11 +27,16 @@ def render_template(path: Path, **variables: object) -> str:
     import jinja2
 
     try:
-        return _compiled(read_text(path)).render(variables)
+        return _rendered(read_text(path), json.dumps(variables))
     except jinja2.TemplateSyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.message}") from None
     except (jinja2.TemplateError, TypeError) as error:
         raise InputError(f"{path}: {error}. The variables are: {', '.join(variables)}") from None
+
+
+@lru_cache(maxsize=16)
+def _rendered(source: str, variables_json: str) -> str:
+    return _compiled(source).render(json.loads(variables_json))
 
 
 @lru_cache(maxsize=16)

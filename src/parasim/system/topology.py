@@ -73,6 +73,8 @@ class Topology:
         """The switch at the end of its fastest link to one. A rank without any is its own home."""
         if self.before_faults:
             return self.before_faults.home_of_rank
+        if self.is_single_homed and (self.links.target[self.from_ranks] < self.switches).all():
+            return self.links.target[self.from_ranks][:: self.ports_of_rank[0]].astype(np.int64)
         links, homes = self.links, np.arange(self.switches, self.nodes)
         (upward,) = np.nonzero(links.target[self.from_ranks] < self.switches)
         fastest_first = upward[np.argsort(-links.bytes_per_s[upward], kind="stable")]
@@ -88,16 +90,11 @@ class Topology:
         links, outward, inward = self.links, self.from_ranks, self.to_ranks
         if np.ptp(self.ports_of_rank) or not outward.stop or inward.stop != 2 * outward.stop:
             return False
-        pairs = (
-            (links.source[outward], links.target[inward]),
-            (links.target[outward], links.source[inward]),
-            (links.bytes_per_s[outward], links.bytes_per_s[inward]),
-            (links.latency_s[outward], links.latency_s[inward]),
-        )
-        return all(
-            np.array_equal(one_way, back) and not np.ptp(one_way.reshape(self.ranks, -1), axis=1).any()
-            for one_way, back in pairs
-        )
+        columns = (links.source, links.target, links.bytes_per_s, links.latency_s)
+        ends = np.array([column[: inward.stop] for column in columns])
+        one_way, back = ends[:, outward], ends[[1, 0, 2, 3], inward]
+        by_rank = one_way.reshape(len(ends), self.ranks, -1)
+        return bool((one_way == back).all() and (by_rank == by_rank[:, :, :1]).all())
 
     @property
     def routing_nodes(self) -> int:

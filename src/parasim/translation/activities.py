@@ -116,5 +116,7 @@ def other_end(program: Program, node: int) -> str:
 
 def attach(program: Program, tables: Sequence[Activities]) -> None:
     """Give the program its table, and each SEND the number of its activity."""
+    if not tables:
+        return
     table = program.activities = Activities.joined(tables)
     program.parameter[table.send] = -1 - np.repeat(np.arange(len(table.members)), table.members)

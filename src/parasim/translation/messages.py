@@ -31,6 +31,8 @@ class Messages:
         self._blocks.append(block)
 
     def connect(self, program: Program) -> None:
+        if not (self._single or self._blocks or self.unowned):
+            return
         program.kind[self.unowned] = Kind.JOIN
         program.bytes[self.unowned] = 0
         ends = np.concatenate([np.array(self._single, np.int32).reshape(-1, 4), *self._blocks])

@@ -4,6 +4,7 @@ import math
 import os
 import re
 from collections.abc import Callable, Mapping
+from functools import lru_cache
 from typing import NamedTuple, TypeGuard
 
 from parasim import limits
@@ -99,6 +100,7 @@ def _kind_and_plain(text: str) -> tuple[str, str]:
     return re.split(r"[-\d]|[\s,;]+\w+ ?=", plain)[0], plain
 
 
+@lru_cache(maxsize=16)  # loading a system asks for its label several times
 def parse_label(text: str) -> Label:
     bare, typed = split_options(text)
     kind, plain = _kind_and_plain(bare)
@@ -142,7 +144,7 @@ def is_label(text: object) -> bool:
 
 def is_cluster_label(text: object) -> bool:
     """Whether the text is meant as a cluster with its options, such as `dgx-h100 nodes=4 nic=200 Gb/s`."""
-    return _names_no_file(text) and bool(_CLUSTER_LABEL.match(text))
+    return isinstance(text, str) and bool(_CLUSTER_LABEL.match(text)) and _names_no_file(text)
 
 
 def has_known_kind(text: str) -> bool:

@@ -80,7 +80,7 @@ class SetList:
         """A set for each [station, choice], of the links along the last axis. Returns each station's first set."""
         stations, choices, _ = links.shape
         is_link = links >= 0
-        classes = np.broadcast_to(vc_class, links.shape)
+        classes = np.full(links.shape, vc_class)
         self._batches.append((is_link.sum(axis=2).ravel(), links[is_link], classes[is_link]))
         first, self._count = self._count, self._count + stations * choices
         return first + choices * np.arange(stations)

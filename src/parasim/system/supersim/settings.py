@@ -7,6 +7,7 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -127,9 +128,9 @@ def _as_plain(value: Any) -> Any:
     return os.fspath(value) if isinstance(value, os.PathLike) else value.tolist()
 
 
-def _keys(pointer: str) -> list[str]:
-    keys = pointer.split("/")[1:]
-    return [key.replace("~1", "/").replace("~0", "~") for key in keys] if "~" in pointer else keys
+@lru_cache(maxsize=256)
+def _keys(pointer: str) -> tuple[str, ...]:
+    return tuple(key.replace("~1", "/").replace("~0", "~") for key in pointer.split("/")[1:])
 
 
 def _children(value: Any) -> dict[str, Any]:

@@ -79,9 +79,11 @@ class _Grid:
         phases = 1 + len(self.dimensions) * self.wraps
         phase_after = np.zeros((len(self.links), 1 + self.wraps), np.int64)
         for phase, dimension in enumerate(self.dimensions, start=1):
-            first_set = np.tile(self._add_sets(sets, dimension, has_wrapped=False), (phases, 1))
+            links, is_wrapping = self._choices(dimension)
+            first_set = np.empty((phases, len(links)), np.int64)
+            first_set[:] = sets.add(links, is_wrapping)
             if self.wraps:
-                first_set[phase] = self._add_sets(sets, dimension, has_wrapped=True)
+                first_set[phase] = sets.add(links, vc_class=1)
                 phase_after[[self.along[dimension, _UP], self.along[dimension, _DOWN]], 1] = phase
             place = self.places[:, dimension]
             ways = self._shorter_way(self.widths[dimension])
@@ -93,12 +95,14 @@ class _Grid:
         lead = width - 2 * (ahead % width) if self.wraps else ahead
         return np.where(ahead, np.array([_DOWN, _EITHER, _UP])[np.sign(lead) + 1], NEXT_DIGIT)
 
-    def _add_sets(self, sets: SetList, dimension: int, has_wrapped: bool) -> IntArray:
+    def _choices(self, dimension: int) -> tuple[IntArray, np.ndarray]:
+        """By [switch, choice], the links, and whether each wraps around."""
         up, down = self.along[dimension, _UP], self.along[dimension, _DOWN]
         by_way = np.full((len(up), 3, 2, up.shape[1]), NO_LINK)  # [switch, choice, way, parallel link]
         by_way[:, _UP, _UP] = by_way[:, _EITHER, _UP] = up
         by_way[:, _DOWN, _DOWN] = by_way[:, _EITHER, _DOWN] = down
-        vc_class = np.empty_like(by_way, bool)
-        for way in (_UP, _DOWN):
-            vc_class.T[:, way] = (self._is_at_edge(dimension, way) | has_wrapped) & self.wraps
-        return sets.add(by_way.reshape(len(up), 3, -1), vc_class.reshape(len(up), 3, -1))
+        is_wrapping = np.zeros(by_way.shape, bool)
+        if self.wraps:
+            for way in (_UP, _DOWN):
+                is_wrapping.T[:, way] = self._is_at_edge(dimension, way)
+        return by_way.reshape(len(up), 3, -1), is_wrapping.reshape(len(up), 3, -1)
