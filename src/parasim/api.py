@@ -175,9 +175,10 @@ def prepare(
 ) -> tuple[System, Translation, ClassPlan | Program]:
     """All that comes before the engine, from the arguments of `simulate`."""
     check_graph(graph)
-    target = with_jobs_placed(load_system(system, overrides, graph.ranks), graph, seed)
+    ranks = graph.ranks  # which takes a walk through the graph
+    target = with_jobs_placed(load_system(system, overrides, ranks), graph, seed)
     target = with_faults(target, faults, seed)
-    check_fits(graph.ranks, target)
+    check_fits(ranks, target)
     warn_of_other_processor(graph.facts, target)
     chosen = translation_for(target, algorithm, translation, seed)
     name = "the translation" if algorithm is None else label_text(algorithm)

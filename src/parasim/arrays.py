@@ -7,6 +7,11 @@ IntArray = NDArray[np.integer]
 FloatArray = NDArray[np.float64]
 
 
+def are_equal(values: np.ndarray) -> bool:
+    """Whether there is only one value among them."""
+    return not np.count_nonzero(values != values.flat[0])
+
+
 def occurrence(values: IntArray) -> IntArray:
     """For each element, how many equal ones come before it."""
     order = np.argsort(values, kind="stable")

@@ -48,10 +48,15 @@ def unknown(what: str, given: object, allowed: Iterable[str]) -> InputError:
     return InputError(f"unknown {what} {given!r}.{suggestion} Allowed: {', '.join(names)}")
 
 
-@contextmanager
-def located(place: object) -> Iterator[None]:
+class located:
     """Put `place` (a file, a key) in front of any InputError raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
+
+    def __init__(self, place: object) -> None:
+        self.place = place
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
+        if isinstance(error, InputError):
+            raise InputError(f"{self.place}: {error}") from None

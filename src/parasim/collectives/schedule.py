@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from parasim import limits
-from parasim.arrays import FloatArray, IntArray
+from parasim.arrays import FloatArray, IntArray, are_equal
 from parasim.collectives.forms import Exchange, Form, Pipeline, Ring, Tree, Way, Whose
 from parasim.collectives.parts import WHOLE, Part
 from parasim.collectives.protocol import Protocol
@@ -201,7 +201,7 @@ class Schedule:
 
     def add(self, form: Entry) -> After:
         """Unchecked. A form stays compact if it can."""
-        if isinstance(form, Form) and form.saves_room and not np.ptp(form.shares):
+        if isinstance(form, Form) and form.saves_room and are_equal(form.shares):
             self._append(form)
             return form
         self.expect(form.messages)

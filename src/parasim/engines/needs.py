@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from parasim.arrays import are_equal
 from parasim.engines.engine import Engine
 from parasim.engines.fabric.clocked import clocked
 from parasim.engines.features import Feature
@@ -47,9 +48,8 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         }
         causes |= {feature: f"the fault {fault.label()}" for feature, is_asked in asks.items() if is_asked}
     if isinstance(topology, Topology):
-        are_alike = topology.is_single_homed and not np.ptp(
-            topology.intact.links.bytes_per_s[topology.from_ranks]
-        )
+        speeds = topology.intact.links.bytes_per_s[topology.from_ranks]
+        are_alike = topology.is_single_homed and are_equal(speeds)
         causes[Feature.CUSTOM_TOPOLOGY] = topology.kind not in _SUPERSIM_TOPOLOGIES and (
             "a GPU cluster" if system.cluster else "a topology of your own"
         )

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from parasim.arrays import IntArray
+from parasim.arrays import IntArray, are_equal
 from parasim.collectives.grid import Grid
 from parasim.system.links import Links
 from parasim.system.routing.candidates import Candidates
@@ -88,7 +88,7 @@ class Topology:
         if self.before_faults:  # a fault hits all links between two ends alike
             return self.before_faults.is_single_homed
         links, outward, inward = self.links, self.from_ranks, self.to_ranks
-        if np.ptp(self.ports_of_rank) or not outward.stop or inward.stop != 2 * outward.stop:
+        if not are_equal(self.ports_of_rank) or not outward.stop or inward.stop != 2 * outward.stop:
             return False
         columns = (links.source, links.target, links.bytes_per_s, links.latency_s)
         ends = np.array([column[: inward.stop] for column in columns])

@@ -24,4 +24,5 @@ def add_handovers(
 
 def handovers(program: Program) -> IntArray:
     """The SEND nodes that go to the switches."""
-    return np.flatnonzero(program.are(Kind.SEND) & (program.parameter > 0))
+    (with_parameter,) = (program.parameter > 0).nonzero()
+    return with_parameter[program.kind[with_parameter] == int(Kind.SEND)]

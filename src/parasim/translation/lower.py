@@ -72,9 +72,10 @@ def _add_composite(plan: Plan, graph: Graph, planner: ExpansionPlanner) -> None:
 
 
 def _composite_site(gap: Gap, first_nodes: IntArray) -> Site:
-    ranks = np.arange(len(first_nodes), dtype=np.int32)
-    outsiders = np.delete(ranks, [rank for group in gap.instruction.groups for rank in group])
-    return Site(first_nodes + gap.enter, first_nodes + gap.exit, np.full_like(ranks, gap.origin), outsiders)
+    is_outsider = np.ones(len(first_nodes), bool)
+    is_outsider[[rank for group in gap.instruction.groups for rank in group]] = False
+    origins = np.full(len(first_nodes), gap.origin, np.int32)
+    return Site(first_nodes + gap.enter, first_nodes + gap.exit, origins, is_outsider.nonzero()[0])
 
 
 def _add_rank_graphs(plan: Plan, graphs: Mapping[int, Graph], planner: ExpansionPlanner) -> None:

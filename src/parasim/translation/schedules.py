@@ -112,7 +112,8 @@ class StepLowering:
         (positions,) = np.nonzero((ends != ends[0]).any(axis=0))
         joined = ends[0].copy()
         joined[positions] = self.builder.add(Kind.JOIN, positions)
-        self.builder.link(ends[:, positions], np.tile(joined[positions], len(nodes)))
+        for end in ends:
+            self.builder.link(end[positions], joined[positions])
         return joined
 
     def add_step(self, step: Step) -> None:
@@ -241,7 +242,7 @@ class StepLowering:
 
 def _pair(step: Step, positions: int) -> _Pairing:
     sent, received = (np.bincount(ends, minlength=positions) for ends in (step.source, step.target))
-    one_each = sent.max() == 1 and received.max() == 1
+    one_each = np.count_nonzero(sent) == np.count_nonzero(received) == len(step.source)
     own_send = _own_sends(step, sent, one_each)
     follows_send = own_send >= 0
     exchanges = np.zeros(len(step.source), bool)

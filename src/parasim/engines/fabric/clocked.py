@@ -23,8 +23,8 @@ class ClockedSystem:
         self.name, self.setting, self.end_point = system.name, system.setting, system.end_point
         self.topology, self.router = system.topology, system.router
         self.cycle = round(self.router.cycle_s * self.end_point.units_per_second)  # in time units
-        self.routing_latency = int(self.cycles(self.router.routing_s))
-        self.transfer_latency = int(self.cycles(self.router.transfer_s))
+        stages_s = (self.router.routing_s, self.router.transfer_s)
+        self.routing_latency, self.transfer_latency = self.cycles(np.array(stages_s)).tolist()
 
         links = self.topology.links
         self.is_injection = links.source >= self.topology.switches

@@ -64,12 +64,12 @@ class _Grid:
 
     def _join(self, dimension: int, way: int, weight: int, channel: Channel) -> IntArray:
         """[switch, parallel link] -> link."""
-        neighbour = self.places.copy()
-        neighbour[:, dimension] += 1 if way == _UP else -1
-        targets = np.ravel_multi_index(tuple(neighbour.T), self.widths, mode="wrap", order="F")
-        (linked,) = np.nonzero(~self._is_at_edge(dimension, way) | self.wraps)
+        width, place = self.widths[dimension], self.places[:, dimension]
+        switches, stride = np.arange(len(place)), math.prod(self.widths[:dimension])
+        targets = switches + ((place + (1 if way == _UP else -1)) % width - place) * stride
+        linked = slice(None) if self.wraps else ~self._is_at_edge(dimension, way)
         links = np.full((len(targets), weight), NO_LINK)
-        sources = np.repeat(linked[:, np.newaxis], weight, axis=1)
+        sources = switches[linked, np.newaxis].repeat(weight, axis=1)
         links[linked] = self.links.add(sources, targets[linked, np.newaxis], channel, direction=way)
         return links
 
