@@ -113,6 +113,7 @@ def test_a_misspelt_study_gets_a_suggestion_and_no_traceback(tmp_path):
         ([], "name a study: example, "),
         (["--config", "seeds=2", "example"], "Put the study before --config"),
         (["example", "--config", "sizes=[1kB,", "2kB]"], "quote a value"),
+        (["--configfile", __file__, "example"], "Put the study before --configfile"),
     ],
 )
 def test_a_slip_on_the_command_line_gets_advice(cli, monkeypatch, arguments, advice):

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from pathlib import Path
 
 import click
 
@@ -27,7 +28,7 @@ def command(arguments: tuple[str, ...]) -> None:
 
 
 def _check_config_values(arguments: tuple[str, ...]) -> None:
-    """Snakemake answers this mistake with a traceback."""
+    """Snakemake answers these mistakes with a traceback."""
     option = ""
     for argument in arguments:
         if argument.startswith("-"):
@@ -37,3 +38,5 @@ def _check_config_values(arguments: tuple[str, ...]) -> None:
                 f"--config takes KEY=VALUE, not {argument!r}. Put the study before --config, "
                 "and quote a value that has spaces"
             )
+        elif option in ("--configfile", "--configfiles") and not Path(argument).is_file():
+            raise InputError(f"--configfile: {argument!r} is not a file. Put the study before --configfile")
