@@ -30,16 +30,13 @@ def check_path(what: str, value: object) -> None:
 
 def read_bytes(path: PathLike) -> bytes:
     try:
-        with open(path, "rb", buffering=0) as file:  # noqa: PTH123 (quicker for a small file)
-            return file.read()
+        return Path(path).read_bytes()
     except (OSError, ValueError) as error:
         raise InputError(f"{path}: cannot read it: {getattr(error, 'strerror', error)}") from None
 
 
 def decode_text(data: bytes) -> str:
     """From UTF-8, UTF-16 with a byte order mark, or Windows-1252: the first that fits all the bytes."""
-    if data.isascii():
-        return data.decode()
     # With no sample to look at, the library cannot judge a table of symbols to be noise, or `©` to be `Â©`.
     # A line such as `# coding: cp1252` is not heeded, as editors save files again without changing it.
     matches = charset_normalizer.from_bytes(
