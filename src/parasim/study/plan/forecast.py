@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 
 from parasim.errors import ParaSimError, collected_warnings, warn
+from parasim.io.wording import abridged
 from parasim.study.config.model import Study
 from parasim.study.plan.batches import batches
 from parasim.study.plan.estimates import Cost, Estimator, PointCost, in_turn
@@ -48,8 +49,8 @@ def forecast(study: Study) -> Forecast:
         except ParaSimError as error:
             setups_by_cause.setdefault(str(error), []).append(str(series.setup))
             total.not_estimated += len(new)
-    for cause, (first, *others) in setups_by_cause.items():
-        warn(f"no estimate for {first}{f' and {len(others)} more' if others else ''}: {cause}")
+    for cause, setups in setups_by_cause.items():
+        warn(f"no estimate for {abridged(setups, 1)}: {cause}")
     for batch in batches(estimated, os.cpu_count() or 1):
         programs = {(point.setup.program_key, point.size): point for point in batch.points}
         total.add(in_turn(costs[point.run_key].translation for point in programs.values()))
