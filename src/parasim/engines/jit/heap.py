@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, unsigned
+from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, select, unsigned
 
 NEVER = 2**63 - 1
 SPARE_ROWS = 2
@@ -34,14 +34,31 @@ def pop(heap: Records) -> int:
     time, item = heap[count + 1].time, heap[count + 1].id
     # The hole sinks to the bottom and the last row rises from there: it seldom has far to go.
     hole = 1
+    while 4 * hole + 3 <= count:  # two levels at once, so that no comparison waits for another
+        upper, left, right = _first_of(heap, 2 * hole), _first_of(heap, 4 * hole), _first_of(heap, 4 * hole + 2)
+        lower = select(upper & 1 == 1, right, left)
+        _move(heap, upper, hole)
+        _move(heap, lower, upper)
+        hole = lower
     while 2 * hole <= count:
-        left, right = heap[unsigned(2 * hole)], heap[unsigned(2 * hole + 1)]
-        child = 2 * hole + _precedes(right.time, right.id, left)
-        _put(heap[unsigned(hole)], heap[unsigned(child)].time, heap[unsigned(child)].id)
+        child = _first_of(heap, 2 * hole)
+        _move(heap, child, hole)
         hole = child
     if hole <= count:  # otherwise the last row has itself moved up
         _rise(heap, hole, time, item)
     return first
+
+
+@inlined
+def _first_of(heap: Records, left: int) -> int:
+    """That row or the next."""
+    right = heap[unsigned(left + 1)]
+    return left + _precedes(right.time, right.id, heap[unsigned(left)])
+
+
+@inlined
+def _move(heap: Records, source: int, target: int) -> None:
+    _put(heap[unsigned(target)], heap[unsigned(source)].time, heap[unsigned(source)].id)
 
 
 @inlined

@@ -21,6 +21,7 @@ from parasim.engines.jit.compiling import (
     wide,
 )
 from parasim.engines.jit.draws import below, first_state, next_state
+from parasim.engines.jit.machine import highest_bit
 
 # A packet has an event only while it is in a router or on a link, where a rank has a few hundred at most.
 # The order depends on the logarithm of their count.
@@ -111,25 +112,32 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
 
     An event leaves the heap only after it has added those that it causes.
     """
-    heap, cause = ties.heap, _WAKE + rounds * _ONE_WAKE_SOONER
+    heap, cause, fork = ties.heap, _WAKE + rounds * _ONE_WAKE_SOONER, wide(1)
     if rounds:
+        fork = _common_ancestor(blanks, blanks + 2 + ties.counts[0].wakes + len(outbox))
         size = _push(heap, blanks, cause)
         for wake in range(ties.counts[0].wakes):
             size = _push(heap, size, cause - _ONE_WAKE_SOONER + wake)
     else:
         size = _push_first_sends(ties, outbox, blanks, cause)
-    size = _pop(heap, size)
+    size = _pop(heap, size, fork)
     while heap[1] >= _WAKE + _ONE_WAKE_SOONER:
-        size = _pop(heap, _push(heap, size, heap[1] - _ONE_WAKE_SOONER))
+        size = _pop(heap, _push(heap, size, heap[1] - _ONE_WAKE_SOONER), fork)
     while heap[1] >= _WAKE:
         wake = heap[1] - _WAKE
         size = _push_sends(heap, size, outbox[ties.sends_until[wake] : ties.sends_until[wake + 1]])
-        size = _pop(heap, size)
+        size = _pop(heap, size, fork)
     for index in range(len(outbox)):
         outbox[index] = heap[1] - _SEND
-        size = _pop(heap, size + _feed_queues(ties, nodes[unsigned(outbox[index])]))
+        size = _pop(heap, size + _feed_queues(ties, nodes[unsigned(outbox[index])]), fork)
     for send in outbox:
         ties.queues_fed[unsigned(nodes[unsigned(send)].rank)] = 0
+
+
+@inlined
+def _common_ancestor(first: int, last: int) -> int:
+    """The lowest row that has these two, and all between them, below it."""
+    return max(first >> (highest_bit(first ^ last) + 1), 1)
 
 
 @inlined
@@ -166,11 +174,16 @@ def _push(heap: IntArray, size: int, entry: int) -> int:
 
 
 @compiled
-def _pop(heap: IntArray, size: int) -> int:
-    """The hole at the top sinks to the bottom, to the right on a tie, and the last entry rises from there."""
-    last, hole = heap[unsigned(size)], 1
+def _pop(heap: IntArray, size: int, fork: int) -> int:
+    """The hole at the top sinks to the bottom, to the right on a tie, and the last entry rises from there.
+
+    All entries came in below the row `fork`. So all beside the way there is blank, and the hole has no choice.
+    """
+    last, hole = heap[unsigned(size)], fork
     heap[unsigned(size)] = _BLANK
     size -= 1
+    for above in range(highest_bit(fork), 0, -1):
+        heap[unsigned(fork >> above)] = heap[unsigned(fork >> (above - 1))]
     while 2 * hole <= size:
         left, right = heap[unsigned(2 * hole)], heap[unsigned(2 * hole + 1)]
         if left | right == _BLANK:  # as is all below, so the last entry would come back up to here
