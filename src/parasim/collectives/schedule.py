@@ -264,4 +264,4 @@ def _check_part(part: object, count: int, what: str) -> None:
 
 
 def _count_of(part: Part) -> int:
-    return max(np.size(part.start), np.size(part.stop))
+    return max(np.asarray(part.start).size, np.asarray(part.stop).size)

@@ -23,11 +23,18 @@ def packaged(relative: str) -> Path:
     return _ROOT / relative
 
 
-def render_template(path: Path, **variables: object) -> str:
+@cache
+def _packaged_text(relative: str) -> str:
+    return read_text(packaged(relative))
+
+
+def render_template(own: Path | None, relative: str, **variables: object) -> str:
+    """The user's own template, or else the packaged one."""
     import jinja2
 
+    path = own or packaged(relative)
     try:
-        return _rendered(read_text(path), json.dumps(variables))
+        return _rendered(read_text(own) if own else _packaged_text(relative), json.dumps(variables))
     except jinja2.TemplateSyntaxError as error:
         raise InputError(f"{path}, line {error.lineno}: {error.message}") from None
     except (jinja2.TemplateError, TypeError) as error:

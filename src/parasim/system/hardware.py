@@ -30,7 +30,9 @@ class Depth:
     most: int
 
     def at(self, latency: IntArray | int) -> IntArray:
-        return np.clip(np.ceil(self.per_cycle * latency), self.least, self.most).astype(np.int64)
+        return np.minimum(np.maximum(np.ceil(self.per_cycle * latency), self.least), self.most).astype(
+            np.int64
+        )
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from parasim.collectives.grid import Grid
 from parasim.collectives.labels import AUTO, config_entry, parse_label
 from parasim.collectives.registry import choose
 from parasim.graph.ir import COLLECTIVE_OPCODES
-from parasim.io.resources import packaged, render_template
+from parasim.io.resources import render_template
 
 
 def render_translation(label: str, grid: Grid | None, template: Path | None = None) -> str:
@@ -15,7 +15,8 @@ def render_translation(label: str, grid: Grid | None, template: Path | None = No
     name, given = parse_label(written)
     entry = given | {"algorithm": AUTO} if name == AUTO else config_entry(written, grid)
     return render_template(
-        template or packaged("translation_configs/translation.json.j2"),
+        template,
+        "translation_configs/translation.json.j2",
         label=label,
         opcodes=sorted(COLLECTIVE_OPCODES) if name == AUTO else choose(entry).opcodes,
         entry=entry,

@@ -115,8 +115,8 @@ class Program:
 
     def has_protocol(self) -> bool:
         """Whether a library's protocol adds bytes or waits to its messages."""
-        timed = self.kind[self.seconds != 0]
-        return bool(((timed == Kind.JOIN) | (timed == Kind.RECV)).any() or (self.extra_bytes != 0).any())
+        waits = (self.are(Kind.JOIN) | self.are(Kind.RECV)) & (self.seconds != 0)
+        return bool(np.count_nonzero(waits) or np.count_nonzero(self.extra_bytes != 0))
 
     def executions(self) -> FloatArray:
         """How often each node runs; in a conditional's branch, at the most. Only for reading."""
@@ -233,7 +233,8 @@ class ProgramBuilder:
         self._reserve(times * period)
         shifts = period * np.arange(1, times + 1, dtype=np.int32)[:, np.newaxis]
         self._repeats.append((since.nodes, shifts))
-        self.link(*(np.concatenate(ends[since.links :]) + shifts for ends in (self._before, self._after)))
+        edges = (np.concatenate(ends[since.links :], dtype=np.int32) for ends in (self._before, self._after))
+        self.link(*(ends + shifts for ends in edges))
         return times * period
 
     def assign(self, since: Mark, ranks: IntArray, origins: IntArray) -> None:
@@ -287,6 +288,6 @@ def _copy_rows(table: dict[str, np.ndarray], first: int, shifts: IntArray) -> No
             continue
         copies = column[first + period : end].reshape(-1, period)
         if name == "partner":
-            np.add(original, shifts, out=copies, where=original >= 0)
+            np.add(original, shifts, out=copies, where=original.min() >= 0 or original >= 0)
         else:
             copies[...] = original

@@ -9,6 +9,7 @@ from parasim.system.routing.candidates import ANY_CLASS, ARRIVED, NEXT_DIGIT, Ca
 from parasim.system.topology import Topology
 
 NO_ROUTER = NO_RANK = -1
+_UNDECIDED = ARRIVED - 1
 _MOST_LISTED_ROUTES = 1 << 24  # up to so many pairs, one look-up takes the place of one for each digit
 
 
@@ -77,7 +78,7 @@ def compile_fabric(
     phase = candidates.phase_after[:, np.arange(vcs) % candidates.classes]
     sizes, options = _on_vcs(candidates, links.direction, vcs)
     ejection_ports = np.bincount(links.target[ejection] - topology.switches, minlength=topology.ranks)
-    edge_ports = np.r_[ejection, injection]
+    edge_ports = np.concatenate([np.arange(each.start, each.stop) for each in (ejection, injection)])
     return Fabric(
         vcs=vcs,
         interface_ports=int(topology.ports_of_rank.max()),
@@ -129,18 +130,18 @@ def _all_sets(rules: list[Rule], stations: int, destinations: int) -> IntArray:
         digit = rule.digit[:destinations]
         choice = rule.choices[rule.row[:, np.newaxis] + np.arange(digit.max() + 1)]
         found = np.maximum(rule.first_set[:, np.newaxis] + choice, ARRIVED).astype(np.int32)
-        np.copyto(sets, found.take(digit, axis=1), where=(choice != NEXT_DIGIT).take(digit, axis=1))
+        found[choice == NEXT_DIGIT] = _UNDECIDED
+        found = found.take(digit, axis=1)
+        np.copyto(sets, found, where=found != _UNDECIDED)
     return sets
 
 
 def _routes(rules: list[Rule], routers: int, destinations: int, may_list: bool) -> Routes:
     stations = len(rules[0].row) if rules else routers
-    is_listed = not rules or (may_list and stations * destinations <= _MOST_LISTED_ROUTES)
-    listed = destinations if is_listed else 0
-    if listed:
-        station, destination = np.arange(stations), np.arange(destinations)
-        table = _all_sets(rules, stations, destinations)
-        rules = [Rule(destination, station * listed, np.zeros(stations, np.int32), table.ravel())]
+    if not rules or (may_list and stations * destinations <= _MOST_LISTED_ROUTES):
+        station, destination = (np.arange(n, dtype=np.int32).reshape(n, 1) for n in (stations, destinations))
+        table = _all_sets(rules, stations, destinations).ravel()
+        return Routes(destinations, table, destination, station * destinations, station * 0)
     starts = offsets(np.array([len(rule.choices) for rule in rules]))
     columns = (
         [rule.digit for rule in rules],
@@ -148,4 +149,4 @@ def _routes(rules: list[Rule], routers: int, destinations: int, may_list: bool) 
         [rule.first_set for rule in rules],
     )
     choices = np.concatenate([rule.choices for rule in rules], dtype=np.int32)
-    return Routes(listed, choices, *(np.column_stack(each).astype(np.int32) for each in columns))
+    return Routes(0, choices, *(np.column_stack(each).astype(np.int32) for each in columns))

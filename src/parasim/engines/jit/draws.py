@@ -8,7 +8,9 @@ from parasim.arrays import IntArray
 from parasim.engines.jit.compiling import inlined, unsigned, wide
 
 _LOW_32 = 2**32 - 1
-_MULTIPLIER = np.uint64(6364136223846793005)
+_MULTIPLIER = 6364136223846793005
+_ONE_STEP = np.uint64(_MULTIPLIER), np.uint64(1)
+_TWO_STEPS = np.uint64(_MULTIPLIER**2 % 2**64), np.uint64(_MULTIPLIER + 1)
 
 
 @lru_cache(maxsize=16)
@@ -18,8 +20,19 @@ def first_state(seed: int, stream: int) -> int:
 
 @inlined
 def next_state(state: int) -> int:
+    return _moved(state, _ONE_STEP)
+
+
+@inlined
+def next_two_states(state: int) -> tuple[int, int]:
+    """The second need not wait for the first."""
+    return _moved(state, _ONE_STEP), _moved(state, _TWO_STEPS)
+
+
+@inlined
+def _moved(state: int, step: tuple[np.uint64, np.uint64]) -> int:
     """Unsigned, as LLVM assumes that signed numbers never overflow. Without the JIT, `*` and `+` would warn."""
-    return wide(np.add(np.multiply(unsigned(wide(state)), _MULTIPLIER), unsigned(1)))
+    return wide(np.add(np.multiply(unsigned(wide(state)), step[0]), step[1]))
 
 
 @inlined

@@ -2,14 +2,24 @@
 
 import numpy as np
 
-from parasim.engines.jit.compiling import OutOfRoom, Records, compiled, inlined, records, select, unsigned
+from parasim.engines.jit.compiling import (
+    OutOfRoom,
+    Records,
+    compiled,
+    inlined,
+    select,
+    unset_records,
+    unsigned,
+)
 
 NEVER = 2**63 - 1
 SPARE_ROWS = 2
 
 
 def new_heap(capacity: int) -> Records:
-    return records(capacity + SPARE_ROWS, time=np.int64, id=np.int64)
+    heap = unset_records(capacity + SPARE_ROWS, time=np.int64, id=np.int64)
+    heap[:SPARE_ROWS] = 0, 0
+    return heap
 
 
 @inlined
@@ -35,7 +45,11 @@ def pop(heap: Records) -> int:
     # The hole sinks to the bottom and the last row rises from there: it seldom has far to go.
     hole = 1
     while 4 * hole + 3 <= count:  # two levels at once, so that no comparison waits for another
-        upper, left, right = _first_of(heap, 2 * hole), _first_of(heap, 4 * hole), _first_of(heap, 4 * hole + 2)
+        upper, left, right = (
+            _first_of(heap, 2 * hole),
+            _first_of(heap, 4 * hole),
+            _first_of(heap, 4 * hole + 2),
+        )
         lower = select(upper & 1 == 1, right, left)
         _move(heap, upper, hole)
         _move(heap, lower, upper)

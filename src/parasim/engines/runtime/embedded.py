@@ -24,7 +24,7 @@ from parasim.errors import DeadlockError, InputError, ParaSimError, warn
 from parasim.io.progress import progress_bar
 from parasim.system.faults.ranks import Paces, paces_of
 from parasim.system.hardware import EndPoint
-from parasim.system.placement import place
+from parasim.system.placement import LINEAR, place
 from parasim.system.system import System
 from parasim.translation.activities import other_end
 from parasim.translation.program import Kind, Program
@@ -59,16 +59,20 @@ def run_embedded(
     """
     end_point = system.end_point
     position = place(system.placement, program.ranks, system.ranks, options.seed)
-    source, destination, flits, protocol_class = checked_traffic(program, end_point)
-    traffic = Traffic(position.take(source), position.take(destination), flits, protocol_class)
+    traffic = checked_traffic(program, end_point)
+    if system.placement != LINEAR:
+        traffic = traffic._replace(
+            source=position.take(traffic.source), destination=position.take(traffic.destination)
+        )
     executions = program.executions()
     copies = None if stand_in is None else np.bincount(stand_in)
     paces = _paces(program, system, options.seed, stand_in)
     _check_duration(program, executions, end_point, paces)
-    _check_network_time(program, executions, flits, system)
+    _check_network_time(program, executions, traffic.flits, system)
     work = with_switches(Work(program, traffic, executions), system)
     runtime, network = _run_with_room(new_network, work, program, system, options, paces)
-    runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
+    if work.program is not program:
+        runtime = runtime._replace(ranks=runtime.ranks[: program.ranks])  # without the switches
     bytes_sent, has_strays = sent_bytes(program, runtime.nodes)
     if has_strays or runtime.ranks.finish.min() < 0:
         check_all_finished(program, runtime.ranks.finish, runtime.nodes.tally[: len(program)])

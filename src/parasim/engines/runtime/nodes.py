@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from parasim.arrays import FloatArray, IntArray
-from parasim.engines.jit.compiling import Records, inlined, kernel, records
+from parasim.engines.jit.compiling import Records, inlined, kernel, unset_records, unsigned
 from parasim.engines.runtime.send_order import MOST_PACKETS_IN_FLIGHT
 from parasim.system.hardware import EndPoint
 from parasim.translation.program import Kind, Program
@@ -34,7 +34,7 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
     first_user, predecessors = np.zeros((2, len(program) + 1), np.int32)
     edges = _Edges(first_user, predecessors, np.zeros(len(program.after) + 1, np.int32))
     _sort_edges(edges, program.before, program.after)
-    nodes = records(
+    nodes = unset_records(
         len(program) + 1,
         duration=np.int64,
         # A loop's iterations, a branch's draws, a send's messages, a receive's spare ones. Those of an
@@ -62,6 +62,7 @@ def new_nodes(program: Program, end_point: EndPoint) -> tuple[Records, IntArray]
         float(end_point.message_overhead_s),
         float(end_point.units_per_second),
     )
+    nodes[-1] = (0,) * len(nodes.dtype)
     nodes.first_user[-1] = len(program.after)
     return nodes, edges.users
 
@@ -138,6 +139,7 @@ def _fill_rows(
         node.kind, node.rank, node.partner = kind, columns.rank[number], columns.partner[number]
         node.first_user, node.predecessors = edges.first_user[number], edges.predecessors[number]
         node.is_input = is_input[number]
+        node.tally = node.turn = node.signalled = node.next_queued = 0
         node.packets = min(max(np.ceil(columns.bytes[number] / packet_bytes), 1), MOST_PACKETS_IN_FLIGHT)
         node.acting_turn = columns.turns_before[number] + 1
         node.last_turn = (node.acting_turn + columns.turns_after[number]) * (kind >= _FIRST_QUEUED)
@@ -150,10 +152,12 @@ def _sort_edges(edges: _Edges, before: IntArray, after: IntArray) -> None:
     """By their first node, keeping their order."""
     first_user, predecessors, users = edges
     for edge in range(len(before)):
-        first_user[before[edge]] += 1
-        predecessors[after[edge]] += 1
-    for node in range(1, len(first_user)):
-        first_user[node] += first_user[node - 1]
+        first_user[unsigned(before[edge])] += 1
+        predecessors[unsigned(after[edge])] += 1
+    earlier = 0
+    for index in range(len(first_user)):
+        first_user[index] = earlier = earlier + first_user[index]
     for edge in range(len(before) - 1, -1, -1):
-        first_user[before[edge]] -= 1
-        users[first_user[before[edge]]] = after[edge]
+        node = unsigned(before[unsigned(edge)])
+        first_user[node] -= 1
+        users[unsigned(first_user[node])] = after[unsigned(edge)]

@@ -28,7 +28,9 @@ def new_resources(program: Program, nodes: Records) -> Resources:
     bounds = _link_claims(program, nodes, acquires) if len(acquires) else np.zeros(1, np.int64)
     rows = records(len(bounds) - 1, first=np.int64, end=np.int64, holders=np.int64, is_changed=np.bool_)
     rows.first, rows.end = bounds[:-1], bounds[1:]
-    return Resources(rows, heap.new_heap(int(bounds[-1])), np.zeros(len(rows) + 1, np.int64))
+    waiting = heap.new_heap(int(bounds[-1]))
+    waiting.id[rows.first] = 0
+    return Resources(rows, waiting, np.zeros(len(rows) + 1, np.int64))
 
 
 def _link_claims(program: Program, nodes: Records, acquires: IntArray) -> IntArray:

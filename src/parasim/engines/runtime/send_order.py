@@ -37,7 +37,7 @@ _ONE_WAKE_SOONER = 1 << _KIND_SHIFT
 
 
 class Ties(NamedTuple):
-    heap: IntArray  # from row 1 on
+    heap: IntArray  # from row 1 on. Only its first `blank_rows` have been cleared
     sends_until: IntArray  # by wake of this instant, from 1 on: how far it filled the outbox
     delays_before: IntArray  # by place in the outbox at time 0: the delays begun since the send before
     queues_fed: IntArray  # by rank: how many queues of its interface have had a packet at this instant
@@ -49,10 +49,10 @@ class Ties(NamedTuple):
 def new_ties(nodes: int, capacity: int, ranks: int, interface_queues: int, seed: int) -> Ties:
     """With room for `capacity` wakes, and as many sends, at an instant."""
     fields = ("wakes", "rounds", "sent", "packets", "bursts", "long_sends", "interface_queues", "random")
-    counts = records(1, **dict.fromkeys(fields, np.int64))
+    counts = records(1, blank_rows=np.int64, **dict.fromkeys(fields, np.int64))
     counts.interface_queues, counts.random = interface_queues, first_state(seed, 0)
     return Ties(
-        heap=np.zeros(2 * capacity + ranks * interface_queues + _MOST_BLANKS + 2, np.int64),
+        heap=np.empty(2 * capacity + ranks * interface_queues + _MOST_BLANKS + 2, np.int64),
         sends_until=np.zeros(capacity + 1, np.int32),
         delays_before=np.zeros(capacity + 1, np.int32),
         queues_fed=np.zeros(ranks, np.int64),
@@ -113,6 +113,7 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
     An event leaves the heap only after it has added those that it causes.
     """
     heap, cause, fork = ties.heap, _WAKE + rounds * _ONE_WAKE_SOONER, wide(1)
+    _clear_rows(ties, blanks + 3 + ties.counts[0].wakes + len(outbox) * (1 + ties.counts[0].interface_queues))
     if rounds:
         fork = _common_ancestor(blanks, blanks + 2 + ties.counts[0].wakes + len(outbox))
         size = _push(heap, blanks, cause)
@@ -132,6 +133,14 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
         size = _pop(heap, size + _feed_queues(ties, nodes[unsigned(outbox[index])]), fork)
     for send in outbox:
         ties.queues_fed[unsigned(nodes[unsigned(send)].rank)] = 0
+
+
+@inlined
+def _clear_rows(ties: Ties, most_used: int) -> None:
+    counts = ties.counts[0]
+    while counts.blank_rows <= min(most_used, len(ties.heap) - 1):
+        ties.heap[unsigned(counts.blank_rows)] = _BLANK
+        counts.blank_rows += 1
 
 
 @inlined
@@ -206,4 +215,4 @@ def _rise(heap: IntArray, hole: int, entry: int) -> None:
 
 @inlined
 def _precedes(entry: int, other: int) -> bool:
-    return entry > other | (_ONE_WAKE_SOONER - 1)
+    return unsigned(entry) > unsigned(other | (_ONE_WAKE_SOONER - 1))

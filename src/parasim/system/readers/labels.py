@@ -14,6 +14,7 @@ from parasim.system.readers.label_options import Options, checked_options, split
 
 _LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
 # The name of a node, or one like it, and then nothing or options.
+_OF_PATHS = re.compile(r"[./\\]")
 _CLUSTER_LABEL = re.compile(r"\s*(?:[dh]gx|gb\d|mi\d)[\w-]*+(?:\s*$|[\s,;][^=./\\]*+(?:=|$))", re.IGNORECASE)
 _EDGE_RANKS = 8  # under one switch, in a family of fat trees that does not say
 _MOST_EDGE_SWITCHES = 64  # in a family's two-level fat tree
@@ -139,7 +140,7 @@ def _names_no_file(text: object) -> TypeGuard[str]:
 
 def is_label(text: object) -> bool:
     """Whether the text is meant as a label or a family, sound or not, rather than as a path or a cluster."""
-    return _names_no_file(text) and not re.search(r"[./\\]", text) and not is_cluster_label(text)
+    return _names_no_file(text) and not _OF_PATHS.search(text) and not is_cluster_label(text)
 
 
 def is_cluster_label(text: object) -> bool:

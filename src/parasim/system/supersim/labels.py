@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from parasim.io.resources import packaged, render_template
+from parasim.io.resources import render_template
 from parasim.system.readers.labels import Label, parse_label, system_label
 
 _INTERNAL_CHANNEL = {"latency": "$&(/network/internal_channel/latency)&$"}
@@ -77,5 +77,6 @@ def render_settings(text: str, template: Path | None = None) -> str:
 
 
 def render_system(name: str, topology: Settings, routing: Settings, template: Path | None = None) -> str:
-    path = template or packaged("supersim_configs/system.json.j2")
-    return render_template(path, label=name, topology=topology, routing=routing)
+    return render_template(
+        template, "supersim_configs/system.json.j2", label=name, topology=topology, routing=routing
+    )

@@ -23,7 +23,8 @@ def load_through_settings(
 ) -> System:
     if "/simulator/random_seed" in overrides:
         raise InputError("override /simulator/random_seed: give the seed as the simulation's `seed` instead")
-    if is_label(source) and (options := _label_options(str(source), overrides)):
+    from_label = is_label(source)
+    if from_label and (options := _label_options(str(source), overrides)):
         source = with_options(str(source), options)
         overrides = {key: value for key, value in overrides.items() if key not in options}
     name, document, folder, is_bare_topology = read_source(source, ranks, template)
@@ -39,7 +40,7 @@ def load_through_settings(
         name,
         settings,
         overrides,
-        from_template=is_bare_topology or is_label(source),
+        from_template=is_bare_topology or from_label,
         lends_network=with_graph is not document,
     )
 

@@ -27,7 +27,8 @@ def coordinates(widths: Sequence[int]) -> IntArray:
 
 
 def names_of(places: IntArray) -> list[str]:
-    return [f"router ({', '.join(map(str, place))})" for place in places.tolist()]
+    name = f"router ({', '.join(['{}'] * places.shape[1])})"
+    return list(map(name.format, *places.T.tolist()))
 
 
 class _Grid:
@@ -87,7 +88,7 @@ class _Grid:
                 phase_after[[self.along[dimension, _UP], self.along[dimension, _DOWN]], 1] = phase
             place = self.places[:, dimension]
             ways = self._shorter_way(self.widths[dimension])
-            rules.append(Rule.by_distance(place, np.tile(place, phases), first_set.ravel(), ways))
+            rules.append(Rule.by_distance(place, np.concatenate([place] * phases), first_set.ravel(), ways))
         return sets.candidates(rules, phase_after)
 
     def _shorter_way(self, width: int) -> IntArray:

@@ -7,7 +7,7 @@ from parasim.engines.flit.windows.queues import CYCLE, FLIT_BITS
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
 from parasim.engines.jit.compiling import Records, compiled, inlined, select, unsigned, wide
-from parasim.engines.jit.draws import below, next_state, scatter
+from parasim.engines.jit.draws import below, next_state, next_two_states, scatter
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime.scheduler import Runtime
@@ -16,7 +16,7 @@ from parasim.engines.runtime.traffic import Traffic
 
 @inlined
 def prefetch_submit(fabric: Fabric, traffic: Traffic, node: int) -> None:
-    source, destination = traffic.source[unsigned(node)], traffic.destination[unsigned(node)]
+    source, destination = traffic.source[unsigned(node)], max(traffic.destination[unsigned(node)], 0)
     here, there = fabric.router_of_rank[unsigned(source)], fabric.router_of_rank[unsigned(destination)]
     prefetch(fabric.routes.choices, here * fabric.routes.listed + there)
     prefetch(traffic.flits, node)
@@ -95,8 +95,7 @@ def _file_burst(state: State, burst: Burst, place: int, cycle: int) -> None:
     opener, follower = _way_of(runs[unsigned(burst.opener)]), _way_of(runs[unsigned(burst.follower)])
     stamp, end, first_draw, second_draw = cycle << FLIT_BITS, place + burst.flits, 0, clock.random
     while place < end:
-        first_draw = next_state(second_draw)
-        second_draw = next_state(first_draw)
+        first_draw, second_draw = next_two_states(second_draw)
         flits[unsigned(place)] = _routed(state, opener, first_draw) + stamp
         flits[unsigned(place + 1)] = _routed(state, follower, second_draw) + stamp + CYCLE
         place, stamp = place + 2, stamp + 2 * CYCLE

@@ -1,5 +1,6 @@
 """What the window kernel keeps, and which systems it can serve."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -47,7 +48,7 @@ def can_simulate(system: ClockedSystem) -> bool:
         and router.output_depth is None
         and not (router.balancing or router.injects_adaptively or router.ejects_on_same_parity)
         and (system.credits >= fabric.port_flight + fabric.port_latency).all()
-        and np.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
+        and math.prod(_inbox_shape(fabric)) <= _MOST_INBOX_ENTRIES
     )
 
 
