@@ -5,7 +5,7 @@ by diagonal, and a head takes only its first choice, round after round.
 """
 
 from parasim.engines.flit.pipeline.arbiters import CIRCLE, NO_BID, draw, move_on, rank
-from parasim.engines.flit.pipeline.queues import NONE, enlist, packet_of
+from parasim.engines.flit.pipeline.queues import NO_FLIT, NONE, enlist, packet_of
 from parasim.engines.flit.pipeline.state import State
 from parasim.engines.jit.compiling import Records, inlined, unsigned, wide
 from parasim.engines.jit.machine import prefetch
@@ -38,7 +38,7 @@ def allocate(state: State) -> None:
         for index in range(1, heads[0] + 1):
             lane = wide(heads[unsigned(index)])
             heads[unsigned(waiting + 1)] = lane
-            waiting += state.inputs[unsigned(lane)].target == NONE
+            waiting += state.inputs[unsigned(lane)].allocating != NO_FLIT
         heads[0] = waiting
 
 
@@ -115,6 +115,7 @@ def _accept(state: State, lane: int) -> None:
         move_on(state.arbiters, shared, shared.first_output_arbiter + target, wide(entry.client))
         output.holder, queue.target = lane, target
         output.holders_client = entry.client
+        queue.allocated, queue.allocating = queue.allocating, NO_FLIT
         queue.side ^= 1
         enlist(state.due_inputs, queue, lane, True)
 

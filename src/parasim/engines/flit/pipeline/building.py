@@ -202,13 +202,13 @@ class _Builder:
     def _inputs(self) -> Records:
         inputs = cache_lines(len(self.link), **state.INPUT)
         inputs.target, inputs.latency = NONE, self.system.ports.latency[self.link]
-        inputs.routing_latency = self.schemes.latency[self.protocol[self.vc]]
         return inputs
 
     def _entries(self) -> Records:
         entries, link, fabric = records(len(self.link), **state.ENTRY), self.link, self.fabric
         entries.lane, entries.router = np.arange(len(link)), fabric.port_target[link]
         entries.protocol, entries.vc_class = self.protocol[self.vc], self.vc_class[self.vc]
+        entries.routing_latency = self.schemes.latency[entries.protocol]
         entries.station = fabric.queue_station[link * fabric.vcs + entries.vc_class % fabric.vcs]
         entries.axis, entries.is_first = self.axis[link], self.system.is_injection[link]
         entries.client = _turns(self.links.target)[link] * self.vcs + self.vc

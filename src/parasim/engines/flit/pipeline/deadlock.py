@@ -9,6 +9,7 @@ from parasim.engines.flit.pipeline.state import State
 from parasim.errors import DeadlockError
 
 _INPUT, _OUTPUT = 0, 1
+_SLOTS = ("routing", "routed", "allocating", "allocated", "switching")
 _Part = tuple[int, int]  # a side of a lane, and the lane
 _LEAST_WORK = 2_000_000  # of the kernel between two looks
 _WORK_PER_LANE = 2000  # a look at a lane takes as long as about 50 of the kernel's steps
@@ -28,20 +29,22 @@ class Watch:
         is_due = shared.work - self.work > _LEAST_WORK + _WORK_PER_LANE * len(state.inputs)
         if not (is_stuck or (is_due and shared.now - self.time > shared.settling)):
             return
-        slots = state.inputs.routing.astype(np.int64) + state.inputs.allocating + state.inputs.switching
-        moves = np.array([state.inputs.taken << 33 | slots, state.outputs.sent])
         inputs, outputs = state.inputs, state.outputs
+        slots = np.sum([inputs[name] for name in _SLOTS], axis=0, dtype=np.int64)
+        moves = np.array([inputs.taken << 33 | slots, outputs.sent])
         has_packet = (slots > 0) | (inputs.flits > 0) | (inputs.left > 0)
         is_in_use = np.array(
             [has_packet, (outputs.asking > 0) | (state.output_queues.left > 0) | (outputs.holder != NONE)]
         )
         parts = np.argwhere(is_in_use & ((moves == self.moves) | is_stuck)).tolist()
         self.time, self.work, self.moves = int(shared.now), int(shared.work), moves
-        waits = _without_hope({(side, lane): self._awaited(side, lane) for side, lane in parts})
+        (asked,) = np.nonzero((state.output_queues if shared.has_output_side else outputs).asking)
+        switching_to = dict(zip(outputs.holder[asked].tolist(), asked.tolist(), strict=True))
+        waits = _without_hope({(side, lane): self._awaited(side, lane, switching_to) for side, lane in parts})
         if waits or is_stuck:
             raise DeadlockError(self._describe(circle(waits)))
 
-    def _awaited(self, side: int, lane: int) -> list[_Part]:
+    def _awaited(self, side: int, lane: int, switching_to: dict[int, int]) -> list[_Part]:
         """Any one of these can free the part. None means that it is not held up."""
         state, vcs = self.state, self.system.router.vcs
         queue, output = state.inputs[lane], state.outputs[lane]
@@ -53,12 +56,14 @@ class Watch:
                 return [(_INPUT, lane)]
             is_locked_out = port.lock not in (0, output.bit) and not port.unlocks_when_idle
             return [(_OUTPUT, lane - lane % vcs + int(port.lock).bit_length() - 1)] if is_locked_out else []
-        if queue.switching or (queue.routing and not state.shared[0].has_input_side):
-            return [(_OUTPUT, int(queue.switching_to))]
+        if queue.switching:
+            return [(_OUTPUT, switching_to[lane])]
+        if queue.routing and not state.shared[0].has_input_side:
+            return [(_OUTPUT, int(queue.target))]
         if queue.allocating:
             wanted = state.wanted[2 * lane + queue.side]
             return [(_OUTPUT, target) for target in wanted[1 : 1 + wanted[0]].tolist()]
-        return [] if queue.routing else [(_OUTPUT, lane)]  # the rest of its packet
+        return [] if queue.routing or queue.routed or queue.allocated else [(_OUTPUT, lane)]  # the rest of its packet
 
     def _describe(self, parts: list[_Part]) -> str:
         state, lanes = self.state, list(dict.fromkeys(lane for _, lane in parts))

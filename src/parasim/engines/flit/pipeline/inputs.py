@@ -13,13 +13,11 @@ from parasim.engines.flit.pipeline.queues import (
     HEAD,
     LOOK_AHEAD,
     NO_FLIT,
-    NONE,
-    TAIL,
-    append,
-    enlist,
+    count_out,
     enlist_after,
+    link,
+    open_packet,
     packet_of,
-    take_flit,
 )
 from parasim.engines.flit.pipeline.routing import route
 from parasim.engines.flit.pipeline.state import CREDIT, ROUTED, State
@@ -30,17 +28,23 @@ from parasim.engines.jit.machine import prefetch
 
 @inlined
 def arrive_all(state: State, events: Records) -> None:
-    shared, due = state.shared[0], wide(state.due_inputs[0])
+    shared, due, places = state.shared[0], wide(state.due_inputs[0]), state.picked[0]
     for event in events:
         prefetch(state.inputs, wide(event.subject))
-    for event in events:
-        lane, flit = wide(event.subject), wide(event.message)
+    heads = 0
+    for place in range(len(events)):
+        lane, flit = wide(events[place].subject), wide(events[place].message)
         queue = state.inputs[unsigned(lane)]
-        if shared.ages_at_each_router and flit & HEAD:
-            packet_of(state.packets, flit).age = shared.instants
-        due = enlist_after(state.due_inputs, due, queue, lane, queue.routing == NO_FLIT)
-        append(state.packets, queue, flit, 1)
+        queue.flits += 1
+        due = enlist_after(state.due_inputs, due, queue, lane, queue.routing | queue.routed == NO_FLIT)
+        places[unsigned(heads)] = place
+        heads += flit & HEAD
     state.due_inputs[0] = due
+    for place in places[:heads]:
+        head = events[unsigned(place)]
+        link(state.packets, state.inputs[unsigned(head.subject)], wide(head.message) >> FLAG_BITS)
+        if shared.ages_at_each_router:
+            packet_of(state.packets, wide(head.message)).age = shared.instants
 
 
 @inlined
@@ -59,8 +63,7 @@ def finish_routing(state: State, fabric: Fabric, lane: int) -> None:
     entry.side ^= 1
     route(state, fabric, lane, packet_of(state.packets, wide(queue.routing)), lanes)
     if shared.has_input_side:
-        queue.is_routed = True
-        enlist(state.due_inputs, queue, lane, True)
+        outputs.let_head_go(state, lane)
     else:
         outputs.wait_for_room(state, lane, wide(lanes[1 + draw(shared, wide(lanes[0]))]))
 
@@ -73,25 +76,27 @@ def step_all(state: State) -> None:
     """
     shared, due, heads = state.shared[0], state.due_inputs, state.heads
     targets, flits, takers = state.picked[0], state.picked[1], state.picked[2]
-    has_input_side, waits_for_switch = shared.has_input_side, shared.waits_for_switch
+    has_input_side, stores_packets = shared.has_input_side, shared.stores_packets
+    blocking_flits = -wide(shared.waits_for_switch)  # as a mask
     kept = switching = taking = 0
     asking = wide(heads[0])
     for index in range(1, due[0] + 1):
         lane = wide(due[unsigned(index)])
         queue = state.inputs[unsigned(lane)]
         prefetch(state.inputs, wide(due[unsigned(index + LOOK_AHEAD)]))
-        target, flit, switches, asks = wide(queue.target), wide(queue.allocating), False, False
-        if has_input_side:
-            switches, asks = _fill_switch_slot(queue), _fill_vc_slot(queue, waits_for_switch)
-        elif queue.is_routed:
-            queue.routing, queue.is_routed = NO_FLIT, False
-        takes = _may_fill_route_slot(state, queue)
-        queue.is_routed |= takes & (queue.left != 0)  # only a head needs routing
-        is_due = _can_switch(queue) | (queue.is_routed & (queue.allocating == NO_FLIT))
-        due[unsigned(kept + 1)], queue.is_due = lane, is_due
+        if not has_input_side:
+            queue.routed = NO_FLIT
+        flit = _fill_switch_slot(queue)
+        asks = _fill_vc_slot(queue, blocking_flits)
+        takes = select(queue.routing | queue.routed == NO_FLIT, queue.flits, 0) != 0
+        if stores_packets:
+            takes &= (queue.left != 0) | (queue.flits >= state.packets[unsigned(queue.first)].flits)
+        is_due, target = _can_move_on(queue, takes), wide(queue.target)
+        queue.is_due = is_due
+        due[unsigned(kept + 1)] = takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
         targets[unsigned(switching)], flits[unsigned(switching)] = target, flit
-        takers[unsigned(taking)] = heads[unsigned(asking + 1)] = lane
-        kept, switching, taking, asking = kept + is_due, switching + switches, taking + takes, asking + asks
+        kept, taking, asking = kept + is_due, taking + takes, asking + asks
+        switching += flit != NO_FLIT
     shared.work += due[0]
     shared.may_allocate |= asking > heads[0]
     due[0], heads[0] = kept, asking
@@ -100,55 +105,48 @@ def step_all(state: State) -> None:
 
 
 @inlined
-def _can_switch(queue: Records) -> bool:
-    return (queue.switching == NO_FLIT) & (queue.allocating != NO_FLIT) & (queue.target != NONE)
-
-
-@inlined
-def _fill_switch_slot(queue: Records) -> bool:
-    moves, target = _can_switch(queue), wide(queue.target)
-    flit = select(moves, wide(queue.allocating), NO_FLIT)
+def _fill_switch_slot(queue: Records) -> int:
+    """Returns the flit that has entered it, or NO_FLIT."""
+    flit = select(queue.switching == NO_FLIT, wide(queue.allocated), NO_FLIT)
     queue.switching |= flit
-    queue.allocating ^= flit
-    queue.switching_to = select(moves, target, wide(queue.switching_to))
-    queue.target = select(flit & TAIL != 0, NONE, target)
-    return moves
+    queue.allocated ^= flit
+    return flit
 
 
 @inlined
-def _fill_vc_slot(queue: Records, waits_for_switch: bool) -> bool:
-    """Returns whether a head now asks for a VC."""
-    moves = queue.is_routed & (queue.allocating == NO_FLIT)
-    flit = select(moves, wide(queue.routing), NO_FLIT)
-    queue.allocating |= flit
-    queue.routing ^= flit
-    queue.is_routed ^= moves
-    must_ask = queue.must_ask | (flit & HEAD != 0)
-    asks = must_ask & ((queue.switching == NO_FLIT) | (not waits_for_switch))
+def _fill_vc_slot(queue: Records, blocking_flits: int) -> int:
+    """Returns 1 if a head now asks for a VC, which it does not while a blocking flit is in the switch slot."""
+    flit = select(queue.allocating | queue.allocated == NO_FLIT, wide(queue.routed), NO_FLIT)
+    head = select(flit & HEAD != 0, flit, NO_FLIT)
+    queue.routed ^= flit
+    queue.allocating |= head
+    queue.allocated |= flit ^ head
+    must_ask = wide(queue.must_ask) | flit & HEAD
+    asks = select(queue.switching & blocking_flits == NO_FLIT, must_ask, 0)
     queue.must_ask = must_ask ^ asks
     return asks
 
 
 @inlined
-def _may_fill_route_slot(state: State, queue: Records) -> bool:
-    may = (queue.routing == NO_FLIT) & (queue.flits != 0)
-    if state.shared[0].stores_packets:
-        may &= (queue.left != 0) | (queue.flits >= state.packets[unsigned(queue.first)].flits)
-    return may
+def _can_move_on(queue: Records, takes: bool) -> bool:
+    """In the next cycle. Only a head needs routing, so any other flit that it `takes` counts as routed."""
+    routed = select(takes, wide(queue.left), wide(queue.routed))
+    to_vc_slot = select(queue.allocating | queue.allocated == NO_FLIT, routed, NO_FLIT)
+    return to_vc_slot | select(queue.switching == NO_FLIT, wide(queue.allocated), NO_FLIT) != NO_FLIT
 
 
 @inlined
 def _fill_route_slots(state: State, lanes: IntArray) -> None:
     shared, heads = state.shared[0], 0
-    unlinks_at, now = TAIL if shared.has_input_side else HEAD, shared.channel_cycle
-    for lane in lanes:
-        prefetch(state.packets, wide(state.inputs[unsigned(lane)].first))
+    now = shared.channel_cycle
     for lane in lanes:
         queue = state.inputs[unsigned(lane)]
-        queue.routing = flit = take_flit(state.packets, queue, unlinks_at)
+        queue.routed = flit = count_out(queue)
         schedule(state.channel_events, now + queue.latency, CREDIT, wide(lane))
         lanes[unsigned(heads)] = lane
-        heads += flit & HEAD
+        heads += flit == NO_FLIT
     for lane in lanes[:heads]:
-        routed = shared.router_cycle + state.inputs[unsigned(lane)].routing_latency
+        queue = state.inputs[unsigned(lane)]
+        queue.routing = open_packet(state.packets, queue)
+        routed = shared.router_cycle + state.entries[unsigned(lane)].routing_latency
         schedule(state.router_events, routed, ROUTED, wide(lane))

@@ -95,7 +95,7 @@ def leave_input(state: State, lane: int, flit: int) -> None:
     sense(state, CROSSING, lane, 1)
     output.holder = select(flit & TAIL != 0, NONE, holder)
     state.shared[0].may_allocate |= flit & TAIL != 0
-    enlist(state.due_inputs, source, holder, source.allocating != NO_FLIT)
+    enlist(state.due_inputs, source, holder, source.allocating | source.allocated != NO_FLIT)
     source.switching = NO_FLIT
 
 
@@ -131,7 +131,7 @@ def wait_for_room(state: State, waiter: int, lane: int) -> None:
     else:
         state.entries[unsigned(queue.last_waiter)].next_waiter = waiter
     queue.last_waiter, state.entries[unsigned(waiter)].next_waiter = waiter, NONE
-    state.inputs[unsigned(waiter)].switching_to = lane
+    state.inputs[unsigned(waiter)].target = lane
     _admit_waiters(state, lane)
 
 
@@ -144,10 +144,18 @@ def _admit_waiters(state: State, lane: int) -> None:
         flits = wide(packet_of(state.packets, wide(source.routing)).flits)
         if flits > state.output_queues[unsigned(lane)].room:
             break
-        output.holder, source.is_routed = state.entries[unsigned(waiter)].next_waiter, True
-        enlist(state.due_inputs, source, waiter, True)
+        output.holder = state.entries[unsigned(waiter)].next_waiter
         sense(state, CROSSING, lane, flits)
         _start_crossing(state, lane, wide(source.routing), flits)
+        let_head_go(state, waiter)
+
+
+@inlined
+def let_head_go(state: State, lane: int) -> None:
+    """The one in the route slot of that input."""
+    source = state.inputs[unsigned(lane)]
+    source.routed, source.routing = source.routing, NO_FLIT
+    enlist(state.due_inputs, source, lane, True)
 
 
 @inlined
@@ -177,7 +185,7 @@ def fill_slot(state: State, lane: int) -> None:
     if queue.left == 0 and state.packets[unsigned(queue.first)].flits > state.shared[0].packet_flits:
         _cut_off_packet(state, queue)
     due = state.due_ports[CHANNEL_CLOCK]
-    due[0] = _ask_for_port(state, lane, take_flit(state.packets, queue, TAIL), due, wide(due[0]))
+    due[0] = _ask_for_port(state, lane, take_flit(state.packets, queue), due, wide(due[0]))
 
 
 @inlined

@@ -1,7 +1,7 @@
 """Flits, the queues that hold them, and the lists of what has work to do.
 
 A flit is the number of its packet and two flags. The flits of one VC follow each other packet by packet, so a
-queue is a chain of packets. A packet can stretch over several queues; the one with its tail owns its `behind`.
+queue is a count of flits, and a chain of the packets whose heads it holds.
 """
 
 from parasim.arrays import IntArray
@@ -32,28 +32,43 @@ def free_packet(free_packets: IntArray, number: int) -> None:
 
 @inlined
 def append(packets: Records, queue: Records, first_flit: int, flits: int) -> None:
-    """Without a branch. Only a head adds to the chain: any other flit writes to the unused packet 0."""
-    number, last = first_flit >> FLAG_BITS, wide(queue.last)
-    queue.first, queue.last = select(last != 0, wide(queue.first), number), number
     queue.flits += flits
-    packets[unsigned(select(first_flit & HEAD != 0, last, 0))].behind = number
+    if first_flit & HEAD:
+        link(packets, queue, first_flit >> FLAG_BITS)
 
 
 @inlined
-def take_flit(packets: Records, queue: Records, unlinks_at: int) -> int:
-    """The packet leaves the chain with its HEAD or its TAIL."""
-    is_head = queue.left == 0
-    number = select(is_head, wide(queue.first), wide(queue.leaving))
-    packet = packets[unsigned(number)]
-    left = select(is_head, wide(packet.flits), wide(queue.left)) - 1
-    queue.left, queue.leaving = left, number
+def link(packets: Records, queue: Records, number: int) -> None:
+    """Without a branch. An empty chain ends in the unused packet 0."""
+    last = wide(queue.last)
+    queue.first, queue.last = select(last != 0, wide(queue.first), number), number
+    packets[unsigned(last)].behind = number
+
+
+@inlined
+def take_flit(packets: Records, queue: Records) -> int:
+    return count_out(queue) or open_packet(packets, queue)
+
+
+@inlined
+def count_out(queue: Records) -> int:
+    """Take the next flit. If it is a head, this returns NO_FLIT, and `open_packet` must follow."""
+    left = wide(queue.left) - 1
+    queue.left = left
     queue.flits -= 1
     queue.taken += 1
-    flit = number << FLAG_BITS | HEAD * is_head | TAIL * (left == 0)
-    unlinks = flit & unlinks_at != 0
-    queue.first = select(unlinks, wide(packet.behind), wide(queue.first))
-    queue.last = select(unlinks & (queue.last == number), 0, wide(queue.last))
-    return flit
+    return select(left < 0, NO_FLIT, wide(queue.leaving) << FLAG_BITS | TAIL * (left == 0))
+
+
+@inlined
+def open_packet(packets: Records, queue: Records) -> int:
+    """The first packet leaves the chain. Returns its head."""
+    number = wide(queue.first)
+    packet = packets[unsigned(number)]
+    left = wide(packet.flits) - 1
+    queue.first, queue.leaving, queue.left = packet.behind, number, left
+    queue.last = select(queue.last == number, 0, wide(queue.last))
+    return number << FLAG_BITS | HEAD | TAIL * (left == 0)
 
 
 @inlined
@@ -65,6 +80,7 @@ def enlist(due: IntArray, part: Records, number: int, condition: bool) -> None:
 @inlined
 def enlist_after(due: IntArray, length: int, part: Records, number: int, condition: bool) -> int:
     """For a hot loop, which keeps the list's length in a variable. Returns the new one."""
-    was_due = part.is_due
-    part.is_due, due[unsigned(length + 1)] = condition | was_due, number
-    return length + (condition > was_due)
+    was_due = wide(part.is_due)
+    is_due = was_due | condition
+    part.is_due, due[unsigned(length + 1)] = is_due, number
+    return length + is_due - was_due

@@ -27,29 +27,29 @@ LEFT = 3  # a flit leaves an input-queued router
 FADED = 4  # `flits` cease to be phantoms
 CHANNEL_KINDS = 5
 
+_BIT = np.uint8  # 0 or 1. A hot loop would test a np.bool_ anew before each use
 _QUEUE = {
     "flits": np.int64,
     "taken": np.int64,  # flits so far
-    "first": np.int32,  # the ends of the chain of packets. `last` is 0 if there are none
+    "first": np.int32,  # the ends of the chain of packets whose heads wait. `last` is 0 if there are none
     "last": np.int32,
     "leaving": np.int32,  # the packet whose flits are being taken, and how many are `left`
     "left": np.int32,
 }
 INPUT = _QUEUE | {
-    "routing": np.int32,  # the flits in the three slots
-    "allocating": np.int32,
-    "switching": np.int32,
-    "target": np.int32,  # the output lane that the flit in the VC slot has
-    "switching_to": np.int32,  # that of the flit in the switch slot, or of a packet that waits for room
+    "routing": np.int32,  # the flit in the route slot, if it is a head that waits for its route
+    "routed": np.int32,  # or else
+    "allocating": np.int32,  # the flit in the VC slot, if it is a head that waits for a VC
+    "allocated": np.int32,  # or else
+    "switching": np.int32,  # the flit in the switch slot
+    "target": np.int32,  # the output lane that its latest packet has, or at which that waits for room
     "latency": np.int32,  # of the channel
-    "routing_latency": np.int32,
     "side": np.int8,  # heads take turns with its two lists of wanted lanes. This is the VC slot's
-    "is_routed": np.bool_,  # the flit in the route slot may move on
-    "must_ask": np.bool_,  # the VC slot has a head that has not yet asked
-    "is_due": np.bool_,
+    "must_ask": _BIT,  # the VC slot has a head that has not yet asked
+    "is_due": _BIT,
 }
 ENTRY = {  # what only heads need of an input
-    **dict.fromkeys(("lane", "router", "station", "protocol", "vc_class"), np.int32),
+    **dict.fromkeys(("lane", "router", "station", "protocol", "vc_class", "routing_latency"), np.int32),
     "axis": np.int32,  # along which its link leads
     "client": np.int32,  # its number among the router's input VCs
     "choice": np.int32,  # the output lane that its head bids for, where heads pick first
@@ -71,7 +71,7 @@ OUTPUT = {
     "credits": np.int32,
     "asking": np.int32,  # the flit that wants the port, and the credits that it `needs`
     "needs": np.int32,
-    "is_due": np.bool_,  # a flit can cross to its queue
+    "is_due": _BIT,  # a flit can cross to its queue
 }
 OUTPUT_QUEUE = _QUEUE | {  # an input-queued router has none
     "room": np.int64,
@@ -79,7 +79,7 @@ OUTPUT_QUEUE = _QUEUE | {  # an input-queued router has none
     "asking": np.int32,  # the flit that wants to cross to it, and the room that it `needs`
     "needs": np.int32,
     "last_waiter": np.int32,
-    "is_due": np.bool_,
+    "is_due": _BIT,
 }
 PORT = {
     "asking": np.int64,  # this and the next two are masks of VCs
@@ -91,7 +91,8 @@ PORT = {
     "crossbar_latency": np.int32,
     "clock": np.int8,
     "way": np.int8,  # round a torus
-    **dict.fromkeys(("ejects", "needs_whole_packet", "locks", "unlocks_when_idle", "is_due"), np.bool_),
+    **dict.fromkeys(("ejects", "needs_whole_packet", "locks", "unlocks_when_idle"), np.bool_),
+    "is_due": _BIT,
 }
 PACKET = {
     "age": np.int64,  # the instant at which it was made, or came to this router
