@@ -74,8 +74,9 @@ class Tally:
         self.latencies += latency[~is_cut].sum() + rows.packet_latencies[messages.row[is_cut]].sum(
             dtype=float
         )
-        half = (messages.created >= middle).ravel()
-        self._halves += [np.bincount(half, latency.ravel() ** power, 2) for power in range(3)]
+        is_late = messages.created >= middle
+        for sums, half in zip(self._halves.T, (latency[~is_late], latency[is_late]), strict=True):
+            sums += len(half), half.sum(), np.square(half).sum()
         if pool.timed.packets.size:
             self.logged.append(Logged(messages, pool.timed.packets[messages.row]))
 

@@ -74,7 +74,7 @@ class Phases:
 
     def observe(self, pool: Pool, since: int, now: int, graph_end: int) -> None:
         """Take in what happened from `since` until just before `now`."""
-        seen = {each: pool.messages(each.sources.open) for each in self.applications}
+        seen = {each: pool.messages(each.sources.open, now) for each in self.applications}
         if self.start == NEVER:
             self._warm_up(seen, since, now)
         if self.start != NEVER and self.stop == NEVER:

@@ -11,7 +11,7 @@ from parasim import limits
 from parasim.arrays import FloatArray, IntArray
 from parasim.engines.blast.measuring import Measurement
 from parasim.engines.blast.phases import Phases
-from parasim.engines.blast.sources import Pool, PoolFull, messages_per_round, transactions_per_span
+from parasim.engines.blast.sources import Pool, PoolFull, messages_per_round, order_of, transactions_per_span
 from parasim.engines.engine import RunOptions
 from parasim.engines.jit import heap
 from parasim.engines.jit.heap import NEVER
@@ -145,16 +145,9 @@ class _LoadedNetwork:
 
     def _with_timed_sends(self, runtime: Runtime) -> Runtime:
         """The graph is held back, as its events are left out."""
-        rows, first = len(self.pool.timed.rows), self.first
-        nodes = np.zeros(first + rows, runtime.nodes.dtype).view(np.recarray)
-        nodes[:first], nodes.partner[first:] = runtime.nodes, np.arange(first, first + rows)
-        delays = np.zeros(first + rows, np.int64)
-        delays[: len(runtime.message_delays)] = runtime.message_delays
-        delays[first:] = -1  # a receive ends a unit after its message arrives, but a terminal answers at once
+        rows = len(self.pool.timed.rows)
         runtime.state.terminal_cycle = self.workload.cycle
         return runtime._replace(
-            nodes=nodes,
-            message_delays=delays,
             events=heap.new_heap(len(runtime.events) + rows),
             outbox=np.empty(len(runtime.outbox) + rows, np.int32),
             timed=self.pool.timed,
@@ -174,7 +167,7 @@ class _LoadedNetwork:
             raise InputError(f"{self.workload.name} runs for longer than the clock can count")
         requests = np.concatenate([each.create(self.pool, until) for each in sources])
         rows = self.pool.timed.rows
-        requests = requests[rows.created[requests].argsort(kind="stable")]
+        requests = requests[order_of(rows.created[requests] // cycle)]
         rows.next[requests[:-1]] = requests[1:]
         if len(requests):
             self._wake(int(rows.created[requests[0]]) + HAND_OVER, self.first + requests[0])
@@ -183,12 +176,10 @@ class _LoadedNetwork:
 
     def _hand_back(self, runtime: Runtime) -> None:
         """Leave in the graph's run time what it would have if the graph had started at time 0."""
-        assert self.runtime
         if not self.workload.is_background:
             runtime.ranks.finish = self.until
             return
         start, trace = self.phases.start, runtime.trace[: runtime.state.traced[0]]
-        runtime.nodes[:] = self.runtime.nodes[: self.first]
         runtime.ranks.finish -= start
         trace.ready[trace.ready != ARRIVAL] -= start
         trace.started -= start

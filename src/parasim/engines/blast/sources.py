@@ -1,5 +1,6 @@
 """The terminals of one application: drawing their transactions, and following them until they are complete."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -44,22 +45,30 @@ class Pool:
         self._unsent = unsent.view(f"V{unsent.itemsize}", np.ndarray)  # as bytes, a row is copied at once
 
     def take(self, shape: tuple[int, ...]) -> IntArray:
-        end, self._count = self._count, self._count - int(np.prod(shape))
+        end, self._count = self._count, self._count - math.prod(shape)
         if self._count < 0:
             raise PoolFull
         taken = self._free[self._count : end].reshape(shape).copy()
         rows = self.timed.rows
-        rows.view(self._unsent.dtype, np.ndarray)[taken] = self._unsent
+        rows.view(self._unsent.dtype, np.ndarray).put(taken, self._unsent)
         return taken
 
     def give_back(self, rows: IntArray) -> None:
         self._free[self._count : self._count + rows.size] = rows.ravel()
         self._count += rows.size
 
-    def messages(self, rows: IntArray) -> Messages:
+    def messages(self, rows: IntArray, now: int) -> Messages:
         traffic, timed = self.traffic, self.timed.rows
         columns = (traffic.source, traffic.destination, traffic.flits, timed.created, timed.arrived)
-        return Messages(rows, *(column[rows] for column in columns))
+        messages = Messages(rows, *(column[rows] for column in columns))
+        messages.arrived[messages.arrived >= now] = NEVER
+        return messages
+
+
+def order_of(cycles: IntArray) -> IntArray:
+    """A stable sort. Those of a span mostly fit into 16 bits, which NumPy sorts by digits."""
+    later = cycles - cycles.min(initial=NEVER)
+    return later.astype(np.min_scalar_type(later.max(initial=0))).argsort(kind="stable")
 
 
 def transactions_per_span(blast: Blast) -> int:
@@ -117,8 +126,8 @@ class Sources:
         blast, traffic, timed = self.blast, pool.traffic, pool.timed.rows
         in_order = pool.take((len(cycles), self.open.shape[1]))  # of time, as the kernel will read them
         self.open, rows = np.concatenate([self.open, in_order]), np.empty_like(in_order)
-        rows[cycles.argsort(kind="stable")] = in_order
-        requests, responses = np.hsplit(rows, [blast.transaction_size])
+        rows[order_of(cycles)] = in_order
+        requests, responses = rows[:, : blast.transaction_size], rows[:, blast.transaction_size :]
         destinations = blast.pattern(self.random, sources)
         traffic.source[requests], traffic.destination[requests] = sources, destinations
         traffic.flits[requests], timed.created[requests] = flits, cycles[:, None] * self.cycle

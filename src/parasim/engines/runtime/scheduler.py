@@ -138,13 +138,21 @@ def next_time(runtime: Runtime) -> int:
 @inlined
 def deliver(runtime: Runtime, send: int, time: int) -> None:
     """The message of node `send` is whole at its destination at `time`. The receive ends a unit later."""
-    deliver_to(runtime, wide(runtime.nodes[send].partner), time)
+    deliver_to(runtime, receive_of(runtime, send), time)
+
+
+@inlined
+def receive_of(runtime: Runtime, send: int) -> int:
+    """A timed send receives its own message."""
+    return wide(send) if send >= runtime.state[0].first_timed else wide(runtime.nodes[unsigned(send)].partner)
 
 
 @inlined
 def deliver_to(runtime: Runtime, receive: int, time: int) -> None:
-    """For a kernel that has noted the send's partner, which spares it a read from memory."""
-    if receive != NO_NODE:
+    """For a kernel that has noted `receive_of` the send, which spares it a read from memory."""
+    if receive >= runtime.state[0].first_timed:
+        timed_sends.note_arrival(runtime.timed.rows, runtime.events, runtime.state[0], receive, time)
+    elif receive != NO_NODE:
         delay = runtime.message_delays[unsigned(receive)] if len(runtime.message_delays) else 0
         heap.push(runtime.events, time + delay + 1, receive)
 
@@ -176,8 +184,9 @@ def prefetch_wake(runtime: Runtime, number: int) -> int:
 
 @inlined
 def _first_user(runtime: Runtime, number: int) -> int:
-    """Some other node, if it has none."""
-    return wide(runtime.users[unsigned(runtime.nodes[unsigned(number)].first_user)])
+    """Some other node, if it has none or is a timed send."""
+    node = runtime.nodes[unsigned(min(number, len(runtime.nodes) - 1))]
+    return wide(runtime.users[unsigned(node.first_user)])
 
 
 @compiled

@@ -1,6 +1,6 @@
 """Messages that belong to no graph: each is sent at a set time, or in answer to another.
 
-To a network kernel they are SEND nodes that follow the program's own, and that receive their own message.
+To a network kernel they are SEND nodes that follow the program's own. They have no rows among its nodes.
 engines/blast/ writes the rows ahead of the clock, a span of time at once, and reads them when they have arrived.
 """
 
@@ -35,7 +35,6 @@ def new_timed_sends(rows: int = 0, packets: int = 0) -> TimedSends:
             next=np.int32,  # the request that is created next
             response=np.int32,
             processing_cycles=np.int32,  # from its arrival until the response
-            is_sent=np.bool_,
         ),
         records(rows * packets, arrived=np.int64, flits=np.int64).reshape(rows, packets),
     )
@@ -43,27 +42,30 @@ def new_timed_sends(rows: int = 0, packets: int = 0) -> TimedSends:
 
 @inlined
 def run_timed_sends(rows: Records, events: Records, outbox: IntArray, state: Records) -> int:
-    """Send and receive what is due. Returns how many sends that put into the outbox."""
+    """Send what is due. Returns how many sends that put into the outbox."""
     first, now = state.first_timed, state.now
     while heap.first_time(events) == now and events[1].id >= first:
         node = heap.pop(events)
         if node == first + PAUSE:
             state.executed += PAUSE_EXECUTIONS
             break
-        row = rows[unsigned(node - first)]
-        if not row.is_sent:
-            row.is_sent = True
-            outbox[unsigned(state.sends)] = node
-            state.sends += 1
-            if row.next != PAUSE:
-                heap.push(events, rows[unsigned(row.next)].created + HAND_OVER, first + row.next)
-            continue
-        row.arrived = now
-        if row.response != PAUSE:
-            due = max((now // state.terminal_cycle + row.processing_cycles) * state.terminal_cycle, now)
-            rows[unsigned(row.response)].created = due
-            heap.push(events, due + HAND_OVER, first + row.response)
+        outbox[unsigned(state.sends)] = node
+        state.sends += 1
+        following = rows[unsigned(node - first)].next
+        if following != PAUSE:
+            heap.push(events, rows[unsigned(following)].created + HAND_OVER, first + following)
     return state.sends
+
+
+@inlined
+def note_arrival(rows: Records, events: Records, state: Records, node: int, time: int) -> None:
+    """As soon as the kernel knows the `time`, which may be beyond the next pause."""
+    row = rows[unsigned(node - state.first_timed)]
+    row.arrived = time
+    if row.response != PAUSE:
+        due = max((time // state.terminal_cycle + row.processing_cycles) * state.terminal_cycle, time)
+        rows[unsigned(row.response)].created = due
+        heap.push(events, due + HAND_OVER, state.first_timed + row.response)
 
 
 @inlined

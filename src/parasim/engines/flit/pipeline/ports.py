@@ -35,9 +35,6 @@ def serve_all(state: State, runtime: Runtime, clock: int) -> None:
         kept += is_due
     due[0] = kept
     for index in range(ejected):
-        message = state.messages[unsigned(state.packets[unsigned(state.picked[0, index])].message)]
-        prefetch(runtime.nodes, wide(message.node))
-    for index in range(ejected):
         arrival = state.ports[unsigned(state.picked[1, index])].arrival
         _eject(state, runtime, wide(state.picked[0, index]), arrival * shared.channel_period)
 

@@ -10,7 +10,7 @@ from parasim.engines.jit.compiling import Records, compiled, inlined, select, un
 from parasim.engines.jit.draws import below, next_state, next_two_states, scatter
 from parasim.engines.jit.heap import NEVER
 from parasim.engines.jit.machine import prefetch
-from parasim.engines.runtime.scheduler import Runtime
+from parasim.engines.runtime.scheduler import Runtime, receive_of
 from parasim.engines.runtime.traffic import Traffic
 
 
@@ -29,7 +29,7 @@ def submit(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime, nod
     send, slot = unsigned(node), slots.take(state.slots)
     source, destination, flits = traffic.source[send], traffic.destination[send], traffic.flits[send]
     message = state.messages[unsigned(slot)]
-    message.receive, message.flits_left, message.last = runtime.nodes[send].partner, flits, 0
+    message.receive, message.flits_left, message.last = receive_of(runtime, node), flits, 0
     message.router = fabric.router_of_rank[unsigned(destination)]
     message.ejection_set = fabric.first_ejection_set + destination
     first_option, choices = inbox.options_at(fabric, fabric.router_of_rank[unsigned(source)], message)
