@@ -106,7 +106,7 @@ class _Builder:
         wavefronts.width = np.maximum(self.radix[: len(wavefronts)], 1) * self.vcs
         wavefronts.first = random.integers(wavefronts.width)
         most_options = 2 * int(self.radix.max()) * self.vcs + 1
-        lists = np.zeros((7, lanes + 2 + LOOK_AHEAD), np.int32)
+        lists, wanted = np.zeros((7, lanes + 2 + LOOK_AHEAD), np.int32), self._wanted()
         return state.State(
             inputs=self._inputs(),
             entries=self._entries(),
@@ -123,8 +123,9 @@ class _Builder:
             paths=self._paths(most_options),
             sensor=sensor,
             kept=records(most_options, **state.OPTION),
-            wanted=self._wanted(),
+            wanted=wanted,
             heads=lists[0],
+            requests=unset_records(wanted.size // 2, **state.REQUEST),
             picked=lists[4:],
             due_inputs=lists[2],
             due_crossings=lists[3],

@@ -52,7 +52,6 @@ ENTRY = {  # what only heads need of an input
     **dict.fromkeys(("lane", "router", "station", "protocol", "vc_class", "routing_latency"), np.int32),
     "axis": np.int32,  # along which its link leads
     "client": np.int32,  # its number among the router's input VCs
-    "choice": np.int32,  # the output lane that its head bids for, where heads pick first
     "next_waiter": np.int32,
     "side": np.int8,  # the list of wanted lanes that routing fills next
     "is_first": np.bool_,  # its link comes from a rank
@@ -105,6 +104,10 @@ MESSAGE = {
     "last": np.int64,
     **dict.fromkeys(("source", "destination", "node"), np.int32),
 }
+REQUEST = {  # of the `head` at the input `lane`, for the output lane `target`
+    **dict.fromkeys(("head", "lane", "target"), np.int32),
+    "client": np.int32,  # as in the lane's entry
+}
 OPTION = {"vcs": np.int64, "reading": np.float64, "link": np.int32, "hops": np.int32, "is_detour": np.bool_}
 
 
@@ -128,6 +131,7 @@ class State(NamedTuple):
         IntArray  # two lists of output lanes for each input: of the heads in its route slot and its VC slot
     )
     heads: IntArray  # the list of inputs that ask for a VC
+    requests: Records  # theirs, in one round of allocation
     picked: IntArray  # three rows in which a loop sets lanes aside for the next
     due_inputs: IntArray
     due_crossings: IntArray
