@@ -41,11 +41,14 @@ class Cost(NamedTuple):
 
 
 def measure(
-    command: list[str], folder: str | Path = ".", between_turns: Callable[[], None] | None = None
+    command: list[str],
+    folder: str | Path = ".",
+    between_turns: Callable[[], None] | None = None,
+    turn_s: float = TURN_S,
 ) -> Cost:
     """With `between_turns`, the command is paused for it after each turn."""
     with tempfile.TemporaryFile("w+") as log, subprocess.Popen(command, cwd=folder, stdout=log) as process:
-        while between_turns and not _ends_within(process.pid, TURN_S):
+        while between_turns and not _ends_within(process.pid, turn_s):
             os.kill(process.pid, signal.SIGSTOP)
             try:
                 between_turns()

@@ -2,9 +2,9 @@
 
     scripts/run python scripts/benchmarks/routers.py PATH/supersim [SYSTEM:LOAD ...]
 
-Both sides run the same settings without logs, until each terminal has sent 1,800 messages. SuperSim is paused every
-few seconds for a run of ours, as in against_supersim.py. Our time is the mean CPU time of those runs. It includes
-reading the settings and making the traffic, but not loading the kernel.
+Both sides run the same settings without logs, until each terminal has sent 1,800 messages. SuperSim is paused twice
+a second for a run of ours, so that both meet the same load on the machine. Our time is the mean CPU time of those runs.
+It includes reading the settings and making the traffic, but not loading the kernel.
 """
 
 import argparse
@@ -20,6 +20,7 @@ from parasim.cli.group import group
 SYSTEMS = Path(__file__).parents[2] / "tests/reference/load_latency"
 CASES = ("torus_iq_dor_uniform:0.36", "hyperx_ioq_dal_bitcomp:0.28", "dragonfly_ioq_par_attack:0.26")
 APPLICATION = "/workload/applications/0"
+TURN_S = 0.5
 MESSAGES = 1800  # of a terminal: 20,000 cycles in the first case
 
 
@@ -41,7 +42,8 @@ def row(supersim: Path, case: str) -> str:
     ]
     ours_s(arguments)
     turns = [ours_s(arguments)]
-    theirs = measure([str(supersim), *arguments], between_turns=lambda: turns.append(ours_s(arguments))).cpu_s
+    command = [str(supersim), *arguments]
+    theirs = measure(command, between_turns=lambda: turns.append(ours_s(arguments)), turn_s=TURN_S).cpu_s
     ours = statistics.mean(turns)
     return f"| `{system}` | {load} | {theirs:.1f} s | {ours:.3f} s | {theirs / ours:.0f}× |"
 

@@ -34,6 +34,13 @@ class Application:
     def logs(self) -> bool:
         return not (self.rule and self.is_saturated and self.rule.max_saturation_cycles is None)
 
+    @property
+    def expected_cycles(self) -> int:
+        """For its slowest terminal to create the transactions that it is to log. 0 if it has no such aim."""
+        if not self.rule or self.is_saturated:
+            return 0
+        return int(self.rule.num_transactions * self.sources.longest_mean_gap)
+
     def count_transactions(self, messages: Messages, start: int, now: int) -> None:
         """Set `complete` if the last terminal has now completed its number, or the time for that is up."""
         assert self.rule and self.detector
@@ -90,6 +97,15 @@ class Phases:
             each.sources.close_complete(pool, messages)
         if self.workload.window is not None and not self.workload.is_background:
             self._watch_for_overload(now)
+
+    @property
+    def expected_stop(self) -> int:
+        """0 while there is no telling."""
+        if self.stop != NEVER:
+            return self.stop
+        if self.start == NEVER:
+            return 0
+        return self.start + max(each.expected_cycles for each in self.applications) * self.workload.cycle
 
     @property
     def _counted_until(self) -> int:

@@ -27,7 +27,7 @@ from parasim.translation.program import Program
 from parasim.workloads.blast.model import Workload
 
 _SPANS_IN_POOL, _POOL_GROWTH = 8, 3
-_FIRST_SPAN = 256  # cycles. Spans grow with the run, so that a short one does not go far past its end
+_LEAST_SPAN = 256  # cycles
 
 
 def run_with_blast(
@@ -158,9 +158,11 @@ class _LoadedNetwork:
         wake(self.runtime.events, time, np.array(nodes, np.int64, ndmin=1))
 
     def _next_span(self) -> None:
+        """One ends where the run should. From there spans grow anew, so that the run does not go far past its end."""
         sources, cycle = [each.sources for each in self.phases.applications], self.workload.cycle
         now = self.until // cycle
-        until = now + min(_FIRST_SPAN + now // 8, *(each.span for each in sources))
+        ahead = self.phases.expected_stop // cycle - now
+        until = now + min(_LEAST_SPAN + max(ahead, -ahead // 8), *(each.span for each in sources))
         if self.until < self.phases.start:  # a graph is to start exactly then
             until = min(until, self.phases.start // cycle)
         if until * cycle > limits.MAX_TIME_UNITS // 2:

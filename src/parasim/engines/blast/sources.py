@@ -99,6 +99,10 @@ class Sources:
         transactions = max(transactions_per_span(self.blast), len(self.open) / len(self.blast.rates))
         return max(int(transactions * self.mean_gap), 1)
 
+    @property
+    def longest_mean_gap(self) -> float:
+        return float(self.mean_gap * self._rates.max() / self._rates.min())
+
     def stop(self) -> None:
         self._next[:] = NEVER
 

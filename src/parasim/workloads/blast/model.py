@@ -26,6 +26,8 @@ class Sizes:
         return float(np.average(self.flits, weights=self.probabilities))
 
     def draw(self, random: np.random.Generator, shape: tuple[int, ...]) -> IntArray:
+        if len(self.flits) == 1:
+            return np.full(shape, self.most)
         return random.choice(self.flits, shape, p=self.probabilities)
 
 

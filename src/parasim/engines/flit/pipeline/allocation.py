@@ -40,7 +40,10 @@ def _list_requests(state: State) -> int:
     """One for each head and each free VC that it wants. Those of a head are side by side."""
     shared, heads, count = state.shared[0], state.heads[1 : state.heads[0] + 1], 0
     for lane in heads:
-        prefetch(state.outputs, wide(state.wanted[_wanted_row(state, wide(lane)), 1]))
+        target = wide(state.wanted[_wanted_row(state, wide(lane)), 1])
+        prefetch(state.outputs, target)
+        prefetch(state.arbiters.rows, shared.first_output_arbiter + target)
+        prefetch(state.arbiters.rows, shared.first_head_arbiter + lane)
         prefetch(state.entries, wide(lane))
     for lane in heads:
         entry, wanted = state.entries[unsigned(lane)], state.wanted[_wanted_row(state, wide(lane))]
