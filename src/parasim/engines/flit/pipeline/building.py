@@ -130,7 +130,7 @@ class _Builder:
             due_inputs=lists[2],
             due_crossings=lists[3],
             due_queues=lists[1],
-            due_ports=np.zeros((2, len(self.links) + 2), np.int32),
+            due_ports=np.zeros((2, len(self.links) + 2 + 2 * LOOK_AHEAD), np.int32),
             router_events=new_calendar(state.ROUTER_KINDS, int(delays[0]), int(chunks)),
             channel_events=new_calendar(state.CHANNEL_KINDS, int(delays[1]), int(chunks)),
             shares=np.zeros(self.fabric.interface_ports * self.vcs, np.int64),

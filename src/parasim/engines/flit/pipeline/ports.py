@@ -2,7 +2,7 @@
 
 from parasim.engines.flit.pipeline import outputs
 from parasim.engines.flit.pipeline.arbiters import NO_BID, move_on, rank
-from parasim.engines.flit.pipeline.queues import FLAG_BITS, NO_FLIT, TAIL, free_packet, packet_of
+from parasim.engines.flit.pipeline.queues import FLAG_BITS, LOOK_AHEAD, NO_FLIT, TAIL, free_packet, packet_of
 from parasim.engines.flit.pipeline.sensor import GRANTED, SENT
 from parasim.engines.flit.pipeline.state import ARRIVED, CREDIT, LEFT, ROUTER_CLOCK, State
 from parasim.engines.jit import slots
@@ -18,13 +18,12 @@ def serve_all(state: State, runtime: Runtime, clock: int) -> None:
     shared, due, kept = state.shared[0], state.due_ports[unsigned(clock)], 0
     shared.contests += 1
     shared.work += due[0]
-    for each in due[1 : due[0] + 1]:  # in a short loop, the processor waits for many cache misses at once
-        lane = each * shared.vcs + lowest_bit(state.ports[unsigned(each)].asking)
-        prefetch(state.inputs, wide(state.outputs[unsigned(lane)].holder))
     ejected = 0
     for index in range(1, due[0] + 1):
         number = wide(due[unsigned(index)])
         port = state.ports[unsigned(number)]
+        prefetch(state.ports, wide(due[unsigned(index + 2 * LOOK_AHEAD)]))
+        _prefetch_grant(state, wide(due[unsigned(index + LOOK_AHEAD)]))
         rivals = _rivals(port)
         if rivals:
             packet = _grant(state, port, _winner(state, number, rivals, clock), clock)
@@ -37,6 +36,12 @@ def serve_all(state: State, runtime: Runtime, clock: int) -> None:
     for index in range(ejected):
         arrival = state.ports[unsigned(state.picked[1, index])].arrival
         _eject(state, runtime, wide(state.picked[0, index]), arrival * shared.channel_period)
+
+
+@inlined
+def _prefetch_grant(state: State, number: int) -> None:
+    prefetch(state.outputs, number * state.shared[0].vcs + lowest_bit(state.ports[unsigned(number)].eligible))
+    prefetch(state.arbiters.rows, number)
 
 
 @inlined
