@@ -99,13 +99,17 @@ class Phases:
             self._watch_for_overload(now)
 
     @property
-    def expected_stop(self) -> int:
-        """0 while there is no telling."""
+    def soonest_end(self) -> int:
+        """Roughly. It is 0 while there is no telling."""
         if self.stop != NEVER:
-            return self.stop
+            return self._may_give_up_from if self.workload.gives_up_early else self.stop
         if self.start == NEVER:
             return 0
         return self.start + max(each.expected_cycles for each in self.applications) * self.workload.cycle
+
+    @property
+    def _may_give_up_from(self) -> int:
+        return self.start + int(_SHARE_BEFORE_GIVING_UP * (self.stop - self.start))
 
     @property
     def _counted_until(self) -> int:
@@ -140,11 +144,9 @@ class Phases:
 
     def _watch_for_overload(self, now: int) -> None:
         """An overloaded run ends as soon as that is plain, since its logged messages would take ever longer."""
-        tallies, length = [each.tally for each in self.applications], self.stop - self.start
+        tallies = [each.tally for each in self.applications]
         if now < self.stop:
-            may_give_up = (
-                self.workload.gives_up_early and now >= self.start + _SHARE_BEFORE_GIVING_UP * length
-            )
+            may_give_up = self.workload.gives_up_early and now >= self._may_give_up_from
             is_overloaded = may_give_up and any(each.falls_behind(plainly=True) for each in tallies)
         else:
             is_late = self.end == NEVER and now > 2 * self.stop

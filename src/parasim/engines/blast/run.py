@@ -158,10 +158,10 @@ class _LoadedNetwork:
         wake(self.runtime.events, time, np.array(nodes, np.int64, ndmin=1))
 
     def _next_span(self) -> None:
-        """One ends where the run should. From there spans grow anew, so that the run does not go far past its end."""
+        """Spans are long until the run may end. From there they grow anew, so that it does not go far past its end."""
         sources, cycle = [each.sources for each in self.phases.applications], self.workload.cycle
         now = self.until // cycle
-        ahead = self.phases.expected_stop // cycle - now
+        ahead = self.phases.soonest_end // cycle - now
         until = now + min(_LEAST_SPAN + max(ahead, -ahead // 8), *(each.span for each in sources))
         if self.until < self.phases.start:  # a graph is to start exactly then
             until = min(until, self.phases.start // cycle)
