@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 import os
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -22,7 +21,6 @@ from parasim.graph.pair_sizes import PairSizes
 from parasim.io.files import PathLike, read_json
 from parasim.translation.auto import Auto, Follower, is_auto, load_auto
 from parasim.translation.defaults import default_label
-from parasim.translation.labels import render_translation
 
 # Text such as "sra-knomial radix=2", a user's function, or {"algorithm": either of those, option: value}.
 Label = str | Callable[..., None] | Mapping[str, Any]
@@ -131,8 +129,6 @@ def translation_of_label(label: Label, grid: Grid | None) -> Translation:
     name, options = parse_label(label)
     if name == AUTO:
         return Translation(policies=dict.fromkeys(sorted(COLLECTIVE_OPCODES), load_auto(options, Path())))
-    if isinstance(label, str):
-        return load_translation(json.loads(render_translation(label, grid)), label_text(label))
     choice = choose(config_entry(label, grid), name=label_text(label))
     return Translation(dict.fromkeys(choice.opcodes, choice))
 

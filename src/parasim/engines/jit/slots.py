@@ -29,6 +29,12 @@ def take(slots: IntArray) -> int:
 
 
 @inlined
+def upcoming(slots: IntArray, takes: int) -> int:
+    """For a prefetch: the row that so many takes will end with. Any number, if it has never been in use."""
+    return wide(slots[unsigned(max(_STACK + slots[_FREE] - takes, 0))])
+
+
+@inlined
 def give_back(slots: IntArray, slot: int) -> None:
     give_back_if(slots, slot, True)
 

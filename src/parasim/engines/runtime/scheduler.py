@@ -13,7 +13,6 @@ from parasim.engines.jit import heap
 from parasim.engines.jit.compiling import (
     OutOfRoom,
     Records,
-    compiled,
     inlined,
     kernel,
     records,
@@ -189,7 +188,7 @@ def _first_user(runtime: Runtime, number: int) -> int:
     return wide(runtime.users[unsigned(node.first_user)])
 
 
-@compiled
+@inlined
 def run_instant(runtime: Runtime) -> int:
     """Do all that happens at `next_time`. Returns how many sends that put into the outbox, in their order."""
     state = runtime.state[0]

@@ -2,7 +2,14 @@
 
 from parasim.engines.fabric.tables import Fabric
 from parasim.engines.flit.windows import inbox
-from parasim.engines.flit.windows.interfaces import Burst, Heads, append_run, first_ready, take_burst
+from parasim.engines.flit.windows.interfaces import (
+    Burst,
+    Heads,
+    append_run,
+    first_ready,
+    prefetch_runs,
+    take_burst,
+)
 from parasim.engines.flit.windows.queues import CYCLE, FLIT_BITS
 from parasim.engines.flit.windows.state import State
 from parasim.engines.jit import slots
@@ -15,11 +22,12 @@ from parasim.engines.runtime.traffic import Traffic
 
 
 @inlined
-def prefetch_submit(fabric: Fabric, traffic: Traffic, node: int) -> None:
-    source, destination = traffic.source[unsigned(node)], max(traffic.destination[unsigned(node)], 0)
+def prefetch_submit(state: State, fabric: Fabric, traffic: Traffic, node: int) -> None:
+    source, destination = traffic.source[unsigned(node)], traffic.destination[unsigned(node)]
     here, there = fabric.router_of_rank[unsigned(source)], fabric.router_of_rank[unsigned(destination)]
     prefetch(fabric.routes.choices, here * fabric.routes.listed + there)
-    prefetch(traffic.flits, node)
+    prefetch(state.interfaces.ports, source * fabric.interface_ports)
+    prefetch(state.interfaces.ports, (source + 1) * fabric.interface_ports - 1)
 
 
 @inlined
@@ -67,6 +75,7 @@ def inject(state: State, fabric: Fabric) -> None:
 def _inject_at(state: State, fabric: Fabric, port: int) -> bool:
     """Returns whether flits are left."""
     clock, runs, row = state.clock[0], state.interfaces.runs, state.interfaces.ports[port]
+    prefetch_runs(state.interfaces, wide(port))
     router, delay = fabric.port_target[port], fabric.port_delay[port]
     heads = Heads(wide(row.favoured), wide(row.other))
     now, end, sent = max(clock.start, first_ready(runs, heads)), clock.start + clock.window, 0

@@ -12,10 +12,12 @@ import numpy as np
 
 from parasim.arrays import IntArray
 from parasim.engines.jit import slots
-from parasim.engines.jit.compiling import Records, inlined, records, select, unset_records, unsigned
+from parasim.engines.jit.compiling import Records, inlined, records, select, unset_records, unsigned, wide
 from parasim.engines.jit.heap import NEVER
+from parasim.engines.jit.machine import prefetch
 
 _VCS = 2
+_LOOK_AHEAD = 5  # in runs or ports. Those of a large network leave the cache between two windows
 
 
 class Interfaces(NamedTuple):
@@ -63,6 +65,7 @@ def append_run(interfaces: Interfaces, queue: int) -> Records:
     """Returns the run, for the caller to fill in."""
     port, vc = interfaces.ports[unsigned(queue >> 1)], queue & 1
     number = _VCS + slots.take(interfaces.slots)
+    prefetch(interfaces.runs, _VCS + slots.upcoming(interfaces.slots, _LOOK_AHEAD))
     is_empty = (port.favoured == vc) | (port.other == vc)
     interfaces.runs[unsigned(select(is_empty, vc, port.last[unsigned(vc)]))].next = number
     port.last[unsigned(vc)] = number
@@ -71,6 +74,14 @@ def append_run(interfaces: Interfaces, queue: int) -> Records:
     run = interfaces.runs[unsigned(number)]
     run.next = vc
     return run
+
+
+@inlined
+def prefetch_runs(interfaces: Interfaces, port: int) -> None:
+    """Those of a port that has its turn soon after this one."""
+    soon = interfaces.ports[unsigned(min(port + _LOOK_AHEAD, len(interfaces.ports) - 1))]
+    prefetch(interfaces.runs, wide(soon.favoured))
+    prefetch(interfaces.runs, wide(soon.other))
 
 
 @inlined

@@ -15,6 +15,7 @@ from parasim.engines.flit.windows.state import State, new_state
 from parasim.engines.jit import slots
 from parasim.engines.jit.compiling import inlined, kernel
 from parasim.engines.jit.heap import NEVER
+from parasim.engines.jit.machine import prefetch
 from parasim.engines.runtime.scheduler import (
     Runtime,
     next_time,
@@ -62,20 +63,23 @@ def _advance(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -
             clock.idle += cycle - clock.start
             cycle = clock.start
         if cycle < clock.start + clock.window:
-            for index in range(run_instant(runtime)):
-                submit(state, fabric, traffic, runtime, runtime.outbox[index], cycle)
+            sends = runtime.outbox[: run_instant(runtime)]
+            for node in sends:
+                prefetch_submit(state, fabric, traffic, node)
+            for node in sends:
+                submit(state, fabric, traffic, runtime, node, cycle)
         else:
             inject(state, fabric)
             clock.start += clock.window
             clock.windows += 1
             switch(state, fabric, runtime)
-            _prefetch_wakes(state, fabric, traffic, runtime)
+            _prefetch_wakes(state, traffic, runtime)
             clock.work += len(state.is_injecting) // 8 + 8
     return False
 
 
 @inlined
-def _prefetch_wakes(state: State, fabric: Fabric, traffic: Traffic, runtime: Runtime) -> None:
+def _prefetch_wakes(state: State, traffic: Traffic, runtime: Runtime) -> None:
     """A large program is not in the cache. The ranks would wait for its rows one by one; here the waits overlap."""
     clock = state.clock[0]
     end = (clock.idle + clock.start + clock.window) * clock.cycle_time
@@ -84,4 +88,7 @@ def _prefetch_wakes(state: State, fabric: Fabric, traffic: Traffic, runtime: Run
         prefetch_first_user(runtime, event.id)
     for event in events:
         if event.time < end:
-            prefetch_submit(fabric, traffic, prefetch_wake(runtime, event.id))
+            user = prefetch_wake(runtime, event.id)
+            prefetch(traffic.source, user)
+            prefetch(traffic.destination, user)
+            prefetch(traffic.flits, user)
