@@ -126,13 +126,14 @@ def run_program(
 def _run_every_rank(program: Program, system: System, name: str, options: RunOptions) -> Result:
     from parasim.engines.auto import choose_engine
     from parasim.engines.cut_off import check_connected
-    from parasim.engines.needs import check_engine, needs_of
+    from parasim.engines.needs import check_engine, lacking, needs_of
 
     chosen = ENGINES[choose_engine(program, system) if name == AUTO else name]
     if program.activities.shape.size and not chosen.takes_compact:
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
     needs = {Feature.SYNTHETIC_TRAFFIC: options.blast.name} if options.blast else {}
-    check_engine(chosen, needs | needs_of(program, system, options.trace), system.name, ENGINES.values())
+    if lacking(chosen, needs | needs_of(program, system, options.trace, given=chosen.features)):
+        check_engine(chosen, needs | needs_of(program, system, options.trace), system.name, ENGINES.values())
     check_connected(program, system, options.seed)
     if Feature.CORES in chosen.features:
         system = system.with_cores(program.cores)

@@ -1,13 +1,13 @@
 """Which features a run asks for, and the one check that an engine has them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Set
 
 import numpy as np
 
 from parasim.arrays import are_equal
 from parasim.engines.engine import Engine
 from parasim.engines.fabric.clocked import clocked
-from parasim.engines.features import Feature
+from parasim.engines.features import WHOLE_ROUTER, Feature
 from parasim.errors import InputError
 from parasim.graph.ir import TRAFFIC
 from parasim.system.hardware import Router
@@ -22,13 +22,18 @@ Needs = dict[Feature, str]  # each with what asks for it
 _SUPERSIM_TOPOLOGIES = ("torus", "mesh", "single router", "fat tree", "HyperX", "dragonfly")
 
 
-def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
+def needs_of(
+    program: Program, system: System, trace: bool = False, given: Set[Feature] = frozenset()
+) -> Needs:
+    """It may leave out the `given` features, which spares passes over the program and the links."""
     end_point, topology, router = system.end_point, system.topology_or_error, system.router_or_error
     causes: dict[Feature, object] = {
         Feature.TIMELINE: trace and "`log` or `explain`",
-        Feature.IN_NETWORK: len(handovers(program)) and "the algorithm in-network",
+        Feature.IN_NETWORK: Feature.IN_NETWORK not in given
+        and len(handovers(program))
+        and "the algorithm in-network",
         Feature.SYNTHETIC_TRAFFIC: traffic_cause(program, system),
-        Feature.PROTOCOL: program.has_protocol() and "the algorithm nccl",
+        Feature.PROTOCOL: Feature.PROTOCOL not in given and program.has_protocol() and "the algorithm nccl",
         Feature.PLACEMENT: system.placement != LINEAR and system.setting("placement"),
         Feature.CORES: end_point.cores > 1 and system.setting("cores"),
         Feature.MESSAGE_OVERHEAD: end_point.message_overhead_s and system.setting("message_overhead_s"),
@@ -56,7 +61,7 @@ def needs_of(program: Program, system: System, trace: bool = False) -> Needs:
         causes[Feature.UNEQUAL_RANK_LINKS] = (
             not are_alike and "ranks whose links differ in speed or in their ends"
         )
-    if isinstance(topology, Topology) and isinstance(router, Router):
+    if isinstance(topology, Topology) and isinstance(router, Router) and not given >= WHOLE_ROUTER:
         fixes_port = router.fixes_message_queue and bool(topology.ports_of_rank.max() > 1)
         uses = (
             (Feature.PIPELINED_ROUTER, "pipeline", router.pipeline is not None),
