@@ -31,6 +31,7 @@ from parasim.workloads.processors import PROCESSORS
 from parasim.workloads.training.actions import Action, Alongside, Compute, Repeat
 from parasim.workloads.training.generations import GENERATIONS, STEP_FIT_FILE, VERSION, StepFit
 from parasim.workloads.training.generator import Training, graph_of
+from parasim.workloads.training.options import FP8
 from parasim.workloads.training.stage import Stage
 from parasim.workloads.training.step import Step
 
@@ -52,6 +53,7 @@ class Run(NamedTuple):
     family: str
     kind: str
     generation: str
+    is_fp8: bool
     measured_s: float
     memory_error: float
     fixed_s: float
@@ -104,8 +106,8 @@ def simulated(row: Row) -> Run:
     changed_s = [busiest_s(step_with(setup.training, from_terms(start + each))) for each in changes]
     slopes = (np.array(changed_s) - busiest_s(step)) / changes.diagonal()
     memory_error = step.memory.total / 1e9 / (row.number("peak_memory_gb", 0) or np.nan) - 1
-    about = row.text("family"), setup.kind, generation, training_runs.measured_s(row), memory_error
-    return Run(*about, step_s - slopes @ start, slopes.tolist())
+    about = row.text("family"), setup.kind, generation, setup.training.precision == FP8
+    return Run(*about, training_runs.measured_s(row), memory_error, step_s - slopes @ start, slopes.tolist())
 
 
 def errors(runs: Sequence[Run], fits: dict[str, StepFit]) -> FloatArray:
@@ -114,22 +116,39 @@ def errors(runs: Sequence[Run], fits: dict[str, StepFit]) -> FloatArray:
 
 
 def fitted(runs: Sequence[Run]) -> dict[str, StepFit]:
+    """Runs in FP8 get only their own constant, so that errors in their products and casts do not bend the others."""
+    is_of_fp8 = np.array([name == "sustained_fp8" for name in _DOUBT])
+    deviations = np.zeros((1 + len(GENERATIONS), len(_DOUBT)))
+    for is_fp8 in (False, True):
+        if own := [run for run in runs if run.is_fp8 == is_fp8]:
+            deviations = refitted(own, deviations, is_of_fp8 == is_fp8)
+    return fits_of(deviations)
+
+
+def fits_of(deviations: FloatArray) -> dict[str, StepFit]:
+    """From a row that all generations share and a row for each, in units of the doubt."""
+    estimates, doubt = np.array([getattr(StepFit(), name) for name in _DOUBT]), np.array([*_DOUBT.values()])
+    values = estimates * np.exp(doubt * (deviations[0] + _OWN_SHARE * deviations[1:]))
+    return {name: StepFit(*each) for name, each in zip(GENERATIONS, values.tolist(), strict=True)}
+
+
+def refitted(runs: Sequence[Run], deviations: FloatArray, is_free: np.ndarray) -> FloatArray:
+    """The deviations, with those of the free constants fitted to these runs."""
     # The runs of one family on one generation share their software, so n of them count as √n.
     groups = [(run.family, run.generation) for run in runs]
     weights = np.array([groups.count(group) for group in groups]) ** -0.5
-    estimates, doubt = np.array([getattr(StepFit(), name) for name in _DOUBT]), np.array([*_DOUBT.values()])
 
-    def fits(deviations: FloatArray) -> dict[str, StepFit]:
-        shared, *own = deviations.reshape(-1, len(_DOUBT))
-        values = estimates * np.exp(doubt * (shared + _OWN_SHARE * np.array(own)))
-        return {name: StepFit(*each) for name, each in zip(GENERATIONS, values.tolist(), strict=True)}
+    def with_free(free: FloatArray) -> FloatArray:
+        changed = deviations.copy()
+        changed[:, is_free] = free.reshape(len(changed), -1)
+        return changed
 
-    def residuals(deviations: FloatArray) -> FloatArray:
-        misses = np.log1p(errors(runs, fits(deviations))) / _NOISE
+    def residuals(free: FloatArray) -> FloatArray:
+        misses = np.log1p(errors(runs, fits_of(with_free(free)))) / _NOISE
         softened = misses * np.sqrt(2 / (1 + np.hypot(1, misses)))
-        return np.concatenate([np.sqrt(weights) * softened, deviations])
+        return np.concatenate([np.sqrt(weights) * softened, free])
 
-    return fits(least_squares(residuals, np.zeros(len(_DOUBT) * (1 + len(GENERATIONS))), ftol=1e-6).x)
+    return with_free(least_squares(residuals, deviations[:, is_free].ravel(), ftol=1e-6).x)
 
 
 def held_out_errors(runs: Sequence[Run]) -> FloatArray:

@@ -1,6 +1,7 @@
 """Simulated training steps against published ones."""
 
 import runpy
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -38,20 +39,32 @@ def test_peak_memory(rows):
     assert np.median(errors) < 0.08 and np.quantile(errors, 0.9) < 0.2
 
 
+def runs_made_by(script, true):
+    random, runs = np.random.default_rng(1), []
+    for name, is_fp8 in product(GENERATIONS, (False, True)):
+        for index, slopes in enumerate(random.dirichlet([0.2] * 5, 30) * [1, is_fp8, 1, 1, 1]):
+            seconds = slopes @ script["terms"](true)
+            runs.append(script["Run"](f"family {index}", DENSE, name, is_fp8, seconds, np.nan, 0, slopes))
+    return runs
+
+
 def test_the_fit_finds_the_constants_that_made_the_times(script):
-    true, random = StepFit(0.85, 0.9, 0.55, 3.3, 4.5), np.random.default_rng(1)
-    runs = [
-        script["Run"](f"family {index}", DENSE, name, slopes @ script["terms"](true), np.nan, 0, slopes)
-        for name in GENERATIONS
-        for index, slopes in enumerate(random.dirichlet([0.2] * 5, 30))
-    ]
-    for fit in script["fitted"](runs).values():
+    true = StepFit(0.85, 0.9, 0.55, 3.3, 4.5)
+    for fit in script["fitted"](runs_made_by(script, true)).values():
         assert fit == pytest.approx(true, rel=0.02)
+
+
+def test_runs_in_fp8_move_only_their_own_constant(script):
+    runs = runs_made_by(script, StepFit())
+    slower = [run._replace(measured_s=run.measured_s * (1 + run.is_fp8 / 5)) for run in runs]
+    before, after = (script["fitted"](each)["H100"] for each in (runs, slower))
+    assert after.sustained_fp8 < 0.9 * before.sustained_fp8
+    assert after._replace(sustained_fp8=0) == before._replace(sustained_fp8=0)
 
 
 def test_a_family_does_not_help_to_predict_itself(script):
     runs = [
-        script["Run"](name, DENSE, "H100", seconds, np.nan, 0, [1, 0, 0, 0, 0])
+        script["Run"](name, DENSE, "H100", False, seconds, np.nan, 0, [1, 0, 0, 0, 0])
         for name, seconds in (("a", 1.2), ("b", 1.3))
     ]
     before = script["held_out_errors"](runs)

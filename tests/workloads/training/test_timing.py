@@ -43,6 +43,32 @@ def test_the_share_of_the_peak_follows_from_the_shapes():
     assert 1.15 < share_of_peak(precision="fp8") / share_of_peak() < 1.6
 
 
+def test_kernels_without_products_take_the_time_of_their_traffic():
+    tokens, hidden, inner, words = 512, 256, 640, 1000
+    sizes = {"layers": 1, "hidden": hidden, "heads": 4, "feed_forward": inner, "vocabulary": words}
+    training = Training(model="transformer", ranks=1, processor="H100", gated=True, sequence=tokens, **sizes)
+
+    def compute_s(memory_share, batch):
+        generation = GENERATIONS["H100"]._replace(steps=StepFit(memory_share=memory_share))
+        options = training.model_copy(update={"batch": batch})
+        step = Step(training.sized_model(), 1, training.processor, options, generation)
+        return summarise(graph_of(step))["compute_s"]
+
+    # For a token, forward and backward: the lookup, three norms, two additions, SwiGLU and the loss.
+    elements = (2 + 4) * hidden + 3 * (2 + 3) * hidden + 2 * (3 + 3) * hidden + (3 + 5) * inner + 14 * words
+    one_sample, two_samples = (compute_s(0.5, batch) - compute_s(1, batch) for batch in (1, 2))
+    assert two_samples - one_sample == pytest.approx(2 * tokens * elements / 3350e9)
+
+
+def test_a_small_product_loses_no_more_to_idle_tiles_than_it_needs():
+    generation = GENERATIONS["A100"]
+    kernels = Kernels(PROCESSORS["A100-80GB"], 2, False, 1, generation)
+    needed_s = (
+        2 * 512 * 512 * 10**6 / (312e12 * generation.kernels.product_share * generation.steps.sustained)
+    )
+    assert 1.5 < kernels.product_s(Product(512, 10**6, 512)) / needed_s < 2
+
+
 def test_efficiency_replaces_the_kernels():
     plain = {"name": "own", "tflops": 989, "memory_gib_per_s": "3350 GB/s"}
     assert share_of_peak(efficiency=0.5) == pytest.approx(share_of_peak(plain, causal=True) / 2)

@@ -12,7 +12,7 @@ class KernelFit(NamedTuple):
 
     start_s: float  # to start and drain a kernel
     product_share: float  # of the peak rate, in a large matrix product
-    idle_outputs: float  # the last wave of tiles costs as much as so many more outputs
+    idle_outputs: float  # the last wave of a large product's tiles costs as much as so many more outputs
     attention_share: float  # of the peak rate, on long sequences
     ramp_tokens: float  # the length of sequence at which attention reaches half of that
     idle_queries: float  # as `idle_outputs`
@@ -38,9 +38,9 @@ class Generation(NamedTuple):
 
 
 _KERNEL_FITS = {
-    "A100": KernelFit(3.49e-6, 0.782, 6.7e5, 0.736, 949, 2.33e4),
+    "A100": KernelFit(4.98e-6, 0.824, 1.95e6, 0.731, 926, 2.22e4),
     "H100": KernelFit(3.55e-6, 0.756, 0, 0.705, 1590, 3150, 0.648, 4.54),
-    "B200": KernelFit(3.1e-6, 0.662, 7.75e4, 0.769, 2230, 6.63e4, 0.52, 5.09),
+    "B200": KernelFit(3.04e-6, 0.67, 2.55e5, 0.77, 2240, 6.66e4, 0.521, 4.94),
 }
 _STEP_FITS = json.loads(STEP_FIT_FILE.read_text(encoding="utf-8"))["generations"]
 

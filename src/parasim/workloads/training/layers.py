@@ -33,6 +33,13 @@ class Attention(NamedTuple):
     sequence: int
 
 
+class Streaming(NamedTuple):
+    """Kernels without a product, by the activations that they read and write in each pass."""
+
+    forward: float
+    backward: float
+
+
 class Exchange(NamedTuple):
     """The collectives that an axis of the mesh needs at one point of a layer, in either pass."""
 
@@ -52,7 +59,7 @@ class Op(NamedTuple):
     flops: float = 0  # of matrix products and convolutions, two for each multiply-add
     moved: float = 0  # activations read and written
     weights: tuple[int, ...] = ()  # its parameter tensors
-    shape: Product | Attention | None = None
+    shape: Product | Attention | Streaming | None = None
     kept: float = 0  # activations that wait in memory for the backward pass
     rebuilt: float = 0  # further ones, which selective recomputation makes again by running the operation
     feeds_rebuilt: bool = False  # it runs again too, as its output is not kept

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from parasim.workloads.processors import Processor
 from parasim.workloads.training.generations import Generation
-from parasim.workloads.training.layers import Attention, Op, Product
+from parasim.workloads.training.layers import Attention, Op, Product, Streaming
 
 _BACKWARD_COST = 2  # the gradients of an operation's input and of its weights each cost a forward pass
 _REDUCTION_TRAFFIC = 3  # two vectors are read and one is written
@@ -90,7 +90,9 @@ class Kernels(Roofline):
         else:
             rate = self.processor.tflops * 1e12 * fit.product_share * steps.sustained
             element_bytes = self.element_bytes
-        flops = 2 * inputs * (count * rows * outputs + fit.idle_outputs)
+        results = count * rows * outputs
+        # A small product gets smaller tiles, and so loses at most as much as it needs.
+        flops = 2 * inputs * results * (1 + fit.idle_outputs / (results + fit.idle_outputs))
         size = count * (rows * inputs + inputs * outputs + rows * outputs) * element_bytes
         return self._launch_s + max(flops / rate, self.processor.seconds(bytes_accessed=size))
 
@@ -114,6 +116,8 @@ class Kernels(Roofline):
             case Attention(queries, sequence):
                 forward_s = self.attention_s(Attention(queries * batch, sequence), op.flops * batch)
                 return forward_s * (1 if is_forward else self.generation.steps.attention_backward)
+            case Streaming(forward, backward):
+                return self.traffic_s((forward if is_forward else backward) * batch * self.element_bytes)
             case Product(rows, inputs, outputs, count, may_be_fp8):
                 # The samples of a batch share weights, but each has its own scores.
                 rows, count = (rows * batch, count) if op.weights else (rows, count * batch)

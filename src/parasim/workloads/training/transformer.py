@@ -15,6 +15,7 @@ from parasim.workloads.training.layers import (
     Parts,
     Product,
     Split,
+    Streaming,
     linear,
 )
 from parasim.workloads.training.parallel import context, expert, tensor
@@ -22,6 +23,7 @@ from parasim.workloads.training.parallel.mesh import TENSOR
 
 _LOSS_SUMS = 3  # for each token: the largest logit, the target's logit and the softmax's denominator
 _LOGITS_KEPT = 3  # the loss has them in 16 and in 32 bits
+_LOGITS_MOVED = 7  # in each pass: a cast between 16 and 32 bits, and a softmax in 32 bits
 _MASK = 0.5  # dropout's byte for each element of 16 bits
 
 
@@ -135,7 +137,10 @@ class _Share:
         return words, tensor.summed(self.state, self.split), *[places] * self.is_gpt
 
     def residual(self, branch: Parts) -> Parts:
-        add = Op("add", moved=3 * self.own_state, kept=_MASK * self.own_state * self.is_gpt)
+        size, mask = self.own_state, _MASK * self.own_state * self.is_gpt
+        # Backward, the gradients of the two ways are added, and dropout takes a kernel of its own.
+        kernels = Streaming(3 * size + mask, (3 + 2 * self.is_gpt) * size + mask)
+        add = Op("add", moved=3 * size, shape=kernels, kept=mask)
         return self._norm(self.own_tokens, self.hidden), *branch, add
 
     def attention(self) -> Parts:
@@ -150,7 +155,8 @@ class _Share:
             entry = tensor.by_columns(widen, self.state, self.split)
         if model.has_head_norms:
             normed = self.tokens * (queries + keys)
-            entry += (Op("norm", moved=2 * normed, weights=(self.head_dim,) * 2, rebuilt=normed),)
+            weights, kernels = (self.head_dim,) * 2, Streaming(2 * normed, 3 * normed)
+            entry += (Op("norm", moved=2 * normed, weights=weights, shape=kernels, rebuilt=normed),)
         first, *others = self._attend(queries, keys + values, outputs)
         first = first._replace(kept=self.tokens * (queries + keys + values + outputs))
         core = context.with_all_keys(first, model.sequence * (keys + values)), *others
@@ -189,10 +195,11 @@ class _Share:
         is_tied = self.is_gpt if self.model.tied is None else self.model.tied
         logits = _in_16_bits(linear(self.tokens, self.hidden, self.words))._replace(is_tied=is_tied)
         count = self.tokens * self.words
+        traffic = _LOGITS_MOVED * count
         return (
             self._norm(self.own_tokens, self.hidden),
             *tensor.by_columns(logits, self.state, self.split),
-            Op("loss", moved=2 * count, kept=_LOGITS_KEPT * count),
+            Op("loss", moved=2 * count, shape=Streaming(traffic, traffic), kept=_LOGITS_KEPT * count),
             Exchange("sum", TENSOR, _LOSS_SUMS * self.tokens, ("all-reduce",)),
         )
 
@@ -218,11 +225,13 @@ class _Share:
             return [Op("attention", 2 * tokens * seen * (queries + outputs), moved, shape=shape)]
         scores, pairs = self.heads * tokens * sequence, tokens * sequence
         dropout = (1 + _MASK) * scores * self.is_gpt
+        # Backward, it also reads the probabilities.
+        softmax = Streaming(*((each + self.is_gpt) * scores + dropout for each in (2, 3)))
         compare = Product(tokens, self.head_dim, sequence, self.heads, may_be_fp8=False)
         mix = compare._replace(inputs=sequence, outputs=outputs // self.heads)
         return [
             Op("scores", 2 * pairs * queries, moved / 2 + scores, shape=compare, feeds_rebuilt=True),
-            Op("softmax", moved=(2 + self.is_gpt) * scores + dropout, rebuilt=scores + dropout),
+            Op("softmax", moved=softmax.forward, shape=softmax, rebuilt=scores + dropout),
             Op("mix", 2 * pairs * outputs, moved / 2 + scores, shape=mix),
         ]
 
@@ -230,16 +239,18 @@ class _Share:
         """`count` feed-forward networks, each of which takes so many rows."""
         is_gated = self.model.is_llama if self.model.gated is None else self.model.gated
         widened = 2 * inner if is_gated else inner
+        activation = Streaming(count * rows * (widened + inner), count * rows * (2 * widened + inner))
         return [
             linear(rows, self.hidden, widened, self.is_gpt, count)._replace(kept=count * rows * widened),
-            Op("activation", moved=count * rows * (widened + inner), rebuilt=count * rows * inner),
+            Op("activation", moved=activation.forward, shape=activation, rebuilt=count * rows * inner),
             linear(rows, inner, self.hidden, self.is_gpt, count),
         ]
 
     def _norm(self, rows: int, width: int) -> Op:
         """Its input is counted here too."""
         size = rows * width
-        return Op("norm", moved=2 * size, weights=(width,) * (1 + self.is_gpt), kept=size, rebuilt=size)
+        weights, kernels = (width,) * (1 + self.is_gpt), Streaming(2 * size, 3 * size)
+        return Op("norm", moved=2 * size, weights=weights, shape=kernels, kept=size, rebuilt=size)
 
 
 def _in_16_bits(product: Op) -> Op:
