@@ -7,7 +7,7 @@ A form runs on one or more disjoint lines of members, which all follow one patte
 from __future__ import annotations
 
 from abc import abstractmethod
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import IntEnum
 from functools import cached_property
 from typing import Literal, NamedTuple, cast
@@ -137,8 +137,8 @@ class Ring(Form):
 
     def folded(self, after: tuple[Entry, ...]) -> list[Step]:
         """A ring stays a form only if its shares are equal."""
-        first = Step(after, self.members.ravel(), rotated(self.members, 1).ravel(), self.part, self.reduce)
-        return [first, replace(first, after=(first,), further_turns=self.turns - 2)]
+        source, target = self.members.ravel(), rotated(self.members, 1).ravel()
+        return [Step(after, source, target, self.part, self.reduce, further_turns=self.turns - 1)]
 
 
 @dataclass(frozen=True, eq=False)

@@ -62,7 +62,7 @@ class Step(Entry):
     # Under a protocol, the position that hands each message to the network: its source, or a relay. A relay passes
     # it on from a buffer, and its own vector plays no part.
     via: IntArray | None = None
-    further_turns: int = 0  # of a folded ring. This step and each of them follow a turn just like it
+    further_turns: int = 0  # of a folded ring. Each is like this step, and follows the one before
 
     @property
     def messages(self) -> int:

@@ -227,14 +227,19 @@ class ProgramBuilder:
         self.link(first_nodes + piece.before, first_nodes + piece.after)
         return Stamped(first_nodes[:, 0], first_nodes + piece.entries, first_nodes + piece.exits)
 
-    def repeat(self, since: Mark, times: int) -> int:
-        """Copy the latest nodes and edges, each time moved on by their count. Returns how far the last copy is."""
+    def repeat(self, since: Mark, times: int, starts: IntArray, ends: IntArray) -> int:
+        """Copy the latest nodes and edges, each time moved on by their count. Returns how far the last copy is.
+
+        Where the nodes wait for one of `starts`, a copy waits for the matching one of `ends` in the copy before.
+        """
         period = self.size - since.nodes
         self._reserve(times * period)
         shifts = period * np.arange(1, times + 1, dtype=np.int32)[:, np.newaxis]
         self._repeats.append((since.nodes, shifts))
-        edges = (np.concatenate(ends[since.links :], dtype=np.int32) for ends in (self._before, self._after))
-        self.link(*(ends + shifts for ends in edges))
+        before = np.concatenate(self._before[since.links :], dtype=np.int32)
+        is_start, order = before < since.nodes, starts.argsort()
+        before[is_start] = ends[order[starts.searchsorted(before[is_start], sorter=order)]] - period
+        self.link(before + shifts, np.concatenate(self._after[since.links :], dtype=np.int32) + shifts)
         return times * period
 
     def assign(self, since: Mark, ranks: IntArray, origins: IntArray) -> None:

@@ -126,7 +126,7 @@ class StepLowering:
         else:
             end = self._add_relayed(step, step.via, start, protocol)
         if step.further_turns:
-            end[step.target] += self.builder.repeat(mark, step.further_turns)
+            end[step.target] += self.builder.repeat(mark, step.further_turns, start, end)
         self._finished[step,] = end
 
     def _add_relayed(self, step: Step, via: IntArray, start: IntArray, protocol: Protocol) -> IntArray:
