@@ -3,11 +3,15 @@
 import os
 from itertools import product
 
+import numba
+import numpy as np
 import pandas as pd
 import pytest
 
 import parasim
 from graphs import graph_of
+from parasim.engines.jit.compiling import records
+from parasim.engines.runtime.send_order import new_ties, reorder
 from parasim.graph.builder import Builder
 from parasim.graph.ir import Graph
 from parasim.graph.rank_graphs import RankGraphs
@@ -22,6 +26,38 @@ IN_SUPERSIM = {
     ("singlerouter-6b2", 1): "04321 32104 04321 34210 32104 34210",
     ("singlerouter-6b2", 3): "34210 04321 04321 32104 32104 34210",
 }
+
+
+BLANK = (0, None)
+
+
+class PlainHeap:
+    """The highest kind is on top. A hole sinks to the right on a tie."""
+
+    def __init__(self, blanks):
+        self.rows = [BLANK] * blanks
+
+    def push(self, kind, item):
+        self.rows.append(None)
+        self.rise(len(self.rows) - 1, (kind, item))
+
+    def pop(self):
+        rows, last, hole = self.rows, self.rows.pop(), 0
+        while children := range(2 * hole + 1, min(2 * hole + 3, len(rows))):
+            child = max(reversed(children), key=lambda each: rows[each][0])
+            rows[hole], hole = rows[child], child
+        if rows:
+            self.rise(hole, last)
+
+    def rise(self, hole, entry):
+        while hole and self.rows[parent := (hole - 1) // 2][0] < entry[0]:
+            self.rows[hole], hole = self.rows[parent], parent
+        self.rows[hole] = entry
+
+
+@numba.njit
+def reordered(ties, nodes, outbox, blanks, rounds):
+    reorder(ties, nodes, outbox, blanks, rounds)
 
 
 def arrivals(folder, system, delays, engine, **overrides):
@@ -80,6 +116,44 @@ def test_the_first_sends_go_in_supersims_order_among_delays(programs, cycles):
         len(programs) :
     ]
     assert ((arrived - arrived.min()) / 1561e-12).round().tolist() == cycles
+
+
+@pytest.mark.parametrize(
+    ("blanks", "delays"), [(0, 0), (300, 0), (1000, 0), (5000, 0), (500, 40), (2**16, 9000)]
+)
+def test_the_order_is_that_of_a_plain_binary_heap(blanks, delays):
+    """With `delays` before each send, they are the sends of time 0. Rows that were never used hold anything."""
+    random, sends, queues = np.random.default_rng(blanks), 90 // (1 + 9 * bool(delays)), 2
+    ties, nodes = new_ties(sends, 10**5, sends, queues, 1), records(sends, rank=np.int32, packets=np.int16)
+    nodes.rank, nodes.packets = np.arange(sends), random.integers(1, 4, sends)
+    ties.heap[:] = random.integers(2**40, size=len(ties.heap))
+    wakes = np.split(np.arange(sends), np.sort(random.integers(sends, size=60)))
+    ties.counts.wakes, ties.sends_until[1:62] = len(wakes), np.cumsum([len(each) for each in wakes])
+    ties.delays_before[:sends] = delays
+    heap = PlainHeap(max(blanks - sends * delays, 0))
+    heap.push(3, None)
+    if delays:
+        for send in range(sends):
+            heap.rows += [BLANK] * delays
+            heap.push(1, send)
+    else:
+        for wake in wakes:
+            heap.push(2, wake)
+    heap.pop()
+    expected = []
+    while len(expected) < sends:
+        kind, item = heap.rows[0]
+        if kind == 2:
+            for send in item:
+                heap.push(1, send)
+        else:
+            expected.append(item)
+            heap.rows += [BLANK] * min(nodes.packets[item], queues)
+        heap.pop()
+
+    outbox = np.arange(sends, dtype=np.int32)
+    reordered(ties, nodes, outbox, blanks, int(not delays))
+    assert outbox.tolist() == expected
 
 
 def test_program_order_is_kept_on_request(tmp_path):

@@ -133,6 +133,7 @@ def _run_every_rank(program: Program, system: System, name: str, options: RunOpt
         raise InputError(f"the {chosen.name} engine cannot run a compact program: expand the plan for it")
     needs = {Feature.SYNTHETIC_TRAFFIC: options.blast.name} if options.blast else {}
     if lacking(chosen, needs | needs_of(program, system, options.trace, given=chosen.features)):
+        # To name another engine, the error needs all features.
         check_engine(chosen, needs | needs_of(program, system, options.trace), system.name, ENGINES.values())
     check_connected(program, system, options.seed)
     if Feature.CORES in chosen.features:

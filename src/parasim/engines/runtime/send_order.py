@@ -113,8 +113,8 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
     An event leaves the heap only after it has added those that it causes.
     """
     heap, cause, fork = ties.heap, _WAKE + rounds * _ONE_WAKE_SOONER, wide(1)
-    _clear_rows(ties, blanks + 3 + ties.counts[0].wakes + len(outbox) * (1 + ties.counts[0].interface_queues))
     if rounds:
+        _clear_rows(ties, blanks, len(outbox))
         fork = _common_ancestor(blanks, blanks + 2 + ties.counts[0].wakes + len(outbox))
         size = _push(heap, blanks, cause)
         for wake in range(ties.counts[0].wakes):
@@ -136,9 +136,11 @@ def reorder(ties: Ties, nodes: Records, outbox: IntArray, blanks: int, rounds: i
 
 
 @inlined
-def _clear_rows(ties: Ties, most_used: int) -> None:
+def _clear_rows(ties: Ties, blanks: int, sends: int) -> None:
+    """As far as this instant can read: its blanks, its cause, its wakes, and its sends with the queues they feed."""
     counts = ties.counts[0]
-    while counts.blank_rows <= min(most_used, len(ties.heap) - 1):
+    rows = blanks + 4 + counts.wakes + sends * (1 + counts.interface_queues)
+    while counts.blank_rows < min(rows, len(ties.heap)):
         ties.heap[unsigned(counts.blank_rows)] = _BLANK
         counts.blank_rows += 1
 
@@ -152,10 +154,11 @@ def _common_ancestor(first: int, last: int) -> int:
 @inlined
 def _push_first_sends(ties: Ties, outbox: IntArray, blanks: int, cause: int) -> int:
     """One event starts all ranks, so the blanks of the delays that they begin come in among their sends."""
-    delays = ties.delays_before[: len(outbox) + 1]
+    delays, begun = ties.delays_before[: len(outbox) + 1], 0
     for count in delays:
-        blanks -= count
-    size = _push(ties.heap, max(blanks, 0), cause)
+        begun += count
+    _clear_rows(ties, max(blanks, begun), len(outbox))
+    size = _push(ties.heap, max(blanks - begun, 0), cause)
     for place, send in enumerate(outbox):
         size = _push(ties.heap, size + delays[place], _SEND | wide(send))
     return size + delays[-1]

@@ -13,8 +13,8 @@ from parasim.io.units import whole_number
 from parasim.system.readers.label_options import Options, checked_options, split_options
 
 _LABEL = re.compile(r"([a-z]+)(?:-|$)([0-9]{1,9}(?:x[0-9]{1,9}){0,15})?((?:[ctb][0-9]{1,9})*)")
-# The name of a node, or one like it, and then nothing or options.
 _OF_PATHS = re.compile(r"[./\\]")
+# The name of a node, or one like it, and then nothing or options.
 _CLUSTER_LABEL = re.compile(r"\s*(?:[dh]gx|gb\d|mi\d)[\w-]*+(?:\s*$|[\s,;][^=./\\]*+(?:=|$))", re.IGNORECASE)
 _EDGE_RANKS = 8  # under one switch, in a family of fat trees that does not say
 _MOST_EDGE_SWITCHES = 64  # in a family's two-level fat tree

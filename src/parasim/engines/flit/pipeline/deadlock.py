@@ -63,9 +63,9 @@ class Watch:
         if queue.allocating:
             wanted = state.wanted[2 * lane + queue.side]
             return [(_OUTPUT, target) for target in wanted[1 : 1 + wanted[0]].tolist()]
-        return (
-            [] if queue.routing or queue.routed or queue.allocated else [(_OUTPUT, lane)]
-        )  # the rest of its packet
+        if queue.routing or queue.routed or queue.allocated:
+            return []
+        return [(_OUTPUT, lane)]  # the rest of its packet
 
     def _describe(self, parts: list[_Part]) -> str:
         state, lanes = self.state, list(dict.fromkeys(lane for _, lane in parts))

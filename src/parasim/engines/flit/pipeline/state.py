@@ -37,10 +37,10 @@ _QUEUE = {
     "left": np.int32,
 }
 INPUT = _QUEUE | {
-    "routing": np.int32,  # the flit in the route slot, if it is a head that waits for its route
-    "routed": np.int32,  # or else
-    "allocating": np.int32,  # the flit in the VC slot, if it is a head that waits for a VC
-    "allocated": np.int32,  # or else
+    "routing": np.int32,  # the route slot holds a head that waits for its route
+    "routed": np.int32,  # or a flit that may move on
+    "allocating": np.int32,  # the VC slot holds a head that waits for a VC
+    "allocated": np.int32,  # or a flit that has one
     "switching": np.int32,  # the flit in the switch slot
     "target": np.int32,  # the output lane that its latest packet has, or at which that waits for room
     "latency": np.int32,  # of the channel
