@@ -110,6 +110,22 @@ def test_a_hot_spot_is_judged_saturated(run, logs):
     assert bool(ours[LATENCY]) == logs
 
 
+def test_a_verdict_against_the_rates_is_doubted(cli):
+    write_settings(blast(0.3, {"type": "uniform_random", "send_to_self": False}, warmup_attempts=1))
+    assert (
+        "saturated, though it kept up"
+        in cli("supersim", "settings.json", f"{APPLICATION}/warmup_threshold=1").stdout
+    )
+    assert "saturated" not in cli("supersim", "settings.json", "--window=500:3000").stdout
+
+
+def test_overrides_can_turn_responses_on(run):
+    write_settings(blast(0.2, num_transactions=2000))
+    keys = ("enable_responses=true", "response_protocol_class=0", "request_processing_latency=5")
+    sizes = "message_size_distribution/dependent_message_size=2"
+    assert run(*(f"{TERMINAL}/{each}" for each in (*keys, sizes)))[RATE] == pytest.approx(0.6, rel=0.02)
+
+
 def test_each_application_has_its_own_rates(run):
     Path("factors.csv").write_text("1\n0\n0.5\n0\n")
     write_settings(blast(0.2, num_transactions=2000), blast(0.4, relative_injection="factors.csv"))

@@ -177,7 +177,8 @@ def test_a_deadlock_is_found_while_other_traffic_flows():
     ("system", "options", "complaint"),
     [
         ("ring-4 routing=valiant vcs=3", {}, "must be 4 or more"),
-        ("ring-4 routing=ugal", {}, "unknown routing 'ugal'.*valiant"),
+        ("ring-4 routing=ugal", {}, "ugal needs a hyperx or a dragonfly. A ring takes.*valiant"),
+        ("ring-4 routing=ugly", {}, "unknown routing 'ugly'.*valiant"),
         ("ring-4 router=input-queued router=output-queued", {}, "given twice"),
         (
             "ring-4 router=input-queued",

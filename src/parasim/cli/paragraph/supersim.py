@@ -22,6 +22,8 @@ from parasim.system.supersim.overrides import parse_override
 from parasim.translation.config import Translation
 from parasim.translation.lower import lower
 
+_NEARLY_ALL = 0.99
+
 
 @click.command()
 @click.argument("settings", type=click.Path(path_type=Path))
@@ -67,7 +69,7 @@ def command(
         print_json(fields)
     else:
         total = format_time(units / units_per_second) + ("" if experiment.is_timed else " if a unit is 1 ps")
-        print_fields(info | {"Total time": total} | _traffic_lines(fields))
+        print_fields(info | {"Total time": total} | _traffic_lines(fields, window is not None))
 
     _write(logs.info, (f"{name},{value}\n" for name, value in info.items()))
     if logs.instructions and result.trace:
@@ -95,14 +97,18 @@ def _traffic_fields(measured: Measurement, cycle: int) -> dict[str, Any]:
     }
 
 
-def _traffic_lines(fields: dict[str, Any]) -> dict[str, str]:
+def _traffic_lines(fields: dict[str, Any], has_window: bool) -> dict[str, str]:
     lines = {"Graph": f"{fields['graph_units']} units"} if "graph_units" in fields else {}
     for number, each in enumerate(fields.get("applications", ()), 1):
         latency = each["mean_packet_latency_ticks"]
+        keeps_up = each["delivered_rate"] > _NEARLY_ALL * each["injected_rate"]
+        verdict = "; judged saturated" + ", though it kept up: check with --window" * (
+            keeps_up and not has_window
+        )
         lines[f"Blast {number}"] = (
             f"{each['injected_rate']:.4g} flits a terminal and cycle injected, {each['delivered_rate']:.4g} delivered; "
             + (f"mean packet latency {latency:.1f} units" if latency else "no packets logged")
-            + "; judged saturated" * each["saturated"]
+            + verdict * each["saturated"]
         )
     return lines
 

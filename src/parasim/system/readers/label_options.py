@@ -38,7 +38,12 @@ def checked_options(kind: str, typed: Mapping[str, object]) -> Options:
     options = {key: re.sub("[_ ]", "-", str(typed[key]).strip().lower()) for key in KEYS if key in typed}
     if options.get("router", ROUTERS[0]) not in ROUTERS:
         raise unknown("router", typed["router"], ROUTERS)
-    if options.get("routing", "minimal") not in (routings := (*ROUTINGS[kind], *SELECTION_RULES)):
+    routings = (*ROUTINGS[kind], *SELECTION_RULES)
+    if (routing := options.get("routing", "minimal")) not in routings:
+        if able := [each for each, own in ROUTINGS.items() if routing in own]:
+            raise InputError(
+                f"routing={routing} needs a {' or a '.join(able)}. A {kind} takes: {', '.join(routings)}"
+            )
         raise unknown("routing", typed["routing"], routings)
     if "vcs" in options:
         vcs = whole_number(

@@ -41,7 +41,10 @@ _OPTIONAL_KEYS = {
     *("phantom", "value_coeff", "length_coeff", "greater", "scheme", "vca_swa_wait", "short_cut"),
     *("smart_intermediate_node", "progressive_adaptive", "valiant_node", "intermediate_node", "non_minimal"),
     *("min_all_vc_sets", "decision_scheme", "bias_mode", "hop_count_mode", "adaptivity_type"),
-    *("max_deroutes", "multi_deroute"),
+    *("max_deroutes", "multi_deroute", "response_protocol_class", "request_processing_latency"),
+    *("multi_destination_transactions", "relative_injection", "max_saturation_cycles", "enabled_dimensions"),
+    *("dependent_message_size", "dependent_min_message_size", "dependent_max_message_size"),
+    *("dependent_message_sizes", "dependent_size_probabilities"),
 }
 _OPTIONAL_POINTERS = ("/metadata_handler/algorithm", "/metadata_handler/delay")
 _INCLUDE = re.compile(r"\$\$\((.*)\)\$\$")
