@@ -196,13 +196,14 @@ def _pop(heap: IntArray, size: int, fork: int) -> int:
     size -= 1
     for above in range(highest_bit(fork), 0, -1):
         heap[unsigned(fork >> above)] = heap[unsigned(fork >> (above - 1))]
-    while 2 * hole <= size:
-        left, right = heap[unsigned(2 * hole)], heap[unsigned(2 * hole + 1)]
+    child = 2 * hole  # kept beside the hole, so that the next loads need not wait for it
+    while child <= size:
+        left, right = heap[unsigned(child)], heap[unsigned(child + 1)]
         if left | right == _BLANK:  # as is all below, so the last entry would come back up to here
             break
         goes_left = _precedes(left, right)  # as it does if there is no right, which is then blank
         heap[unsigned(hole)] = select(goes_left, left, right)
-        hole = 2 * hole + 1 - wide(goes_left)
+        hole, child = select(goes_left, child, child + 1), select(goes_left, 2 * child, 2 * child + 2)
     if size:
         _rise(heap, hole, last)
     return size

@@ -68,7 +68,7 @@ def _send_in_turns(
     # Reading behind both heads beforehand keeps the loads from waiting for the choice.
     behind_first, behind_second = pool[unsigned(first + 1)], pool[unsigned(second + 1)]
     while True:
-        takes_first = first_entry <= max(now, second_entry | FLIT_MASK)
+        takes_first = first_entry & ~FLIT_MASK <= max(now, second_entry)
         entry = select(takes_first, first_entry, second_entry)
         now = max(now, min(first_entry, second_entry) | FLIT_MASK)  # which need not wait for the choice
         if now >= end:
@@ -76,7 +76,8 @@ def _send_in_turns(
         first_entry = select(takes_first, second_entry, first_entry)
         second_entry = select(takes_first, behind_first, behind_second)
         first, second = select(takes_first, second, first), select(takes_first, first, second) + 1
-        behind_first, behind_second = pool[unsigned(first + 1)], pool[unsigned(second + 1)]
+        behind_first = select(takes_first, behind_second, behind_first)
+        behind_second = pool[unsigned(second + 1)]
         departures[unsigned(sent)] = now & (entry | ~FLIT_MASK)
         now, sent = now + CYCLE, sent + 1
 
